@@ -1,0 +1,33 @@
+"""Every test runs in a throwaway home, away from the user's Hermes, store and git config."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+# Installers keep the real caches and registry settings, or each test would download everything.
+_REAL_HOME = Path.home()
+_INSTALLER_SETTINGS = {
+    "UV_CACHE_DIR": _REAL_HOME / ".cache" / "uv",
+    "PIP_CACHE_DIR": _REAL_HOME / ".cache" / "pip",
+}
+_AMBIENT_PREFIXES = ("HERMES_", "MAGIC_CONTEXT_", "MAGIC_HERMES_", "GIT_", "XDG_")
+_KEPT = {"GIT_SSL_CAINFO", "GIT_EXEC_PATH"}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(_AMBIENT_PREFIXES) and name not in _KEPT:
+            monkeypatch.delenv(name)
+    for name, path in _INSTALLER_SETTINGS.items():
+        monkeypatch.setenv(name, os.environ.get(name, str(path)))
+    monkeypatch.delenv("UV_NO_SOURCES", raising=False)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    return home

@@ -1,0 +1,1 @@
+"""Find Node and Magic Context, and run it in a sidecar."""

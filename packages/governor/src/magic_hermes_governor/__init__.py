@@ -1,0 +1,1 @@
+"""Keep, fit and recall a conversation without a model."""

@@ -1,0 +1,1 @@
+"""One Hermes Agent conversation that never fills up and never forgets."""

@@ -1,0 +1,1 @@
+"""Check and repair the origin of a git checkout."""

@@ -1,0 +1,1 @@
+"""Publish and deploy magic-hermes, and follow Magic Context releases."""

@@ -1,0 +1,1 @@
+"""Inspect, migrate, back up and guard the shared Magic Context store."""

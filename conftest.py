@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["testbed.upstream"]
+
 # Installers keep the real caches and registry settings, or each test would download everything.
 _REAL_HOME = Path.home()
 _INSTALLER_SETTINGS = {

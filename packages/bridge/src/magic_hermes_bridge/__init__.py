@@ -1,1 +1,87 @@
-"""Find Node and Magic Context, and run it in a sidecar."""
+"""Find Node and Magic Context, and run it in a sidecar.
+
+Hermes imports this at every start, so each name is loaded when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._compat import Manifest, manifest
+    from ._copies import Copy, find_copies, find_copy, read_copy
+    from ._errors import (
+        Blocker,
+        BridgeError,
+        FrameTooLarge,
+        HistoryRewound,
+        NodeMissing,
+        SidecarError,
+        SidecarTimeout,
+        StoreRefused,
+        Unavailable,
+        UnsupportedVersion,
+        UpstreamDisabled,
+        UpstreamError,
+        UpstreamMissing,
+    )
+    from ._node import MINIMUM_NODE, Node, fetch_node, find_node
+    from ._paths import data_root, node_prefix, npm_prefix, store_path, user_config_path
+    from ._record import (
+        InstallRecord,
+        install_record_path,
+        read_install_record,
+        write_install_record,
+    )
+    from ._runtime import Runtime, find_runtime, is_certified, sidecar_package_root
+
+__all__ = [
+    "MINIMUM_NODE",
+    "Blocker",
+    "BridgeError",
+    "Copy",
+    "FrameTooLarge",
+    "HistoryRewound",
+    "InstallRecord",
+    "Manifest",
+    "Node",
+    "NodeMissing",
+    "Runtime",
+    "SidecarError",
+    "SidecarTimeout",
+    "StoreRefused",
+    "Unavailable",
+    "UnsupportedVersion",
+    "UpstreamDisabled",
+    "UpstreamError",
+    "UpstreamMissing",
+    "data_root",
+    "fetch_node",
+    "find_copies",
+    "find_copy",
+    "find_node",
+    "find_runtime",
+    "install_record_path",
+    "is_certified",
+    "manifest",
+    "node_prefix",
+    "npm_prefix",
+    "read_copy",
+    "read_install_record",
+    "sidecar_package_root",
+    "store_path",
+    "user_config_path",
+    "write_install_record",
+]
+
+# Cheapest first: a name is looked for in each module in turn.
+_MODULES = ("_errors", "_paths", "_compat", "_record", "_copies", "_node", "_runtime")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        modules = (import_module(f".{module}", __name__) for module in _MODULES)
+        value = next(getattr(module, name) for module in modules if hasattr(module, name))
+        globals()[name] = value
+        return value

@@ -1,0 +1,141 @@
+"""Find the copies of upstream on this machine, and read facts from them without running them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ._compat import manifest
+from ._errors import UpstreamMissing
+from ._files import read_object
+from ._paths import STORAGE_DIR_VARIABLE, npm_prefix, xdg
+from ._record import read_install_record
+
+ROOT_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT"
+_INSTALL = "Run `magic-hermes install`."
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One installed copy of Magic Context.
+
+    `source` is where it was found: `environment`, `install`, `magic-hermes`, `pi`, `omp`, `npm`,
+    `opencode` or `given`.
+    """
+
+    root: Path
+    version: str
+    source: str = "given"
+
+    @property
+    def series(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+    @cached_property
+    def lane(self) -> int | None:
+        """The newest store schema that this copy supports, and migrates the store to."""
+        found = self._search(rb"LATEST_SUPPORTED_VERSION\d* ?= ?(\d+)")
+        return int(found[1]) if found else None
+
+    @cached_property
+    def honours_storage_dir(self) -> bool:
+        """Series up to 0.38 ignore MAGIC_CONTEXT_STORAGE_DIR; the code itself says which do."""
+        return self._search(STORAGE_DIR_VARIABLE.encode()) is not None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the copy's code. Two builds can share a version number, but not this."""
+        import hashlib  # Costs milliseconds to import, and most starts never get here.
+
+        digest = hashlib.sha256()
+        for path in [self.root / "package.json", *self._scripts()]:
+            digest.update(path.relative_to(self.root).as_posix().encode() + b"\0")
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+        return digest.hexdigest()
+
+    def _scripts(self) -> list[Path]:
+        return sorted(path for path in (self.root / "dist").rglob("*.*js") if path.is_file())
+
+    def _search(self, pattern: bytes) -> re.Match[bytes] | None:
+        matches = (re.search(pattern, path.read_bytes()) for path in self._scripts())
+        return next(filter(None, matches), None)
+
+
+def read_copy(root: str | os.PathLike[str], source: str = "given") -> Copy:
+    """The copy at `root`, or `UpstreamMissing` with what is wrong with it."""
+    root = Path(root).expanduser().resolve()
+    try:
+        return Copy(root, _checked_version(root), source)
+    except (OSError, ValueError) as error:
+        cause = "it has no package.json" if isinstance(error, FileNotFoundError) else error
+        fix = f"Correct or unset {ROOT_VARIABLE}." if source == "environment" else _INSTALL
+        raise UpstreamMissing(f"{root} is not a copy of Magic Context: {cause}.", fix) from error
+
+
+def find_copies() -> list[Copy]:
+    """Every usable copy, in order of precedence."""
+    copies: dict[Path, Copy] = {}
+    for source, root in _candidates():
+        with suppress(UpstreamMissing):
+            copy = read_copy(root, source)
+            copies.setdefault(copy.root, copy)
+    return list(copies.values())
+
+
+def find_copy() -> Copy:
+    """The copy to run. One that the environment names is never passed over for another."""
+    for source, root in _candidates():
+        try:
+            return read_copy(root, source)
+        except UpstreamMissing:
+            if source == "environment":
+                raise
+    raise UpstreamMissing(f"Magic Context ({manifest().package}) is not installed.", _INSTALL)
+
+
+def _checked_version(root: Path) -> str:
+    package = read_object(root / "package.json")
+    if package.get("name") != manifest().package:
+        raise ValueError(f"its package is {package.get('name')!r}")
+    version = package.get("version")
+    if not isinstance(version, str) or not re.match(r"\d+\.\d+\.\d+", version):
+        raise ValueError(f"its version is {version!r}")
+    if not (root / "dist" / "index.js").is_file():
+        raise ValueError("it has no dist/index.js")
+    return version
+
+
+def _candidates() -> Iterator[tuple[str, Path]]:
+    if named := os.environ.get(ROOT_VARIABLE):
+        yield "environment", Path(named)
+    if bound := read_install_record().package_root:
+        yield "install", bound
+    for source, prefix in _npm_prefixes():
+        yield source, prefix / "node_modules" / manifest().package
+
+
+def _npm_prefixes() -> Iterator[tuple[str, Path]]:
+    home = Path.home()
+    yield "magic-hermes", npm_prefix()
+    if agent := os.environ.get("PI_CODING_AGENT_DIR"):
+        yield "pi", Path(agent) / "npm"
+    yield "pi", home / ".pi/agent/npm"
+    yield from (("pi", prefix) for prefix in sorted(home.glob(".pi/*/npm")))
+    yield from (("omp", home / name) for name in (".omo/npm", ".omp/plugins"))
+    yield from (("pi", home / name) for name in (".pi/npm", ".pi/agent"))
+    # Pi used to install its packages globally, beside the npm on PATH.
+    yield from (("npm", Path(entry).parent / "lib") for entry in search_path())
+    cache = xdg("XDG_CACHE_HOME", ".cache") / "opencode"
+    per_package = sorted(cache.glob(f"packages/{manifest().package}*"))
+    for prefix in (xdg("XDG_CONFIG_HOME", ".config") / "opencode", cache, *per_package):
+        yield "opencode", prefix
+
+
+def search_path() -> list[str]:
+    """PATH without its relative entries, through which a project could supply the code we run."""
+    return [entry for entry in os.get_exec_path() if Path(entry).is_absolute()]

@@ -1,0 +1,89 @@
+"""Everything the bridge raises, named for what the caller can do about it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class BridgeError(Exception):
+    """`reason` says what is wrong and `fix`, when there is one, what to do. Both are for users."""
+
+    def __init__(self, reason: str, fix: str = "") -> None:
+        super().__init__(f"{reason} {fix}".strip())
+        self.reason = reason
+        self.fix = fix
+
+
+class Unavailable(BridgeError):
+    """Magic Context cannot run on this machine as it is set up."""
+
+
+class NodeMissing(Unavailable):
+    """There is no Node that is new enough."""
+
+
+class UpstreamMissing(Unavailable):
+    """There is no usable copy of Magic Context."""
+
+
+class UnsupportedVersion(Unavailable):
+    """The copy belongs to a series that we have not run, and has not been certified."""
+
+
+class UpstreamDisabled(Unavailable):
+    """The copy loaded and registered nothing, as `enabled: false` asks."""
+
+
+class Blocker(NamedTuple):
+    """A process that upstream will not migrate the store under."""
+
+    pid: int
+    kind: str
+
+
+class StoreRefused(BridgeError):
+    """Upstream would not open the shared store.
+
+    `kind` is `schema_fence` (the store is ahead of the copy), `migration_guard` (it is behind,
+    and `blockers` still use it) or `storage_failure`.
+    """
+
+    def __init__(
+        self,
+        reason: str,
+        fix: str = "",
+        *,
+        kind: str,
+        store_lane: int | None = None,
+        package_lane: int | None = None,
+        blockers: Sequence[Blocker] = (),
+    ) -> None:
+        super().__init__(reason, fix)
+        self.kind = kind
+        self.store_lane = store_lane
+        self.package_lane = package_lane
+        self.blockers = tuple(blockers)
+
+
+class SidecarError(BridgeError):
+    """The sidecar gave no answer. The call may or may not have taken effect."""
+
+
+class SidecarTimeout(SidecarError):
+    """The call's deadline passed."""
+
+
+class FrameTooLarge(BridgeError):
+    """One message is larger than the pipe carries. Nothing was sent."""
+
+
+class UpstreamError(BridgeError):
+    """Upstream answered with a failure."""
+
+
+class HistoryRewound(BridgeError):
+    """The branch no longer holds history that upstream has summarised or dropped.
+
+    Upstream cannot take that back, so the conversation needs a new session id.
+    """

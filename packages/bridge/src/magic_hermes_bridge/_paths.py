@@ -1,0 +1,44 @@
+"""Where upstream's files and ours live. Nothing here touches the disk."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._copies import Copy
+
+STORAGE_DIR_VARIABLE = "MAGIC_CONTEXT_STORAGE_DIR"
+
+
+def xdg(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default).absolute()
+
+
+def data_root() -> Path:
+    """Our own files: the install record, certificates, and our copies of upstream and Node."""
+    return xdg("XDG_DATA_HOME", ".local/share") / "magic-hermes"
+
+
+def npm_prefix() -> Path:
+    """The `npm install --prefix` of our own copy of upstream."""
+    return data_root() / "npm"
+
+
+def node_prefix() -> Path:
+    """Where `fetch_node` puts Node."""
+    return data_root() / "node"
+
+
+def user_config_path() -> Path:
+    """Upstream's user-level settings, which Pi and OpenCode read too."""
+    return xdg("XDG_CONFIG_HOME", ".config") / "cortexkit" / "magic-context.jsonc"
+
+
+def store_path(copy: Copy | None = None) -> Path:
+    """The store that `copy` opens; without a copy, the one that current series open."""
+    chosen = os.environ.get(STORAGE_DIR_VARIABLE, "").strip()
+    if chosen and (copy is None or copy.honours_storage_dir):
+        return Path(chosen) / "context.db"
+    return xdg("XDG_DATA_HOME", ".local/share") / "cortexkit" / "magic-context" / "context.db"

@@ -1,0 +1,99 @@
+"""Read, once, everything about a checkout that decides where it fetches and pushes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ._git import Git
+from ._urls import identity
+
+URL = "remote.origin.url"
+PUSH_URL = "remote.origin.pushurl"
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    value: str
+    scope: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Checkout:
+    git: Git
+    config_file: Path
+    settings: tuple[Setting, ...]
+    branch: str | None
+    origin: str | None
+    """What `git remote get-url origin` prints, so with `insteadOf` applied."""
+
+    @property
+    def root(self) -> Path:
+        return self.git.directory
+
+    def values(self, key: str) -> tuple[str, ...]:
+        return tuple(setting.value for setting in self.settings if setting.key == key)
+
+    def value(self, key: str) -> str | None:
+        return next(reversed(self.values(key)), None)
+
+    def same_repository(self, url: str, other: str) -> bool:
+        return identity(url, self.root) == identity(other, self.root)
+
+    def is_shared(self, setting: Setting) -> bool:
+        """Whether `setting` sits in the one config file that all worktrees share."""
+        return (self.root / setting.source.removeprefix("file:")).resolve() == self.config_file
+
+    def push_urls(self, remote: str) -> list[str]:
+        """Where `git push REMOTE` goes. A name that is no remote is a URL to git."""
+        urls = _get_url(self.git, "--push", "--all", "--", remote)
+        return [self.pushed(remote)] if urls is None else urls.split("\n")
+
+    def fetched(self, url: str) -> str:
+        return self._rewritten(url, "insteadof") or url
+
+    def pushed(self, url: str) -> str:
+        return self._rewritten(url, "pushinsteadof") or self.fetched(url)
+
+    def _rewritten(self, url: str, kind: str) -> str | None:
+        rules = [
+            (setting.value, setting.key[len("url.") : -len(kind) - 1])
+            for setting in self.settings
+            if setting.key.startswith("url.")
+            and setting.key.endswith(f".{kind}")
+            and url.startswith(setting.value)
+        ]
+        if not rules:
+            return None
+        prefix, base = max(rules, key=lambda rule: len(rule[0]))
+        return base + url.removeprefix(prefix)
+
+
+def read_checkout(path: Path, timeout: float) -> Checkout:
+    git = Git(_root(Git(path, timeout)), timeout)
+    head = git.lookup("symbolic-ref", "HEAD", absent="not a symbolic ref")
+    return Checkout(
+        git=git,
+        config_file=(git.directory / git.run("rev-parse", "--git-common-dir") / "config").resolve(),
+        settings=_settings(git),
+        branch=head and head.removeprefix("refs/heads/"),
+        origin=_get_url(git, "origin"),
+    )
+
+
+def _root(git: Git) -> Path:
+    work_tree = git.lookup("rev-parse", "--show-toplevel", absent="must be run in a work tree")
+    return Path(work_tree or git.run("rev-parse", "--absolute-git-dir"))
+
+
+def _get_url(git: Git, *args: str) -> str | None:
+    return git.lookup("remote", "get-url", *args, absent="No such remote")
+
+
+def _settings(git: Git) -> tuple[Setting, ...]:
+    fields = git.run("config", "--list", "--null", "--show-scope", "--show-origin").split("\0")
+    settings = []
+    for scope, source, entry in zip(fields[0::3], fields[1::3], fields[2::3], strict=False):
+        key, _, value = entry.partition("\n")
+        settings.append(Setting(key, value, scope, source))
+    return tuple(settings)

@@ -1,0 +1,70 @@
+"""How large a request may be, and what the provider has taught us about that."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Mode = Literal["hard_cascade", "soft_warn", "fail_closed"]
+
+MIN_TAIL_TOKENS = 8_000
+_TAIL_SHARE = 0.08
+_HISTORY_SHARE = 0.28
+_SAFETY_MARGIN = 1.04
+_LEAST_TRUSTED_RATIO = 0.85  # the next message may be denser than all that came before
+_AFTER_OVERFLOW = 0.75
+
+
+@dataclass(frozen=True)
+class Budget:
+    """All in the provider's tokens, except `tools`, which is our estimate."""
+
+    window: int
+    reply: int
+    tools: int = 0
+    target: int | None = None
+    """The request size that starts a fold. None picks one from the window."""
+    mode: Mode = "hard_cascade"
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    model: str = ""
+    ratio: float = 1.0
+    """The provider's tokens for each estimated one."""
+    ceiling: int | None = None
+    """An estimate above which the provider is expected to refuse, whatever its stated window."""
+
+    def after_usage(self, estimated: int, reported: int) -> Calibration:
+        ratio = reported / max(estimated, 1)
+        # Outside these bounds the provider reported nothing, or only a part of the prompt.
+        return replace(self, ratio=round(ratio, 3)) if 0.3 < ratio < 5 else self
+
+    def after_overflow(self, estimated: int, stated_limit: int | None) -> Calibration:
+        stated = estimated if stated_limit is None else stated_limit / self.cautious_ratio
+        return replace(self, ceiling=int(min(estimated, stated) * _AFTER_OVERFLOW))
+
+    @property
+    def cautious_ratio(self) -> float:
+        return max(self.ratio, _LEAST_TRUSTED_RATIO) * _SAFETY_MARGIN
+
+
+@dataclass(frozen=True)
+class Room:
+    """What the history of one request may take, in estimated tokens."""
+
+    limit: int
+    target: int
+    tail: int
+
+    @classmethod
+    def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Room:
+        whole = int((budget.window - budget.reply) / calibration.cautious_ratio)
+        limit = min(whole, calibration.ceiling or whole) - fixed
+        if budget.target is None:
+            target = budget.window * _HISTORY_SHARE / calibration.ratio
+        else:
+            target = budget.target / calibration.ratio - fixed
+        tail = max(MIN_TAIL_TOKENS, budget.window * _TAIL_SHARE) / calibration.ratio
+        return cls(limit, min(limit, max(int(target), 0)), int(tail * _SAFETY_MARGIN))

@@ -1,0 +1,169 @@
+"""The last word on every request: it is valid, it fits, and it extends the one before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from ..errors import OverBudget
+from ..journal.transcript import Transcript
+from ..message import Item
+from ..tokens import text_tokens
+from .budget import Budget, Calibration, Room
+from .fold import Fold
+from .planner import Planner, size
+from .receipt import Receipt
+from .validity import repaired
+
+_WORTHWHILE_GAIN = 0.3  # of the target: a fold costs the provider's cache
+_RELEASE_BELOW = 0.8  # of the limit
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What a backend would like to send."""
+
+    system: str
+    items: Sequence[Item]
+    standing: str = ""
+    """An addition to the system prompt. A new value waits for the next fold."""
+    managed: bool = False
+    """The backend shrinks the history itself: fold only at the limit, and only for as long."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    system: str
+    items: list[Item]
+    estimate: int
+    """The whole request by our own count, which `Governor.observe_usage` takes back."""
+    tokens: int
+    """The whole request as the provider is expected to count it."""
+    trimmed_tokens: int
+    over_limit: bool
+    receipt: Receipt | None
+
+
+class Governor:
+    """Its memory is the transcript's state, so a restart changes nothing."""
+
+    def __init__(self, transcript: Transcript, backend: str) -> None:
+        self._transcript = transcript
+        self._name = f"fold:{backend}"
+
+    @property
+    def needs_after(self) -> int:
+        """A draft may leave out the messages up to this ordinal."""
+        return (self._stored_fold() or Fold()).needs_after
+
+    def fit(self, draft: Draft, budget: Budget, *, force: str = "", keep: bool = True) -> Fitted:
+        """`force` is the cause of a fold that is wanted now. `keep=False` remembers nothing."""
+        calibration = self._calibration(budget)
+        stored = self._stored_fold()
+        fold = stored or Fold()
+        standing = self._transcript.state(self._name, {}).get("standing", draft.standing)
+        fixed = budget.tools + text_tokens(draft.system)
+        fixed += max(text_tokens(standing), text_tokens(draft.standing))
+        room = Room.within(budget, calibration, fixed)
+        shown = fold.apply(draft.items)
+        cause, chosen = self._decide(fold, size(shown), draft, room, budget, force)
+        cause = cause or ("" if stored else "rewind")
+        receipt = None
+        if cause:
+            before, shown, standing = shown, chosen.apply(draft.items), draft.standing
+            receipt = Receipt.comparing(cause, before, shown, fixed, calibration.ratio)
+        if keep:
+            self._remember(chosen, standing, receipt)
+        items = repaired(shown)
+        history = size(items)
+        return Fitted(
+            system="\n\n".join(filter(None, [draft.system, standing])),
+            items=items,
+            estimate=fixed + history,
+            tokens=round((fixed + history) * calibration.ratio),
+            trimmed_tokens=round(max(size(draft.items) - history, 0) * calibration.ratio),
+            over_limit=history > room.limit,
+            receipt=receipt,
+        )
+
+    def reduce(self, ordinals: Iterable[int]) -> None:
+        """Fold these messages in the next request."""
+        refs = {str(n): self._transcript.entries[n - 1].ref for n in ordinals}
+        self._transcript.set_state("reduce", {**self._transcript.state("reduce", {}), **refs})
+
+    def observe_usage(self, budget: Budget, estimate: int, prompt_tokens: int) -> None:
+        learned = self._calibration(budget).after_usage(estimate, prompt_tokens)
+        self._transcript.set_state("calibration", asdict(learned))
+
+    def observe_overflow(self, budget: Budget, estimate: int, stated_limit: int | None) -> None:
+        learned = self._calibration(budget).after_overflow(estimate, stated_limit)
+        self._transcript.set_state("calibration", asdict(learned))
+
+    def _decide(
+        self, fold: Fold, tokens: int, draft: Draft, room: Room, budget: Budget, force: str
+    ) -> tuple[str, Fold]:
+        if draft.managed and fold.reach and size(draft.items) <= room.limit * _RELEASE_BELOW:
+            return "released", Fold()
+        cause = force
+        if wanted := self._wanted_reductions() - set(fold.reduced):
+            fold = replace(fold, reduced=tuple(sorted({*fold.reduced, *wanted})))
+            cause, tokens = cause or "ctx_reduce", size(fold.apply(draft.items))
+        threshold = room.limit if draft.managed else room.target
+        if not force and (tokens <= threshold or budget.mode == "soft_warn"):
+            return cause, fold
+        planner = Planner(fold, draft.items, room, self._original)
+        mild = planner.protecting(thorough=bool(force))
+        remaining = size(mild.apply(draft.items))
+        if remaining > room.limit and budget.mode != "soft_warn":
+            return cause or "window", self._beyond_protection(planner, draft, room, budget)
+        if tokens > room.limit:
+            return cause or "window", mild
+        if cause or tokens - remaining >= max(room.target, room.tail) * _WORTHWHILE_GAIN:
+            return cause or "target", mild
+        return "", fold
+
+    def _beyond_protection(
+        self, planner: Planner, draft: Draft, room: Room, budget: Budget
+    ) -> Fold:
+        if budget.mode != "fail_closed":
+            return planner.at_any_cost()
+        fold = planner.protecting(thorough=True)
+        if (needed := size(fold.apply(draft.items))) > room.limit:
+            raise OverBudget(
+                f"the current turn and the newest messages need about {needed:,} tokens,"
+                f" and the window has room for {max(room.limit, 0):,}"
+            )
+        return fold
+
+    def _stored_fold(self) -> Fold | None:
+        """None when a rewind took away messages that the fold was made from."""
+        stored = self._transcript.state(self._name)
+        if not stored:
+            return Fold()
+        fold = Fold.from_json(stored["fold"])
+        intact = not fold.reach or self._transcript.holds(fold.reach, stored["anchor"])
+        return fold if intact else None
+
+    def _remember(self, fold: Fold, standing: str, receipt: Receipt | None) -> None:
+        transcript = self._transcript
+        if receipt or not transcript.state(self._name):
+            anchor = transcript.entries[fold.reach - 1].ref if fold.reach else ""
+            state = {"fold": fold.to_json(), "anchor": anchor, "standing": standing}
+            transcript.set_state(self._name, state)
+        if receipt:
+            transcript.set_state("reduce", {})
+            transcript.log("fold", asdict(receipt))
+
+    def _wanted_reductions(self) -> set[int]:
+        wanted = self._transcript.state("reduce", {})
+        return {int(n) for n, ref in wanted.items() if self._transcript.holds(int(n), ref)}
+
+    def _calibration(self, budget: Budget) -> Calibration:
+        model = f"{budget.model}/{budget.window}"
+        stored = Calibration(**self._transcript.state("calibration", {}))
+        return stored if stored.model == model else Calibration(model)
+
+    def _original(self, item: Item) -> Item:
+        """A digest quotes what was said, not what a backend or a plugin made of it."""
+        entry = self._transcript.entries[item.position - 1]
+        return item._replace(message=self._transcript.read(entry))

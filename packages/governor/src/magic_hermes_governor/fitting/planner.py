@@ -1,0 +1,137 @@
+"""Choose the next fold: the mildest that fits, and deep enough that the one after is far off.
+
+1. Outside the protected tail, tool output and long arguments become stubs.
+2. If what is left there is still large, its older turns become a digest.
+3. If that is not enough, protection narrows: to the tail or the turn, then to the last step.
+4. Last, the largest messages lose their middles.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..message import Item
+from ..tokens import message_tokens
+from . import digest
+from .budget import Room
+from .fold import Fold
+
+# Shares of the target, for history that is stubbed but not yet digested.
+_DIGEST_ABOVE = 0.2
+_DIGEST_DOWN_TO = 0.06
+_DIGEST_SIZE = 0.06
+_DIGEST_TOKENS = (1_200, 8_000)
+_CLIPPED_SHARE = 0.6  # of the limit, so that the turn has room to go on
+_USEFUL_CLIP_TOKENS = 2_000
+
+
+def size(items: Sequence[Item]) -> int:
+    return sum(message_tokens(item.message) for item in items)
+
+
+class Planner:
+    def __init__(
+        self, fold: Fold, items: Sequence[Item], room: Room, original: Callable[[Item], Item]
+    ) -> None:
+        self._items, self._room, self._original = items, room, original
+        self._history = [item for item in items if item.position]
+        self._last = self._history[-1].position if self._history else 0
+        users = [item.position for item in self._history if item.message.role == "user"]
+        self._turn = users[-1] if users else 0
+        self._current = fold
+
+    def protecting(self, *, thorough: bool = False) -> Fold:
+        """Steps 1 and 2, which leave the current turn and the newest tokens as they are."""
+        return self._before(self._protections()[0], thorough)
+
+    def at_any_cost(self) -> Fold:
+        folds = [self._before(start, thorough=True) for start in self._protections()]
+        for fold in folds:
+            if self._size(fold) <= self._room.limit:
+                return fold
+        for fold in folds:
+            clipped = self._clipped(fold, int(self._room.limit * _CLIPPED_SHARE))
+            if clipped.clip_tokens >= _USEFUL_CLIP_TOKENS:
+                return clipped
+        clipped = self._clipped(folds[-1], self._room.limit)
+        if self._size(clipped) <= self._room.limit:
+            return clipped
+        # The user's own message is larger than the window.
+        unspared = replace(folds[-1], spared=0)
+        if unspared.digest_through >= self._turn > self._current.needs_after:
+            unspared = replace(unspared, digest_through=self._turn - 1)
+        return self._clipped(unspared, int(self._room.limit * _CLIPPED_SHARE))
+
+    def _protections(self) -> list[int]:
+        """Ordinals from which on all stays verbatim, widest first."""
+        tail, tokens = self._last, 0
+        for item in reversed(self._current.apply(self._history)):
+            if tokens >= self._room.tail or not item.position:
+                break
+            tail, tokens = item.position, tokens + message_tokens(item.message)
+        steps = [item.position for item in self._history if item.message.role != "tool"]
+        last_step = steps[-1] if steps else self._last
+        starts = {self._turn or last_step, tail, last_step}
+        return sorted(start for start in starts if start <= last_step)
+
+    def _before(self, protected: int, thorough: bool) -> Fold:
+        stub_through = max(self._current.stub_through, protected - 1)
+        fold = replace(self._current, stub_through=stub_through, spared=self._turn)
+        if fold.clip_through <= stub_through:
+            fold = replace(fold, clip_through=0, clip_tokens=0)
+        older = [item for item in fold.apply(self._history) if 0 < item.position < protected]
+        if thorough:
+            return self._digested(fold, self._cut(older, protected, keep=0))
+        if size(older) > self._room.target * _DIGEST_ABOVE:
+            keep = int(self._room.target * _DIGEST_DOWN_TO)
+            return self._digested(fold, self._cut(older, protected, keep))
+        return self._digested(fold, fold.digest_through)
+
+    def _cut(self, older: Sequence[Item], protected: int, keep: int) -> int:
+        """The last ordinal to digest: before a turn if one starts near, else before a step."""
+        earliest = protected
+        for item in reversed(older):
+            keep -= message_tokens(item.message)
+            if keep < 0:
+                break
+            earliest = item.position
+        starts = [i for i in self._history if i.position <= protected and i.message.role != "tool"]
+        turns = [item.position for item in starts if item.message.role == "user"]
+        if later := [position for position in turns if position >= earliest]:
+            return later[0] - 1
+        if turns and size([i for i in older if i.position >= turns[-1]]) < self._room.tail // 4:
+            return turns[-1] - 1
+        return starts[-1].position - 1 if starts else 0
+
+    def _digested(self, fold: Fold, through: int) -> Fold:
+        fold = replace(fold, digest_through=max(through, fold.digest_through))
+        leaving = [
+            self._original(item)
+            for item in self._history
+            if item.ref and item.message.role != "tool"
+            if fold.digests(item) and not self._current.digests(item)
+        ]
+        if not leaving:
+            return fold
+        least, most = _DIGEST_TOKENS
+        tokens = min(max(least, int(self._room.target * _DIGEST_SIZE)), most, self._room.limit // 4)
+        return replace(
+            fold,
+            lines=digest.extend(fold.lines, leaving, tokens),
+            reduced=tuple(ordinal for ordinal in fold.reduced if ordinal > through),
+        )
+
+    def _clipped(self, fold: Fold, goal: int) -> Fold:
+        """The largest size for single messages at which the whole reaches the goal."""
+
+        def at(tokens: int) -> Fold:
+            return replace(fold, clip_through=self._last, clip_tokens=tokens)
+
+        sizes = range(50, max(goal, 100), 50)
+        too_large = bisect_left(sizes, True, key=lambda tokens: self._size(at(tokens)) > goal)
+        return at(sizes[max(too_large - 1, 0)])
+
+    def _size(self, fold: Fold) -> int:
+        return size(fold.apply(self._items))

@@ -1,0 +1,1 @@
+"""Keep: the record of every conversation of one profile."""

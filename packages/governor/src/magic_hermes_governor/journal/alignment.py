@@ -1,0 +1,147 @@
+"""Match the host's message list, which has no ids, against a branch of the journal.
+
+The host edits old messages, merges neighbours, drops some, invents others and cuts off either
+end. So we walk both lists while their fingerprints agree. Where they part, we look for the place
+at which they convincingly agree again, and read what lies between as edits.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from ..message import Message
+from .records import Entry, essence, fingerprint, names_a_call
+
+NEW = -1
+"""In place of an index: the branch does not hold this message."""
+SUPERSEDED = -2
+"""In place of an index: an attempt that `/retry` abandoned and a resume brought back."""
+
+_CONVINCING_RUN = 4
+_CANDIDATES_TRIED = 64
+
+
+class Alignment:
+    """`matches[i]` is the index in the branch of the host's message `i`, NEW or SUPERSEDED."""
+
+    def __init__(
+        self,
+        branch: Sequence[Entry],
+        seen: Sequence[Message],
+        read: Callable[[Entry], Message],
+        *,
+        likely_start: int = 0,
+        opens_turn: bool = False,
+    ) -> None:
+        self._branch, self._seen, self._read = branch, seen, read
+        self._opens_turn = opens_turn
+        self._known_keys = [entry.fingerprint for entry in branch]
+        self._seen_keys = [fingerprint(message) for message in seen]
+        self.start = self._find_start(min(likely_start, len(branch)))
+        """How many messages at the head of the branch the host has let go of."""
+        self.matches = [NEW] * len(seen)
+        self._walk()
+
+    def _find_start(self, likely: int) -> int:
+        agreed = self._run(0, likely)
+        if not self._seen or agreed >= min(len(self._seen), len(self._branch) - likely) > 0:
+            return likely
+        places = self._places.get(self._seen_keys[0], [])
+        others = places[:1] + places[-_CANDIDATES_TRIED:]
+        best = max(others, key=lambda index: self._run(0, index), default=likely)
+        return best if self._run(0, best) >= max(agreed + 1, _CONVINCING_RUN) else likely
+
+    def _walk(self) -> None:
+        seen, known = 0, self.start
+        while seen < len(self._seen) and known < len(self._branch):
+            if run := self._run(seen, known):
+                self.matches[seen : seen + run] = range(known, known + run)
+                seen, known = seen + run, known + run
+            elif (retry := self._retry_after(seen, known)) is not None:
+                self.matches[seen:retry] = [SUPERSEDED] * (retry - seen)
+                seen = retry
+            elif anchor := self._next_anchor(seen, known):
+                self._pair(range(seen, anchor[0]), range(known, anchor[1]), cautious=False)
+                seen, known = anchor
+            else:
+                # Nothing vouches for the tail. The message that opens a turn is the user's new
+                # one, and what differs before it may have been rewound rather than edited.
+                end = len(self._seen) - self._opens_turn
+                self._pair(range(seen, end), range(known, len(self._branch)), self._opens_turn)
+                return
+
+    def _run(self, seen: int, known: int, most: int | None = None) -> int:
+        seen_keys, known_keys = self._seen_keys, self._known_keys
+        length = min(len(seen_keys) - seen, len(known_keys) - known, most or len(seen_keys))
+        for offset in range(length):
+            if seen_keys[seen + offset] != known_keys[known + offset]:
+                return offset
+        return max(length, 0)
+
+    def _retry_after(self, seen: int, known: int) -> int | None:
+        """Where the attempt that we hold begins, if the same prompt was sent again."""
+        if not seen or not known or self._seen[seen - 1].role != "user":
+            return None
+        for index in range(seen, len(self._seen) - 1):
+            if self._seen[index].role == "user":
+                if self._seen_keys[index] != self._known_keys[known - 1]:
+                    return None
+                if self._seen_keys[index + 1] == self._known_keys[known]:
+                    return index + 1
+        return None
+
+    def _next_anchor(self, seen: int, known: int) -> tuple[int, int] | None:
+        """The nearest place where both lists have the same call, or two messages in a row."""
+        best: tuple[int, int] | None = None
+        for index in range(seen, len(self._seen)):
+            if best and index + known >= sum(best):
+                break
+            places = self._places.get(self._seen_keys[index], [])
+            first = bisect_left(places, known)
+            needed = 1 if names_a_call(self._seen_keys[index]) else 2
+            for place in places[first : first + _CANDIDATES_TRIED]:
+                if self._run(index, place, needed) == needed:
+                    best = min(best or (index, place), (index, place), key=sum)
+                    break
+        return best
+
+    def _pair(self, seen: range, known: range, cautious: bool) -> None:
+        """Read the host's messages in a gap as edited forms of ours, in order."""
+        cursor = known.start
+        for index in seen:
+            nearby = range(cursor, min(known.stop, cursor + _CANDIDATES_TRIED))
+            place = next((k for k in nearby if self._is_edit(index, k, cautious)), None)
+            if place is None:
+                continue
+            while place + 1 in known and self._absorbed(index, place + 1):
+                place += 1
+            self.matches[index], cursor = place, place + 1
+
+    def _is_edit(self, seen: int, known: int, cautious: bool) -> bool:
+        seen_key, known_key = self._seen_keys[seen], self._known_keys[known]
+        if self._seen[seen].role != self._branch[known].role:
+            return False
+        if names_a_call(seen_key) or names_a_call(known_key):
+            return seen_key == known_key
+        if not cautious:
+            return True
+        ours, theirs = essence(self._read(self._branch[known]).text), essence(self._seen[seen].text)
+        return bool(ours and theirs) and (ours in theirs or theirs in ours)
+
+    def _absorbed(self, seen: int, known: int) -> bool:
+        """Whether the host merged our next message into this one of its own."""
+        message, entry = self._seen[seen], self._branch[known]
+        following = self._seen_keys[seen + 1 : seen + 2]
+        if entry.role != message.role or entry.role == "tool" or following == [entry.fingerprint]:
+            return False
+        return essence(self._read(entry).text) in essence(message.text)
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for index, key in enumerate(self._known_keys):
+            places[key].append(index)
+        return places

@@ -1,0 +1,113 @@
+"""Memories and notes: what the model or the user chose to write down."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ..errors import NotFound
+from .database import Journal
+from .index import terms
+
+Kind = Literal["memory", "note"]
+
+_COLUMNS = "id, kind, category, content, active, updated"
+
+
+class Fact(NamedTuple):
+    id: int
+    kind: Kind
+    category: str
+    content: str
+    active: bool
+    updated: float
+
+    @property
+    def ref(self) -> str:
+        """Names this wording, so that a citation never expands to a later one."""
+        return f"{self.kind}{self.id}-{hashlib.sha256(self.content.encode()).hexdigest()[:4]}"
+
+
+class Facts:
+    """The memories of one scope, or the notes of one conversation. Writes are not deferred."""
+
+    def __init__(self, journal: Journal, kind: Kind, holder: str) -> None:
+        self._journal = journal
+        self._kind = kind
+        self._holder = holder
+
+    def all(self) -> list[Fact]:
+        """Newest first, retired ones included."""
+        return self._select("ORDER BY updated DESC, id DESC")
+
+    def active(self) -> list[Fact]:
+        return self._select("AND active ORDER BY updated DESC, id DESC")
+
+    def get(self, fact_id: int) -> Fact:
+        found = self._select("AND id = ?", fact_id) if 0 < fact_id < 2**63 else []
+        if not found:
+            raise NotFound(f"there is no {self._kind} {fact_id} here")
+        return found[0]
+
+    def matching(self, expression: str, limit: int) -> list[Fact]:
+        return self._select(
+            "AND active AND fact_terms MATCH ? ORDER BY rank LIMIT ?",
+            expression,
+            limit,
+            joined="JOIN fact_terms ON fact_terms.rowid = id",
+        )
+
+    def write(self, content: str, category: str = "") -> Fact:
+        """Add a fact, or return the active one that already says this."""
+        content = _storable(content)
+        with self._journal.transaction() as db:
+            if same := self._select("AND active AND content = ?", content):
+                return same[0]
+            fact_id = db.execute(
+                "INSERT INTO facts VALUES (NULL, ?1, ?2, ?3, ?4, 1, ?5, ?5)",
+                [self._kind, self._holder, category, content, time.time()],
+            ).lastrowid
+            db.execute(
+                "INSERT INTO fact_terms (rowid, terms) VALUES (?, ?)", [fact_id, terms(content)]
+            )
+            return self.get(fact_id or 0)
+
+    def update(self, fact_id: int, content: str, category: str = "") -> Fact:
+        content = _storable(content)
+        with self._journal.transaction() as db:
+            db.execute(
+                "UPDATE facts SET content = ?, category = ?, active = 1, updated = ? WHERE id = ?",
+                [
+                    content,
+                    category or self.get(fact_id).category,
+                    time.time(),
+                    self.get(fact_id).id,
+                ],
+            )
+            db.execute("UPDATE fact_terms SET terms = ? WHERE rowid = ?", [terms(content), fact_id])
+            return self.get(fact_id)
+
+    def retire(self, fact_ids: Sequence[int]) -> None:
+        with self._journal.transaction() as db:
+            db.executemany(
+                "UPDATE facts SET active = 0, updated = ? WHERE id = ?",
+                [(time.time(), self.get(fact_id).id) for fact_id in fact_ids],
+            )
+
+    def merge(self, fact_ids: Sequence[int], content: str, category: str = "") -> Fact:
+        with self._journal.transaction():
+            self.retire(fact_ids)
+            return self.write(content, category or self.get(fact_ids[0]).category)
+
+    def _select(self, clause: str, *parameters: object, joined: str = "") -> list[Fact]:
+        rows = self._journal.query(
+            f"SELECT {_COLUMNS} FROM facts {joined} WHERE kind = ? AND holder = ? {clause}",
+            [self._kind, self._holder, *parameters],
+        )
+        return [Fact(*row)._replace(active=bool(row[4])) for row in rows]
+
+
+def _storable(content: str) -> str:
+    return content.strip().encode("utf-8", "replace").decode()

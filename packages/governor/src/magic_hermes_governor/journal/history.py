@@ -1,0 +1,47 @@
+"""A conversation as the host would send it, with each message's place in the journal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..message import Item, Message
+from .alignment import NEW, SUPERSEDED
+from .records import Entry
+
+
+@dataclass(frozen=True)
+class History:
+    entries: Sequence[Entry]
+    sent: Sequence[Message]
+    matches: Sequence[int]
+    released: int
+    """How many leading entries the host has let go of. The journal supplies those."""
+    read: Callable[[Entry], Message]
+
+    def items(self, after: int = 0) -> list[Item]:
+        """Everything past that ordinal, behind whatever the host puts ahead of all history."""
+        lead = next((i for i, match in enumerate(self.matches) if match != NEW), 0)
+        items = [Item(message) for message in self.sent[:lead]]
+        for index in range(after, self.released):
+            entry = self.entries[index]
+            items.append(Item(self.read(entry)._replace(source=None), index + 1, entry.ref))
+        position = max(after, self.released)
+        for index in range(max(lead, self.index_after(after)), len(self.sent)):
+            match = self.matches[index]
+            if match >= 0:
+                position = match + 1
+                items.append(Item(self.sent[index], position, self.entries[match].ref))
+            elif match != SUPERSEDED:
+                items.append(Item(self.sent[index], max(position, 1)))
+        return items
+
+    def index_after(self, ordinal: int) -> int:
+        """Where the host's list passes that ordinal."""
+        first_later = None
+        for index in range(len(self.matches) - 1, -1, -1):
+            if self.matches[index] >= ordinal:
+                first_later = index
+            elif self.matches[index] >= 0:
+                return index + 1 if first_later is None else first_later
+        return first_later or 0

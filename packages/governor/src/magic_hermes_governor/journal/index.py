@@ -1,0 +1,102 @@
+"""What the full-text index holds: each message as passages of a few lines.
+
+Passages keep a fact in 80 kB of output from being outranked by any short message. The index stores
+no text, so removing a message needs the very terms that were added: a change to anything in this
+file needs a migration that rebuilds the index.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from ..message import Message
+
+PASSAGE_BITS = 16
+_PASSAGE_CHARS = 1_200
+_OVERLAP_CHARS = 100
+_OWN_TOOLS = "ctx_"
+
+# Thai, Lao, Myanmar, Khmer, kana, ideographs and Hangul: no spaces to split at, or long compounds.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0003134f"
+)
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
+    db.executemany("INSERT INTO passages (rowid, terms) VALUES (?, ?)", _rows(message_id, message))
+
+
+def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
+    db.executemany(
+        "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
+        _rows(message_id, message),
+    )
+
+
+def is_echo(messages: Sequence[Message], at: int) -> bool:
+    """Whether this is the result of one of our own tools, which only repeats what we hold."""
+    if messages[at].role != "tool":
+        return False
+    call_id = messages[at].call_id
+    while at > 0 and messages[at].role == "tool":
+        at -= 1
+    return any(c.id == call_id and c.name.startswith(_OWN_TOOLS) for c in messages[at].calls)
+
+
+def terms(text: str) -> str:
+    """The text as the tokenizer should see it: each character of an unspaced script is a word."""
+    if text.isascii():
+        return text.replace("\0", " ")
+    text = unicodedata.normalize("NFKC", _UNSTORABLE.sub(" ", text))
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def passages(message: Message) -> list[str]:
+    parts = [_unescaped(message.text) if message.role == "tool" else message.text]
+    for call in message.calls:
+        if not call.name.startswith(_OWN_TOOLS):
+            parts.append(f"{call.name} {_unescaped(call.arguments)}")
+    text = "\n".join(part for part in parts if part)
+    found: list[str] = []
+    start = 0
+    while start < len(text) and len(found) < 1 << PASSAGE_BITS:
+        end = start + _PASSAGE_CHARS
+        line_end = len(text) if end >= len(text) else text.rfind("\n", start + 1, end)
+        found.append(text[start : end if line_end < 0 else line_end])
+        start = end - _OVERLAP_CHARS if line_end < 0 else line_end + 1
+    return found
+
+
+def _rows(message_id: int, message: Message) -> Iterator[tuple[int, str]]:
+    for number, passage in enumerate(passages(message)):
+        yield message_id << PASSAGE_BITS | number, terms(passage)
+
+
+def _unescaped(text: str) -> str:
+    """Tools answer in JSON, where a file is one line and `\\nword` hides `word`."""
+    start = 0 if text.startswith(("{", "[")) else text.find('{"', 0, 500)
+    if start < 0:
+        return text
+    try:
+        value, end = json.JSONDecoder().raw_decode(text, start)
+        return "\n".join(filter(None, [text[:start], *_leaves("", value), text[end:]]))
+    except (ValueError, RecursionError):
+        return text.replace("\\n", "\n") if text.startswith('{"', start) else text
+
+
+def _leaves(label: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(f"{key}: ", inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(label, inner)
+    elif value is not None and value != "":
+        yield f"{label}{value}"

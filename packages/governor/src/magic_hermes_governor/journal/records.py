@@ -1,0 +1,101 @@
+"""How a message is named, recognised and stored."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import secrets
+import time
+import zlib
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ..errors import JournalCorrupt
+from ..message import Message, Role, from_chat, to_chat
+
+# What the host changes without the message becoming another: it flattens images on resume,
+# trims whitespace, replaces lone surrogates, and we strip tags.
+_INCIDENTAL = re.compile(r"\s+|\[screenshot\]|§\d+§|[\ud800-\udfff\ufffd]")
+_UNSAFE_IN_CALL_ID = re.compile(r"[^A-Za-z0-9-]")
+_HOST_BOOKKEEPING = {"_db_persisted", "_row_id"}
+_YEAR_3000 = 32_503_680_000
+
+
+class Entry(NamedTuple):
+    """A journalled message, without its content."""
+
+    ref: str
+    role: Role
+    fingerprint: str
+    created: float
+
+
+class Record(NamedTuple):
+    """A message on its way into the journal."""
+
+    entry: Entry
+    scope: str
+    digest: str
+    exact: bool
+    indexed: bool
+    body: bytes
+
+
+def new_entry(message: Message) -> Entry:
+    # Random, so that a message has its name before the journal can be written.
+    stamp = message.source.get("timestamp") if isinstance(message.source, Mapping) else None
+    created = stamp if isinstance(stamp, (int, float)) and 0 < stamp < _YEAR_3000 else time.time()
+    return Entry(f"m{secrets.token_hex(6)}", message.role, fingerprint(message), float(created))
+
+
+def fingerprint(message: Message) -> str:
+    """Equal for two forms of one message: live, stored, resumed, or on any wire."""
+    if message.role == "tool":
+        return _call_fingerprint("result", message.call_id)
+    if message.calls:
+        return _call_fingerprint("call", message.calls[0].id)
+    return _text_fingerprint(message.role, message.text)
+
+
+def names_a_call(fingerprint: str) -> bool:
+    return fingerprint.startswith(("call:", "result:"))
+
+
+def essence(text: str) -> str:
+    return _INCIDENTAL.sub("", text)
+
+
+def content_digest(message: Message) -> str:
+    return _short_hash(fingerprint(message), message.text.strip(), *(c.name for c in message.calls))
+
+
+def pack(message: Message, *, exact: bool) -> bytes:
+    raw = message.source if exact and message.source is not None else to_chat(message)
+    kept = {key: value for key, value in raw.items() if key not in _HOST_BOOKKEEPING}
+    text = json.dumps(kept, ensure_ascii=False, separators=(",", ":"), default=str)
+    return zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
+
+
+def unpack(body: bytes) -> Message:
+    try:
+        raw: dict[str, Any] = json.loads(zlib.decompress(body).decode("utf-8", "surrogatepass"))
+    except (zlib.error, ValueError, TypeError) as error:
+        raise JournalCorrupt("a stored message cannot be decoded") from error
+    return from_chat(raw)
+
+
+@lru_cache(maxsize=16_384)
+def _call_fingerprint(kind: str, call_id: str) -> str:
+    return f"{kind}:{_UNSAFE_IN_CALL_ID.sub('_', call_id.partition('|')[0].strip())}"
+
+
+@lru_cache(maxsize=8_192)
+def _text_fingerprint(role: str, text: str) -> str:
+    return f"{role}:{_short_hash(essence(text))}"
+
+
+def _short_hash(*parts: str) -> str:
+    joined = "\0".join(parts).encode("utf-8", "surrogatepass")
+    return hashlib.blake2b(joined, digest_size=10).hexdigest()

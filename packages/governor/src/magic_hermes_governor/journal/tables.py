@@ -1,0 +1,157 @@
+"""The SQL behind a transcript."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..errors import JournalError
+from ..message import Message
+from . import index
+from .database import Journal
+from .records import Entry, Record, unpack
+
+
+class Event(NamedTuple):
+    kind: str
+    created: float
+    body: dict[str, Any]
+
+
+class Stored(NamedTuple):
+    revision: int
+    entries: list[Entry]
+    inexact: set[str]
+    state: dict[str, Any]
+
+
+@dataclass
+class Changes:
+    """What a transcript holds that the journal does not yet."""
+
+    records: dict[str, Record] = field(default_factory=dict)
+    branch_from: int | None = None
+    state: dict[str, Any] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    sessions: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return self != Changes()
+
+
+def conversation_of(journal: Journal, session: str) -> str | None:
+    rows = journal.query("SELECT conversation FROM sessions WHERE id = ?", [session])
+    return rows[0][0] if rows else None
+
+
+def revision_of(journal: Journal, conversation: str) -> int:
+    rows = journal.query("SELECT revision FROM conversations WHERE id = ?", [conversation])
+    return rows[0][0] if rows else 0
+
+
+def load(journal: Journal, conversation: str) -> Stored:
+    # The revision is read first: if a writer slips in, it is stale, and the next save repairs all.
+    revision = revision_of(journal, conversation)
+    rows = journal.query(
+        "SELECT ref, role, fingerprint, created, exact FROM branches"
+        " JOIN messages ON id = message WHERE branches.conversation = ? ORDER BY ordinal",
+        [conversation],
+    )
+    state = journal.query("SELECT name, value FROM state WHERE conversation = ?", [conversation])
+    return Stored(
+        revision,
+        [Entry(*row[:4]) for row in rows],
+        {row[0] for row in rows if not row[4]},
+        {name: json.loads(value) for name, value in state},
+    )
+
+
+def read_message(journal: Journal, ref: str) -> Message:
+    rows = journal.query("SELECT body FROM messages WHERE ref = ?", [ref])
+    if not rows:
+        raise JournalError(f"message {ref} was removed from {journal.path}")
+    return unpack(rows[0][0])
+
+
+def entries_with_digest(journal: Journal, conversation: str, digest: str) -> list[Entry]:
+    rows = journal.query(
+        "SELECT ref, role, fingerprint, created FROM messages"
+        " WHERE conversation = ? AND digest = ? AND exact ORDER BY id",
+        [conversation, digest],
+    )
+    return [Entry(*row) for row in rows]
+
+
+def read_events(journal: Journal, conversation: str, kind: str) -> list[Event]:
+    rows = journal.query(
+        "SELECT created, body FROM events WHERE conversation = ? AND kind = ? ORDER BY id",
+        [conversation, kind],
+    )
+    return [Event(kind, created, json.loads(body)) for created, body in rows]
+
+
+def save(
+    journal: Journal,
+    conversation: str,
+    owner: str,
+    revision: int,
+    entries: Sequence[Entry],
+    changes: Changes,
+) -> int:
+    """Write the changes in one transaction, and return the revision that they make."""
+    with journal.transaction() as db:
+        for record in changes.records.values():
+            _save_record(db, conversation, record)
+        stored = revision_of(journal, conversation)
+        if changes.branch_from is not None:
+            # If another process moved the branch meanwhile, none of its rows can be relied on.
+            _save_branch(db, conversation, entries, changes.branch_from * (stored == revision))
+            revision = stored = stored + 1
+        db.execute(
+            "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4, ?4)"
+            " ON CONFLICT (id) DO UPDATE SET revision = ?3, updated = ?4",
+            [conversation, owner, stored, time.time()],
+        )
+        db.executemany(
+            "INSERT OR REPLACE INTO sessions VALUES (?, ?)",
+            [(session, conversation) for session in (conversation, *changes.sessions)],
+        )
+        db.executemany(
+            "INSERT OR REPLACE INTO state VALUES (?, ?, ?)",
+            [(conversation, name, json.dumps(value)) for name, value in changes.state.items()],
+        )
+        db.executemany(
+            "INSERT INTO events (conversation, kind, created, body) VALUES (?, ?, ?, ?)",
+            [(conversation, kind, at, json.dumps(body)) for kind, at, body in changes.events],
+        )
+    return revision
+
+
+def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> None:
+    """Insert a message, or give an inexact one its exact form. An exact one never changes."""
+    ref, role, fingerprint, created = record.entry
+    content = [record.digest, record.exact, record.indexed, record.body]
+    written = db.execute(
+        "INSERT INTO messages (ref, conversation, scope, role, fingerprint, created,"
+        " digest, exact, indexed, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+        " ON CONFLICT (ref) DO UPDATE SET digest = ?7, exact = ?8, indexed = ?9, body = ?10"
+        " WHERE NOT exact",
+        [ref, conversation, record.scope, role, fingerprint, created, *content],
+    )
+    if written.rowcount and record.indexed:
+        (message_id,) = db.execute("SELECT id FROM messages WHERE ref = ?", [ref]).fetchone()
+        index.add(db, message_id, unpack(record.body))
+
+
+def _save_branch(
+    db: sqlite3.Connection, conversation: str, entries: Sequence[Entry], kept: int
+) -> None:
+    db.execute("DELETE FROM branches WHERE conversation = ? AND ordinal > ?", [conversation, kept])
+    db.executemany(
+        "INSERT INTO branches SELECT ?, ?, id FROM messages WHERE ref = ?",
+        [(conversation, n, entry.ref) for n, entry in enumerate(entries[kept:], kept + 1)],
+    )

@@ -1,0 +1,1 @@
+"""Recall: search the journal, and bring back what a request left out."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from magic_hermes_bridge import Unavailable, find_copy
+from magic_hermes_bridge import Unavailable, find_copy, shared_pool, user_config_path
 
 from .node_checks import ensure_node
 
@@ -57,3 +58,19 @@ def upstream_root(
     monkeypatch.setenv("MAGIC_CONTEXT_PACKAGE_ROOT", str(ambient_upstream))
     monkeypatch.setenv("MAGIC_CONTEXT_LOG_PATH", str(home / "magic-context.log"))
     return ambient_upstream
+
+
+@pytest.fixture
+def isolated_upstream(
+    upstream_root: Path, home: Path, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[Path]:
+    """`upstream_root` for tests that hold conversations; their sidecars end with them.
+
+    Embeddings are off, since the default provider downloads a model. The store is at its usual
+    path but marked private, so that a Pi elsewhere on the machine cannot block its creation.
+    """
+    monkeypatch.setenv("MAGIC_CONTEXT_TEST_DATA_DIR", str(home / ".local" / "share"))
+    user_config_path().parent.mkdir(parents=True, exist_ok=True)
+    user_config_path().write_text('{"embedding": {"provider": "off"}}', encoding="utf-8")
+    yield upstream_root
+    shared_pool().close()

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ._certify import Certificate, Check, certify
+    from ._cli import add_certify_command
     from ._compat import Manifest, manifest
     from ._copies import Copy, find_copies, find_copy, read_copy
     from ._errors import (
@@ -24,8 +26,12 @@ if TYPE_CHECKING:
         UpstreamError,
         UpstreamMissing,
     )
+    from ._handshake import list_commands, open_store, tool_schemas
+    from ._host import Host
     from ._node import MINIMUM_NODE, Node, fetch_node, find_node
     from ._paths import data_root, node_prefix, npm_prefix, store_path, user_config_path
+    from ._pool import Pool, shared_pool
+    from ._project import project_directory
     from ._record import (
         InstallRecord,
         install_record_path,
@@ -33,27 +39,69 @@ if TYPE_CHECKING:
         write_install_record,
     )
     from ._runtime import Runtime, find_runtime, is_certified, sidecar_package_root
+    from ._session import Session
+    from ._types import (
+        ChildRequest,
+        ChildResult,
+        ChildToolCall,
+        Command,
+        CommandResult,
+        Compaction,
+        Entry,
+        Handshake,
+        Model,
+        Notice,
+        Render,
+        RenderedMessage,
+        SessionInfo,
+        ToolResult,
+        ToolSchema,
+        Usage,
+    )
 
 __all__ = [
     "MINIMUM_NODE",
     "Blocker",
     "BridgeError",
+    "Certificate",
+    "Check",
+    "ChildRequest",
+    "ChildResult",
+    "ChildToolCall",
+    "Command",
+    "CommandResult",
+    "Compaction",
     "Copy",
+    "Entry",
     "FrameTooLarge",
+    "Handshake",
     "HistoryRewound",
+    "Host",
     "InstallRecord",
     "Manifest",
+    "Model",
     "Node",
     "NodeMissing",
+    "Notice",
+    "Pool",
+    "Render",
+    "RenderedMessage",
     "Runtime",
+    "Session",
+    "SessionInfo",
     "SidecarError",
     "SidecarTimeout",
     "StoreRefused",
+    "ToolResult",
+    "ToolSchema",
     "Unavailable",
     "UnsupportedVersion",
     "UpstreamDisabled",
     "UpstreamError",
     "UpstreamMissing",
+    "Usage",
+    "add_certify_command",
+    "certify",
     "data_root",
     "fetch_node",
     "find_copies",
@@ -62,19 +110,40 @@ __all__ = [
     "find_runtime",
     "install_record_path",
     "is_certified",
+    "list_commands",
     "manifest",
     "node_prefix",
     "npm_prefix",
+    "open_store",
+    "project_directory",
     "read_copy",
     "read_install_record",
+    "shared_pool",
     "sidecar_package_root",
     "store_path",
+    "tool_schemas",
     "user_config_path",
     "write_install_record",
 ]
 
 # Cheapest first: a name is looked for in each module in turn.
-_MODULES = ("_errors", "_paths", "_compat", "_record", "_copies", "_node", "_runtime")
+_MODULES = (
+    "_errors",
+    "_paths",
+    "_compat",
+    "_record",
+    "_copies",
+    "_node",
+    "_runtime",
+    "_cli",
+    "_project",
+    "_types",
+    "_host",
+    "_handshake",
+    "_pool",
+    "_session",
+    "_certify",
+)
 
 if not TYPE_CHECKING:
 

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from ._copies import Copy
 
 STORAGE_DIR_VARIABLE = "MAGIC_CONTEXT_STORAGE_DIR"
+# Upstream's way to a store that no other harness shares. XDG_DATA_HOME switches it off.
+PRIVATE_DATA_VARIABLE = "MAGIC_CONTEXT_TEST_DATA_DIR"
+STORE_IN_DATA_HOME = Path("cortexkit/magic-context/context.db")
 
 
 def xdg(variable: str, default: str) -> Path:
@@ -38,7 +41,10 @@ def user_config_path() -> Path:
 
 def store_path(copy: Copy | None = None) -> Path:
     """The store that `copy` opens; without a copy, the one that current series open."""
+    private = os.environ.get(PRIVATE_DATA_VARIABLE)
+    if private and not os.environ.get("XDG_DATA_HOME"):
+        return Path(private).absolute() / STORE_IN_DATA_HOME
     chosen = os.environ.get(STORAGE_DIR_VARIABLE, "").strip()
     if chosen and (copy is None or copy.honours_storage_dir):
         return Path(chosen) / "context.db"
-    return xdg("XDG_DATA_HOME", ".local/share") / "cortexkit" / "magic-context" / "context.db"
+    return xdg("XDG_DATA_HOME", ".local/share") / STORE_IN_DATA_HOME

@@ -1,0 +1,62 @@
+"""The `certify` command, for `python -m magic_hermes_bridge` and for `magic-hermes` to mount."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ._errors import BridgeError
+
+if TYPE_CHECKING:
+    from ._certify import Check
+
+_SUMMARY = "test a copy of Magic Context on a throwaway store, and accept it if it passes"
+
+
+def add_certify_command(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    """Add `certify`. Parsing it sets `run`, which takes the arguments and returns the exit code."""
+    parser = commands.add_parser(
+        "certify",
+        help=_SUMMARY,
+        description=f"{_SUMMARY[0].upper()}{_SUMMARY[1:]}.",
+        epilog="Exits 0 if the copy passed, 1 if it failed, and 2 if it could not be tested.",
+    )
+    parser.add_argument(
+        "--package-root", metavar="PATH", help="the copy to test (default: the one that would run)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.set_defaults(run=_run)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m magic_hermes_bridge")
+    add_certify_command(parser.add_subparsers(required=True, metavar="COMMAND"))
+    return _run(parser.parse_args(argv))
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from ._certify import certify
+
+    try:
+        certificate = certify(arguments.package_root, on_check=None if arguments.json else _show)
+    except BridgeError as error:
+        if arguments.json:
+            print(json.dumps({"passed": False, "error": error.reason, "fix": error.fix}, indent=2))
+        else:
+            print(f"certify: {error}", file=sys.stderr)
+        return 2
+    if arguments.json:
+        print(json.dumps(certificate.to_json(), indent=2))
+    else:
+        verdict = "is certified" if certificate.passed else "is not certified"
+        print(f"Magic Context {certificate.copy.version} at {certificate.copy.root} {verdict}.")
+    return 0 if certificate.passed else 1
+
+
+def _show(check: Check) -> None:
+    print(
+        f"PASS {check.name}" if check.passed else f"FAIL {check.name}: {check.problem}", flush=True
+    )

@@ -1,0 +1,52 @@
+"""Turn the sidecar's failures into exceptions that say what to do."""
+
+from __future__ import annotations
+
+from ._errors import (
+    Blocker,
+    BridgeError,
+    HistoryRewound,
+    StoreRefused,
+    UpstreamDisabled,
+    UpstreamError,
+    UpstreamMissing,
+)
+from ._files import Json
+
+
+def error_from(failure: Json) -> BridgeError:
+    message = failure["message"]
+    match failure.get("code"):
+        case "refused":
+            return _refusal(failure["reason"])
+        case "rewound":
+            return HistoryRewound(message, "Continue it in a fork of the session.")
+        case "disabled":
+            return UpstreamDisabled(message, "Look for `enabled: false` in magic-context.jsonc.")
+        case "unloadable":
+            reason = f"Magic Context does not load: {message.rstrip('.')}."
+            return UpstreamMissing(reason, "Run `magic-hermes install`.")
+        case _:
+            return UpstreamError(f"Magic Context failed: {message.rstrip('.')}.")
+
+
+def _refusal(reason: Json) -> StoreRefused:
+    kind = reason["kind"]
+    store, package = reason.get("persistedVersion"), reason.get("supportedVersion")
+    blockers = [Blocker(each["pid"], each["kind"]) for each in reason.get("blockingProcesses", ())]
+    if kind == "schema_fence":
+        said = f"The shared store is at lane {store}; this Magic Context supports lane {package}."
+        fix = (
+            "Run `magic-hermes certify --package-root` on the newer copy, or upgrade"
+            " magic-hermes; then run `magic-hermes install`."
+        )
+    elif kind == "migration_guard":
+        names = ", ".join(f"{blocker.kind} (PID {blocker.pid})" for blocker in blockers)
+        said = f"The shared store cannot move from lane {store} to lane {package} under {names}."
+        fix = "Stop them, or run `magic-hermes db migrate --kill-blockers`."
+    else:
+        said = f"Magic Context cannot open its store: {str(reason.get('cause', kind)).rstrip('.')}."
+        fix = "Run `magic-hermes db status`."
+    return StoreRefused(
+        said, fix, kind=kind, store_lane=store, package_lane=package, blockers=blockers
+    )

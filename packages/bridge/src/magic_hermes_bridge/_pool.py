@@ -1,0 +1,194 @@
+"""A bounded set of sidecars: one for each project, started when needed and gone when idle."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ._errors import BridgeError, SidecarError, SidecarTimeout
+from ._peer import Deadline, logger
+from ._runtime import Runtime
+from ._sidecar import STOP_SECONDS, Sidecar
+from ._site import Site, shared_site
+
+_Key = tuple[Runtime, Path, Site]
+
+
+class Pool:
+    """Sessions use one process-wide pool unless they are given another.
+
+    A sidecar that has not answered `hung_seconds` after a caller gave up is killed. One that
+    failed to start is not tried again for `retry_seconds`; callers get the same error at once.
+    """
+
+    def __init__(
+        self,
+        *,
+        limit: int = 4,
+        idle_seconds: float = 600,
+        hung_seconds: float = 60,
+        retry_seconds: float = 30,
+    ) -> None:
+        self._limit = limit
+        self._idle_seconds = idle_seconds
+        self._hung_seconds = hung_seconds
+        self._retry_seconds = retry_seconds
+        self._reset()
+
+    def __enter__(self) -> Pool:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def pids(self) -> list[int]:
+        """The sidecars that are running, those on their way out included."""
+        with self._changed:
+            everyone = [*self._sidecars.values(), *self._leaving]
+        return [sidecar.process.pid for sidecar in everyone if sidecar.process.running]
+
+    def close(self) -> None:
+        """Stop every sidecar and wait for it. A later call starts a new one."""
+        with self._changed:
+            for key in list(self._sidecars):
+                self._retire(key)
+            self._failures.clear()
+            leaving = list(self._leaving)
+            self._changed.notify_all()
+        for sidecar in leaving:
+            sidecar.stop()
+
+    def _reset(self) -> None:
+        self._changed = threading.Condition()
+        self._sidecars: dict[_Key, Sidecar] = {}
+        self._leaving: dict[Sidecar, float] = {}
+        self._failures: dict[_Key, tuple[float, BridgeError]] = {}
+        self._supervised = False
+
+    def _site(self, runtime: Runtime) -> Site:
+        return shared_site(runtime.copy)
+
+    def _running(self, runtime: Runtime, project: Path) -> Sidecar | None:
+        sidecar = self._sidecars.get((runtime, project, self._site(runtime)))
+        return sidecar if sidecar and sidecar.process.running else None
+
+    @contextmanager
+    def _borrow(self, runtime: Runtime, project: Path, deadline: Deadline) -> Iterator[Sidecar]:
+        """The project's sidecar, with upstream loaded."""
+        key = (runtime, project, self._site(runtime))
+        with self._changed:
+            sidecar = self._find_or_start(key, deadline)
+            sidecar.users += 1
+        try:
+            self._await_start(key, sidecar, deadline)
+            yield sidecar
+        finally:
+            with self._changed:
+                sidecar.users -= 1
+                self._changed.notify_all()
+
+    def _await_start(self, key: _Key, sidecar: Sidecar, deadline: Deadline) -> None:
+        try:
+            sidecar.handshake(deadline)
+        except SidecarTimeout:
+            raise
+        except BridgeError as error:
+            with self._changed:
+                if self._sidecars.get(key) is sidecar:
+                    self._failures[key] = (time.monotonic() + self._retry_seconds, error)
+                    self._retire(key)
+            raise
+
+    def _find_or_start(self, key: _Key, deadline: Deadline) -> Sidecar:
+        while True:
+            self._sweep()
+            if key in self._sidecars:
+                return self._sidecars[key]
+            if key in self._failures:
+                raise self._failures[key][1].with_traceback(None)
+            if len(self._sidecars) < self._limit or self._make_room():
+                break
+            if not self._changed.wait(deadline.remaining):
+                raise SidecarTimeout(f"All {self._limit} Magic Context sidecars are busy.")
+        self._sidecars[key] = Sidecar(*key)
+        if not self._supervised:
+            self._supervised = True
+            threading.Thread(target=self._supervise, name="magic-hermes pool", daemon=True).start()
+        return self._sidecars[key]
+
+    def _make_room(self) -> bool:
+        """Retires the sidecar that has been quiet longest; one with children only if it must."""
+        unused = {
+            key: (sidecar.peer.serving, sidecar.peer.active_at)
+            for key, sidecar in self._sidecars.items()
+            if not sidecar.users
+        }
+        if unused:
+            self._retire(min(unused, key=unused.__getitem__))
+        return bool(unused)
+
+    def _retire(self, key: _Key) -> None:
+        sidecar = self._sidecars.pop(key)
+        sidecar.process.close_stdin()
+        self._leaving[sidecar] = time.monotonic()
+
+    def _sweep(self) -> None:
+        now = time.monotonic()
+        self._failures = {
+            key: failure for key, failure in self._failures.items() if failure[0] > now
+        }
+        for key, sidecar in list(self._sidecars.items()):
+            if sidecar.is_hung(self._hung_seconds):
+                logger.warning("Killing sidecar %d, which does not answer.", sidecar.process.pid)
+                sidecar.peer.fail(SidecarError("The Magic Context sidecar stopped answering."))
+                sidecar.process.stop(grace=0)
+            if not sidecar.process.running or self._is_idle(sidecar, now):
+                self._retire(key)
+        for sidecar, since in list(self._leaving.items()):
+            if now - since > STOP_SECONDS:
+                sidecar.process.stop(grace=0)
+            if not sidecar.process.running:
+                del self._leaving[sidecar]
+
+    def _is_idle(self, sidecar: Sidecar, now: float) -> bool:
+        if sidecar.users or sidecar.peer.serving or sidecar.peer.unanswered():
+            return False
+        return now - sidecar.peer.active_at > self._idle_seconds
+
+    def _supervise(self) -> None:
+        while True:
+            time.sleep(min(2, self._idle_seconds / 2, self._hung_seconds / 2))
+            with self._changed:
+                self._sweep()
+                self._changed.notify_all()
+                if not self._sidecars and not self._leaving:
+                    self._supervised = False
+                    return
+
+
+class PoolAtSite(Pool):
+    """A pool whose sidecars stay away from the shared store."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        self._fixed_site = site
+
+    def _site(self, runtime: Runtime) -> Site:
+        return self._fixed_site
+
+
+_shared = Pool()
+atexit.register(_shared.close)
+if hasattr(os, "register_at_fork"):
+    # A fork has none of the threads that serve its parent's sidecars.
+    os.register_at_fork(after_in_child=_shared._reset)
+
+
+def shared_pool() -> Pool:
+    """The process-wide pool. It closes when the interpreter exits."""
+    return _shared

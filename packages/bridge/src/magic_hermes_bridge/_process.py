@@ -1,0 +1,94 @@
+"""A child process whose pipes never block their user."""
+
+from __future__ import annotations
+
+import os
+import queue
+import subprocess
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+_STDERR_KEPT = 4096
+
+
+class Process:
+    def __init__(self, command: list[str], cwd: Path, env: Mapping[str, str]) -> None:
+        pipe = subprocess.PIPE
+        # Its own session, so that Ctrl-C in Hermes' terminal does not reach it.
+        self._child = subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+        self.pid = self._child.pid
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._stderr = b""
+        self._stderr_reader = _start(self._read_stderr)
+        _start(self._write_stdin)
+
+    @property
+    def running(self) -> bool:
+        return self._child.poll() is None
+
+    def listen(self, on_output: Callable[[bytes], None], on_exit: Callable[[str], None]) -> None:
+        """`on_exit` gets a description of how the process ended."""
+
+        def read() -> None:
+            try:
+                for data in _chunks(self._child.stdout):
+                    on_output(data)
+            finally:
+                self.stop(grace=2)
+                self._stderr_reader.join(1)
+                on_exit(self._ending())
+
+        _start(read)
+
+    def write(self, data: bytes) -> None:
+        self._outbox.put(data)
+
+    def close_stdin(self) -> None:
+        self._outbox.put(None)
+
+    def stop(self, grace: float) -> None:
+        """Asks the process to go by closing its input, and kills it after `grace` seconds."""
+        self.close_stdin()
+        try:
+            self._child.wait(grace)
+        except subprocess.TimeoutExpired:
+            self._child.kill()
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(5)
+
+    def _ending(self) -> str:
+        code = self._child.returncode or 0
+        if code < 0:
+            return f"signal {-code}"
+        lines = self._stderr.decode(errors="replace").splitlines() if code else []
+        errors = [line.strip()[:300] for line in lines if "error" in line.lower()]
+        return ": ".join([f"exit code {code}", *errors[-1:]])
+
+    def _write_stdin(self) -> None:
+        assert self._child.stdin
+        with suppress(OSError), self._child.stdin as stdin:
+            for data in iter(self._outbox.get, None):
+                stdin.write(data)
+                stdin.flush()
+
+    def _read_stderr(self) -> None:
+        for data in _chunks(self._child.stderr):
+            self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
+
+
+def _chunks(pipe: IO[bytes] | None) -> Iterator[bytes]:
+    assert pipe
+    with pipe:
+        while data := os.read(pipe.fileno(), 1 << 16):
+            yield data
+
+
+def _start(target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, name="magic-hermes sidecar", daemon=True)
+    thread.start()
+    return thread

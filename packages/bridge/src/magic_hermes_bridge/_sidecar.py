@@ -1,0 +1,158 @@
+"""One running sidecar: its process, its handshake, and the sessions that it holds."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ._copies import search_path
+from ._errors import SidecarError
+from ._files import Json
+from ._framing import Decoder
+from ._host import Host, answer
+from ._mirror import Mirror
+from ._paths import npm_prefix
+from ._peer import Deadline, Peer
+from ._process import Process
+from ._runtime import Runtime, sidecar_command
+from ._site import Site
+from ._types import Handshake
+from ._wire import handshake_from_wire
+
+# Longer than the sidecar gives upstream to free its leases.
+STOP_SECONDS = 12
+MAX_SESSIONS = 16
+_MAX_HOSTS = 256
+_CHILD_TOOL_SECONDS = 120
+# A migration of a large store is slow, and must not be taken for a hang.
+_BOOT_SECONDS = 600
+
+
+class Sidecar:
+    def __init__(self, runtime: Runtime, project: Path, site: Site) -> None:
+        environment = site.environment()
+        # A project that has been deleted keeps its identity, and so its memory.
+        cwd = project if project.is_dir() else Path(project.anchor)
+        try:
+            self.process = Process(sidecar_command(runtime), cwd, environment)
+        except OSError as error:
+            raise SidecarError(f"The sidecar did not start: {error}.") from error
+        self.peer = Peer(self.process.write, self._answer)
+        self.users = 0  # The pool's count of calls in progress.
+        self._site = site
+        self._lock = threading.Lock()
+        self._mirrors: OrderedDict[str, Mirror] = OrderedDict()
+        # Outlives the mirror, because work for a session can outlive the session.
+        self._hosts: OrderedDict[str, Host] = OrderedDict()
+        self._decoder = Decoder()
+        self._handshake: Handshake | None = None
+        self.hello = self.peer.send("hello", _settings(runtime, project, site, environment))
+        self._started_at = time.monotonic()
+        self.process.listen(self._receive, self._exited)
+
+    def handshake(self, deadline: Deadline) -> Handshake:
+        if self._handshake is None:
+            self._handshake = handshake_from_wire(self.hello.result(deadline), self._site.store)
+        return self._handshake
+
+    def call(
+        self,
+        method: str,
+        params: Json,
+        deadline: Deadline,
+        on_item: Callable[[Any], object] | None = None,
+    ) -> Any:
+        return self.peer.wait(self.peer.send(method, params), deadline, on_item)
+
+    @contextmanager
+    def attach(self, session_id: str, host: Host, deadline: Deadline) -> Iterator[Mirror]:
+        """The session's mirror, for this thread alone."""
+        while True:
+            mirror = self._mirror_of(session_id, host)
+            with mirror.held(deadline):
+                with self._lock:
+                    closed_meanwhile = self._mirrors.get(session_id) is not mirror
+                if not closed_meanwhile:
+                    yield mirror
+                    return
+
+    def _mirror_of(self, session_id: str, host: Host) -> Mirror:
+        """The least recently used session makes room, and is replayed when it comes back."""
+        with self._lock:
+            self._hosts[session_id] = host
+            self._hosts.move_to_end(session_id)
+            if len(self._hosts) > _MAX_HOSTS:
+                self._hosts.popitem(last=False)
+            mirror = self._mirrors.pop(session_id, None) or Mirror()
+            spare = [name for name, other in self._mirrors.items() if not other.in_use]
+            for name in spare[: max(0, len(self._mirrors) + 1 - MAX_SESSIONS)]:
+                self._close(name)
+            self._mirrors[session_id] = mirror
+            return mirror
+
+    def detach(self, session_id: str) -> None:
+        with self._lock:
+            if (mirror := self._mirrors.get(session_id)) and not mirror.in_use:
+                self._close(session_id)
+
+    def is_hung(self, patience: float) -> bool:
+        """Whether a request is still unanswered long after its caller gave up.
+
+        A missed deadline alone is no reason to kill: upstream may be waiting for its historian.
+        """
+        now = time.monotonic()
+        calls = self.peer.unanswered()
+        if self.hello in calls:
+            return now - self._started_at > _BOOT_SECONDS
+        # A cancelled command runs on to its end, and holds nothing up.
+        blocking = (call for call in calls if call.method not in ("run_command", "wait"))
+        return any(call.abandoned_at and now - call.abandoned_at > patience for call in blocking)
+
+    def stop(self) -> None:
+        self.process.stop(STOP_SECONDS)
+
+    def _close(self, session_id: str) -> None:
+        del self._mirrors[session_id]
+        with suppress(SidecarError):
+            self.peer.send("close", {"session": session_id})
+
+    def _receive(self, data: bytes) -> None:
+        for frame in self._decoder.feed(data):
+            self.peer.receive(frame)
+
+    def _exited(self, ending: str) -> None:
+        self.peer.fail(SidecarError(f"The Magic Context sidecar ended ({ending})."))
+
+    def _answer(
+        self, method: str, params: Json, cancelled: threading.Event
+    ) -> Json | Iterator[Json] | None:
+        with self._lock:
+            # The Dreamer works for no session; the most recent host answers it.
+            latest = next(reversed(self._hosts.values()), Host())
+            host = self._hosts.get(params["session"], latest)
+        return answer(host, method, params, cancelled, self._call_child_tool)
+
+    def _call_child_tool(self, call: Json) -> Json:
+        result: Json = self.call("child_tool", call, Deadline(_CHILD_TOOL_SECONDS))
+        return result
+
+
+def _settings(runtime: Runtime, project: Path, site: Site, environment: dict[str, str]) -> Json:
+    global_pi = "lib/node_modules/@earendil-works/pi-coding-agent"
+    peers = [npm_prefix(), *(Path(entry).parent / global_pi for entry in search_path())]
+    return {
+        "root": str(runtime.copy.root.resolve()),
+        "peerRoots": [str(peer) for peer in peers],
+        "project": str(project),
+        # Later series start no historian without a UI. Earlier ones only use it to announce
+        # releases, and would mark those as seen for Pi too.
+        "hasUI": [int(part) for part in runtime.copy.series.split(".")] > [0, 38],
+        "storePath": str(site.store),
+        "logPath": environment["MAGIC_CONTEXT_LOG_PATH"],
+        "additionsDirectory": str(site.files / "sessions"),
+    }

@@ -1,0 +1,71 @@
+// Loads upstream, which opens and migrates its store.
+
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Children } from "./children.mjs";
+import { createContext } from "./context.mjs";
+import { Coverage } from "./coverage.mjs";
+import { wrapped } from "./edits.mjs";
+import { Extension } from "./extension.mjs";
+import { hookPackage } from "./loader.mjs";
+import { describe, Failure } from "./peer.mjs";
+import { explainRefusal, logSize } from "./refusal.mjs";
+import { watchIntervals } from "./work.mjs";
+
+/**
+ * @typedef {object} Settings
+ * @property {string} root
+ * @property {string[]} peerRoots
+ * @property {string} project
+ * @property {boolean} hasUI
+ * @property {string} storePath
+ * @property {string} logPath
+ * @property {string} additionsDirectory
+ */
+
+// Later series return after 15 s of a slow migration, and register when it is done.
+const SLOW_LOAD_MS = 14_000;
+const LATE_REGISTRATION_MS = 300_000;
+
+/** @param {Settings} settings */
+export async function boot({ root, peerRoots, project, hasUI, logPath, ...paths }) {
+  const place = { project, hasUI };
+  const log = { path: logPath, from: logSize(logPath) };
+  const children = new Children(project);
+  children.intercept();
+  watchIntervals();
+  hookPackage(root, peerRoots);
+  const extension = await load(join(root, "dist", "index.js"));
+  if (extension.schemas().length === 0) {
+    const ctx = createContext({ id: "magic-hermes-handshake", entries: [] }, place);
+    const refusal = await explainRefusal(extension, ctx, log);
+    // Asking makes upstream try the store again, and that can succeed.
+    if (extension.schemas().length === 0) throw refusal;
+  }
+  const { storePath, additionsDirectory } = paths;
+  return { extension, children, place, additionsDirectory, coverage: new Coverage(storePath) };
+}
+
+/** @param {Extension} extension */
+export function handshake(extension) {
+  return {
+    tools: extension.schemas(),
+    commands: [...extension.commands]
+      .filter(([name]) => name !== "todos")
+      .map(([name, { description = "" }]) => ({ name, description })),
+    harnessEdit: wrapped.has("setHarness"),
+    historianEdit: wrapped.has("resolveHistorianFromConfig"),
+  };
+}
+
+/** @param {string} path */
+async function load(path) {
+  const started = performance.now();
+  const elapsed = () => performance.now() - started;
+  const extension = await Extension.load(path).catch((error) => {
+    throw new Failure("unloadable", describe(error));
+  });
+  const slow = elapsed() > SLOW_LOAD_MS;
+  while (slow && extension.tools.size === 0 && elapsed() < LATE_REGISTRATION_MS) await sleep(200);
+  return extension;
+}

@@ -1,0 +1,70 @@
+// How much of a branch upstream has summarised or dropped. Its API does not say, and it does not
+// notice a rewind into that history, so this reads two of its tables. It never writes.
+
+import { DatabaseSync } from "node:sqlite";
+
+/** @import { Entry } from "./messages.mjs" */
+
+// Upstream folds a run of tool results into one message, named after the first of them.
+const FOLDED = /^synth-user-/;
+const PART_SUFFIX = /:(p|file)\d+$/;
+const ENDS = "SELECT end_message_id FROM compartments WHERE session_id = ? ORDER BY sequence DESC";
+const TEXT_TAGS = `SELECT message_id, status FROM tags
+  WHERE session_id = ? AND type = 'message' ORDER BY tag_number DESC`;
+
+export class Coverage {
+  #path;
+  /** @type {DatabaseSync | undefined} */
+  #database;
+
+  /** @param {string} storePath */
+  constructor(storePath) {
+    this.#path = storePath;
+  }
+
+  /**
+   * `length` entries lie under summaries that are still true of this branch. `stale` says that
+   * there are other summaries, of messages that the branch has lost.
+   * @param {string} sessionId
+   * @param {Entry[]} entries
+   */
+  summarised(sessionId, entries) {
+    let stale = false;
+    for (const row of this.#rows(ENDS, sessionId)) {
+      const end = String(row.end_message_id ?? "");
+      if (!end) continue;
+      const id = end.replace(FOLDED, "");
+      let length = entries.findLastIndex((entry) => entry.id === id) + 1;
+      while (length > 0 && id !== end && entries[length]?.message.role === "toolResult") length++;
+      if (length > 0) return { length, stale };
+      stale = true;
+    }
+    return { length: 0, stale };
+  }
+
+  /**
+   * Whether a rewind has made the latest turn one whose text upstream dropped as old.
+   * @param {string} sessionId
+   * @param {Entry[]} entries
+   */
+  endsInDroppedText(sessionId, entries) {
+    const roles = new Map(entries.map(({ id, message }) => [id, message.role]));
+    let rewound = false;
+    for (const row of this.#rows(TEXT_TAGS, sessionId)) {
+      const role = roles.get(String(row.message_id).replace(PART_SUFFIX, ""));
+      if (!role) rewound = true;
+      else if (rewound && row.status !== "active") return true;
+      else if (!rewound || role === "user") return false;
+    }
+    return false;
+  }
+
+  /**
+   * @param {string} query
+   * @param {string} sessionId
+   */
+  #rows(query, sessionId) {
+    this.#database ??= new DatabaseSync(this.#path, { readOnly: true, timeout: 5000 });
+    return this.#database.prepare(query).all(sessionId);
+  }
+}

@@ -1,0 +1,58 @@
+// The edits made to upstream's code as it loads, for what its API and settings cannot express.
+// Each puts one of our functions around one of upstream's. Nothing on disk changes.
+
+import { scope } from "./scope.mjs";
+
+export const PLACEHOLDER_MODEL = "magic-hermes/historian";
+const REGISTRY = "magic-hermes.wrappers";
+
+/** @type {Record<string, (original: (...args: any[]) => any, ...args: any[]) => unknown>} */
+const wrappers = {
+  setHarness: (original) => original("hermes"),
+
+  // Upstream has no historian without a configured model, and Hermes always has a route for one.
+  resolveHistorianFromConfig(original, config, ...rest) {
+    const resolve = () => original(config, ...rest) ?? original(withPlaceholder(config), ...rest);
+    const historian = resolve();
+    if (historian?.model !== PLACEHOLDER_MODEL) return historian;
+    // Upstream resolves this once, but the route's window differs by session and over time.
+    return Object.defineProperty(historian, "historianChunkTokens", {
+      get: () => resolve().historianChunkTokens,
+      set: () => {},
+    });
+  },
+
+  resolveHistorianContextLimit: (original, model, ...rest) =>
+    (model === PLACEHOLDER_MODEL && scope.getStore()?.session.model.historianWindow) ||
+    original(model, ...rest),
+};
+Reflect.set(globalThis, Symbol.for(REGISTRY), wrappers);
+
+// A bundler numbers names that collide.
+const DECLARATION = new RegExp(`\\bfunction (${Object.keys(wrappers).join("|")})(\\d*)\\(`, "g");
+
+/** The names of the functions that have been wrapped so far. */
+export const wrapped = new Set();
+
+/**
+ * Keeps every line where it was, so that upstream's stack traces stay true.
+ * @param {string} source
+ */
+export function applyEdits(source) {
+  return source.replace(DECLARATION, (_, name, number) => {
+    wrapped.add(name);
+    const original = `${name}${number}$original`;
+    const body = `return globalThis[Symbol.for("${REGISTRY}")].${name}(${original}, ...args);`;
+    return `function ${name}${number}(...args) { ${body} } function ${original}(`;
+  });
+}
+
+/**
+ * Series up to 0.38 read `historian.model`, and later ones `historian.pi.model`.
+ * @param {import("./framing.mjs").Json} config
+ */
+function withPlaceholder(config) {
+  const model = PLACEHOLDER_MODEL;
+  const historian = { ...config.historian, model, pi: { ...config.historian?.pi, model } };
+  return { ...config, historian };
+}

@@ -1,0 +1,124 @@
+// The methods that Python calls. One session's requests run one at a time and in order; other
+// sessions, children's tool calls and the slow part of a command do not wait for them.
+
+import { randomUUID } from "node:crypto";
+import { createContext } from "./context.mjs";
+import { Failure } from "./peer.mjs";
+import { contextMessages, renderedMessages } from "./renderer.mjs";
+import { scope } from "./scope.mjs";
+import { Session } from "./session.mjs";
+import { waitForWork } from "./work.mjs";
+
+/**
+ * @import { Method, Request } from "./peer.mjs"
+ * @typedef {(session: Session, params: any, request: Request) => unknown} SessionMethod
+ */
+
+export class Server {
+  /** @type {Map<string, Session>} */
+  #sessions = new Map();
+  #upstream;
+
+  /** @param {Awaited<ReturnType<typeof import("./boot.mjs").boot>>} upstream */
+  constructor(upstream) {
+    this.#upstream = upstream;
+  }
+
+  /** @returns {Record<string, Method>} */
+  methods() {
+    return {
+      update: (params, request) => {
+        const id = params.session;
+        if (!this.#sessions.has(id)) this.#sessions.set(id, new Session(this.#upstream, params));
+        return this.#queued((session) => session.update(params))(params, request);
+      },
+      render: this.#queued(this.#render),
+      call_tool: this.#queued(this.#callTool),
+      coverage: this.#queued((session) => session.checkCoverage()),
+      end_turn: this.#queued((session) => session.endTurn()),
+      report_error: this.#queued((session, { message }) => session.reportError(message)),
+      run_command: async (params, request) => {
+        const { finished } = await this.#queued(this.#startCommand)(params, request);
+        return finished;
+      },
+      close: (params, request) => {
+        const closed = this.#queued((session) => session.close())(params, request);
+        this.#sessions.delete(params.session);
+        return closed;
+      },
+      child_tool: (params) => this.#upstream.children.callTool(params),
+      wait: ({ session, seconds }) => waitForWork(seconds * 1000, session),
+    };
+  }
+
+  /** Upstream ends its Dreamer schedule for every project here, so it is for process exit only. */
+  async shutDown() {
+    const { extension, place } = this.#upstream;
+    const contexts = [...this.#sessions.values()].map((session) => session.context());
+    if (contexts.length === 0) contexts.push(createContext({ id: "", entries: [] }, place));
+    await Promise.all(contexts.map((ctx) => extension.announce("session_shutdown", {}, ctx)));
+  }
+
+  /**
+   * @param {SessionMethod} method
+   * @returns {(params: any, request: Request) => Promise<any>}
+   */
+  #queued(method) {
+    return (params, request) => {
+      const session = this.#sessions.get(params.session);
+      if (!session) throw new Error("the session has been closed");
+      const run = () => scope.run({ session }, () => method.call(this, session, params, request));
+      const result = session.lastRequest.then(run);
+      session.lastRequest = result.catch(() => {});
+      return result;
+    };
+  }
+
+  /** @type {(...args: Parameters<SessionMethod>) => Promise<unknown>} */
+  async #render(session, { base }, { signal, sendPart }) {
+    signal.throwIfAborted();
+    session.checkCoverage();
+    await session.ensureTurn();
+    const event = { messages: contextMessages(session.entries) };
+    const changes = await this.#upstream.extension
+      .emit("context", event, session.context())
+      .catch((error) => {
+        const { reason } = error ?? {};
+        throw reason?.kind ? new Failure("refused", error.message, { reason }) : error;
+      });
+    if (!changes.messages) throw new Error("it could not render this request; its log says why");
+    const messages = renderedMessages(changes.messages, session.additions);
+    const render = { systemPrompt: session.systemPrompt, messages };
+    const summarisedThrough = session.checkCoverage();
+    return { ...session.renderer.send(render, base, sendPart), summarisedThrough };
+  }
+
+  /** @type {SessionMethod} */
+  #callTool(session, { name, args, callId }, { signal }) {
+    // A write whose caller has given up must not start.
+    signal.throwIfAborted();
+    session.checkCoverage();
+    const call = { name, args, callId: callId ?? randomUUID() };
+    return this.#upstream.extension.execute(call, { ...session.context(), signal });
+  }
+
+  /** @type {SessionMethod} */
+  #startCommand(session, { name, args }, request) {
+    request.signal.throwIfAborted();
+    session.checkCoverage();
+    const handler = this.#upstream.extension.commands.get(name)?.handler;
+    if (!handler) throw new Error(`it has no command named /${name}`);
+    const ctx = session.context();
+    // Given a UI, /ctx-status opens a dialog in place of its text.
+    Object.assign(ctx, { signal: request.signal, hasUI: ctx.hasUI && name !== "ctx-status" });
+    const command = { name, request, finished: false };
+    const finished = scope.run({ session, command }, async () => {
+      try {
+        await handler(args, ctx);
+      } finally {
+        command.finished = true;
+      }
+    });
+    return { finished };
+  }
+}

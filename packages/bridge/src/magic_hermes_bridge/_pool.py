@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakSet
 
 from ._errors import BridgeError, SidecarError, SidecarTimeout
 from ._peer import Deadline, logger
@@ -17,6 +18,7 @@ from ._sidecar import STOP_SECONDS, Sidecar
 from ._site import Site, shared_site
 
 _Key = tuple[Runtime, Path, Site]
+_pools: WeakSet[Pool] = WeakSet()
 
 
 class Pool:
@@ -24,6 +26,8 @@ class Pool:
 
     A sidecar that has not answered `hung_seconds` after a caller gave up is killed. One that
     failed to start is not tried again for `retry_seconds`; callers get the same error at once.
+    `quiet_seconds` shortens the two minutes for which upstream puts off its Dreamer and its
+    message index after it loads.
     """
 
     def __init__(
@@ -33,12 +37,15 @@ class Pool:
         idle_seconds: float = 600,
         hung_seconds: float = 60,
         retry_seconds: float = 30,
+        quiet_seconds: float | None = None,
     ) -> None:
         self._limit = limit
         self._idle_seconds = idle_seconds
         self._hung_seconds = hung_seconds
         self._retry_seconds = retry_seconds
+        self._quiet_seconds = quiet_seconds
         self._reset()
+        _pools.add(self)
 
     def __enter__(self) -> Pool:
         return self
@@ -115,7 +122,7 @@ class Pool:
                 break
             if not self._changed.wait(deadline.remaining):
                 raise SidecarTimeout(f"All {self._limit} Magic Context sidecars are busy.")
-        self._sidecars[key] = Sidecar(*key)
+        self._sidecars[key] = Sidecar(*key, self._quiet_seconds)
         if not self._supervised:
             self._supervised = True
             threading.Thread(target=self._supervise, name="magic-hermes pool", daemon=True).start()
@@ -182,13 +189,23 @@ class PoolAtSite(Pool):
         return self._fixed_site
 
 
-_shared = Pool()
-atexit.register(_shared.close)
+def _close_all() -> None:
+    for pool in list(_pools):
+        pool.close()
+
+
+def _forget_all() -> None:
+    """A fork has none of the threads that serve its parent's sidecars."""
+    for pool in _pools:
+        pool._reset()
+
+
+atexit.register(_close_all)
 if hasattr(os, "register_at_fork"):
-    # A fork has none of the threads that serve its parent's sidecars.
-    os.register_at_fork(after_in_child=_shared._reset)
+    os.register_at_fork(after_in_child=_forget_all)
+_shared = Pool()
 
 
 def shared_pool() -> Pool:
-    """The process-wide pool. It closes when the interpreter exits."""
+    """The process-wide pool."""
     return _shared

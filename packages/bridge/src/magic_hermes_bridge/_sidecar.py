@@ -34,7 +34,9 @@ _BOOT_SECONDS = 600
 
 
 class Sidecar:
-    def __init__(self, runtime: Runtime, project: Path, site: Site) -> None:
+    def __init__(
+        self, runtime: Runtime, project: Path, site: Site, quiet_seconds: float | None = None
+    ) -> None:
         environment = site.environment()
         # A project that has been deleted keeps its identity, and so its memory.
         cwd = project if project.is_dir() else Path(project.anchor)
@@ -51,7 +53,8 @@ class Sidecar:
         self._hosts: OrderedDict[str, Host] = OrderedDict()
         self._decoder = Decoder()
         self._handshake: Handshake | None = None
-        self.hello = self.peer.send("hello", _settings(runtime, project, site, environment))
+        settings = _settings(runtime, project, site, environment)
+        self.hello = self.peer.send("hello", {**settings, "quietSeconds": quiet_seconds})
         self._started_at = time.monotonic()
         self.process.listen(self._receive, self._exited)
 

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Children } from "./children.mjs";
 import { createContext } from "./context.mjs";
 import { Coverage } from "./coverage.mjs";
-import { wrapped } from "./edits.mjs";
+import { endQuietPeriodAfter, wrapped } from "./edits.mjs";
 import { Extension } from "./extension.mjs";
 import { hookPackage } from "./loader.mjs";
 import { describe, Failure } from "./peer.mjs";
@@ -18,6 +18,7 @@ import { watchIntervals } from "./work.mjs";
  * @property {string[]} peerRoots
  * @property {string} project
  * @property {boolean} hasUI
+ * @property {number | null} quietSeconds
  * @property {string} storePath
  * @property {string} logPath
  * @property {string} additionsDirectory
@@ -28,12 +29,13 @@ const SLOW_LOAD_MS = 14_000;
 const LATE_REGISTRATION_MS = 300_000;
 
 /** @param {Settings} settings */
-export async function boot({ root, peerRoots, project, hasUI, logPath, ...paths }) {
+export async function boot({ root, peerRoots, project, hasUI, quietSeconds, logPath, ...paths }) {
   const place = { project, hasUI };
   const log = { path: logPath, from: logSize(logPath) };
   const children = new Children(project);
   children.intercept();
   watchIntervals();
+  if (quietSeconds !== null) endQuietPeriodAfter(quietSeconds);
   hookPackage(root, peerRoots);
   const extension = await load(join(root, "dist", "index.js"));
   if (extension.schemas().length === 0) {

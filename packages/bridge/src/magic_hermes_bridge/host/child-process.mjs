@@ -90,5 +90,8 @@ export function transcript({ text = "", error, truncated, toolCalls = [], usage 
   const ending = error
     ? { content: textParts(text.trim() || "(failed)"), stopReason: "error", errorMessage: error }
     : { content: textParts(text), stopReason: truncated ? "length" : "stop" };
-  return [...steps, { role: "assistant", usage, ...ending }];
+  // Series up to 0.38 account for a child only in OpenCode's spelling.
+  const cache = { read: usage.cacheRead, write: usage.cacheWrite };
+  const tokens = { input: usage.input, output: usage.output, cache };
+  return [...steps, { role: "assistant", usage, tokens, ...ending }];
 }

@@ -1,5 +1,5 @@
-// How much of a branch upstream has summarised or dropped. Its API does not say, and it does not
-// notice a rewind into that history, so this reads two of its tables. It never writes.
+// How much of a branch upstream has summarised, dropped or indexed. Its API does not say, and it
+// does not notice a rewind into that history, so this reads three of its tables. It never writes.
 
 import { DatabaseSync } from "node:sqlite";
 
@@ -11,6 +11,8 @@ const PART_SUFFIX = /:(p|file)\d+$/;
 const ENDS = "SELECT end_message_id FROM compartments WHERE session_id = ? ORDER BY sequence DESC";
 const TEXT_TAGS = `SELECT message_id, status FROM tags
   WHERE session_id = ? AND type = 'message' ORDER BY tag_number DESC`;
+const LAST_INDEXED = `SELECT message_id FROM message_history_source
+  WHERE session_id = ? ORDER BY message_ordinal DESC LIMIT 1`;
 
 export class Coverage {
   #path;
@@ -57,6 +59,16 @@ export class Coverage {
       else if (!rewound || role === "user") return false;
     }
     return false;
+  }
+
+  /**
+   * Whether ctx_search would one day return messages that the branch has lost.
+   * @param {string} sessionId
+   * @param {Entry[]} entries
+   */
+  indexesLostMessages(sessionId, entries) {
+    const ids = this.#rows(LAST_INDEXED, sessionId).map((row) => String(row.message_id));
+    return ids.some((id) => !entries.some((entry) => entry.id === id.replace(FOLDED, "")));
   }
 
   /**

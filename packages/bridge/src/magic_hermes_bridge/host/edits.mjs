@@ -6,6 +6,13 @@ import { scope } from "./scope.mjs";
 export const PLACEHOLDER_MODEL = "magic-hermes/historian";
 const REGISTRY = "magic-hermes.wrappers";
 
+let quietUntil = Number.POSITIVE_INFINITY;
+
+/** @param {number} seconds */
+export function endQuietPeriodAfter(seconds) {
+  quietUntil = Date.now() + seconds * 1000;
+}
+
 /** @type {Record<string, (original: (...args: any[]) => any, ...args: any[]) => unknown>} */
 const wrappers = {
   setHarness: (original) => original("hermes"),
@@ -25,6 +32,10 @@ const wrappers = {
   resolveHistorianContextLimit: (original, model, ...rest) =>
     (model === PLACEHOLDER_MODEL && scope.getStore()?.session.model.historianWindow) ||
     original(model, ...rest),
+
+  // Upstream puts off its Dreamer and its search index for two minutes after it loads.
+  bootQuietRemainingMs: (original, ...args) =>
+    Math.min(original(...args), Math.max(0, quietUntil - Date.now())),
 };
 Reflect.set(globalThis, Symbol.for(REGISTRY), wrappers);
 

@@ -15,6 +15,12 @@ export const NO_USAGE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, tota
  */
 export function toPiEntry({ id, timestamp, message }, parent) {
   message.timestamp = timestamp;
+  // Upstream replays text from SQLite, where a lone surrogate changes. Changing it here keeps
+  // the first request the same as the next.
+  if (typeof message.content === "string") message.content = message.content.toWellFormed();
+  for (const part of Array.isArray(message.content) ? message.content : []) {
+    if (typeof part?.text === "string") part.text = part.text.toWellFormed();
+  }
   const parentId = parent?.id ?? null;
   return { type: "message", id, parentId, timestamp: new Date(timestamp).toISOString(), message };
 }

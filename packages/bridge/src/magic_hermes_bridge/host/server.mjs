@@ -17,6 +17,8 @@ import { waitForWork } from "./work.mjs";
 export class Server {
   /** @type {Map<string, Session>} */
   #sessions = new Map();
+  /** @type {Map<string, Promise<unknown>>} The last request of each session that has one. */
+  #queues = new Map();
   #upstream;
 
   /** @param {Awaited<ReturnType<typeof import("./boot.mjs").boot>>} upstream */
@@ -27,11 +29,12 @@ export class Server {
   /** @returns {Record<string, Method>} */
   methods() {
     return {
-      update: (params, request) => {
-        const id = params.session;
-        if (!this.#sessions.has(id)) this.#sessions.set(id, new Session(this.#upstream, params));
-        return this.#queued((session) => session.update(params))(params, request);
-      },
+      update: (params) =>
+        this.#inOrder(params.session, () => {
+          const session = this.#sessions.get(params.session) ?? new Session(this.#upstream, params);
+          this.#sessions.set(session.id, session);
+          return scope.run({ session }, () => session.update(params));
+        }),
       render: this.#queued(this.#render),
       call_tool: this.#queued(this.#callTool),
       coverage: this.#queued((session) => session.checkCoverage()),
@@ -41,11 +44,10 @@ export class Server {
         const { finished } = await this.#queued(this.#startCommand)(params, request);
         return finished;
       },
-      close: (params, request) => {
-        const closed = this.#queued((session) => session.close())(params, request);
-        this.#sessions.delete(params.session);
-        return closed;
-      },
+      close: this.#queued((session) => {
+        this.#sessions.delete(session.id);
+        return session.close();
+      }),
       child_tool: (params) => this.#upstream.children.callTool(params),
       wait: ({ session, seconds }) => waitForWork(seconds * 1000, session),
     };
@@ -64,14 +66,25 @@ export class Server {
    * @returns {(params: any, request: Request) => Promise<any>}
    */
   #queued(method) {
-    return (params, request) => {
-      const session = this.#sessions.get(params.session);
-      if (!session) throw new Error("the session has been closed");
-      const run = () => scope.run({ session }, () => method.call(this, session, params, request));
-      const result = session.lastRequest.then(run);
-      session.lastRequest = result.catch(() => {});
-      return result;
-    };
+    return (params, request) =>
+      this.#inOrder(params.session, () => {
+        const session = this.#sessions.get(params.session);
+        if (!session) throw new Error("the session is not open");
+        return scope.run({ session }, () => method.call(this, session, params, request));
+      });
+  }
+
+  /**
+   * @param {string} sessionId
+   * @param {() => unknown} step
+   */
+  #inOrder(sessionId, step) {
+    const result = (this.#queues.get(sessionId) ?? Promise.resolve()).then(step);
+    const leave = () => this.#queues.get(sessionId) === end && this.#queues.delete(sessionId);
+    /** @type {Promise<unknown>} */
+    const end = result.then(leave, leave);
+    this.#queues.set(sessionId, end);
+    return result;
   }
 
   /** @type {(...args: Parameters<SessionMethod>) => Promise<unknown>} */

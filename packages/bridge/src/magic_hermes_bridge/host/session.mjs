@@ -38,8 +38,6 @@ export class Session {
   /** The caller's prompt, with upstream's guidance once a turn has begun. */
   systemPrompt = "";
   renderer = new Renderer();
-  /** @type {Promise<unknown>} The end of this session's queue of requests. */
-  lastRequest = Promise.resolve();
   #upstream;
   #parentId;
   #started = false;
@@ -87,8 +85,14 @@ export class Session {
   checkCoverage() {
     const { coverage } = this.#upstream;
     const { length, stale } = coverage.summarised(this.id, this.entries);
-    if (stale || (this.#mayHaveRewound && coverage.endsInDroppedText(this.id, this.entries))) {
-      throw new Failure("rewound", "The conversation was rewound into compacted history.");
+    const outdated = () =>
+      coverage.endsInDroppedText(this.id, this.entries) ||
+      coverage.indexesLostMessages(this.id, this.entries);
+    if (stale || (this.#mayHaveRewound && outdated())) {
+      throw new Failure(
+        "rewound",
+        "The conversation was rewound past what Magic Context can undo.",
+      );
     }
     this.#mayHaveRewound = false;
     return this.entries[length - 1]?.id ?? null;

@@ -40,6 +40,7 @@ class Fitted:
     tokens: int
     """The whole request as the provider is expected to count it."""
     trimmed_tokens: int
+    over_target: bool
     over_limit: bool
     receipt: Receipt | None
 
@@ -56,8 +57,9 @@ class Governor:
         """A draft may leave out the messages up to this ordinal."""
         return (self._stored_fold() or Fold()).needs_after
 
-    def fit(self, draft: Draft, budget: Budget, *, force: str = "", keep: bool = True) -> Fitted:
-        """`force` is the cause of a fold that is wanted now. `keep=False` remembers nothing."""
+    def fit(self, draft: Draft, budget: Budget, *, keep: bool = True) -> Fitted:
+        """With `keep=False`, nothing is remembered of the request."""
+        force = self._transcript.state("fold wanted", "")
         calibration = self._calibration(budget)
         stored = self._stored_fold()
         fold = stored or Fold()
@@ -82,9 +84,22 @@ class Governor:
             estimate=fixed + history,
             tokens=round((fixed + history) * calibration.ratio),
             trimmed_tokens=round(max(size(draft.items) - history, 0) * calibration.ratio),
+            over_target=history > (room.limit if draft.managed else room.target),
             over_limit=history > room.limit,
             receipt=receipt,
         )
+
+    def still_fits(self, fitted: Fitted, budget: Budget) -> bool:
+        return Room.within(budget, self._calibration(budget), fitted.estimate).limit >= 0
+
+    def unfolded_ordinals(self) -> list[int]:
+        fold = self._stored_fold() or Fold()
+        ordinals = range(fold.stub_through + 1, len(self._transcript.entries) + 1)
+        return [ordinal for ordinal in ordinals if ordinal not in fold.reduced]
+
+    def request_fold(self, cause: str) -> None:
+        """Have the next request fold all that is not protected."""
+        self._transcript.set_state("fold wanted", cause)
 
     def reduce(self, ordinals: Iterable[int]) -> None:
         """Fold these messages in the next request."""
@@ -98,6 +113,7 @@ class Governor:
     def observe_overflow(self, budget: Budget, estimate: int, stated_limit: int | None) -> None:
         learned = self._calibration(budget).after_overflow(estimate, stated_limit)
         self._transcript.set_state("calibration", asdict(learned))
+        self.request_fold("overflow")
 
     def _decide(
         self, fold: Fold, tokens: int, draft: Draft, room: Room, budget: Budget, force: str
@@ -152,6 +168,7 @@ class Governor:
             transcript.set_state(self._name, state)
         if receipt:
             transcript.set_state("reduce", {})
+            transcript.set_state("fold wanted", "")
             transcript.log("fold", asdict(receipt))
 
     def _wanted_reductions(self) -> set[int]:

@@ -26,6 +26,11 @@ UNSPACED = (
     "\uf900-\ufaff\U00020000-\U0003134f"
 )
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_INJECTED = re.compile(
+    r"<(saved-memories|open-notes|earlier-conversation|recalled|memory-context|project-memory"
+    r"|session-history(?:-since)?|user-profile|ctx-search-hint)>.*?(?:</\1>|\Z)",
+    re.DOTALL,
+)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -60,6 +65,8 @@ def terms(text: str) -> str:
 
 def passages(message: Message) -> list[str]:
     parts = [_unescaped(message.text) if message.role == "tool" else message.text]
+    if message.role == "assistant":
+        parts[0] = _INJECTED.sub("", parts[0])  # a model may repeat what it was shown
     for call in message.calls:
         if not call.name.startswith(_OWN_TOOLS):
             parts.append(f"{call.name} {_unescaped(call.arguments)}")

@@ -74,6 +74,10 @@ class Transcript:
         """The host gave this conversation another session id."""
         self._changes.sessions.append(session)
 
+    @property
+    def released(self) -> int:
+        return int(self.state(_RELEASED, 0))
+
     def release(self, count: int) -> None:
         """The host's list will start after this many messages."""
         self.set_state(_RELEASED, count)
@@ -113,9 +117,8 @@ class Transcript:
             self._changes = Changes()
 
     def _align(self, messages: Sequence[Message], *, opens_turn: bool = False) -> Alignment:
-        start = self.state(_RELEASED, 0)
         return Alignment(
-            self.entries, messages, self.read, likely_start=start, opens_turn=opens_turn
+            self.entries, messages, self.read, likely_start=self.released, opens_turn=opens_turn
         )
 
     def _follow(self, messages: Sequence[Message], *, opens_turn: bool) -> History:

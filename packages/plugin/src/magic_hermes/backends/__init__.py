@@ -1,0 +1,1 @@
+"""What decides the content of a request: Magic Context, or the embedded backend."""

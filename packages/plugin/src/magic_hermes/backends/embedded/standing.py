@@ -1,0 +1,43 @@
+"""What the embedded backend adds to the system prompt: how to recall, memories, open notes."""
+
+from __future__ import annotations
+
+from magic_hermes_governor.journal.facts import Fact
+from magic_hermes_governor.tokens import text_tokens
+
+from ..protocol import Binding
+from .memory_tools import memories, notes
+
+_GUIDANCE = (
+    "Old parts of this conversation are folded to save room, and nothing is lost: before you guess"
+    " or ask again, find the detail with ctx_search and read it with ctx_expand. Save what should"
+    " outlast this conversation with ctx_memory."
+)
+_MEMORY_SHARE = 0.02  # of the window
+_MEMORY_TOKENS = (1_500, 6_000)
+_NOTE_TOKENS = 800
+
+
+def standing_text(binding: Binding, *, has_tools: bool) -> str:
+    least, most = _MEMORY_TOKENS
+    tokens = min(max(least, int(binding.model.window * _MEMORY_SHARE)), most)
+    parts = [
+        _GUIDANCE if has_tools else "",
+        _block("saved-memories", memories(binding).active(), tokens),
+        _block("open-notes", notes(binding).active(), _NOTE_TOKENS),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _block(tag: str, newest_first: list[Fact], tokens: int) -> str:
+    lines = {}
+    for fact in newest_first:
+        content = " ".join(fact.content.split()).replace(f"</{tag}>", "")
+        line = " ".join(filter(None, [f"#{fact.id}", fact.category, content]))
+        if text_tokens(line) <= tokens:
+            lines[fact.id] = line
+            tokens -= text_tokens(line)
+    shown = [lines[fact_id] for fact_id in sorted(lines)]
+    if hidden := len(newest_first) - len(lines):
+        shown.append(f"({hidden} more; ctx_search finds them)")
+    return "\n".join([f"<{tag}>", *shown, f"</{tag}>"]) if shown else ""

@@ -1,0 +1,77 @@
+"""The two middleware callbacks. They fire for every agent in the process, whatever its engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ..boundary import failing_open
+from . import quirks, seats
+
+if TYPE_CHECKING:
+    from .seat import Seat
+
+
+class TryAgain(RuntimeError):
+    """Hermes retries an error that it does not recognise, and asks for the request anew."""
+
+
+def register(ctx: Any) -> None:
+    ctx.register_middleware("llm_request", on_request)
+    ctx.register_middleware("llm_execution", around_call)
+
+
+def on_request(
+    request: dict[str, Any],
+    session_id: str = "",
+    model: str = "",
+    api_mode: str = "",
+    task_id: str = "",
+    **_: Any,
+) -> dict[str, Any] | None:
+    if (seat := seats.for_session(session_id, model)) is None:
+        return None
+    from .requests import rewrite
+    from .wire import WIRES
+
+    with failing_open("fitting a request"):
+        seat.refusal = ""
+        if api_mode in WIRES:
+            rewritten = rewrite(seat, WIRES[api_mode], request, task_id)
+            return {"request": rewritten, "source": "magic-hermes"}
+    return None
+
+
+def around_call(
+    request: dict[str, Any],
+    next_call: Callable[[dict[str, Any]], Any],
+    session_id: str = "",
+    model: str = "",
+    api_mode: str = "",
+    **_: Any,
+) -> Any:
+    if (seat := seats.for_session(session_id, model)) is None:
+        return next_call(request)
+    if seat.refusal:
+        from .wire import WIRES
+
+        return WIRES[api_mode].reply(
+            f"magic-hermes did not send this request: {seat.refusal}. budget_mode is fail_closed,"
+            " so they were not trimmed. /undo takes the turn back; hard_cascade would trim it."
+        )
+    try:
+        return next_call(request)
+    except Exception as error:
+        if not _made_room(seat, getattr(error, "original", error)):
+            raise
+    # Outside the handler, or Hermes would find the overflow in the chain. It would then want its
+    # stored transcript to shrink, and fail the turn when that does not happen.
+    raise TryAgain("magic-hermes folded more history and is sending the request again")
+
+
+def _made_room(seat: Seat, error: BaseException) -> bool:
+    with failing_open("recovering from an overflow"):
+        overflowed, window = quirks.stated_overflow(error)
+        if overflowed and not quirks.is_background_review():
+            return seat.using(lambda conversation: conversation.observe_overflow(window))
+    return False

@@ -1,0 +1,150 @@
+"""One agent's place in a conversation. Agents come and go; the conversation is shared."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from magic_hermes_governor.errors import JournalCorrupt
+from magic_hermes_governor.journal.facts import Facts
+from magic_hermes_governor.message import Message, from_chat
+
+from ..backends.protocol import ToolError
+from ..boundary import logger
+from ..conversation import Conversation, Prepared
+from ..model import Model
+from ..scope import Scope
+from . import profiles, quirks, seats
+from .wire import WIRES
+
+T = TypeVar("T")
+HostMessages = Sequence[Mapping[str, Any]]
+
+
+class Seat:
+    def __init__(self) -> None:
+        self.profile = profiles.current()
+        self.session = ""
+        self.platform = ""
+        self.gateway_key = ""
+        self.user = ""
+        self.model = Model()
+        self.selected: Prepared | None = None
+        """What `select_context` made of the request that is under way."""
+        self.refusal = ""
+        """Why the request that is under way must not be sent."""
+        self._earlier_session = ""
+        self._session_db: Any = None
+        self._agent: Callable[[], Any] = lambda: None
+
+    @property
+    def agent(self) -> Any:
+        return self._agent()
+
+    @property
+    def is_background(self) -> bool:
+        """A delegated child, a cron job or a review: nobody types commands there."""
+        return self.platform in ("subagent", "cron") or self._session_db is None
+
+    def bind(self, session: str, session_db: Any, agent: Any) -> None:
+        if session != self.session:
+            self._earlier_session, self.session = self.session, session
+        self._session_db = session_db or self._session_db
+        if agent is not None:
+            self._agent = weakref.ref(agent)
+            quirks.strip_streamed_tags(agent)
+        seats.remember(self)
+
+    def rotate(self, old_session: str, session: str) -> None:
+        self.session = old_session
+        self.using(lambda conversation: self.profile.rename(conversation, session))
+        self.session = session
+
+    def using(self, work: Callable[[Conversation], T]) -> T:
+        """Run this with the conversation locked; once more if the journal proves damaged."""
+        journal = self.profile.journal
+        try:
+            return self._with_conversation(work)
+        except JournalCorrupt:
+            self.profile.replace_damaged_journal(journal)
+            return self._with_conversation(work)
+
+    def open_turn(self, history: HostMessages, sender: str) -> None:
+        seats.remember(self)
+        self.user = f"{self.platform}:{sender}" if sender else self.user
+        self.profile.retry_journal()
+        messages = read_messages(history)
+
+        def open_turn(conversation: Conversation) -> None:
+            if not conversation.transcript.entries and len(messages) > 1:
+                self._inherit(conversation, messages)
+            conversation.open_turn(messages, self.scope())
+            for notice in self.profile.notices:
+                conversation.notify(notice)
+            if self.model.api_mode and self.model.api_mode not in WIRES:
+                conversation.notify(
+                    f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"
+                    " are not rewritten, and are not kept inside the window"
+                )
+
+        self.using(open_turn)
+
+    def close_turn(self, history: HostMessages) -> None:
+        self.selected = None
+        messages = read_messages(history)
+        self.using(lambda conversation: conversation.close_turn(messages))
+
+    def catch_up(self, history: HostMessages) -> None:
+        def record(conversation: Conversation) -> None:
+            if conversation.latest is not None:  # else the list may be stale, or another session's
+                conversation.transcript.record(read_messages(history))
+                conversation.save(urgent=True)
+
+        self.using(record)
+
+    def call_tool(self, name: str, arguments: Any, history: HostMessages) -> str:
+        if not isinstance(arguments, Mapping):
+            raise ToolError("the arguments must be a JSON object")
+
+        def call(conversation: Conversation) -> str:
+            if not quirks.is_background_review():
+                conversation.transcript.record(read_messages(history))
+            return conversation.call_tool(name, arguments)
+
+        return self.using(call)
+
+    def scope(self) -> Scope:
+        return self.profile.scope(quirks.working_directory(), self.user)
+
+    def tell_user(self, text: str) -> None:
+        logger.warning("%s", text)
+        if warn := getattr(self.agent, "_emit_warning", None):
+            warn(text)
+
+    def _with_conversation(self, work: Callable[[Conversation], T]) -> T:
+        conversation = self.profile.conversation(self.session, self.scope, self.user)
+        with conversation.lock:
+            if not quirks.is_background_review():
+                conversation.tell_user = _weakly(self.tell_user)
+            return work(conversation)
+
+    def _inherit(self, conversation: Conversation, messages: Sequence[Message]) -> None:
+        """After `/branch`, the host starts a new id with its parent's messages."""
+        parents = (quirks.parent_session(self._session_db, self.session), self._earlier_session)
+        transcript = conversation.transcript
+        for parent in filter(None, map(self.profile.transcript, filter(None, parents))):
+            if transcript.inherit(parent, messages):
+                for note in reversed(Facts(parent.journal, "note", parent.id).active()):
+                    Facts(transcript.journal, "note", transcript.id).write(note.content)
+                return
+
+
+def read_messages(history: HostMessages) -> list[Message]:
+    return [from_chat(raw) for raw in history if isinstance(raw, Mapping)]
+
+
+def _weakly(tell: Callable[[str], None]) -> Callable[[str], None]:
+    """A conversation outlives its agents, and must not keep one's seat alive."""
+    method = weakref.WeakMethod(tell)
+    return lambda text: (method() or logger.warning)(text)

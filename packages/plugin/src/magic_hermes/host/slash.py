@@ -1,0 +1,87 @@
+"""Slash commands. Hermes gives a handler only its arguments, so we must find the caller."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from contextvars import ContextVar
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..boundary import describe, failing_open
+from . import quirks, seats
+
+if TYPE_CHECKING:
+    from ..conversation import Conversation
+    from .seat import Seat
+
+COMMANDS = {
+    "ctx-status": "Show how full the context is, and what has been folded",
+    "ctx-flush": "Apply waiting reductions with the next request",
+}
+
+_NO_CONVERSATION = "magic-hermes has no conversation here yet. Send a message first."
+
+_gateway_key: ContextVar[str] = ContextVar("magic_hermes_gateway_key", default="")
+_gateway: dict[str, Any] = {}
+
+
+def register(ctx: Any) -> None:
+    ctx.register_hook("pre_gateway_dispatch", on_gateway_message)
+    for name, description in COMMANDS.items():
+        ctx.register_command(name, partial(handle, name), description=description)
+
+
+def on_gateway_message(
+    event: Any = None, gateway: Any = None, session_store: Any = None, **_: Any
+) -> None:
+    """On 0.19 this is the only sight of who is asking: the session variables are another user's."""
+    _gateway["sessions"] = session_store
+    _gateway_key.set("")
+    with failing_open("identifying a gateway user"):
+        _gateway_key.set(gateway._session_key_for_source(event.source))
+
+
+def handle(name: str, arguments: str = "", **_: Any) -> Any:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return _run(name, arguments)
+    return asyncio.to_thread(_run, name, arguments)  # a command may take minutes
+
+
+def _run(name: str, arguments: str) -> str:
+    if (seat := _callers_seat()) is None:
+        return _NO_CONVERSATION
+    try:
+        return seat.using(partial(_answer, name, arguments))
+    except Exception as error:  # noqa: BLE001  (the gateway would swallow it)
+        return f"/{name} failed: {describe(error)}"
+
+
+def _answer(name: str, arguments: str, conversation: Conversation) -> str:
+    from ..status import describe_status
+
+    parts = []
+    if name == "ctx-status":
+        parts.append(describe_status(conversation.transcript, conversation.backend_name))
+    parts.append(conversation.backend.run_command(name, arguments))
+    conversation.save(urgent=True)
+    return "\n\n".join(filter(None, parts))
+
+
+def _callers_seat() -> Seat | None:
+    if sessions := _gateway.get("sessions"):
+        key = _gateway_key.get() or _bound_gateway_key()
+        return seats.for_session(sessions.peek_session_id(key) or "") if key else None
+    named = seats.for_session(quirks.session_variable("HERMES_SESSION_ID"))
+    if named and not named.is_background:
+        return named
+    # Building a child agent or a review overwrites that variable.
+    return seats.newest(lambda seat: not seat.is_background and not seat.gateway_key)
+
+
+def _bound_gateway_key() -> str:
+    """Newer gateways bind the key for the handler. One left in the environment is anyone's."""
+    key = quirks.session_variable("HERMES_SESSION_KEY")
+    return "" if key == os.environ.get("HERMES_SESSION_KEY") else key

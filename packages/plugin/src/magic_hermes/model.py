@@ -1,0 +1,36 @@
+"""The model that an agent talks to, and what it reported."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str = ""
+    window: int = 128_000
+    provider: str = ""
+    api_mode: str = ""
+    base_url: str = field(default="", repr=False)
+    api_key: Any = field(default="", repr=False)
+    """A string, or a function that returns one."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt: int = 0
+    """The whole prompt, cached or not."""
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @classmethod
+    def from_hermes(cls, usage: Mapping[str, Any]) -> Usage:
+        def count(name: str) -> int:
+            return int(usage.get(name) or 0)
+
+        read, written = count("cache_read_tokens"), count("cache_write_tokens")
+        prompt = max(count("prompt_tokens"), count("input_tokens") + read + written)
+        return cls(prompt, read, written, count("completion_tokens"))

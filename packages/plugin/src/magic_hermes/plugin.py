@@ -1,0 +1,25 @@
+"""The entry point that Hermes loads. Nothing starts here.
+
+Newer hosts read this file as text, and skip it if it names the memory slot's class.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .engine import MagicContextEngine
+from .host import hooks, middleware, shell, slash
+
+
+def register(ctx: Any) -> None:
+    ctx.register_context_engine(MagicContextEngine())
+    ctx.register_auxiliary_task(
+        "mc_historian",
+        display_name="Magic Context historian",
+        description="Summarises old history in the background",
+        defaults={"timeout": 300},
+    )
+    middleware.register(ctx)
+    hooks.register(ctx)
+    slash.register(ctx)
+    shell.register(ctx)

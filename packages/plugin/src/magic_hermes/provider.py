@@ -1,0 +1,43 @@
+"""The memory slot. The engine has the tools and the memory block, so this only reports."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from agent.memory_provider import MemoryProvider
+
+from .host import profiles
+
+
+class MagicContextMemoryProvider(MemoryProvider):  # type: ignore[misc]
+    session_id = ""
+
+    @property
+    def name(self) -> str:
+        return "magic_context"
+
+    def is_available(self) -> bool:
+        """Always: the embedded backend needs nothing but Python."""
+        return True
+
+    def initialize(self, session_id: str, **_: Any) -> None:
+        self.session_id = session_id
+
+    def on_session_switch(self, new_session_id: str, **_: Any) -> None:
+        self.session_id = new_session_id
+
+    def get_tool_schemas(self) -> list[dict[str, Any]]:
+        return []
+
+    def get_status(self) -> dict[str, Any]:
+        profile = profiles.current()
+        return {
+            "provider": self.name,
+            "session": self.session_id,
+            "backend": profile.backends.name,
+            "journal": str(profile.journal_path),
+        }
+
+
+def register(ctx: Any) -> None:
+    ctx.register_memory_provider(MagicContextMemoryProvider())

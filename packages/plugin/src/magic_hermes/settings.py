@@ -1,0 +1,75 @@
+"""Our few settings: `magic_hermes:` in Hermes' config.yaml."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from magic_hermes_governor.fitting.budget import Mode
+
+SECTION = "magic_hermes"
+BackendChoice = Literal["auto", "magic-context", "embedded"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    backend: BackendChoice = "auto"
+    target_tokens: int | None = None
+    budget_mode: Mode = "hard_cascade"
+    scope: str | None = None
+    problems: tuple[str, ...] = ()
+    """Values that were ignored, each with the reason. A typo must not end a conversation."""
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Settings:
+        section = config.get(SECTION) or {}
+        if not isinstance(section, Mapping):
+            return cls(problems=(f"{SECTION} in config.yaml must hold settings; it is ignored",))
+        given = [(f"{SECTION}.{name}", name, value) for name, value in section.items()]
+        given += [(variable, name, os.environ.get(variable) or None) for variable, name in _ENV]
+        values, problems = {}, []
+        for label, name, value in given:
+            if name not in _READERS:
+                problems.append(f"{label} is not a setting; there are {', '.join(_READERS)}")
+            elif value is not None:
+                try:
+                    values[name] = _READERS[name](value)
+                except ValueError as error:
+                    problems.append(f"{label} is {value!r} and is ignored: {error}")
+        return cls(**values, problems=tuple(problems))
+
+
+def _one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        typed = str(value).strip().lower().replace("_", "-")
+        for choice in choices:
+            if choice.replace("_", "-") == typed:
+                return choice
+        raise ValueError(f"use one of {', '.join(choices)}")
+
+    return read
+
+
+def _token_count(value: object) -> int:
+    digits = str(value).strip().lower().replace(",", "").replace("_", "")
+    digits = digits[:-1] + "000" if digits.endswith("k") else digits
+    if not digits.isdecimal() or int(digits) < 1_000:
+        raise ValueError("use a whole number of tokens, 1000 or more")
+    return int(digits)
+
+
+def _name(value: object) -> str:
+    if isinstance(value, (Mapping, list)) or not str(value).strip():
+        raise ValueError("use a name")
+    return str(value).strip()
+
+
+_READERS: dict[str, Callable[[object], Any]] = {
+    "backend": _one_of("auto", "magic-context", "embedded"),
+    "target_tokens": _token_count,
+    "budget_mode": _one_of("hard_cascade", "soft_warn", "fail_closed"),
+    "scope": _name,
+}
+_ENV = (("MAGIC_HERMES_BACKEND", "backend"), ("MAGIC_HERMES_SCOPE", "scope"))

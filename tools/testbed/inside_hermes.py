@@ -1,0 +1,183 @@
+"""Runs in Hermes' own interpreter: reads one JSON command a line, and answers each with one."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+import json
+import os
+import sys
+import threading
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+shown = io.StringIO()
+
+
+class AgentSurface:
+    """Builds agents the way a gateway does, on a stored transcript."""
+
+    def __init__(self, session: str) -> None:
+        from hermes_state import SessionDB
+
+        self.session = session or uuid.uuid4().hex[:12]
+        self.db = SessionDB()
+        self.agent: Any = None
+        self.history: list[Any] = []
+        self.kept_agents: list[Any] = []
+
+    def say(
+        self, text: Any, session: str = "", rebuild: bool = False, **build: Any
+    ) -> tuple[str, bool]:
+        if self.agent is None or rebuild or build or session not in ("", self.session):
+            self.session = session or self.session
+            self.kept_agents.append(self.agent)  # a gateway never ends them either
+            self.agent = self._build(build)
+            self.history = self.db.get_messages_as_conversation(self.session)
+        result = self.agent.run_conversation(
+            text, conversation_history=self.history, task_id=self.session
+        )
+        self.history, self.session = result["messages"], self.agent.session_id
+        return result.get("final_response") or result.get("error") or "", not result.get(
+            "completed"
+        )
+
+    def _build(self, changes: dict[str, Any]) -> Any:
+        from hermes_cli.config import load_config
+        from hermes_cli.runtime_provider import resolve_runtime_provider
+        from run_agent import AIAgent
+
+        runtime = resolve_runtime_provider()
+        arguments = {
+            name: runtime[name] for name in ("provider", "base_url", "api_key", "api_mode")
+        }
+        arguments |= {
+            "model": load_config()["model"]["default"],
+            "enabled_toolsets": ["file", "terminal", "delegation", "memory", "context_engine"],
+            "platform": "cli",
+            "quiet_mode": True,
+            "stream_delta_callback": lambda text: shown.write(text or ""),
+            "status_callback": lambda _, text: shown.write(f"{text}\n"),
+        }
+        agent = AIAgent(session_id=self.session, session_db=self.db, **arguments | changes)
+        agent.tool_delay = 0  # a pause of one second between calls
+        return agent
+
+    def close(self) -> None:
+        if self.agent is not None:
+            self.agent.shutdown_memory_provider(self.history)
+
+
+class CliSurface:
+    def __init__(self, session: str) -> None:
+        import cli
+
+        cli._cprint = print
+        self.cli = cli.HermesCLI(resume=session or None)
+
+    @property
+    def session(self) -> str:
+        return str(self.cli.session_id)
+
+    @property
+    def history(self) -> list[Any]:
+        return list(self.cli.conversation_history)
+
+    @property
+    def agent(self) -> Any:
+        return self.cli.agent
+
+    def say(self, text: str) -> tuple[str, bool]:
+        if text.startswith("/"):
+            self.cli.process_command(text)
+            if self.cli._pending_input.empty():
+                return "", False
+            text = self.cli._pending_input.get()  # /retry queues the message again
+        reply = self.cli.chat(text)
+        return reply or "", not reply or reply.startswith("Error")
+
+    def close(self) -> None:
+        if self.agent is not None:
+            self.agent.shutdown_memory_provider(self.history)
+
+
+class GatewaySurface:
+    session = ""
+
+    def __init__(self, _: str) -> None:
+        os.environ["GATEWAY_ALLOW_ALL_USERS"] = "true"
+        from gateway.config import Platform, PlatformConfig
+        from gateway.platforms.base import BasePlatformAdapter, SendResult
+        from gateway.run import GatewayRunner
+
+        async def send(_self: Any, chat_id: str, content: str, *_: Any, **__: Any) -> Any:
+            shown.write(f"{content}\n")
+            return SendResult(success=True, message_id="1")
+
+        async def nothing(*_: Any, **__: Any) -> dict[str, Any]:
+            return {}
+
+        methods = {
+            "send": send,
+            "connect": nothing,
+            "disconnect": nothing,
+            "get_chat_info": nothing,
+        }
+        adapter = type("Adapter", (BasePlatformAdapter,), methods)
+        self.loop = asyncio.new_event_loop()
+        self.platform = Platform.TELEGRAM
+        self.runner = GatewayRunner()
+        self.runner.adapters[self.platform] = adapter(PlatformConfig(enabled=True), self.platform)
+
+    def say(self, text: str, user: str) -> tuple[str, bool]:
+        from gateway.platforms.base import MessageEvent
+        from gateway.session import SessionSource
+
+        source = SessionSource(platform=self.platform, chat_id=user, user_id=user, chat_type="dm")
+        handled = self.runner._handle_message(MessageEvent(text=text, source=source))
+        reply = self.loop.run_until_complete(handled)
+        return str(reply or ""), not reply
+
+    def close(self) -> None:
+        pass
+
+
+def say(surface: Any, interrupt_when: str = "", **arguments: Any) -> dict[str, Any]:
+    def interrupt() -> None:
+        while not Path(interrupt_when).exists():
+            time.sleep(0.02)
+        surface.agent.interrupt()
+
+    if interrupt_when:
+        threading.Thread(target=interrupt, daemon=True).start()
+    shown.seek(0)
+    shown.truncate()
+    started = time.perf_counter()
+    reply, failed = surface.say(**arguments)
+    seconds = time.perf_counter() - started
+    outcome = {"reply": reply, "failed": failed, "shown": shown.getvalue(), "seconds": seconds}
+    return {**outcome, "session": surface.session}
+
+
+def main(kind: str, session: str) -> None:
+    commands, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = shown
+    surfaces = {"agent": AgentSurface, "cli": CliSurface, "gateway": GatewaySurface}
+    surface: Any = surfaces[kind](session)
+    for line in commands:
+        arguments = json.loads(line)
+        if arguments.pop("action") == "say":
+            answer = say(surface, **arguments)
+        else:  # "evaluate": a look at Hermes' own objects
+            answer = eval(arguments["expression"], {"surface": surface})
+        print(json.dumps(answer, default=str), file=answers)
+    surface.close()
+    os._exit(0)  # as `hermes -z` does
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

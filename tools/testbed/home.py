@@ -29,6 +29,7 @@ class Home:
         self.hermes = root / ".hermes"
         self.project = root / "project"
         self.journal = self.hermes / "magic-hermes" / "journal.db"
+        self.store = root / ".local" / "share" / "cortexkit" / "magic-context" / "context.db"
         self.environment = _environment(root, provider.url)
         for folder in (self.hermes / "cache", self.project, root / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
@@ -46,6 +47,23 @@ class Home:
         done = self.magic_hermes("install", *arguments)
         if done.returncode:
             raise RuntimeError(f"magic-hermes install failed:\n{done.stdout}{done.stderr}")
+
+    def use_magic_context(self, package_root: Path, node: Path) -> None:
+        self.install("--backend", "embedded")  # quick: it starts no sidecar
+        self.configure({"magic_hermes": {"backend": "magic-context"}})
+        self.environment |= {
+            "MAGIC_CONTEXT_PACKAGE_ROOT": str(package_root),
+            "MAGIC_HERMES_NODE": str(node),
+            # Marks the store as private, or any Pi on this machine would block its creation.
+            "MAGIC_CONTEXT_TEST_DATA_DIR": str(self.store.parents[2]),
+        }
+        self.configure_upstream({})
+
+    def configure_upstream(self, settings: Mapping[str, Any]) -> None:
+        """Embeddings are off unless asked for, since the default downloads a model."""
+        path = self.root / ".config" / "cortexkit" / "magic-context.jsonc"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"embedding": {"provider": "off"}, **settings}))
 
     def use_wire(self, api_mode: str) -> None:
         url = self.provider.url

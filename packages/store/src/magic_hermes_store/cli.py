@@ -1,0 +1,114 @@
+"""The command line: `main` runs it, and the `configure_*` functions mount it in another parser."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from . import _db_commands as db
+from . import _guard_commands as guard
+from ._errors import StoreError
+from ._output import Output
+from ._sqlite import explained
+from ._store import locate_store
+
+__all__ = ["configure_db", "configure_guard", "main"]
+
+_Handler = Callable[[Path, argparse.Namespace, Output], None]
+_DB = "Inspect, migrate, back up and restore the shared store."
+_GUARD = "Keep the historian's benign early returns from being counted as failures."
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="magic-hermes-store", description="Look after the shared Magic Context store."
+    )
+    groups = parser.add_subparsers(required=True, metavar="GROUP")
+    configure_db(groups.add_parser("db", help=_DB))
+    configure_guard(groups.add_parser("guard", help=_GUARD))
+    args = parser.parse_args(argv)
+    return int(args.run(args))
+
+
+def configure_db(parser: argparse.ArgumentParser) -> None:
+    """Add the `db` commands to `parser`. Each sets `run`, which takes the parsed namespace."""
+    command = _group(parser, _DB)
+    command(db.status, "Show the store's lane, the package's, the gap, the size and the holders.")
+    command(db.blockers, "List the processes that hold the store or would block a migration.")
+    _configure_migrate(command(db.migrate, "Back the store up and have Magic Context migrate it."))
+    command(db.backup, "Make a verified copy, while the store stays in use.").add_argument(
+        "destination",
+        nargs="?",
+        type=_path,
+        metavar="DEST",
+        help="a new file, or a folder (default: backups/ beside the store)",
+    )
+    command(db.restore, "Replace the store with a backup, and keep the old one.").add_argument(
+        "file", type=_path, metavar="FILE", help="the backup to restore"
+    )
+
+
+def configure_guard(parser: argparse.ArgumentParser) -> None:
+    """Add the `guard` commands to `parser`. Each sets `run`, which takes the parsed namespace."""
+    command = _group(parser, _GUARD)
+    command(guard.apply, "Install the trigger, or repair it.")
+    command(guard.status, "Show the trigger's state, and the historian's real failures.")
+    command(guard.remove, "Drop the trigger.")
+
+
+def _configure_migrate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--wait", type=_seconds, default=0, metavar="SECONDS", help="retry a refusal for so long")
+    add("--kill-blockers", action="store_true", help="stop the harnesses that block, and retry")
+    add("--dry-run", action="store_true", help="show who would be signalled, and change nothing")
+
+
+def _group(
+    parser: argparse.ArgumentParser, description: str
+) -> Callable[[_Handler, str], argparse.ArgumentParser]:
+    parser.description = description
+    _add_common_options(parser)
+    parser.set_defaults(db=None, json=False)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(handler: _Handler, summary: str) -> argparse.ArgumentParser:
+        child = commands.add_parser(handler.__name__, help=summary, description=summary)
+        _add_common_options(child)
+        child.set_defaults(run=partial(_run, handler))
+        return child
+
+    return command
+
+
+def _add_common_options(parser: argparse.ArgumentParser) -> None:
+    """They are accepted before or after the command, so neither place may supply a default."""
+    add = partial(parser.add_argument, default=argparse.SUPPRESS)
+    store = "the store (default: MAGIC_CONTEXT_DB_PATH, or else the shared one)"
+    add("--db", type=_path, metavar="PATH", help=store)
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def _path(text: str) -> str:
+    # An unset shell variable must not select the shared store.
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number of seconds, not {text!r}")
+    return float(text)
+
+
+def _run(handler: _Handler, args: argparse.Namespace) -> int:
+    store, out = locate_store(args.db), Output(args.json)
+    out.record(store=store)
+    try:
+        with explained(store):
+            handler(store, args, out)
+    except StoreError as error:
+        out.finish(error)
+        return 2 if error.is_refusal else 1
+    out.finish(None)
+    return 0

@@ -11,6 +11,7 @@ import pytest
 from magic_hermes_bridge import Unavailable, find_copy, shared_pool, user_config_path
 
 from .node_checks import ensure_node
+from .pi import Pi, install_pi
 
 # Read at import, before any test has a throwaway home and a cleaned environment.
 _AMBIENT = dict(os.environ)
@@ -74,3 +75,17 @@ def isolated_upstream(
     user_config_path().write_text('{"embedding": {"provider": "off"}}', encoding="utf-8")
     yield upstream_root
     shared_pool().close()
+
+
+@pytest.fixture(scope="session")
+def pi_script(ambient_upstream: Path, node_path: Path) -> Path:
+    """Installed only where there is a copy of Magic Context to run in it."""
+    with pytest.MonkeyPatch.context() as patch:
+        _restore_ambient(patch)
+        return install_pi(node_path)
+
+
+@pytest.fixture
+def pi(pi_script: Path, node: Path, isolated_upstream: Path) -> Pi:
+    """The real Pi, on the same copy of Magic Context and the same store as the test."""
+    return Pi(node, pi_script, isolated_upstream)

@@ -107,3 +107,11 @@ def test_a_rewind_to_dropped_text_brings_it_back_in_a_fork(real, configure):
         chat.ask("Again.")
     continue_in_fork(chat)
     assert "The first request." in text_of(chat.render())
+
+
+def test_compacting_drains_a_backlog_that_one_wrapup_does_not(real):
+    chat = real()
+    for number in range(300):
+        chat.user(prose(f"import{number}", 30))
+        chat.assistant(parts("Done."))
+    assert chat.compact(keep=10).summarised_through in {entry.id for entry in chat.branch[-14:]}

@@ -141,7 +141,7 @@ class Pool:
 
     def _retire(self, key: _Key) -> None:
         sidecar = self._sidecars.pop(key)
-        sidecar.process.close_stdin()
+        sidecar.process.ask_to_stop()
         self._leaving[sidecar] = time.monotonic()
 
     def _sweep(self) -> None:
@@ -163,7 +163,8 @@ class Pool:
                 del self._leaving[sidecar]
 
     def _is_idle(self, sidecar: Sidecar, now: float) -> bool:
-        if sidecar.users or sidecar.peer.serving or sidecar.peer.unanswered():
+        awaited = any(not call.abandoned_at for call in sidecar.peer.unanswered())
+        if sidecar.users or sidecar.peer.serving or awaited:
             return False
         return now - sidecar.peer.active_at > self._idle_seconds
 

@@ -48,12 +48,14 @@ class Process:
     def write(self, data: bytes) -> None:
         self._outbox.put(data)
 
-    def close_stdin(self) -> None:
+    def ask_to_stop(self) -> None:
         self._outbox.put(None)
+        # The end of its input is not enough if a fork of ours holds the pipe open.
+        self._child.terminate()
 
     def stop(self, grace: float) -> None:
-        """Asks the process to go by closing its input, and kills it after `grace` seconds."""
-        self.close_stdin()
+        """Asks the process to go, and kills it after `grace` seconds."""
+        self.ask_to_stop()
         try:
             self._child.wait(grace)
         except subprocess.TimeoutExpired:

@@ -169,20 +169,18 @@ class Session:
         deadline = Deadline(timeout)
         notices: list[Notice] = []
 
-        def run(name: str, arguments: str = "") -> CommandResult:
+        def run(name: str, arguments: str = "") -> None:
             seconds = deadline.remaining
             result = self.run_command(branch, name, arguments, on_notice=on_notice, timeout=seconds)
             notices.extend(result.notices)
-            return result
 
-        first = reached = self._call("coverage", {}, branch, deadline)
-        while True:
-            said = run("ctx-wrapup", "" if keep is None else str(keep)).notices
-            before, reached = reached, self._call("coverage", {}, branch, deadline)
-            if reached == before or (said and said[-1].level == "success"):
-                break
+        # One wrap-up takes only so much of a backlog, and calls that a success.
+        reached = [self._call("coverage", {}, branch, deadline)]
+        while len(reached) < 2 or reached[-1] != reached[-2]:
+            run("ctx-wrapup", "" if keep is None else str(keep))
+            reached.append(self._call("coverage", {}, branch, deadline))
         run("ctx-flush")
-        return Compaction(reached != first, reached, tuple(notices))
+        return Compaction(reached[-1] != reached[0], reached[-1], tuple(notices))
 
     def is_busy(self) -> bool:
         """Whether upstream is working in the background for this session or its project."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
+from queue import SimpleQueue
 from typing import Any
 
 from magic_hermes_governor.errors import JournalCorrupt, JournalError, NotFound
@@ -16,7 +17,7 @@ from magic_hermes_governor.message import Message
 
 from .backends.protocol import Backends, Binding, Request, ToolError
 from .boundary import describe, logger
-from .model import Model, Usage
+from .model import Usage
 from .scope import Scope
 from .status import request_event
 
@@ -42,11 +43,12 @@ class Conversation:
         self.lock = threading.RLock()
         self.transcript = transcript
         self.governor = Governor(transcript, backends.name)
-        self.binding = Binding(transcript, self.governor, scope, self.notify)
+        self.binding = Binding(transcript, self.governor, scope, self.notify, self.log)
         self.backend_name = backends.name
         self.backend = backends.open(self.binding)
         self.tell_user: Callable[[str], None] = logger.warning
         self.latest: Prepared | None = None
+        self._logged: SimpleQueue[tuple[str, dict[str, Any]]] = SimpleQueue()
         self._told: set[str] = set()
         self._next_save = 0.0
 
@@ -54,9 +56,9 @@ class Conversation:
         self.binding.scope, self.transcript.scope = scope, scope.key
         self.transcript.open_turn(messages)
 
-    def prepare(self, request: Request, model: Model, budget: Budget) -> Prepared:
+    def prepare(self, request: Request, budget: Budget) -> Prepared:
         if not request.is_replay:
-            self.binding.model = model
+            self.transcript.set_state("budget", asdict(budget))
         return self.fit(request, self.backend.render(request), budget)
 
     def fit(self, request: Request, draft: Draft, budget: Budget) -> Prepared:
@@ -70,7 +72,6 @@ class Conversation:
         if request.is_replay:
             return prepared
         self.latest = prepared
-        self.transcript.set_state("budget", asdict(budget))
         if budget.mode == "soft_warn" and fitted.over_target:
             limit = "the model's window" if fitted.over_limit else "the target size"
             self.notify(f"requests exceed {limit}; budget_mode is soft_warn, so nothing is trimmed")
@@ -90,8 +91,7 @@ class Conversation:
         if sent is None or sent.budget.mode == "soft_warn" or sent.fitted.over_limit:
             return False
         self.governor.observe_overflow(sent.budget, sent.fitted.estimate, stated_limit)
-        if sent.draft.managed:
-            self.backend.compact()
+        self.backend.observe_overflow(stated_limit)
         return True
 
     def close_turn(self, messages: Sequence[Message]) -> None:
@@ -106,21 +106,17 @@ class Conversation:
         except NotFound as error:
             raise ToolError(str(error)) from error
 
-    def compact(self, messages: Sequence[Message], model: Model) -> Prepared:
+    def compact(self, messages: Sequence[Message]) -> Prepared:
         """Shrink now, and show what the next request would be."""
-        self.binding.model = model
         history = self.transcript.record(messages)
         self.backend.compact()
-        budget = replace(self.last_budget(model), window=model.window, model=model.name)
         system = self.latest.request.system if self.latest else ""
-        return self.prepare(Request(history, system), model, budget)
-
-    def last_budget(self, model: Model) -> Budget:
-        stored = self.transcript.state("budget")
-        return Budget(**stored) if stored else Budget(model.window, model.window // 8)
+        return self.prepare(Request(history, system), self.binding.budget)
 
     def save(self, *, urgent: bool = False) -> None:
         """Write behind. After a failure, requests stop waiting for the journal for a while."""
+        while not self._logged.empty():
+            self.transcript.log(*self._logged.get())
         if not urgent and time.monotonic() < self._next_save:
             return
         try:
@@ -137,8 +133,12 @@ class Conversation:
     def notify(self, text: str) -> None:
         if text not in self._told:
             self._told.add(text)
-            self.transcript.log("notice", {"text": text})
+            self.log("notice", {"text": text})
             self.tell_user(f"magic-hermes: {text}")
+
+    def log(self, kind: str, body: dict[str, Any]) -> None:
+        """From any thread. The event reaches the journal with the next save."""
+        self._logged.put((kind, body))
 
     def close(self) -> None:
         self.save(urgent=True)

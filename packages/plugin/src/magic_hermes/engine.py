@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from agent.context_engine import ContextEngine
 
 from .boundary import describe, failing_open
-from .host import quirks
+from .host import quirks, slash
 from .model import Model, Usage
 
 if TYPE_CHECKING:
@@ -127,7 +127,9 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
 
     def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:
         with failing_open("listing tools"):
-            return self._seat.profile.backends.tool_schemas()
+            backends = self._seat.profile.backends
+            slash.offer(backends.commands())
+            return backends.tool_schemas(self._seat.scope())
         return []
 
     def handle_tool_call(self, name: str, args: Any, **details: Any) -> str:

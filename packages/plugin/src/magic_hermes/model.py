@@ -17,6 +17,16 @@ class Model:
     api_key: Any = field(default="", repr=False)
     """A string, or a function that returns one."""
 
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+    @property
+    def runtime(self) -> dict[str, Any]:
+        """As Hermes describes a route."""
+        route = {"provider": self.provider, "base_url": self.base_url, "api_mode": self.api_mode}
+        return {"model": self.name, "api_key": self.api_key, **route}
+
 
 @dataclass(frozen=True)
 class Usage:

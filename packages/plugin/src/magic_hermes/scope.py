@@ -11,22 +11,24 @@ from pathlib import Path
 class Scope:
     key: str
     directory: Path
-    """The project as Magic Context sees it: a real one, or a folder that stands for the scope."""
+    """The project, or `stand_in` where there is none."""
+    stand_in: Path
+    """A folder of ours that gives the scope an identity in Magic Context."""
 
 
 def resolve_scope(home: Path, cwd: Path, *, explicit: str | None = None, user: str = "") -> Scope:
     """An explicit name, else the project, else the profile and, on a gateway, the user."""
     if explicit:
-        return _stand_in(home, f"named:{explicit}")
+        return _scope(home, f"named:{explicit}")
     cwd = cwd.resolve()
     everywhere = {Path.home().resolve(), home.resolve(), Path(cwd.anchor)}
     work_tree = next((d for d in (cwd, *cwd.parents) if (d / ".git").exists()), None)
     if work_tree and work_tree not in everywhere:
-        return Scope(f"project:{git_common_dir(work_tree)}", work_tree)
+        return _scope(home, f"project:{git_common_dir(work_tree)}", work_tree)
     # A gateway starts in some folder by chance; only someone at a shell chose theirs.
     if not user and cwd not in everywhere:
-        return Scope(f"project:{cwd}", cwd)
-    return _stand_in(home, f"user:{user}" if user else "profile")
+        return _scope(home, f"project:{cwd}", cwd)
+    return _scope(home, f"user:{user}" if user else "profile")
 
 
 def git_common_dir(work_tree: Path) -> Path:
@@ -40,6 +42,7 @@ def git_common_dir(work_tree: Path) -> Path:
         return git_dir.resolve()
 
 
-def _stand_in(home: Path, key: str) -> Scope:
+def _scope(home: Path, key: str, project: Path | None = None) -> Scope:
     name = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:16]
-    return Scope(key, home / "magic-hermes" / "scopes" / name)
+    stand_in = home / "magic-hermes" / "scopes" / name
+    return Scope(key, project or stand_in, stand_in)

@@ -45,12 +45,13 @@ def extend(lines: Sequence[Line], items: Sequence[Item], tokens: int) -> tuple[L
     return tuple(line for line in oldest_first if line in kept)
 
 
-def render(lines: Sequence[Line], through: int) -> str:
+def render(lines: Sequence[Line], *, numbered: bool) -> str:
     heading = (
-        f"Messages 1-{through} are folded. These excerpts are a record, not a new request. "
-        "ctx_search finds any detail; ctx_expand(message=N) shows message N in full."
+        "Older messages are folded. These excerpts are a record, not a new request."
+        " ctx_search finds any detail" + "; ctx_expand(message=N) shows message N" * numbered
     )
-    return "\n".join([OPENING, heading, *(f"[{n}] {text}" for n, _, text in lines), CLOSING])
+    shown = (f"[{ordinal}] {text}" if numbered else text for ordinal, _, text in lines)
+    return "\n".join([OPENING, f"{heading}.", *shown, CLOSING])
 
 
 def _lines(items: Sequence[Item], *, is_first: bool) -> Iterator[Line]:

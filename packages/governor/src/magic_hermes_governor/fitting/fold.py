@@ -21,6 +21,7 @@ class Fold:
     clip_tokens: int = 0
     spared: int = 0
     """The user's latest message when the fold was made. No step touches it."""
+    numbered: bool = True
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Fold:
@@ -44,7 +45,7 @@ class Fold:
         shown = [self._shorten(item) for item in items if not self.digests(item)]
         if self.digest_through:
             lead = next((at for at, item in enumerate(shown) if item.position), len(shown))
-            text = digest.render(self.lines, self.digest_through)
+            text = digest.render(self.lines, numbered=self.numbered)
             shown.insert(lead, Item(Message("user", text)))
         return shown
 

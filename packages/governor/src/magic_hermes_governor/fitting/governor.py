@@ -29,6 +29,8 @@ class Draft:
     """An addition to the system prompt. A new value waits for the next fold."""
     managed: bool = False
     """The backend shrinks the history itself: fold only at the limit, and only for as long."""
+    numbered: bool = True
+    """The backend's ctx_expand takes the journal's ordinals, so a digest may cite them."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ class Governor:
         threshold = room.limit if draft.managed else room.target
         if not force and (tokens <= threshold or budget.mode == "soft_warn"):
             return cause, fold
-        planner = Planner(fold, draft.items, room, self._original)
+        planner = Planner(replace(fold, numbered=draft.numbered), draft.items, room, self._original)
         mild = planner.protecting(thorough=bool(force))
         remaining = size(mild.apply(draft.items))
         if remaining > room.limit and budget.mode != "soft_warn":

@@ -3,11 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
+import magic_hermes_bridge as bridge
+
+from ..boundary import logger
 from ..settings import Settings
 from .embedded import EmbeddedBackends
 from .protocol import Backends
 
+_ABSENT = (bridge.NodeMissing, bridge.UpstreamMissing, bridge.UpstreamDisabled)
+
 
 def choose_backends(settings: Settings, notify: Callable[[str], None]) -> Backends:
-    return EmbeddedBackends()
+    """Magic Context wherever it is installed. A fault in it later is no reason to change."""
+    if settings.backend == "embedded":
+        return EmbeddedBackends()
+    try:
+        runtime = bridge.find_runtime()
+        with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
+            bridge.list_commands(runtime)  # raises if its config switches it off
+    except bridge.Unavailable as error:
+        is_expected = settings.backend == "auto" and isinstance(error, _ABSENT)
+        (logger.info if is_expected else notify)(f"using the embedded backend. {error}")
+        return EmbeddedBackends()
+    from .magic_context import MagicContextBackends
+
+    return MagicContextBackends(runtime)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.fitting.governor import Draft, Fitted, Governor
 from magic_hermes_governor.journal.history import History
 from magic_hermes_governor.journal.transcript import Transcript
@@ -27,8 +29,15 @@ class Binding:
     governor: Governor
     scope: Scope
     notify: Callable[[str], None]
-    """Tell the user, once."""
+    """Tell the user, once. Like `log`, it may be called from any thread."""
+    log: Callable[[str, dict[str, Any]], None]
     model: Model = field(default_factory=Model)
+
+    @property
+    def budget(self) -> Budget:
+        """That of the latest request, for the present model."""
+        stored = self.transcript.state("budget", {"reply": self.model.window // 8})
+        return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
 
     @property
     def reach(self) -> Reach:
@@ -46,23 +55,42 @@ class Request:
     """Another agent is rereading this conversation: record nothing and start nothing."""
 
 
-class Backend(Protocol):
-    """One for each conversation. Its calls are serialised."""
+class CommandOutput(NamedTuple):
+    text: str
+    prompts: tuple[str, ...] = ()
+    """Messages to send as the user's."""
 
+
+class Backend(ABC):
+    """One for each conversation. Its calls are serialised, and it need not observe anything."""
+
+    @abstractmethod
     def render(self, request: Request) -> Draft: ...
 
-    def observe_response(self, sent: Fitted, usage: Usage) -> None: ...
+    def observe_response(self, sent: Fitted, usage: Usage) -> None:
+        """The model has answered."""
 
-    def observe_turn_end(self) -> None: ...
+    def observe_overflow(self, window: int | None) -> None:
+        """The provider refused the request as too long, and perhaps named its window."""
 
+    def observe_turn_end(self) -> None:
+        """The journal has the whole turn."""
+
+    @abstractmethod
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str: ...
 
-    def run_command(self, name: str, arguments: str) -> str: ...
+    @abstractmethod
+    def run_command(self, name: str, arguments: str) -> CommandOutput: ...
 
+    @abstractmethod
     def compact(self) -> None:
         """Shrink the next render now, with a model if need be."""
 
-    def close(self) -> None: ...
+    def settle(self, seconds: float) -> None:
+        """Give background work this long to finish."""
+
+    def close(self) -> None:
+        """The conversation is put away, perhaps to be opened again."""
 
 
 class Backends(Protocol):
@@ -71,6 +99,9 @@ class Backends(Protocol):
     @property
     def name(self) -> str: ...
 
-    def tool_schemas(self) -> list[dict[str, Any]]: ...
+    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]: ...
+
+    def commands(self) -> dict[str, str]:
+        """Slash commands beyond the usual ones, with their descriptions."""
 
     def open(self, binding: Binding) -> Backend: ...

@@ -63,7 +63,7 @@ def _prepare(seat: Seat, wire: Wire, request: Payload, *, record: bool) -> Prepa
         transcript = conversation.transcript
         history = transcript.history(sent, record=record)
         asked = Request(history, system, "ctx_expand" in tools, quirks.is_background_review())
-        return conversation.prepare(asked, seat.model, budget)
+        return conversation.prepare(asked, budget)
 
     return seat.using(prepare)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ from ..model import Model
 from ..scope import Scope
 from . import profiles, quirks, seats
 from .wire import WIRES
+
+_SETTLE_SECONDS = 10
 
 T = TypeVar("T")
 HostMessages = Sequence[Mapping[str, Any]]
@@ -99,6 +102,9 @@ class Seat:
         def record(conversation: Conversation) -> None:
             if conversation.latest is not None:  # else the list may be stale, or another session's
                 conversation.transcript.record(read_messages(history))
+                if not (sys.stdin and sys.stdin.isatty()):
+                    # A script that runs one turn at a time would never see a summary finish.
+                    conversation.backend.settle(_SETTLE_SECONDS)
                 conversation.save(urgent=True)
 
         self.using(record)
@@ -126,6 +132,7 @@ class Seat:
         conversation = self.profile.conversation(self.session, self.scope, self.user)
         with conversation.lock:
             if not quirks.is_background_review():
+                conversation.binding.model = self.model
                 conversation.tell_user = _weakly(self.tell_user)
             return work(conversation)
 

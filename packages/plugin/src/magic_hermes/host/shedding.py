@@ -46,7 +46,7 @@ def compress(seat: Seat, messages: HostMessages, *, force: bool) -> int:
 
 def _compact(seat: Seat, conversation: Conversation, messages: HostMessages) -> None:
     requests = conversation.transcript.events("request")
-    after = conversation.compact(read_messages(messages), seat.model).fitted
+    after = conversation.compact(read_messages(messages)).fitted
     before = after.receipt.tokens_before if after.receipt else 0
     before = before or (requests[-1].body["tokens"] if requests else after.tokens)
     if after.tokens < before:

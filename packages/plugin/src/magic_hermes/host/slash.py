@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,18 +19,30 @@ if TYPE_CHECKING:
 COMMANDS = {
     "ctx-status": "Show how full the context is, and what has been folded",
     "ctx-flush": "Apply waiting reductions with the next request",
+    "ctx-wrapup": "Summarise all but the latest messages now (Magic Context)",
+    "ctx-recomp": "Rebuild the summaries from the raw history (Magic Context)",
+    "ctx-dream": "Run the Dreamer, or one of its tasks, now (Magic Context)",
 }
 
 _NO_CONVERSATION = "magic-hermes has no conversation here yet. Send a message first."
 
 _gateway_key: ContextVar[str] = ContextVar("magic_hermes_gateway_key", default="")
 _gateway: dict[str, Any] = {}
+_plugin: dict[str, Any] = {}
 
 
 def register(ctx: Any) -> None:
     ctx.register_hook("pre_gateway_dispatch", on_gateway_message)
-    for name, description in COMMANDS.items():
-        ctx.register_command(name, partial(handle, name), description=description)
+    _plugin.update(ctx=ctx, offered=set())
+    offer(COMMANDS)
+
+
+def offer(commands: Mapping[str, str]) -> None:
+    """Which commands a copy of Magic Context has is known only once an agent is built."""
+    for name, description in commands.items():
+        if _plugin and name not in _plugin["offered"]:
+            _plugin["offered"].add(name)
+            _plugin["ctx"].register_command(name, partial(handle, name), description=description)
 
 
 def on_gateway_message(
@@ -65,7 +78,10 @@ def _answer(name: str, arguments: str, conversation: Conversation) -> str:
     parts = []
     if name == "ctx-status":
         parts.append(describe_status(conversation.transcript, conversation.backend_name))
-    parts.append(conversation.backend.run_command(name, arguments))
+    output = conversation.backend.run_command(name, arguments)
+    parts.append(output.text)
+    # Only the terminal can be handed a message. Elsewhere the user is shown it, to send.
+    parts += [p for p in output.prompts if _gateway or not _plugin["ctx"].inject_message(p)]
     conversation.save(urgent=True)
     return "\n\n".join(filter(None, parts))
 

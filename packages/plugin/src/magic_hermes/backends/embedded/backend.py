@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from magic_hermes_governor.fitting.governor import Draft, Fitted
+from magic_hermes_governor.fitting.governor import Draft
 
-from ...model import Usage
+from ...scope import Scope
 from ..arguments import Arguments
-from ..protocol import Backend, Binding, Request, ToolError
+from ..protocol import Backend, Binding, CommandOutput, Request, ToolError
 from . import history_tools, memory_tools
 from .schemas import SCHEMAS
 from .standing import standing_text
@@ -27,14 +27,17 @@ _TOOLS = {
 class EmbeddedBackends:
     name = "embedded"
 
-    def tool_schemas(self) -> list[dict[str, Any]]:
+    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
         return deepcopy(SCHEMAS)
+
+    def commands(self) -> dict[str, str]:
+        return {}
 
     def open(self, binding: Binding) -> Backend:
         return EmbeddedBackend(binding)
 
 
-class EmbeddedBackend:
+class EmbeddedBackend(Backend):
     def __init__(self, binding: Binding) -> None:
         self._binding = binding
 
@@ -43,27 +46,18 @@ class EmbeddedBackend:
         standing = standing_text(self._binding, has_tools=request.has_tools)
         return Draft(request.system, items, standing)
 
-    def observe_response(self, sent: Fitted, usage: Usage) -> None:
-        """The governor has already learned what there is to learn."""
-
-    def observe_turn_end(self) -> None:
-        """Nothing runs in the background."""
-
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
         if name not in _TOOLS:
             raise ToolError(f"there is no tool {name}; there are {', '.join(_TOOLS)}")
         return _TOOLS[name](self._binding, Arguments(arguments))
 
-    def run_command(self, name: str, arguments: str) -> str:
+    def run_command(self, name: str, arguments: str) -> CommandOutput:
         if name == "ctx-status":
-            return ""
+            return CommandOutput("")
         if name == "ctx-flush":
             self._binding.governor.request_fold("flush")
-            return "The next request folds everything but the newest messages."
-        return f"/{name} needs Magic Context. `magic-hermes doctor` says how to get it."
+            return CommandOutput("The next request folds everything but the newest messages.")
+        return CommandOutput(f"/{name} needs Magic Context; `magic-hermes doctor` says more.")
 
     def compact(self) -> None:
         self._binding.governor.request_fold("compress")
-
-    def close(self) -> None:
-        """Nothing is held."""

@@ -1,0 +1,155 @@
+"""One conversation under Magic Context. When the sidecar fails, its last render is extended."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.fitting.governor import Draft, Fitted
+
+from ...model import Usage
+from ...scope import Scope
+from ..embedded import EmbeddedBackends
+from ..protocol import Backend, Binding, CommandOutput, Request
+from . import tools
+from .branch import Branch
+from .host import HermesHost
+from .link import Link
+from .view import View
+
+RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
+_NOTIFY_SECONDS = 10
+_EMERGENCY_SECONDS = 120
+_REST_AFTER_TIMEOUT_SECONDS = 60
+_PRESSURE = "upstream pressure"
+
+
+class MagicContextBackends:
+    name = "magic-context"
+
+    def __init__(self, runtime: bridge.Runtime) -> None:
+        self._runtime = runtime
+
+    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
+        try:
+            return tools.extended(bridge.tool_schemas(self._runtime, scope.directory))
+        except bridge.BridgeError:
+            # The arguments are the same, and an agent cannot be given tools later.
+            return EmbeddedBackends().tool_schemas(scope)
+
+    def commands(self) -> dict[str, str]:
+        with suppress(bridge.BridgeError):
+            offered = bridge.list_commands(self._runtime)
+            return {c.name: c.description for c in offered if c.name.startswith("ctx-")}
+        return {}
+
+    def open(self, binding: Binding) -> Backend:
+        return MagicContextBackend(self._runtime, binding)
+
+
+class MagicContextBackend(Backend):
+    def __init__(self, runtime: bridge.Runtime, binding: Binding) -> None:
+        self._binding = binding
+        self._host = HermesHost(binding)
+        self._link = Link(runtime, binding, self._host)
+        self._branch = Branch(binding.transcript, lambda: binding.model)
+        self._view = View()
+        self._resting_until = 0.0
+
+    def render(self, request: Request) -> Draft:
+        branch, history = self._branch.current(), request.history
+        if branch and not request.is_replay and time.monotonic() >= self._resting_until:
+            self._refresh(request)
+        if not self._view.is_usable(self._branch.ordinals):
+            items = history.items(after=self._binding.governor.needs_after)
+            return Draft(request.system, items, numbered=False)
+        system = self._view.system(request.system) if request.has_tools else request.system
+        items = self._view.items(history, self._branch.ordinals)
+        return Draft(system, items, managed=True, numbered=False)
+
+    def observe_response(self, sent: Fitted, usage: Usage) -> None:
+        # Told only the size of what the governor let through, upstream would see no backlog.
+        untrimmed = (usage.prompt or sent.tokens) + sent.trimmed_tokens
+        self._branch.expect_reply(replace(usage, prompt=untrimmed))
+        transcript = self._binding.transcript
+        transcript.set_state(_PRESSURE, [len(transcript.entries), untrimmed])
+
+    def observe_overflow(self, window: int | None) -> None:
+        said = f"the maximum context length is {window} tokens" if window else "too long"
+        with suppress(bridge.BridgeError):  # the governor folds in any case
+            branch = self._branch.current()
+            self._link.call(lambda s: s.report_overflow(branch, said, timeout=_NOTIFY_SECONDS))
+            if through := self._summarise(_EMERGENCY_SECONDS):
+                self._binding.notify(
+                    f"the window overflowed; messages 1-{through} are now summarised"
+                )
+
+    def observe_turn_end(self) -> None:
+        if self._link.session and time.monotonic() >= self._resting_until:
+            with suppress(bridge.BridgeError):  # the next render catches up, or reports it
+                self._link.session.end_turn(self._branch.current(), timeout=_NOTIFY_SECONDS)
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
+        def upstream(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+            return self._link.call(lambda s: s.call_tool(self._branch.current(), name, arguments))
+
+        return tools.call_tool(self._binding, upstream, name, arguments)
+
+    def run_command(self, name: str, arguments: str) -> CommandOutput:
+        self._host.wake()
+        try:
+            result = self._link.call(
+                lambda s: s.run_command(self._branch.current(), name, arguments)
+            )
+        except bridge.BridgeError as error:
+            return CommandOutput(f"Magic Context could not run /{name}. {error}")
+        return CommandOutput(result.text, result.prompts)
+
+    def compact(self) -> None:
+        try:
+            if self._summarise():
+                return
+        except bridge.BridgeError as error:
+            self._binding.notify(f"Magic Context could not summarise. {error}")
+        if not self._view.is_usable(self._branch.ordinals):
+            self._binding.governor.request_fold("compress")
+
+    def settle(self, seconds: float) -> None:
+        if self._link.session and time.monotonic() >= self._resting_until:
+            self._link.session.wait_idle(seconds)
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _refresh(self, request: Request) -> None:
+        transcript = self._binding.transcript
+        length, tokens = transcript.state(_PRESSURE, (0, None))
+        tokens = tokens if length <= len(transcript.entries) else None
+        self._host.follow_turn()
+        try:
+            render = self._link.call(
+                lambda session: session.render(
+                    self._branch.current(), request.system, tokens=tokens, timeout=RENDER_SECONDS
+                )
+            )
+        except bridge.BridgeError as error:
+            if isinstance(error, bridge.SidecarTimeout):
+                self._resting_until = time.monotonic() + _REST_AFTER_TIMEOUT_SECONDS
+            self._binding.notify(f"{error} The conversation goes on, kept inside the window.")
+            return
+        self._view.update(render, request.system, request.history)
+        transcript.set_state("injected memories", self._view.memories())
+
+    def _summarise(self, seconds: float = 3600) -> int:
+        """Run the historian now. Returns the last ordinal under a summary if it got further."""
+        self._host.wake()
+        done = self._link.call(lambda s: s.compact(self._branch.current(), timeout=seconds))
+        self._binding.transcript.set_state(_PRESSURE, [0, None])
+        for notice in done.notices:
+            if notice.level in ("warning", "error"):
+                self._host.notify(notice)
+        return self._branch.ordinals.get(done.summarised_through or "", 0) * done.progressed

@@ -1,0 +1,72 @@
+"""Upstream's tools, and the two things that the journal adds to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.recall.search import search
+
+from ..arguments import Arguments
+from ..embedded import history_tools
+from ..embedded.schemas import REF_PROPERTIES
+from ..protocol import Binding, ToolError
+
+CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
+
+_JOURNAL_HITS = 5
+
+
+def extended(schemas: Iterable[bridge.ToolSchema]) -> list[dict[str, Any]]:
+    tools = []
+    for schema in schemas:
+        parameters = dict(schema.parameters)
+        if schema.name == "ctx_expand":
+            parameters["properties"] = {**parameters["properties"], **REF_PROPERTIES}
+        tools.append(
+            {"name": schema.name, "description": schema.description, "parameters": parameters}
+        )
+    return tools
+
+
+def call_tool(binding: Binding, upstream: CallUpstream, name: str, given: Mapping[str, Any]) -> str:
+    arguments = Arguments(given)
+    if name == "ctx_expand" and arguments.text("ref"):
+        return history_tools.ctx_expand(binding, arguments)
+    if name == "ctx_search":
+        return _search(binding, upstream, given)
+    try:
+        return _text(upstream(name, given))
+    except bridge.SidecarError as error:
+        raise ToolError(f"{error} It is not known whether the call took effect.") from error
+
+
+def _search(binding: Binding, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
+    """Upstream indexes neither tool output nor paths, and nothing that it has yet to summarise."""
+    arguments = Arguments(given)
+    query = arguments.text("query", required=True)
+    try:
+        found = _text(upstream("ctx_search", given))
+    except bridge.BridgeError as error:
+        found = f"Magic Context could not be searched. {error}"
+    if "message" not in (given.get("sources") or ["message"]):
+        return found
+    limit = _JOURNAL_HITS
+    with suppress(ToolError):
+        limit = min(arguments.number("limit", limit), history_tools.MAX_HITS)
+    skip = history_tools.the_question(binding)
+    hits = search(binding.reach, query, limit=limit, sources=["message"], skip=skip)
+    # Upstream numbers messages in its own way, so these are named by ref alone.
+    shown = [
+        history_tools.show_hit(binding, h, with_ordinal=False) for h in hits if h.text not in found
+    ]
+    heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
+    return "\n\n".join([found, heading, *shown]) if shown else found
+
+
+def _text(result: bridge.ToolResult) -> str:
+    if result.is_error:
+        raise ToolError(result.text)
+    return result.text

@@ -6,7 +6,6 @@ on:
     - cron: "37 * * * *"
     - cron: "7 0 * * *"
   repository_dispatch:
-    types: [magic-context-release]
   workflow_dispatch:
     inputs:
       tag:

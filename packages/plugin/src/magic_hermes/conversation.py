@@ -14,6 +14,7 @@ from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.fitting.governor import Draft, Fitted, Governor
 from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.message import Message
+from magic_hermes_governor.redaction import mask
 
 from .backends.protocol import Backends, Binding, Request, ToolError
 from .boundary import describe, logger
@@ -55,6 +56,9 @@ class Conversation:
     def open_turn(self, messages: Sequence[Message], scope: Scope) -> None:
         self.binding.scope, self.transcript.scope = scope, scope.key
         self.transcript.open_turn(messages)
+        if scope.problem:
+            self.notify(scope.problem)
+        self.backend.observe_turn_start()
 
     def prepare(self, request: Request, budget: Budget) -> Prepared:
         if not request.is_replay:
@@ -131,7 +135,7 @@ class Conversation:
             )
 
     def notify(self, text: str) -> None:
-        if text not in self._told:
+        if (text := mask(text)) not in self._told:
             self._told.add(text)
             self.log("notice", {"text": text})
             self.tell_user(f"magic-hermes: {text}")

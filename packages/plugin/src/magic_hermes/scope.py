@@ -3,8 +3,26 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+import json
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
+
+Origin = Literal["setting", "binding", "project", "user", "profile"]
+
+_BINDING_VERSION = 1
+_REASONS: dict[Origin, str] = {
+    "setting": "set by magic_hermes.scope or MAGIC_HERMES_SCOPE",
+    "binding": "this checkout is bound to it",
+    "project": "the project that Hermes runs in",
+    "user": "this gateway user, outside a project",
+    "profile": "this Hermes profile, outside a project",
+}
+
+
+class BindingError(Exception):
+    """A checkout's binding cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -14,21 +32,34 @@ class Scope:
     """The project, or `stand_in` where there is none."""
     stand_in: Path
     """A folder of ours that gives the scope an identity in Magic Context."""
+    origin: Origin = "project"
+    problem: str = ""
+    """Why a binding was passed over."""
+
+    def __str__(self) -> str:
+        return f"{self.key} ({_REASONS[self.origin]})"
 
 
 def resolve_scope(home: Path, cwd: Path, *, explicit: str | None = None, user: str = "") -> Scope:
-    """An explicit name, else the project, else the profile and, on a gateway, the user."""
+    """An explicit name, else a binding, else the project, else the profile or the gateway user."""
     if explicit:
-        return _scope(home, f"named:{explicit}")
+        return _scope(home, f"named:{explicit}", "setting")
     cwd = cwd.resolve()
-    everywhere = {Path.home().resolve(), home.resolve(), Path(cwd.anchor)}
-    work_tree = next((d for d in (cwd, *cwd.parents) if (d / ".git").exists()), None)
-    if work_tree and work_tree not in everywhere:
-        return _scope(home, f"project:{git_common_dir(work_tree)}", work_tree)
+    if work_tree := find_work_tree(home, cwd):
+        return _checkout_scope(home, work_tree)
     # A gateway starts in some folder by chance; only someone at a shell chose theirs.
-    if not user and cwd not in everywhere:
-        return _scope(home, f"project:{cwd}", cwd)
-    return _scope(home, f"user:{user}" if user else "profile")
+    if user:
+        return _scope(home, f"user:{user}", "user")
+    if _is_no_project(home, cwd):
+        return _scope(home, "profile", "profile")
+    return _scope(home, f"project:{_storable(cwd)}", "project", cwd)
+
+
+def find_work_tree(home: Path, cwd: Path) -> Path | None:
+    """The checkout around `cwd`. One that holds the home folder's dotfiles is not a project."""
+    cwd = cwd.resolve()
+    found = next((d for d in (cwd, *cwd.parents) if os.path.lexists(d / ".git")), None)
+    return None if found is None or _is_no_project(home, found) else found
 
 
 def git_common_dir(work_tree: Path) -> Path:
@@ -36,13 +67,70 @@ def git_common_dir(work_tree: Path) -> Path:
     git_dir = work_tree / ".git"
     try:
         if git_dir.is_file():
-            git_dir = work_tree / git_dir.read_text("utf-8").removeprefix("gitdir:").strip()
-        return (git_dir / (git_dir / "commondir").read_text("utf-8").strip()).resolve()
+            git_dir = work_tree / _path_in(git_dir).removeprefix("gitdir:").strip()
+        return (git_dir / _path_in(git_dir / "commondir")).resolve()
     except (OSError, ValueError):
         return git_dir.resolve()
 
 
-def _scope(home: Path, key: str, project: Path | None = None) -> Scope:
+def binding_path(work_tree: Path) -> Path:
+    """Inside `.git`, so that it is never committed, and no cloned repository can bring one."""
+    return git_common_dir(work_tree) / "magic-hermes-scope.json"
+
+
+def read_binding(work_tree: Path) -> str | None:
+    path = binding_path(work_tree)
+    try:
+        stored = json.loads(path.read_bytes())
+        version, name = stored["version"], stored["scope"].strip()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise BindingError(f"{path} cannot be read ({error.strerror})") from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BindingError(f"{path} is not a scope binding") from error
+    if version != _BINDING_VERSION:
+        raise BindingError(f"{path} has format {version!r}; this release reads {_BINDING_VERSION}")
+    if not name or not name.isprintable():
+        raise BindingError(f"{path} names no scope")
+    return str(name)
+
+
+def write_binding(work_tree: Path, name: str) -> None:
+    path = binding_path(work_tree)
+    draft = path.with_name(f"{path.name}.{os.getpid()}")
+    draft.touch(mode=0o600)
+    draft.write_text(json.dumps({"version": _BINDING_VERSION, "scope": name}) + "\n", "utf-8")
+    draft.replace(path)
+
+
+def _checkout_scope(home: Path, work_tree: Path) -> Scope:
+    # Named as its folder would be, so that `git init` does not leave a project's memory behind.
+    git_dir = git_common_dir(work_tree)
+    root = git_dir.parent if git_dir.name == ".git" else git_dir
+    project = _scope(home, f"project:{_storable(root)}", "project", work_tree)
+    try:
+        name = read_binding(work_tree)
+    except BindingError as error:
+        advice = "the project's scope is used until `magic-hermes scope bind` or `scope clear`"
+        return replace(project, problem=f"{error}; {advice}")
+    return _scope(home, f"named:{name}", "binding") if name else project
+
+
+def _is_no_project(home: Path, folder: Path) -> bool:
+    return folder in (Path.home().resolve(), home.resolve(), Path(folder.anchor))
+
+
+def _path_in(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).strip()
+
+
+def _storable(path: Path) -> str:
+    """A file name need not be valid UTF-8, and SQLite takes nothing else."""
+    return str(path).encode("utf-8", "backslashreplace").decode()
+
+
+def _scope(home: Path, key: str, origin: Origin, project: Path | None = None) -> Scope:
     name = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:16]
     stand_in = home / "magic-hermes" / "scopes" / name
-    return Scope(key, project or stand_in, stand_in)
+    return Scope(key, project or stand_in, stand_in, origin)

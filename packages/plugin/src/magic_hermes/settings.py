@@ -19,6 +19,8 @@ class Settings:
     target_tokens: int | None = None
     budget_mode: Mode = "hard_cascade"
     scope: str | None = None
+    hints: bool = True
+    redact: bool = False
     problems: tuple[str, ...] = ()
     """Values that were ignored, each with the reason. A typo must not end a conversation."""
 
@@ -61,9 +63,18 @@ def _token_count(value: object) -> int:
 
 
 def _name(value: object) -> str:
-    if isinstance(value, (Mapping, list)) or not str(value).strip():
+    name = str(value).strip()
+    if isinstance(value, (Mapping, list)) or not name or not name.isprintable():
         raise ValueError("use a name")
-    return str(value).strip()
+    return name
+
+
+def _switch(value: object) -> bool:
+    """Hermes reads `on` and `yes` as true, and a YAML 1.2 reader leaves them as words."""
+    typed = str(value).strip().lower()
+    if typed not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("use true or false")
+    return typed in ("true", "yes", "on", "1")
 
 
 _READERS: dict[str, Callable[[object], Any]] = {
@@ -71,5 +82,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "target_tokens": _token_count,
     "budget_mode": _one_of("hard_cascade", "soft_warn", "fail_closed"),
     "scope": _name,
+    "hints": _switch,
+    "redact": _switch,
 }
 _ENV = (("MAGIC_HERMES_BACKEND", "backend"), ("MAGIC_HERMES_SCOPE", "scope"))

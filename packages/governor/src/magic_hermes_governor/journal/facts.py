@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..errors import NotFound
+from ..redaction import mask
 from .database import Journal
 from .index import terms
 
@@ -110,4 +111,4 @@ class Facts:
 
 
 def _storable(content: str) -> str:
-    return content.strip().encode("utf-8", "replace").decode()
+    return mask(content.strip()).encode("utf-8", "replace").decode()

@@ -14,11 +14,13 @@ from typing import Any, NamedTuple
 
 from ..errors import JournalCorrupt
 from ..message import Message, Role, from_chat, to_chat
+from ..redaction import mask
 
 # What the host changes without the message becoming another: it flattens images on resume,
 # trims whitespace, replaces lone surrogates, and we strip tags.
 _INCIDENTAL = re.compile(r"\s+|\[screenshot\]|§\d+§|[\ud800-\udfff\ufffd]")
 _UNSAFE_IN_CALL_ID = re.compile(r"[^A-Za-z0-9-]")
+_INLINE_FILE = re.compile(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]*")
 _HOST_BOOKKEEPING = {"_db_persisted", "_row_id"}
 _YEAR_3000 = 32_503_680_000
 
@@ -71,9 +73,10 @@ def content_digest(message: Message) -> str:
     return _short_hash(fingerprint(message), message.text.strip(), *(c.name for c in message.calls))
 
 
-def pack(message: Message, *, exact: bool) -> bytes:
+def pack(message: Message, *, exact: bool, redact: bool = False) -> bytes:
     raw = message.source if exact and message.source is not None else to_chat(message)
     kept = {key: value for key, value in raw.items() if key not in _HOST_BOOKKEEPING}
+    kept = _masked(kept) if redact else kept
     text = json.dumps(kept, ensure_ascii=False, separators=(",", ":"), default=str)
     return zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
 
@@ -84,6 +87,14 @@ def unpack(body: bytes) -> Message:
     except (zlib.error, ValueError, TypeError) as error:
         raise JournalCorrupt("a stored message cannot be decoded") from error
     return from_chat(raw)
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(inner) for key, inner in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_masked(inner) for inner in value]
+    return mask(value) if isinstance(value, str) and not _INLINE_FILE.fullmatch(value) else value
 
 
 @lru_cache(maxsize=16_384)

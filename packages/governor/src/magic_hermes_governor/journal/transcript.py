@@ -7,6 +7,7 @@ It is not thread-safe; its caller holds one lock for each conversation.
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -28,6 +29,8 @@ class Transcript:
         self.id = tables.conversation_of(journal, session) or session
         self.scope = scope
         self.owner = owner
+        self.redact = False
+        """Mask credentials in what is stored. Fingerprints stay those of the host's own text."""
         self._changes = Changes()
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
 
@@ -104,6 +107,16 @@ class Transcript:
         waiting = [event for event in self._changes.events if event.kind == kind]
         return tables.read_events(self.journal, self.id, kind) + waiting
 
+    def last_event(self, kind: str) -> Event | None:
+        waiting = [event for event in self._changes.events if event.kind == kind]
+        stored = self.journal.query(
+            "SELECT created, body FROM events WHERE conversation = ? AND kind = ?"
+            " ORDER BY id DESC LIMIT 1",
+            [self.id, kind],
+        )
+        found = [Event(kind, created, json.loads(body)) for created, body in stored] + waiting
+        return found[-1] if found else None
+
     @property
     def saved(self) -> bool:
         """Whether all of it is on disk."""
@@ -165,7 +178,8 @@ class Transcript:
         message = messages[at]
         entry = entry or records.new_entry(message)
         indexed = exact and not index.is_echo(messages, at)
-        digest, body = records.content_digest(message), records.pack(message, exact=exact)
+        digest = records.content_digest(message)
+        body = records.pack(message, exact=exact, redact=self.redact)
         self._changes.records[entry.ref] = Record(entry, self.scope, digest, exact, indexed, body)
         (self._inexact.discard if exact else self._inexact.add)(entry.ref)
         return entry

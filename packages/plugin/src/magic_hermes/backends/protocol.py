@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, Protocol
 
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.fitting.governor import Draft, Fitted, Governor
+from magic_hermes_governor.journal.facts import Fact
 from magic_hermes_governor.journal.history import History
 from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.recall.reach import Reach
 
 from ..model import Model, Usage
 from ..scope import Scope
+from ..settings import Settings
 
 
 class ToolError(Exception):
@@ -32,6 +34,7 @@ class Binding:
     """Tell the user, once. Like `log`, it may be called from any thread."""
     log: Callable[[str, dict[str, Any]], None]
     model: Model = field(default_factory=Model)
+    settings: Settings = field(default_factory=Settings)
 
     @property
     def budget(self) -> Budget:
@@ -64,6 +67,9 @@ class CommandOutput(NamedTuple):
 class Backend(ABC):
     """One for each conversation. Its calls are serialised, and it need not observe anything."""
 
+    def observe_turn_start(self) -> None:
+        """The journal ends in the user's new message, and the scope is that of this turn."""
+
     @abstractmethod
     def render(self, request: Request) -> Draft: ...
 
@@ -85,6 +91,14 @@ class Backend(ABC):
     @abstractmethod
     def compact(self) -> None:
         """Shrink the next render now, with a model if need be."""
+
+    def open_notes(self) -> list[Fact]:
+        """Oldest first."""
+        return []
+
+    def explain(self) -> list[str]:
+        """Lines for /ctx-why: what it added to the latest request, and for what reason."""
+        return []
 
     def settle(self, seconds: float) -> None:
         """Give background work this long to finish."""

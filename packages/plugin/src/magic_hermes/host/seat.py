@@ -37,6 +37,7 @@ class Seat:
         """What `select_context` made of the request that is under way."""
         self.refusal = ""
         """Why the request that is under way must not be sent."""
+        self._delegated: tuple[str, Scope] | None = None
         self._earlier_session = ""
         self._session_db: Any = None
         self._agent: Callable[[], Any] = lambda: None
@@ -80,6 +81,10 @@ class Seat:
         messages = read_messages(history)
 
         def open_turn(conversation: Conversation) -> None:
+            # Hermes may have had us open the conversation before it said who is speaking.
+            conversation.transcript.owner = conversation.transcript.owner or self.user
+            if self._delegated:
+                conversation.transcript.set_state("delegated by", self._delegated[0])
             if not conversation.transcript.entries and len(messages) > 1:
                 self._inherit(conversation, messages)
             conversation.open_turn(messages, self.scope())
@@ -120,7 +125,14 @@ class Seat:
 
         return self.using(call)
 
+    def work_for(self, parent: Seat) -> None:
+        """A delegated task keeps the user and the scope of the turn that started it."""
+        self.user = parent.user
+        self._delegated = parent.using(lambda its: (its.transcript.id, its.binding.scope))
+
     def scope(self) -> Scope:
+        if self._delegated:
+            return self._delegated[1]
         return self.profile.scope(quirks.working_directory(), self.user)
 
     def tell_user(self, text: str) -> None:
@@ -131,6 +143,8 @@ class Seat:
     def _with_conversation(self, work: Callable[[Conversation], T]) -> T:
         conversation = self.profile.conversation(self.session, self.scope, self.user)
         with conversation.lock:
+            conversation.binding.settings = self.profile.settings
+            conversation.transcript.redact = self.profile.settings.redact
             if not quirks.is_background_review():
                 conversation.binding.model = self.model
                 conversation.tell_user = _weakly(self.tell_user)

@@ -1,0 +1,1 @@
+"""`magic-hermes install` and `uninstall`. Nothing here imports Hermes into this process."""

@@ -1,0 +1,46 @@
+"""Which Hermes home a command acts on, by the rules of Hermes' own launcher."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from .errors import SetupError
+
+_PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+def find_home(profile: str | None = None) -> Path:
+    """`profile`, or the one that HERMES_HOME points into, or the one made active in Hermes."""
+    named = os.environ.get("HERMES_HOME", "").strip()
+    home = Path(named or "~/.hermes").expanduser().absolute()
+    if profile is None and home.parent.name == "profiles":
+        return home
+    root = hermes_root(home)
+    name = (_active_profile(root) if profile is None else profile).strip().lower()
+    if name == "default":
+        return home if profile is None else root
+    if not _PROFILE_NAME.fullmatch(name):
+        raise SetupError(f"{name!r} cannot be a profile's name.", "See `hermes profile list`.")
+    if not (root / "profiles" / name).is_dir():
+        raise SetupError(
+            f"Hermes has no profile {name} in {root / 'profiles'}.",
+            f"Create it with `hermes profile create {name}`.",
+        )
+    return root / "profiles" / name
+
+
+def hermes_root(home: Path) -> Path:
+    """The default profile's home, which holds the other profiles."""
+    usual = Path.home() / ".hermes"
+    if home.resolve().is_relative_to(usual.resolve()):
+        return usual
+    return home.parents[1] if home.parent.name == "profiles" else home
+
+
+def _active_profile(root: Path) -> str:
+    try:
+        return (root / "active_profile").read_text(encoding="utf-8-sig").strip() or "default"
+    except (OSError, UnicodeDecodeError):
+        return "default"

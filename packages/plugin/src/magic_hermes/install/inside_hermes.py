@@ -1,0 +1,57 @@
+"""Ask Hermes' own loaders what they would give an agent, and write the answer to a file.
+
+This text runs in Hermes' interpreter, which may have lost our wheels, so it imports none of them.
+"""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+
+def _wheels(name: str, found: dict[str, Any]) -> dict[str, Any]:
+    try:
+        wheel = metadata.distribution(name)
+    except metadata.PackageNotFoundError:
+        return found
+    ours = (each.partition("==") for each in wheel.requires or () if each.startswith("magic-her"))
+    pins = {sibling: version for sibling, _, version in ours}
+    found[name] = {"version": wheel.version, "pins": pins}
+    for sibling in pins.keys() - found.keys():
+        _wheels(sibling, found)
+    return found
+
+
+def _class_name(instance: object) -> str:
+    return "" if instance is None else f"{type(instance).__module__}.{type(instance).__name__}"
+
+
+def _ask(answer: dict[str, Any]) -> None:
+    import hermes_cli
+
+    answer["version"] = hermes_cli.__version__
+    from hermes_cli import plugins
+    from hermes_cli.config import load_config
+    from plugins.memory import load_memory_provider
+
+    answer["selected"] = (load_config().get("context") or {}).get("engine")
+    answer["engine"] = _class_name(copy.deepcopy(plugins.get_plugin_context_engine()))
+    answer["provider"] = _class_name(load_memory_provider("magic_context"))
+    for plugin in plugins.get_plugin_manager().list_plugins():
+        if plugin["name"] == "magic-hermes":
+            answer["error"] = plugin["error"] or ""
+
+
+if __name__ == "__main__":
+    result: dict[str, Any] = {"wheels": _wheels("magic-hermes", {})}
+    try:
+        _ask(result)
+    except Exception as error:  # noqa: BLE001 - whatever it is, it is the answer
+        result["error"] = f"{type(error).__name__}: {error}"
+    Path(sys.argv[1]).write_text(json.dumps(result), encoding="utf-8")
+    os._exit(0)  # Another plugin may have left a thread running.

@@ -1,0 +1,104 @@
+"""What Hermes' own loaders make of a home."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from .config import Config
+from .errors import SetupError
+from .shim import shim_path
+from .wiring import ENGINE, ENGINE_SETTING
+
+_SOURCE = "git+https://github.com/codeo1io/magic-hermes#subdirectory=packages/plugin"
+_SCRIPT = Path(__file__).with_name("inside_hermes.py")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    python: str
+    wheels: dict[str, Any] = field(default_factory=dict)
+    version: str = ""
+    selected: str | None = None
+    engine: str = ""
+    provider: str = ""
+    error: str = ""
+
+    def require_plugin(self) -> None:
+        if "magic-hermes" not in self.wheels:
+            raise SetupError(
+                f"Hermes' interpreter, {self.python}, does not have magic-hermes;"
+                " `hermes update` can remove it.",
+                f"Run `{reinstall_command(self.python)}`, then `magic-hermes install`.",
+            )
+
+    def require_engine(self) -> None:
+        if self.engine and not self.engine.startswith("magic_hermes."):
+            raise SetupError(
+                f"Hermes takes one context engine, and {self.engine} was registered first.",
+                "Turn its plugin off with `hermes plugins disable NAME`.",
+            )
+        if not self.engine:
+            cause = self.error.rstrip(".") or "it loaded no such plugin"
+            safe_mode = os.environ.get("HERMES_SAFE_MODE")
+            fix = f"Run `{reinstall_command(self.python)}`, then `magic-hermes install`."
+            raise SetupError(
+                f"Hermes did not load our engine: {cause}.",
+                "Unset HERMES_SAFE_MODE." if safe_mode else fix,
+            )
+        if self.selected != ENGINE:
+            raise SetupError(
+                f"Hermes reads {ENGINE_SETTING} as {self.selected!r}, whatever we set.",
+                "Look for a config.yaml that an administrator manages, and run `hermes doctor`.",
+            )
+
+    def require_provider(self) -> None:
+        if not self.provider.startswith("magic_hermes."):
+            raise SetupError(
+                f"Hermes did not load our memory provider, but {self.provider or 'none'}.",
+                "Run `magic-hermes install`, which writes the folder that Hermes 0.19 needs.",
+            )
+
+
+def reinstall_command(python: str) -> str:
+    return f'uv pip install --python {shlex.quote(python)} "{_SOURCE}"'
+
+
+def ask_hermes(python: str, home: Path, config: Config, *, timeout: float | None) -> Loaded:
+    """Load `config` and the home's plugins in a stand-in home, since loading writes to a home.
+
+    Raises `subprocess.TimeoutExpired`, or `SetupError` if the interpreter gives no answer.
+    """
+    with TemporaryDirectory(prefix="magic-hermes-") as folder:
+        stand_in, answer = Path(folder, "home"), Path(folder, "answer.json")
+        stand_in.mkdir()
+        (stand_in / "config.yaml").write_bytes(config.text.encode())
+        if (plugins := shim_path(home).parents[1]).is_dir():
+            (stand_in / "plugins").symlink_to(plugins)
+        said = _run(python, stand_in, answer, timeout)
+        if not answer.exists():
+            reason = f"{python} ended without loading Hermes: {said.strip()[-300:] or 'no output'}."
+            raise SetupError(reason, "Run `hermes doctor`.")
+        return Loaded(python, **json.loads(answer.read_bytes()))
+
+
+def _run(python: str, home: Path, answer: Path, timeout: float | None) -> str:
+    try:
+        return subprocess.run(
+            [python, "-B", "-c", _SCRIPT.read_text(encoding="utf-8"), str(answer)],
+            cwd=answer.parent,
+            env={**os.environ, "HERMES_HOME": str(home), "HERMES_DISABLE_LAZY_INSTALLS": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=timeout,
+        ).stderr
+    except OSError as error:
+        reason = f"{python} cannot be run: {error.strerror}."
+        raise SetupError(reason, "Name Hermes' interpreter with --hermes-python.") from error

@@ -1,0 +1,58 @@
+"""What a command says as it works: lines for a person, or one JSON document at the end."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Report:
+    def __init__(self, *, as_json: bool, **fields: Any) -> None:
+        self.fields = fields
+        self._as_json = as_json
+        self._steps: list[str] = []
+        self._warnings: list[str] = []
+
+    def step(self, text: str) -> None:
+        self._steps.append(text)
+        self.show(text)
+
+    def warn(self, text: str) -> None:
+        self._warnings.append(text)
+        self.show(f"Note: {text}")
+
+    def show(self, text: str) -> None:
+        if not self._as_json:
+            print(printable(text), flush=True)
+
+    @contextmanager
+    def working(self, text: str) -> Iterator[None]:
+        """For what takes a while. A terminal gets a spinner, and a log gets a line."""
+        if self._as_json or not sys.stdout.isatty():
+            self.show(f"{text}...")
+            yield
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console().status(Text(printable(text))):
+            yield
+
+    def finish(self, reason: str = "", fix: str = "") -> int:
+        """Returns the exit code."""
+        if self._as_json:
+            error = {"message": reason, "fix": fix} if reason else None
+            said = {"steps": self._steps, "warnings": self._warnings, "error": error}
+            print(json.dumps({"ok": not reason, **self.fields, **said}, indent=2, default=str))
+        elif reason:
+            print(f"Error: {reason} {fix}".strip(), file=sys.stderr)
+        return 1 if reason else 0
+
+
+def printable(text: str) -> str:
+    """A path or a name may hold what this terminal cannot encode."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

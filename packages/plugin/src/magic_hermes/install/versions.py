@@ -1,0 +1,48 @@
+"""Compare versions of Magic Context, and say how a newer one is adopted."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from magic_hermes_bridge import Copy, manifest
+
+RELEASE_PIPELINE = (
+    "upgrade magic-hermes to a release that has validated it"
+    " (our release pipeline makes one for each Magic Context release)"
+)
+
+
+def order(version: str) -> tuple[int, ...]:
+    """A pre-release comes before its release."""
+    core, _, label = version.partition("+")[0].partition("-")
+    return (*map(int, re.findall(r"\d+", core)[:3]), not label)
+
+
+def is_newer(version: str) -> bool:
+    """Than the version that this release was validated with."""
+    return order(version) > order(manifest().tested_version)
+
+
+def newest_first(copies: Iterable[Copy]) -> list[Copy]:
+    return sorted(copies, key=lambda copy: order(copy.version), reverse=True)
+
+
+def named(*copies: Copy) -> str:
+    return ", ".join(f"{copy.version} at {copy.root}" for copy in copies)
+
+
+def adoption_path(copy: Copy | None = None) -> str:
+    root = shlex.quote(str(copy.root)) if copy else "NEWER_COPY"
+    return (
+        f"Run `magic-hermes certify --package-root {root}`, or {RELEASE_PIPELINE};"
+        " then run `magic-hermes install`."
+    )
+
+
+def lane_skew(store_lane: int, copy: Copy) -> str:
+    return (
+        f"shared-store lane skew: the store is on lane {store_lane}, and Magic Context"
+        f" {copy.version} supports lane {copy.lane}. A newer copy has migrated it."
+    )

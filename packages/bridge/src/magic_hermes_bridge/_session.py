@@ -182,6 +182,11 @@ class Session:
         run("ctx-flush")
         return Compaction(reached[-1] != reached[0], reached[-1], tuple(notices))
 
+    def run_due_work(self, branch: Branch, *, timeout: float = _CALL_SECONDS) -> bool:
+        """Start upstream's periodic upkeep in the background, unless this sidecar has done it and
+        no Dreamer task has fallen due since. Says whether it was started."""
+        return bool(self._call("run_due_work", {}, branch, Deadline(timeout)))
+
     def is_busy(self) -> bool:
         """Whether upstream is working in the background for this session or its project."""
         return not self.wait_idle(0)

@@ -33,6 +33,7 @@ class Model:
     context_window: int
     max_tokens: int
     historian_window: int | None = None
+    sees_images: bool = False
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ def model_to_wire(model: Model) -> Json:
         "contextWindow": model.context_window,
         "maxTokens": model.max_tokens,
         "historianWindow": model.historian_window,
+        "seesImages": model.sees_images,
     }
 
 

@@ -10,6 +10,7 @@ import { Extension } from "./extension.mjs";
 import { hookPackage } from "./loader.mjs";
 import { describe, Failure } from "./peer.mjs";
 import { explainRefusal, logSize } from "./refusal.mjs";
+import { Schedule } from "./schedule.mjs";
 import { watchIntervals } from "./work.mjs";
 
 /**
@@ -35,6 +36,8 @@ export async function boot({ root, peerRoots, project, hasUI, quietSeconds, logP
   const children = new Children(project);
   children.intercept();
   watchIntervals();
+  const schedule = new Schedule();
+  schedule.intercept();
   if (quietSeconds !== null) endQuietPeriodAfter(quietSeconds);
   hookPackage(root, peerRoots);
   const extension = await load(join(root, "dist", "index.js"));
@@ -45,7 +48,8 @@ export async function boot({ root, peerRoots, project, hasUI, quietSeconds, logP
     if (extension.schemas().length === 0) throw refusal;
   }
   const { storePath, additionsDirectory } = paths;
-  return { extension, children, place, additionsDirectory, coverage: new Coverage(storePath) };
+  const coverage = new Coverage(storePath);
+  return { extension, children, schedule, place, additionsDirectory, coverage };
 }
 
 /** @param {Extension} extension */

@@ -84,6 +84,9 @@ export class Children {
     try {
       const { result } = await hermes.call("run_child", params, signal);
       return role === "historian" ? { ...result, text: salvage(prompt, result.text) } : result;
+    } catch (error) {
+      // The Dreamer keeps a task due after an abort. After any other error it skips to the next date.
+      throw role === "dreamer" ? new Error(`aborted: ${describe(error)}`) : error;
     } finally {
       this.#running.delete(id);
     }

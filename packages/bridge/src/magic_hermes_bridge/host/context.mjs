@@ -7,7 +7,7 @@ import { notify } from "./hermes.mjs";
 
 /**
  * @import { Json } from "./framing.mjs"
- * @typedef {{ provider: string, id: string, contextWindow: number, maxTokens: number, historianWindow?: number }} Model
+ * @typedef {{ provider: string, id: string, contextWindow: number, maxTokens: number, historianWindow?: number, seesImages?: boolean }} Model
  *
  * @typedef {object} Conversation
  * @property {string} id

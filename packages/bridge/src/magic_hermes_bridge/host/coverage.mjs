@@ -1,5 +1,6 @@
 // How much of a branch upstream has summarised, dropped or indexed. Its API does not say, and it
-// does not notice a rewind into that history, so this reads three of its tables. It never writes.
+// does not notice a rewind into that history, so this reads three of its tables; and a fourth for
+// when the Dreamer is due. It never writes.
 
 import { DatabaseSync } from "node:sqlite";
 
@@ -13,6 +14,7 @@ const TEXT_TAGS = `SELECT message_id, status FROM tags
   WHERE session_id = ? AND type = 'message' ORDER BY tag_number DESC`;
 const LAST_INDEXED = `SELECT message_id FROM message_history_source
   WHERE session_id = ? ORDER BY message_ordinal DESC LIMIT 1`;
+const FELL_DUE = "SELECT 1 FROM task_schedule_state WHERE next_due_at > ? AND next_due_at <= ?";
 
 export class Coverage {
   #path;
@@ -72,11 +74,19 @@ export class Coverage {
   }
 
   /**
-   * @param {string} query
-   * @param {string} sessionId
+   * @param {number} from
+   * @param {number} to
    */
-  #rows(query, sessionId) {
+  fellDue(from, to) {
+    return this.#rows(FELL_DUE, from, to).length > 0;
+  }
+
+  /**
+   * @param {string} query
+   * @param {(string | number)[]} parameters
+   */
+  #rows(query, ...parameters) {
     this.#database ??= new DatabaseSync(this.#path, { readOnly: true, timeout: 5000 });
-    return this.#database.prepare(query).all(sessionId);
+    return this.#database.prepare(query).all(...parameters);
   }
 }

@@ -33,6 +33,10 @@ const wrappers = {
     (model === PLACEHOLDER_MODEL && scope.getStore()?.session.model.historianWindow) ||
     original(model, ...rest),
 
+  // Upstream knows only OpenCode's models, and shows its mural to none that it does not know.
+  modelSupportsVision: (original, ...args) =>
+    scope.getStore()?.session.model.seesImages || original(...args),
+
   // Upstream puts off its Dreamer and its search index for two minutes after it loads.
   bootQuietRemainingMs: (original, ...args) =>
     Math.min(original(...args), Math.max(0, quietUntil - Date.now())),

@@ -40,6 +40,10 @@ export class Server {
       coverage: this.#queued((session) => session.checkCoverage()),
       end_turn: this.#queued((session) => session.endTurn()),
       report_error: this.#queued((session, { message }) => session.reportError(message)),
+      run_due_work: this.#queued(() => {
+        const { schedule, coverage } = this.#upstream;
+        return schedule.catchUp((from, to) => coverage.fellDue(from, to));
+      }),
       run_command: async (params, request) => {
         const { finished } = await this.#queued(this.#startCommand)(params, request);
         return finished;

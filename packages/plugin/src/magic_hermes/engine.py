@@ -11,6 +11,7 @@ from agent.context_engine import ContextEngine
 
 from .boundary import describe, failing_open
 from .host import quirks, slash
+from .host.children import current as children
 from .model import Model, Usage
 
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
 
         return Seat()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> MagicContextEngine:
-        return type(self)()
+    def __deepcopy__(self, memo: dict[int, Any]) -> ContextEngine:
+        return children.being_built.get() or type(self)()
 
     def update_model(
         self,

@@ -21,6 +21,8 @@ class Settings:
     scope: str | None = None
     hints: bool = True
     redact: bool = False
+    child_steps: int = 150
+    child_tokens: int = 2_000_000
     problems: tuple[str, ...] = ()
     """Values that were ignored, each with the reason. A typo must not end a conversation."""
 
@@ -62,6 +64,12 @@ def _token_count(value: object) -> int:
     return int(digits)
 
 
+def _step_count(value: object) -> int:
+    if not str(value).strip().isdecimal() or int(str(value)) < 2:
+        raise ValueError("use a whole number of steps, 2 or more")
+    return int(str(value))
+
+
 def _name(value: object) -> str:
     name = str(value).strip()
     if isinstance(value, (Mapping, list)) or not name or not name.isprintable():
@@ -84,5 +92,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "scope": _name,
     "hints": _switch,
     "redact": _switch,
+    "child_steps": _step_count,
+    "child_tokens": _token_count,
 }
 _ENV = (("MAGIC_HERMES_BACKEND", "backend"), ("MAGIC_HERMES_SCOPE", "scope"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..boundary import failing_open
 from . import quirks, seats
+from .children import current as children
 
 if TYPE_CHECKING:
     from .seat import Seat
@@ -29,6 +30,9 @@ def on_request(
     task_id: str = "",
     **_: Any,
 ) -> dict[str, Any] | None:
+    if child := children.by_session.get(session_id):
+        with failing_open("fitting a child's request"):
+            return {"request": child.fit(api_mode, request), "source": "magic-hermes"}
     if (seat := seats.for_session(session_id, model)) is None:
         return None
     from .requests import rewrite

@@ -17,6 +17,21 @@ def is_background_review() -> bool:
     return bool(provenance and provenance.is_background_review())
 
 
+def is_one_shot() -> bool:
+    """`hermes -z` and `hermes chat -q` exit after their turn, taking background work with them."""
+    options = {word.partition("=")[0] for word in sys.argv[1:]}
+    return "hermes_cli.oneshot" in sys.modules or bool(options & {"-q", "--query"})
+
+
+def sees_images(provider: str, model: str) -> bool:
+    with suppress(ImportError):
+        from agent.image_routing import _lookup_supports_vision
+        from hermes_cli.config import load_config
+
+        return bool(_lookup_supports_vision(provider, model, load_config()))
+    return False
+
+
 def session_variable(name: str) -> str:
     from gateway.session_context import get_session_env
 

@@ -114,6 +114,10 @@ def _fitted_without_journal(seat: Seat, wire: Wire, request: Payload) -> Payload
         fitted = Governor(transcript, "last resort").fit(draft, budget)
     finally:
         journal.close()
+    return finished(wire, request, fitted, budget)
+
+
+def finished(wire: Wire, request: Payload, fitted: Fitted, budget: Budget) -> Payload:
     return _with_room_for_reply(_written(wire, request, fitted), fitted, budget)
 
 

@@ -10,16 +10,24 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.fitting.governor import Draft, Fitted
+from magic_hermes_governor.journal.facts import Fact
+from magic_hermes_governor.redaction import mask
 
+from ...host import quirks
 from ...model import Usage
 from ...scope import Scope
 from ..embedded import EmbeddedBackends
 from ..protocol import Backend, Binding, CommandOutput, Request
 from . import tools
 from .branch import Branch
+from .carry_over import CarryOver
+from .dream import BackgroundDream
 from .host import HermesHost
-from .link import Link
+from .link import Link, upstream_session_id
+from .look import StoreLook
 from .view import View
+from .why import explain
+from .withdrawn import notice_withdrawals, with_withdrawals
 
 RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
 _NOTIFY_SECONDS = 10
@@ -58,9 +66,23 @@ class MagicContextBackend(Backend):
         self._link = Link(runtime, binding, self._host)
         self._branch = Branch(binding.transcript, lambda: binding.model)
         self._view = View()
+        self._dream = BackgroundDream(runtime, binding, self._host)
+        self._carry_over = CarryOver(binding, self._call_upstream)
         self._resting_until = 0.0
+        self._store = StoreLook(bridge.store_path(runtime.copy))
+        self._scope = binding.scope.key
+
+    def observe_turn_start(self) -> None:
+        if self._scope != self._binding.scope.key:
+            # Should the sidecar fail now, the last render would show the old scope's memories.
+            self._scope, self._view = self._binding.scope.key, View()
+            self._binding.transcript.set_state("injected memories", "")
+        notice_withdrawals(self._binding.transcript, self._store)
 
     def render(self, request: Request) -> Draft:
+        request = replace(
+            request, system=with_withdrawals(self._binding.transcript, request.system)
+        )
         branch, history = self._branch.current(), request.history
         if branch and not request.is_replay and time.monotonic() >= self._resting_until:
             self._refresh(request)
@@ -92,15 +114,16 @@ class MagicContextBackend(Backend):
         if self._link.session and time.monotonic() >= self._resting_until:
             with suppress(bridge.BridgeError):  # the next render catches up, or reports it
                 self._link.session.end_turn(self._branch.current(), timeout=_NOTIFY_SECONDS)
+                if not quirks.is_one_shot():
+                    self._link.session.run_due_work(self._branch.current(), timeout=_NOTIFY_SECONDS)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
-        def upstream(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
-            return self._link.call(lambda s: s.call_tool(self._branch.current(), name, arguments))
-
-        return tools.call_tool(self._binding, upstream, name, arguments)
+        return tools.call_tool(self._binding, self._call_upstream, name, arguments)
 
     def run_command(self, name: str, arguments: str) -> CommandOutput:
         self._host.wake()
+        if name == "ctx-dream":
+            return CommandOutput(self._dream.start(arguments))
         try:
             result = self._link.call(
                 lambda s: s.run_command(self._branch.current(), name, arguments)
@@ -118,6 +141,13 @@ class MagicContextBackend(Backend):
         if not self._view.is_usable(self._branch.ordinals):
             self._binding.governor.request_fold("compress")
 
+    def open_notes(self) -> list[Fact]:
+        session = upstream_session_id(self._binding.transcript)
+        return self._store.open_notes(session) if session else []
+
+    def explain(self) -> list[str]:
+        return explain(self._binding.transcript, self._view, self._store)
+
     def settle(self, seconds: float) -> None:
         if self._link.session and time.monotonic() >= self._resting_until:
             self._link.session.wait_idle(seconds)
@@ -125,12 +155,17 @@ class MagicContextBackend(Backend):
     def close(self) -> None:
         self._link.close()
 
+    def _call_upstream(self, name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+        return self._link.call(lambda s: s.call_tool(self._branch.current(), name, arguments))
+
     def _refresh(self, request: Request) -> None:
         transcript = self._binding.transcript
         length, tokens = transcript.state(_PRESSURE, (0, None))
         tokens = tokens if length <= len(transcript.entries) else None
         self._host.follow_turn()
         try:
+            if transcript.entries[-1].role == "user":
+                self._carry_over.advance()
             render = self._link.call(
                 lambda session: session.render(
                     self._branch.current(), request.system, tokens=tokens, timeout=RENDER_SECONDS
@@ -139,6 +174,7 @@ class MagicContextBackend(Backend):
         except bridge.BridgeError as error:
             if isinstance(error, bridge.SidecarTimeout):
                 self._resting_until = time.monotonic() + _REST_AFTER_TIMEOUT_SECONDS
+            self._binding.log("error", {"error": mask(str(error))})
             self._binding.notify(f"{error} The conversation goes on, kept inside the window.")
             return
         self._view.update(render, request.system, request.history)

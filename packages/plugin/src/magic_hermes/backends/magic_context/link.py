@@ -10,7 +10,7 @@ from typing import TypeVar
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.journal.transcript import Transcript
 
-from ...host import auxiliary
+from ...host import auxiliary, quirks
 from ...model import Model
 from ...scope import Scope
 from ..protocol import Binding
@@ -28,7 +28,14 @@ def upstream_session_id(transcript: Transcript) -> str | None:
 def upstream_project(scope: Scope) -> Path:
     """Upstream keeps no memory for the home folder, and the bridge then makes the stand-in."""
     directory = Path.home() if scope.directory == scope.stand_in else scope.directory
-    return bridge.project_directory(directory, home_scope=scope.stand_in)
+    project = bridge.project_directory(directory, home_scope=scope.stand_in)
+    if directory == Path.home() and any((up / ".git").exists() for up in project.parents):
+        # Where a profile is kept in git, every scope in it would have that repository's identity.
+        for part in ("objects", "refs"):
+            (project / ".git" / part).mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (head := project / ".git" / "HEAD").exists():
+            head.write_text("ref: refs/heads/main\n", encoding="utf-8")
+    return project
 
 
 class Link:
@@ -84,6 +91,6 @@ class Link:
 
     def _described_model(self) -> bridge.Model:
         model = self._model = self._binding.model
-        reply = self._binding.budget.reply
-        historian_window = auxiliary.historian_window(model)
-        return bridge.Model(model.provider, model.name, model.window, reply, historian_window)
+        limits = (model.window, self._binding.budget.reply, auxiliary.historian_window(model))
+        sees_images = quirks.sees_images(model.provider, model.name)
+        return bridge.Model(model.provider, model.name, *limits, sees_images)

@@ -1,0 +1,1 @@
+"""Hermes agents that do one background job, with the tools that they are handed and no others."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -62,6 +62,11 @@ class CommandOutput(NamedTuple):
     text: str
     prompts: tuple[str, ...] = ()
     """Messages to send as the user's."""
+
+
+def listed(heading: str, lines: Sequence[str]) -> list[str]:
+    """A part of what `Backend.explain` returns."""
+    return [f"{heading}:", *(f"  {line}" for line in lines)] if lines else [f"{heading}: none"]
 
 
 class Backend(ABC):

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..boundary import describe, failing_open
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 COMMANDS = {
     "ctx-status": "Show how full the context is, and what has been folded",
+    "ctx-why": "Show what the last request was given, and why",
+    "ctx-handoff": "Write a brief that a new conversation can start from",
     "ctx-flush": "Apply waiting reductions with the next request",
     "ctx-wrapup": "Summarise all but the latest messages now (Magic Context)",
     "ctx-recomp": "Rebuild the summaries from the raw history (Magic Context)",
@@ -67,17 +70,35 @@ def _run(name: str, arguments: str) -> str:
     if (seat := _callers_seat()) is None:
         return _NO_CONVERSATION
     try:
+        if name in ("ctx-why", "ctx-handoff"):
+            return seat.using(partial(_look_back, name, arguments, seat.profile.home))
         return seat.using(partial(_answer, name, arguments))
     except Exception as error:  # noqa: BLE001  (the gateway would swallow it)
         return f"/{name} failed: {describe(error)}"
 
 
+def _look_back(name: str, arguments: str, home: Path, conversation: Conversation) -> str:
+    from .. import handoff, why
+
+    if name == "ctx-why":
+        return why.explain(conversation)
+    if not conversation.transcript.entries:
+        return _NO_CONVERSATION
+    conversation.save(urgent=True)  # so that its refs expand
+    brief = handoff.brief(conversation.transcript, conversation.backend.open_notes(), arguments)
+    try:
+        return f"{brief}\nSaved as {handoff.save(brief, home / 'magic-hermes' / 'handoffs')}"
+    except OSError as error:
+        return f"{brief}\nIt could not be saved as a file: {error.strerror}"
+
+
 def _answer(name: str, arguments: str, conversation: Conversation) -> str:
-    from ..status import describe_status
+    from ..status import describe_status, status_of
 
     parts = []
     if name == "ctx-status":
-        parts.append(describe_status(conversation.transcript, conversation.backend_name))
+        conversation.save(urgent=True)  # takes in what background work has logged
+        parts.append(describe_status(status_of(conversation.transcript, conversation.backend_name)))
     output = conversation.backend.run_command(name, arguments)
     parts.append(output.text)
     # Only the terminal can be handed a message. Elsewhere the user is shown it, to send.

@@ -7,13 +7,15 @@ from copy import deepcopy
 from typing import Any
 
 from magic_hermes_governor.fitting.governor import Draft
+from magic_hermes_governor.journal.facts import Fact
 
 from ...scope import Scope
 from ..arguments import Arguments
-from ..protocol import Backend, Binding, CommandOutput, Request, ToolError
+from ..protocol import Backend, Binding, CommandOutput, Request, ToolError, listed
 from . import history_tools, memory_tools
+from .hints import Hints
 from .schemas import SCHEMAS
-from .standing import standing_text
+from .standing import MEMORIES, NOTES, lines_in, memory_ids_in, standing_sent, standing_text
 
 _TOOLS = {
     "ctx_search": history_tools.ctx_search,
@@ -40,11 +42,23 @@ class EmbeddedBackends:
 class EmbeddedBackend(Backend):
     def __init__(self, binding: Binding) -> None:
         self._binding = binding
+        self._hints = Hints(binding)
+
+    def observe_turn_start(self) -> None:
+        binding = self._binding
+        standing, active = standing_sent(binding), memory_tools.memories(binding).active()
+        if cause := self._withdraw(memory_ids_in(standing or "") - {m.id for m in active}):
+            binding.governor.request_fold(cause)
+        if cause or standing is None:
+            standing = standing_text(binding, has_tools=False)
+        if binding.settings.hints:
+            shown = memory_ids_in(standing)
+            self._hints.choose({memory.ref for memory in active if memory.id in shown})
 
     def render(self, request: Request) -> Draft:
         items = request.history.items(after=self._binding.governor.needs_after)
         standing = standing_text(self._binding, has_tools=request.has_tools)
-        return Draft(request.system, items, standing)
+        return Draft(request.system, self._hints.ahead_of(items), standing)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
         if name not in _TOOLS:
@@ -61,3 +75,31 @@ class EmbeddedBackend(Backend):
 
     def compact(self) -> None:
         self._binding.governor.request_fold("compress")
+
+    def open_notes(self) -> list[Fact]:
+        return sorted(memory_tools.notes(self._binding).active())
+
+    def explain(self) -> list[str]:
+        standing, hints = standing_sent(self._binding) or "", self._hints.of_this_turn()
+        recalled = [f"{h.ref} ({h.source}; relevance {h.relevance:.2f}) {h.text}" for h in hints]
+        if earlier := self._hints.count() - len(hints):
+            recalled.append(f"({earlier} from earlier turns, still ahead of their messages)")
+        unhinted = "nothing new bore on it" if self._binding.settings.hints else "they are off"
+        return [
+            *listed("Memories, the scope's newest that fit", lines_in(standing, MEMORIES)),
+            *listed("Open notes of this conversation", lines_in(standing, NOTES)),
+            "Hints, for sharing rare words with your message:"
+            if hints
+            else f"Hints for your message: none, as {unhinted}",
+            *(f"  {line}" for line in recalled),
+        ]
+
+    def _withdraw(self, missing_memories: set[int]) -> str:
+        """Stop showing what the model must no longer see. Returns the cause for a fold, if any."""
+        transcript, scope = self._binding.transcript, self._binding.scope.key
+        earlier = transcript.state("scope shown", scope)
+        transcript.set_state("scope shown", scope)
+        if earlier != scope:
+            self._hints.drop_all()
+            return "scope"
+        return "forget" if self._hints.drop_removed() or missing_memories else ""

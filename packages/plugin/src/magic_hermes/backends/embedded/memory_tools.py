@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from magic_hermes_governor.journal.facts import Fact, Facts
+from magic_hermes_governor.redaction import mask
 
 from ..arguments import Arguments
 from ..protocol import Binding, ToolError
@@ -41,7 +42,7 @@ def ctx_memory(binding: Binding, arguments: Arguments) -> str:
         saved = facts.update(ids[0], content, category)
     else:
         raise ToolError("update needs exactly one id in ids")
-    return f"Saved memory #{saved.id} in {saved.category}."
+    return f"Saved memory #{saved.id} in {saved.category}.{masking_notice(content)}"
 
 
 def ctx_note(binding: Binding, arguments: Arguments) -> str:
@@ -58,13 +59,20 @@ def ctx_note(binding: Binding, arguments: Arguments) -> str:
         return _read_notes(facts, arguments)
     _require_disk(binding)
     if action == "write":
-        return f"Saved note #{facts.write(_content(arguments)).id}."
+        content = _content(arguments)
+        return f"Saved note #{facts.write(content).id}.{masking_notice(content)}"
     if not (note_id := arguments.number("note_id")):
         raise ToolError(f"{action} needs note_id; action=read lists the notes")
     if action == "update":
-        return f"Updated note #{facts.update(note_id, _content(arguments)).id}."
+        content = _content(arguments)
+        return f"Updated note #{facts.update(note_id, content).id}.{masking_notice(content)}"
     facts.retire([note_id])
     return f"Dismissed note #{note_id}."
+
+
+def masking_notice(content: str) -> str:
+    """Or the model would tell the user that their key is saved."""
+    return "" if mask(content) == content else " A credential in it was masked, and is not saved."
 
 
 def _read_notes(facts: Facts, arguments: Arguments) -> str:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from magic_hermes_governor.journal.facts import Fact
 from magic_hermes_governor.tokens import text_tokens
 
 from ..protocol import Binding
 from .memory_tools import memories, notes
+
+MEMORIES, NOTES = "saved-memories", "open-notes"
 
 _GUIDANCE = (
     "Old parts of this conversation are folded to save room, and nothing is lost: before you guess"
@@ -23,10 +27,26 @@ def standing_text(binding: Binding, *, has_tools: bool) -> str:
     tokens = min(max(least, int(binding.model.window * _MEMORY_SHARE)), most)
     parts = [
         _GUIDANCE if has_tools else "",
-        _block("saved-memories", memories(binding).active(), tokens),
-        _block("open-notes", notes(binding).active(), _NOTE_TOKENS),
+        _block(MEMORIES, memories(binding).active(), tokens),
+        _block(NOTES, notes(binding).active(), _NOTE_TOKENS),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def standing_sent(binding: Binding) -> str | None:
+    """The text that requests carry until the next fold. None before the first request."""
+    sent: str | None = binding.transcript.state("fold:embedded", {}).get("standing")
+    return sent
+
+
+def lines_in(standing: str, tag: str) -> list[str]:
+    block = re.search(f"^<{tag}>\n(.*?)\n</{tag}>$", standing, re.DOTALL | re.MULTILINE)
+    return block[1].split("\n") if block else []
+
+
+def memory_ids_in(standing: str) -> set[int]:
+    lines = lines_in(standing, MEMORIES)
+    return {int(line[1:].partition(" ")[0]) for line in lines if line.startswith("#")}
 
 
 def _block(tag: str, newest_first: list[Fact], tokens: int) -> str:

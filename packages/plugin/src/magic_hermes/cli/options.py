@@ -1,0 +1,48 @@
+"""Options that several commands take."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ..scope import Scope, resolve_scope
+from .context import Context
+
+_LARGEST_LIMIT = 10**9
+
+
+def add_user(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--user",
+        type=_gateway_user,
+        default="",
+        metavar="PLATFORM:ID",
+        help="see what this gateway user sees, such as telegram:12345",
+    )
+
+
+def scope_of(context: Context, arguments: argparse.Namespace) -> Scope:
+    """That of a conversation which this user starts in the current directory."""
+    explicit = context.settings.scope
+    scope = resolve_scope(context.home, Path.cwd(), explicit=explicit, user=arguments.user)
+    if scope.problem:
+        context.warn(scope.problem)
+    return scope
+
+
+def count(typed: str) -> int:
+    if not typed.strip().isdecimal() or not int(typed):
+        raise argparse.ArgumentTypeError(f"{typed!r} is not a whole number from 1 up")
+    return min(int(typed), _LARGEST_LIMIT)
+
+
+def storable(typed: str) -> str:
+    """Bytes that are not UTF-8 reach us as lone surrogates, which SQLite refuses."""
+    return typed.encode("utf-8", "replace").decode()
+
+
+def _gateway_user(typed: str) -> str:
+    platform, _, user = typed.strip().partition(":")
+    if typed and not (platform and user and typed.isprintable()):
+        raise argparse.ArgumentTypeError("use PLATFORM:ID, as `magic-hermes sessions` shows it")
+    return typed.strip()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from pathlib import Path
 
 from .errors import SetupError
@@ -15,7 +16,8 @@ def find_home(profile: str | None = None) -> Path:
     """`profile`, or the one that HERMES_HOME points into, or the one made active in Hermes."""
     named = os.environ.get("HERMES_HOME", "").strip()
     home = Path(named or "~/.hermes").expanduser().absolute()
-    if profile is None and home.parent.name == "profiles":
+    is_inside_hermes = "hermes_cli.main" in sys.modules  # whose launcher has chosen already
+    if profile is None and (home.parent.name == "profiles" or is_inside_hermes):
         return home
     root = hermes_root(home)
     name = (_active_profile(root) if profile is None else profile).strip().lower()

@@ -14,16 +14,17 @@ from pathlib import Path
 from typing import Any
 
 
-def _wheels(name: str, found: dict[str, Any]) -> dict[str, Any]:
+def installed_wheels(name: str = "magic-hermes") -> dict[str, Any]:
+    """`name` and the siblings that it needs, each with its version and its pins."""
     try:
         wheel = metadata.distribution(name)
     except metadata.PackageNotFoundError:
-        return found
-    ours = (each.partition("==") for each in wheel.requires or () if each.startswith("magic-her"))
-    pins = {sibling: version for sibling, _, version in ours}
-    found[name] = {"version": wheel.version, "pins": pins}
-    for sibling in pins.keys() - found.keys():
-        _wheels(sibling, found)
+        return {}
+    needs = (each.partition("==") for each in wheel.requires or ())
+    pins = {sibling: pin for sibling, _, pin in needs if sibling.startswith("magic-hermes")}
+    found = {name: {"version": wheel.version, "pins": pins}}
+    for sibling in pins:
+        found |= installed_wheels(sibling)
     return found
 
 
@@ -48,7 +49,7 @@ def _ask(answer: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    result: dict[str, Any] = {"wheels": _wheels("magic-hermes", {})}
+    result: dict[str, Any] = {"wheels": installed_wheels()}
     try:
         _ask(result)
     except Exception as error:  # noqa: BLE001 - whatever it is, it is the answer

@@ -1,0 +1,80 @@
+"""Our wheels, and what Hermes makes of them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..install import wiring
+from ..install.config import Config
+from ..install.errors import SetupError
+from ..install.inside_hermes import installed_wheels
+from ..install.loaders import Loaded, ask_hermes, reinstall_command
+from ..install.versions import order
+from .config import wiring_faults
+from .machine import Machine
+from .rows import Row, Rows, Status
+
+_OLDEST_HERMES = "0.19.0"
+
+
+def check_wheels(_: Machine) -> Rows:
+    yield wheels_row("wheels", installed_wheels(), sys.executable)
+
+
+def wheels_row(id: str, wheels: Mapping[str, Any], python: str) -> Row:
+    versions = {name: wheel["version"] for name, wheel in wheels.items()}
+    faults = [
+        f"{name} needs {sibling} {pin}, which is {versions.get(sibling, 'missing')}"
+        for name, wheel in wheels.items()
+        for sibling, pin in wheel["pins"].items()
+        if versions.get(sibling) != pin
+    ]
+    if faults or not wheels:
+        finding = f"In {python}, {'; '.join(faults) or 'magic-hermes is not installed'}"
+        return Row(id, "FAIL", finding, f"Run `{reinstall_command(python)}`.")
+    finding = f"magic-hermes {versions['magic-hermes']} and the {len(wheels) - 1} wheels it pins"
+    return Row(id, "PASS", f"{finding} are in {python}")
+
+
+def check_hermes(machine: Machine) -> Rows:
+    if not machine.python.or_none():
+        yield _tried("hermes.version", "WARN", machine.python, "")
+        return
+    config = machine.config.or_none() or Config(machine.home / "config.yaml", "")
+    try:
+        loaded = ask_hermes(machine.python(), machine.home, config, timeout=machine.clock.until())
+    except SetupError as error:
+        yield Row("hermes.version", "FAIL", error.reason, error.fix)
+        return
+    yield _version_row(loaded)
+    if not loaded.version:
+        return
+    if "magic-hermes" not in loaded.wheels:
+        yield _tried("hermes.plugin", "FAIL", loaded.require_plugin, "")
+        return
+    yield wheels_row("hermes.plugin", loaded.wheels, loaded.python)
+    if not wiring_faults(config):
+        yield _tried("hermes.engine", "FAIL", loaded.require_engine, "Hermes loads our engine")
+    if config.get(wiring.PROVIDER_SETTING) == wiring.PROVIDER:
+        passed = "Hermes loads our memory provider"
+        yield _tried("hermes.provider", "WARN", loaded.require_provider, passed)
+
+
+def _version_row(loaded: Loaded) -> Row:
+    if not loaded.version:
+        finding = f"{loaded.python} cannot import Hermes: {loaded.error}"
+        return Row("hermes.version", "FAIL", finding, "Name its interpreter with --hermes-python.")
+    if order(loaded.version) < order(_OLDEST_HERMES):
+        finding = f"Hermes {loaded.version} is older than {_OLDEST_HERMES}, the oldest we support"
+        return Row("hermes.version", "WARN", finding, "Run `hermes update`.")
+    return Row("hermes.version", "PASS", f"Hermes {loaded.version}")
+
+
+def _tried(id: str, otherwise: Status, require: Callable[[], object], passed: str) -> Row:
+    try:
+        require()
+    except SetupError as error:
+        return Row(id, otherwise, error.reason, error.fix)
+    return Row(id, "PASS", passed)

@@ -1,0 +1,61 @@
+"""A Hermes home that reaches nothing but a model on loopback at `url`."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+HERMES_MAIN = "from hermes_cli.main import main; main()"
+
+
+def environment(root: Path, url: str) -> dict[str, str]:
+    """The whole environment, with `root` as the user's home."""
+    return {
+        "PATH": os.defpath,
+        "HOME": str(root),
+        "HERMES_HOME": str(root / ".hermes"),
+        "TMPDIR": str(root / "tmp"),
+        "LANG": "C.UTF-8",
+        "HERMES_DISABLE_LAZY_INSTALLS": "1",
+        "HERMES_SKIP_NODE_BOOTSTRAP": "1",
+        "TIRITH_ENABLED": "0",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        # Whatever still tries the internet gets the scripted model, which refuses it.
+        "HTTP_PROXY": url,
+        "HTTPS_PROXY": url,
+        "NO_PROXY": "127.0.0.1,localhost",
+    }
+
+
+def config(url: str, window: int) -> dict[str, dict[str, Any]]:
+    route = {"provider": "custom", "base_url": f"{url}/v1", "api_key": "scripted-key"}
+    return {
+        "model": {"default": "scripted", "context_length": window, **route},
+        "memory": {"nudge_interval": 0},
+        "skills": {"creation_nudge_interval": 0},
+        "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+        "model_catalog": {"enabled": False},
+        "models_dev": {"url": f"{url}/models-dev"},
+        "updates": {"check": False},
+        "curator": {"enabled": False},
+        "nous": {"guest": False},
+        "approvals": {"destructive_slash_confirm": False},
+        "auxiliary": {"title_generation": {"enabled": False}},
+    }
+
+
+def lay_out(root: Path) -> None:
+    """Hermes has no offline switch, but fetches nothing for which it has a fresh cache."""
+    for folder in (".hermes/cache", "project", "tmp"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    caches = {
+        "models_dev_cache.json": {"none": {"models": {}}},
+        "cache/openrouter_model_metadata.json": {"none": {"context_length": 64_000}},
+        "cache/plugin-catalog.json": {"entries": []},
+        ".update_check": {"ts": time.time(), "behind": 0, "rev": None, "ver": "0.19.0"},
+    }
+    for name, content in caches.items():
+        (root / ".hermes" / name).write_text(json.dumps(content))

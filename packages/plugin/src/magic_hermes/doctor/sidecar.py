@@ -1,0 +1,62 @@
+"""The sidecar's handshake, and the part of Magic Context's surface that we rely on."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from magic_hermes_bridge import Runtime
+
+from ..install.versions import adoption_path
+from .machine import Machine
+from .rows import Row, Rows
+from .runner import out_of_time
+
+_COMMANDS = ("ctx-flush", "ctx-status", "ctx-wrapup")
+TOOLS = ("ctx_expand", "ctx_memory", "ctx_note", "ctx_reduce", "ctx_search")
+_WITHOUT_LIMIT = 86_400
+
+
+def check_sidecar(machine: Machine, store: Path | None) -> Rows:
+    """Without `store`, on a throwaway one."""
+    if not (runtime := machine.runtime.or_none()):
+        return
+    answer = _visit(runtime, store, machine.clock.until(0.85) or _WITHOUT_LIMIT)
+    if answer.get("timed_out"):
+        yield out_of_time("sidecar.handshake")
+    elif "reason" in answer:
+        yield machine.upstream_problem("sidecar.handshake", answer["reason"], answer["fix"])
+    else:
+        opened = "the shared store" if answer["on_real_store"] else "a throwaway store"
+        yield Row("sidecar.handshake", "PASS", f"The sidecar started and opened {opened}")
+        yield _surface(answer, runtime, machine)
+
+
+def _surface(answer: dict[str, Any], runtime: Runtime, machine: Machine) -> Row:
+    if lost := answer["unmatched_edits"] + [c for c in _COMMANDS if c not in answer["commands"]]:
+        reason = f"Magic Context {runtime.copy.version} lacks {', '.join(lost)}."
+        return machine.upstream_problem("sidecar.surface", reason, adoption_path(runtime.copy))
+    if absent := [tool for tool in TOOLS if tool not in answer["tools"]]:
+        fix = "If that is not meant, look for the setting that turns it off in magic-context.jsonc."
+        return Row("sidecar.surface", "WARN", f"It does not offer {', '.join(absent)}", fix)
+    return Row("sidecar.surface", "PASS", "Every tool, command and function we rely on is there")
+
+
+def _visit(runtime: Runtime, store: Path | None, seconds: float) -> dict[str, Any]:
+    with TemporaryDirectory(prefix="magic-hermes-") as folder:
+        request = [folder, *runtime.node, runtime.copy.root, store or "", seconds]
+        done = subprocess.run(
+            [sys.executable, "-B", "-m", f"{__package__}.visit", *map(str, request)],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=seconds + 5,
+        )
+    if done.returncode:
+        return {"reason": f"The sidecar was not started: {done.stderr.strip()[-200:]}.", "fix": ""}
+    return dict(json.loads(done.stdout))

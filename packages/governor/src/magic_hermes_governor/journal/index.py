@@ -10,8 +10,9 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
+import time
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..message import Message
 
@@ -35,14 +36,25 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    db.executemany("INSERT INTO passages (rowid, terms) VALUES (?, ?)", _rows(message_id, message))
+    rows = _rows(db, message_id, message)
+    db.executemany("INSERT INTO passages (rowid, terms) VALUES (?, ?)", rows)
 
 
 def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    db.executemany(
-        "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
-        _rows(message_id, message),
-    )
+    """Call this while the message's row is still there."""
+    rows = _rows(db, message_id, message)
+    db.executemany("INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)", rows)
+
+
+def date_term(year: int, month: int, day: int | None = None) -> str:
+    """A word that stands for when a message was written. Nobody types its first character."""
+    return f"\ue000{year}m{month}" + (f"d{day}" if day else "")
+
+
+def speaker(message: Message) -> str:
+    """The name that a chat among several people gives with a message."""
+    name = message.source.get("name") if isinstance(message.source, Mapping) else None
+    return name if isinstance(name, str) and message.role != "tool" else ""
 
 
 def is_echo(messages: Sequence[Message], at: int) -> bool:
@@ -81,9 +93,14 @@ def passages(message: Message) -> list[str]:
     return found
 
 
-def _rows(message_id: int, message: Message) -> Iterator[tuple[int, str]]:
-    for number, passage in enumerate(passages(message)):
-        yield message_id << PASSAGE_BITS | number, terms(passage)
+def _rows(db: sqlite3.Connection, message_id: int, message: Message) -> list[tuple[int, str]]:
+    (created,) = db.execute("SELECT created FROM messages WHERE id = ?", [message_id]).fetchone()
+    year, month, day = time.gmtime(created)[:3]
+    about = f"{date_term(year, month)} {date_term(year, month, day)} {terms(speaker(message))}"
+    return [
+        (message_id << PASSAGE_BITS | number, f"{terms(passage)} {about}")
+        for number, passage in enumerate(passages(message))
+    ]
 
 
 def _unescaped(text: str) -> str:

@@ -12,6 +12,14 @@ CREATE TABLE sessions (
     conversation TEXT NOT NULL
 );
 
+-- Conversations that the host stores too; see hosted.py.
+CREATE TABLE hosted (
+    conversation TEXT PRIMARY KEY,
+    session      TEXT NOT NULL,     -- its latest
+    high_water   INTEGER NOT NULL,  -- how many messages the host had ever stored by then
+    deleted      INTEGER NOT NULL
+);
+
 -- Every message ever seen. A rewind takes it off its branch and leaves it here.
 CREATE TABLE messages (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -27,6 +35,7 @@ CREATE TABLE messages (
     body         BLOB NOT NULL      -- the host's message: JSON, UTF-8, zlib
 );
 CREATE INDEX messages_by_digest ON messages (conversation, digest);
+CREATE INDEX messages_by_scope ON messages (scope);
 
 -- What each conversation holds now. Forks share messages.
 CREATE TABLE branches (

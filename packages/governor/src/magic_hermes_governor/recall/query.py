@@ -1,59 +1,95 @@
-"""Turn whatever someone typed into an FTS5 expression. Their text is only ever quoted."""
+"""Turn whatever someone typed into FTS5 expressions. Their text is only ever quoted."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from ..journal.index import UNSPACED, terms
+from . import english
+from .dates import date_terms
 
-MAX_WORDS = 64
+MAX_PHRASES = 32
+_MAX_CHARS = 4_000
+_MAX_IN_A_ROW = 16
+_SHORTEST_PREFIX = 3
 _RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
-_FILLER = frozenset(
-    """a about an and are as at be by can did do does for from had has have how i in is it its me my
-    of on or that the their this to was we were what when where which who why will with would you
-    your""".split()  # noqa: SIM905
-)
+_CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b")
+_NOT_A_WORD = re.compile(r"[^a-z0-9]+")
+
+
+class Term(NamedTuple):
+    expression: str
+    kind: Literal["word", "part", "order", "date"]
+    phrase: str = ""
 
 
 class Query:
     def __init__(self, text: str) -> None:
-        runs = _RUNS.findall(unicodedata.normalize("NFKC", text))[:MAX_WORDS]
-        phrases = [phrase for run in runs for phrase in _phrases(run) if phrase]
-        telling = [phrase for phrase in phrases if phrase not in _FILLER] or phrases
-        self.phrases = list(dict.fromkeys(telling))[:MAX_WORDS]
+        text = unicodedata.normalize("NFKC", text[:_MAX_CHARS]).lower()
+        runs = _RUNS.findall(_CLITIC.sub("", text))
+        self._typed = [phrase for run in runs for phrase in _phrases(run) if phrase]
+        telling = [phrase for phrase in self._typed if phrase not in english.FILLER]
+        self.phrases = list(dict.fromkeys(telling or self._typed))[:MAX_PHRASES]
         """A path or a snake_case name is one phrase; unspaced text is overlapping pairs."""
-        self._whole = words(" ".join(runs))
+        self.words = words(text).split()
+        self.asks_when = bool(english.ASKS_WHEN.search(text))
+        self._whole = " ".join(self.words[:_MAX_IN_A_ROW])
+        self._dates = date_terms(text)
 
-    def expression(self) -> str:
-        """Any phrase matches, and the whole query in order counts once more."""
-        return _any_of([*self.phrases, self._whole])
-
-    def loose_expression(self) -> str:
-        """Any single word matches, also as a prefix."""
-        parts = dict.fromkeys(word for phrase in self.phrases for word in phrase.split())
-        return " OR ".join(f'"{word}"*' for word in list(parts)[:MAX_WORDS])
+    def terms(self) -> list[Term]:
+        """Each phrase; then phrases in their order, which make a match a better one; a date."""
+        found = [Term(_any_of(_forms(phrase)), "word", phrase) for phrase in self.phrases]
+        spaced = {phrase for phrase in self.phrases if not is_unspaced(phrase)}
+        in_order = [" ".join(pair) for pair in pairwise(self._typed) if spaced.issuperset(pair)]
+        for phrase in dict.fromkeys([*in_order[:_MAX_IN_A_ROW], self._whole]):
+            if phrase not in self.phrases:
+                found.append(Term(_any_of([phrase]), "order"))
+        return found + [Term(_any_of(self._dates), "date")] * bool(self._dates)
 
     def weight_in(self, line: str) -> int:
         """How much of the query a line shows. Endings are ignored, as the index stems words."""
         shown = words(line)
-        whole = sum(3 * len(phrase) for phrase in self.phrases if phrase in shown)
+        forms = [form for phrase in self.phrases for form in _forms(phrase)]
+        whole = sum(3 * len(phrase) for phrase in forms if phrase in shown)
         stems = (word[: max(4, len(word) - 3)] for p in self.phrases for word in p.split())
         return whole + sum(len(stem) for stem in stems if stem in shown)
 
 
 def words(text: str) -> str:
     """Lower-case words with single spaces between them, split where the index splits."""
+    if text.isascii():
+        return _NOT_A_WORD.sub(" ", text.lower()).strip()
     kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in terms(text).lower())
     return " ".join("".join(kept).split())
 
 
+def is_unspaced(text: str) -> bool:
+    return bool(_UNSPACED_START.match(text))
+
+
+def loosened(phrases: Iterable[str]) -> list[Term]:
+    """Each single word of these phrases, also as a prefix."""
+    parts = dict.fromkeys(word for phrase in phrases for word in phrase.split())
+    return [
+        Term(_any_of([word]) + "*" * (len(word) >= _SHORTEST_PREFIX), "part", word)
+        for word in [word for word in parts if word not in english.FILLER][:MAX_PHRASES]
+    ]
+
+
+def _forms(phrase: str) -> list[str]:
+    return english.FORMS.get(phrase, [phrase])
+
+
 def _phrases(run: str) -> list[str]:
-    if len(run) > 2 and _UNSPACED_START.match(run):
+    if len(run) > 2 and is_unspaced(run):
         return [words(run[at : at + 2]) for at in range(len(run) - 1)]
     return [words(run)]
 
 
-def _any_of(phrases: list[str]) -> str:
-    return " OR ".join(f'"{phrase}"' for phrase in dict.fromkeys(phrases))
+def _any_of(phrases: Iterable[str]) -> str:
+    return " OR ".join(f'"{phrase}"' for phrase in phrases)

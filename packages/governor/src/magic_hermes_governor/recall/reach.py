@@ -9,7 +9,7 @@ from ..journal.database import Journal
 
 @dataclass(frozen=True)
 class Reach:
-    """Its own conversation, and what the same user said in the same scope."""
+    """Its own conversation, and what the same user said in the same scope and did not delete."""
 
     journal: Journal
     scope: str
@@ -23,6 +23,7 @@ class Reach:
             return "b.conversation = ?", [self.conversation]
         return (
             "(b.conversation = ? OR m.scope = ?"
-            " AND (SELECT owner FROM conversations WHERE id = b.conversation) = ?)",
+            " AND (SELECT owner FROM conversations WHERE id = b.conversation) = ?"
+            " AND b.conversation NOT IN (SELECT conversation FROM hosted WHERE deleted))",
             [self.conversation, self.scope, self.owner],
         )

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..journal import index
-from ..journal.facts import Facts, Kind
+from ..journal.facts import Fact, Facts, Kind
 from ..journal.records import unpack
-from ..message import Message
-from .expand import page_showing
+from .excerpt import excerpt
+from .postings import Postings, read_postings
 from .query import Query
+from .ranking import Ranking
 from .reach import Reach
 
 SOURCES = ("memory", "note", "message")
-_LINES_SHOWN = 4
-_LINE_CHARS = 500
-_PASSAGES_PER_HIT = 20
+RELEVANT = 0.6
+"""The least relevance at which a hit is worth showing to someone who did not ask for it."""
+
+_ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the query
+_FACTS_PER_TERM = 200
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Hit:
     role: str = ""
     page: int = 1
     """The page of the ref's expansion on which the match is."""
+    relevance: float = 0.0
+    """From 0 to 1: how much of the query it holds itself, rare words counting most."""
 
 
 def search(
@@ -42,73 +47,47 @@ def search(
 ) -> list[Hit]:
     """Best first; what someone chose to write down comes ahead of what was merely said."""
     query = Query(text)
-    if not query.phrases:
+    if not query.phrases or limit < 1:
         return []
-    for expression in (query.expression(), query.loose_expression()):
-        messages = []
-        if "message" in sources:
-            messages = _messages(reach, query, expression, limit, skip, tool_traffic_only)
-        facts = _facts(reach, expression, sources, limit)
-        room_for_facts = max(limit - len(messages), limit // 3, 1)
-        if hits := (facts[:room_for_facts] + messages)[:limit]:
-            return hits
-    return []
+    postings = read_postings(reach, query)
+    messages = []
+    if "message" in sources:
+        messages = list(_messages(reach, query, postings, limit, skip, tool_traffic_only))
+    facts = sorted(_facts(reach, postings, sources), key=lambda hit: -hit.relevance)
+    room_for_facts = max(limit - len(messages), limit // 3, 1)
+    return (facts[:room_for_facts] + messages)[:limit]
 
 
-def _facts(reach: Reach, expression: str, sources: Collection[str], limit: int) -> list[Hit]:
+def _facts(reach: Reach, postings: Sequence[Postings], sources: Collection[str]) -> Iterator[Hit]:
     holders: dict[Kind, str] = {"memory": reach.scope, "note": reach.conversation}
-    return [
-        Hit(kind, fact.content, fact.ref, reach.conversation if kind == "note" else "")
-        for kind, holder in holders.items()
-        if kind in sources
-        for fact in Facts(reach.journal, kind, holder).matching(expression, limit)
-    ]
+    held: dict[Fact, set[int]] = defaultdict(set)
+    for facts in (Facts(reach.journal, kind, holders[kind]) for kind in holders if kind in sources):
+        for at, posting in enumerate(postings):
+            for fact in facts.matching(posting.term.expression, _FACTS_PER_TERM):
+                held[fact].add(at)
+    for fact, terms in held.items():
+        session = reach.conversation if fact.kind == "note" else ""
+        yield Hit(fact.kind, fact.content, fact.ref, session, relevance=_relevance(postings, terms))
 
 
 def _messages(
     reach: Reach,
     query: Query,
-    expression: str,
+    postings: Sequence[Postings],
     limit: int,
     skip: Collection[str],
     tool_traffic_only: bool,
-) -> list[Hit]:
-    visible, parameters = reach.condition()
-    if tool_traffic_only:
-        visible += " AND (m.role = 'tool' OR m.fingerprint LIKE 'call:%')"
-    rows = reach.journal.query(
-        "SELECT passages.rowid, m.ref, b.conversation, b.ordinal FROM passages"
-        f" CROSS JOIN messages m ON m.id = passages.rowid >> {index.PASSAGE_BITS}"
-        " CROSS JOIN branches b ON b.message = m.id"
-        f" WHERE passages MATCH ? AND {visible}"
-        " ORDER BY bm25(passages), b.conversation != ?, m.id DESC LIMIT ?",
-        [expression, *parameters, reach.conversation, limit * _PASSAGES_PER_HIT],
-    )
-    hits: dict[str, Hit] = {}
-    for rowid, ref, conversation, ordinal in rows:
-        if len(hits) < limit and ref not in hits and ref not in skip:
-            [(body,)] = reach.journal.query("SELECT body FROM messages WHERE ref = ?", [ref])
+) -> Iterator[Hit]:
+    for found, _, held in Ranking(reach, query, postings).best(limit, skip, tool_traffic_only):
+        for (body,) in reach.journal.query("SELECT body FROM messages WHERE id = ?", [found.id]):
             message = unpack(body)
-            lines, page = _excerpt(message, rowid % (1 << index.PASSAGE_BITS), query)
-            hits[ref] = Hit("message", lines, ref, conversation, ordinal, message.role, page)
-    return list(hits.values())
+            lines, page = excerpt(message, found.passage, query)
+            if lines:
+                where = (found.ref, found.conversation, found.ordinal, message.role, page)
+                yield Hit("message", lines, *where, _relevance(postings, held))
 
 
-def _excerpt(message: Message, passage: int, query: Query) -> tuple[str, int]:
-    lines = [line for line in index.passages(message)[passage].split("\n") if line.strip()]
-    weights = [query.weight_in(line) for line in lines]
-    ranked = sorted(range(len(lines)), key=lambda at: -weights[at])[:_LINES_SHOWN]
-    shown = sorted(at for at in ranked if 2 * weights[at] >= weights[ranked[0]])
-    text = "\n".join(_around_match(lines[at], query) for at in shown)
-    return text, page_showing(message, lines[ranked[0]])
-
-
-def _around_match(line: str, query: Query) -> str:
-    if len(line) <= _LINE_CHARS:
-        return line
-    # Score the middle of each window, so that the match has text on both sides.
-    third = _LINE_CHARS // 3
-    middle = max(range(0, len(line), 40), key=lambda at: query.weight_in(line[at : at + third]))
-    start = max(middle - third, 0)
-    end = start + _LINE_CHARS
-    return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
+def _relevance(postings: Sequence[Postings], held: Collection[int]) -> float:
+    rarities = {at: p.rarity for at, p in enumerate(postings) if p.term.kind == "word"}
+    found = sum(rarities.get(at, 0) for at in held)
+    return min(found / min(sum(rarities.values()), _ENOUGH_RARITY), 1.0)

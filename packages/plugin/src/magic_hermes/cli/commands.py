@@ -20,6 +20,12 @@ COMMANDS = {
     "forget": ("magic_hermes.cli.memory:configure_forget", "Withdraw a memory from this scope"),
     "memories": ("magic_hermes.cli.memory:configure_memories", "List this scope's memories"),
     "scope": ("magic_hermes.cli.scopes:configure", "Show or choose whose memory this folder uses"),
+    "import": ("magic_hermes.transfer.import_command:configure", "Bring earlier history in"),
+    "export": ("magic_hermes.transfer.export_command:configure", "Write history as JSON Lines"),
+    "prune": (
+        "magic_hermes.transfer.prune_command:configure",
+        "Erase conversations, free the space",
+    ),
     "db": ("magic_hermes_store.cli:configure_db", "Inspect, migrate and back up the shared store"),
     "guard": (
         "magic_hermes_store.cli:configure_guard",

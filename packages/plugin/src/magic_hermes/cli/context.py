@@ -18,6 +18,7 @@ from magic_hermes_governor.journal.tables import conversation_of
 from ..homes import HomeError, find_home, read_config
 from ..scope import Scope, resolve_scope
 from ..settings import Settings
+from ..transfer.deletions import without_deleted
 
 
 class CommandError(Exception):
@@ -47,8 +48,9 @@ class Context:
 
     @cached_property
     def journal(self) -> Journal:
-        """For a look. One that is missing reads as empty."""
-        return self._closed_at_exit(Journal.read_only(self.journal_path))
+        """For a look. One that is missing reads as empty, and what Hermes deleted is left out."""
+        journal = self._closed_at_exit(Journal.read_only(self.journal_path))
+        return without_deleted(self.home, journal)
 
     @cached_property
     def writable_journal(self) -> Journal:

@@ -16,6 +16,7 @@ from ..boundary import logger
 from ..conversation import Conversation, Prepared
 from ..model import Model
 from ..scope import Scope
+from ..transfer.deletions import follow_hermes
 from . import profiles, quirks, seats
 from .wire import WIRES
 
@@ -81,6 +82,7 @@ class Seat:
         messages = read_messages(history)
 
         def open_turn(conversation: Conversation) -> None:
+            follow_hermes(self.profile.home, conversation.transcript, self.session)
             # Hermes may have had us open the conversation before it said who is speaking.
             conversation.transcript.owner = conversation.transcript.owner or self.user
             if self._delegated:
@@ -102,6 +104,7 @@ class Seat:
         self.selected = None
         messages = read_messages(history)
         self.using(lambda conversation: conversation.close_turn(messages))
+        self.using(lambda its: follow_hermes(self.profile.home, its.transcript, self.session))
 
     def catch_up(self, history: HostMessages) -> None:
         def record(conversation: Conversation) -> None:
@@ -119,6 +122,7 @@ class Seat:
             raise ToolError("the arguments must be a JSON object")
 
         def call(conversation: Conversation) -> str:
+            follow_hermes(self.profile.home, conversation.transcript, self.session)
             if not quirks.is_background_review():
                 conversation.transcript.record(read_messages(history))
             return conversation.call_tool(name, arguments)

@@ -1,0 +1,1 @@
+"""Bring history in, take it out, and erase it."""

@@ -1,0 +1,102 @@
+"""Tell what was said from the copies that compaction leaves in state.db.
+
+A compaction retires every row and writes the survivors again: some of the first messages, a
+summary, then the latest messages. Nothing marks where one batch of retired rows ends.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from magic_hermes_governor.journal.records import fingerprint
+from magic_hermes_governor.message import Message
+
+_SUMMARY_MARKS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT ")
+_ONE_BATCH_SECONDS = 1e-5  # Hermes stamps the rows of one write a microsecond apart
+_PLACES_TRIED = 32
+
+
+class Row(NamedTuple):
+    message: Message
+    stamp: float
+    session: str
+    is_current: bool
+    """Hermes would load it on a resume."""
+
+
+def without_copies(rows: Sequence[Row]) -> list[Row]:
+    """A summary goes too, since what it sums up is here."""
+    return _Sieve(rows).originals()
+
+
+def is_summary(message: Message) -> bool:
+    """It stands alone, or Hermes merged it into the copy of a message."""
+    return message.role != "tool" and message.text.lstrip().startswith(_SUMMARY_MARKS)
+
+
+class _Sieve:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self._keys = [fingerprint(row.message) for row in rows]
+        self._kept: list[int] = []
+        self._places: dict[str, list[int]] = defaultdict(list)
+
+    def originals(self) -> list[Row]:
+        at = 0
+        while at < len(self._rows):
+            if self._begins_a_batch(at) and (end := self._pass_batch(at)) > at:
+                at = end
+            else:
+                self._keep(at)
+                at += 1
+        return [self._rows[at] for at in self._kept]
+
+    def _keep(self, at: int) -> None:
+        self._places[self._keys[at]].append(len(self._kept))
+        self._kept.append(at)
+
+    def _begins_a_batch(self, at: int) -> bool:
+        if at == 0 or self._rows[at - 1].is_current:
+            return False
+        before, row, *after = self._rows[at - 1 : at + 2]
+        if row.is_current or row.session != before.session or is_summary(row.message):
+            return True
+        if not after or not (is_summary(after[0].message) or self._places.get(self._keys[at + 1])):
+            return False
+        is_rewritten = row.stamp < before.stamp or after[0].stamp - row.stamp < _ONE_BATCH_SECONDS
+        return is_rewritten and bool(self._places.get(self._keys[at]))
+
+    def _pass_batch(self, at: int) -> int:
+        """Copies come in the order of their originals, with one summary among them."""
+        cursor, limit, had_summary = 0, len(self._kept), False
+        while at < len(self._rows):
+            if is_summary(self._rows[at].message) and not had_summary:
+                at, had_summary = at + 1, True
+            elif copied := self._longest_copy(at, cursor, limit):
+                at, cursor = at + copied[0], sum(copied)
+            elif not had_summary and cursor < limit and self._is_own_summary(at, cursor, limit):
+                self._keep(at)
+                at, had_summary = at + 1, True
+            else:
+                break
+        return at
+
+    def _is_own_summary(self, at: int, cursor: int, limit: int) -> bool:
+        """Another engine words its summary otherwise. The latest messages still follow it."""
+        copied = at + 1 < len(self._rows) and self._longest_copy(at + 1, cursor, limit)
+        return bool(copied and sum(copied) == limit)
+
+    def _longest_copy(self, at: int, cursor: int, limit: int) -> tuple[int, int] | None:
+        """Its length, and where its originals start."""
+        places = self._places.get(self._keys[at], [])
+        places = places[bisect_left(places, cursor) : bisect_left(places, limit)]
+        tried = {*places[:1], *places[-_PLACES_TRIED:]}
+        return max(((self._run(at, place, limit), place) for place in tried), default=None)
+
+    def _run(self, at: int, place: int, limit: int) -> int:
+        length = min(limit - place, len(self._rows) - at)
+        pairs = (self._keys[at + n] == self._keys[self._kept[place + n]] for n in range(length))
+        return next((n for n, is_same in enumerate(pairs) if not is_same), length)

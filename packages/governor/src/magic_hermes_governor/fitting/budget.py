@@ -10,6 +10,7 @@ Mode = Literal["hard_cascade", "soft_warn", "fail_closed"]
 MIN_TAIL_TOKENS = 8_000
 _TAIL_SHARE = 0.08
 _HISTORY_SHARE = 0.28
+_LEAST_HISTORY_TOKENS = 28_000  # with less above the tail, folds would come every other turn
 _SAFETY_MARGIN = 1.04
 _LEAST_TRUSTED_RATIO = 0.85  # the next message may be denser than all that came before
 _AFTER_OVERFLOW = 0.75
@@ -63,7 +64,7 @@ class Room:
         whole = int((budget.window - budget.reply) / calibration.cautious_ratio)
         limit = min(whole, calibration.ceiling or whole) - fixed
         if budget.target is None:
-            target = budget.window * _HISTORY_SHARE / calibration.ratio
+            target = max(budget.window * _HISTORY_SHARE, _LEAST_HISTORY_TOKENS) / calibration.ratio
         else:
             target = budget.target / calibration.ratio - fixed
         tail = max(MIN_TAIL_TOKENS, budget.window * _TAIL_SHARE) / calibration.ratio

@@ -55,7 +55,10 @@ def show_hit(binding: Binding, hit: Hit, *, with_ordinal: bool = True) -> str:
 def ctx_expand(binding: Binding, arguments: Arguments) -> str:
     transcript = binding.transcript
     if ref := arguments.text("ref"):
-        return _page(expand(binding.reach, ref), arguments, f'ref="{ref}"')
+        # The transcript has what a locked or full journal has yet to take.
+        own = next((entry for entry in reversed(transcript.entries) if entry.ref == ref), None)
+        text = full_text(transcript.read(own)) if own else expand(binding.reach, ref)
+        return _page(text, arguments, f'ref="{ref}"')
     if ordinal := arguments.number("message"):
         _check_ordinal(binding, ordinal)
         text = full_text(transcript.read(transcript.entries[ordinal - 1]))

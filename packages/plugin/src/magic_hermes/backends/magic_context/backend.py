@@ -33,7 +33,6 @@ RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s fo
 _NOTIFY_SECONDS = 10
 _EMERGENCY_SECONDS = 120
 _REST_AFTER_TIMEOUT_SECONDS = 60
-_PRESSURE = "upstream pressure"
 
 
 class MagicContextBackends:
@@ -97,8 +96,6 @@ class MagicContextBackend(Backend):
         # Told only the size of what the governor let through, upstream would see no backlog.
         untrimmed = (usage.prompt or sent.tokens) + sent.trimmed_tokens
         self._branch.expect_reply(replace(usage, prompt=untrimmed))
-        transcript = self._binding.transcript
-        transcript.set_state(_PRESSURE, [len(transcript.entries), untrimmed])
 
     def observe_overflow(self, window: int | None) -> None:
         said = f"the maximum context length is {window} tokens" if window else "too long"
@@ -160,17 +157,15 @@ class MagicContextBackend(Backend):
 
     def _refresh(self, request: Request) -> None:
         transcript = self._binding.transcript
-        length, tokens = transcript.state(_PRESSURE, (0, None))
-        tokens = tokens if length <= len(transcript.entries) else None
         self._host.follow_turn()
         try:
             if transcript.entries[-1].role == "user":
                 self._carry_over.advance()
-            render = self._link.call(
-                lambda session: session.render(
-                    self._branch.current(), request.system, tokens=tokens, timeout=RENDER_SECONDS
-                )
-            )
+            render = self._render(request.system)
+            if self._view.has_new_summary(render):
+                # Upstream removes the messages under a summary one pass after it first shows it.
+                # Sending both passes would cost the provider's cache twice.
+                render = self._render(request.system)
         except bridge.BridgeError as error:
             if isinstance(error, bridge.SidecarTimeout):
                 self._resting_until = time.monotonic() + _REST_AFTER_TIMEOUT_SECONDS
@@ -180,11 +175,14 @@ class MagicContextBackend(Backend):
         self._view.update(render, request.system, request.history)
         transcript.set_state("injected memories", self._view.memories())
 
+    def _render(self, system: str) -> bridge.Render:
+        branch = self._branch.current()
+        return self._link.call(lambda s: s.render(branch, system, timeout=RENDER_SECONDS))
+
     def _summarise(self, seconds: float = 3600) -> int:
         """Run the historian now. Returns the last ordinal under a summary if it got further."""
         self._host.wake()
         done = self._link.call(lambda s: s.compact(self._branch.current(), timeout=seconds))
-        self._binding.transcript.set_state(_PRESSURE, [0, None])
         for notice in done.notices:
             if notice.level in ("warning", "error"):
                 self._host.notify(notice)

@@ -28,6 +28,10 @@ class View:
         self.render, self._host_prompt = render, host_prompt
         self._covers = history.entries[-1].ref if history.entries else ""
 
+    def has_new_summary(self, render: bridge.Render) -> bool:
+        shown_before = self.render.messages[:2] if self.render else ()
+        return render.summarised_through is not None and render.messages[:2] != shown_before
+
     def is_usable(self, ordinals: Mapping[str, int]) -> bool:
         """False after a rewind into what it shows: its summaries may tell of a lost future."""
         return self.render is not None and self._covers in ordinals

@@ -18,7 +18,7 @@ _PARTS = {
     "messages": "messages",
     "output": "tool output",
 }
-_CAUSES = {
+CAUSES = {
     "target": "the request had grown past its target size",
     "window": "the request would not have fitted the model's window",
     "overflow": "the provider refused a request as too long",
@@ -45,7 +45,7 @@ def explain(conversation: Conversation) -> str:
         *conversation.backend.explain(),
     ]
     if fold := transcript.last_event("fold"):
-        reason = _CAUSES.get(fold.body["cause"], "")
+        reason = CAUSES.get(fold.body["cause"], "")
         lines.append(f"Last fold: at message {fold.body['ordinal']:,}, {describe_fold(fold.body)}")
         lines += [f"  because {reason}"] * bool(reason)
     else:

@@ -19,14 +19,14 @@ _IRREGULAR = """
     catch/caught child/children/kid choose/chose/chosen come/came draw/drew/drawn drink/drank
     drive/drove/driven eat/ate/eaten fall/fell/fallen feel/felt fight/fought find/found
     fly/flew/flown forget/forgot/forgotten freeze/froze/frozen get/got/gotten give/gave/given
-    go/went/gone/going grow/grew/grown hear/heard hide/hid/hidden hold/held keep/kept know/knew/known
-    lead/led learn/learnt leave/left lose/lost make/made man/men mean/meant meet/met pay/paid
-    person/people ride/rode/ridden run/ran say/said see/saw/seen sell/sold send/sent shoot/shot
-    show/shown sing/sang/sung sit/sat sleep/slept speak/spoke/spoken spend/spent stand/stood
-    steal/stole/stolen swim/swam take/took/taken teach/taught tell/told think/thought throw/threw/thrown
-    understand/understood wake/woke wear/wore/worn win/won woman/women write/wrote/written
-    father/dad mother/mom/mum grandmother/grandma grandfather/grandpa photo/picture/pic
-    favorite/favourite color/colour
+    go/went/gone/going grow/grew/grown hear/heard hide/hid/hidden hold/held keep/kept
+    know/knew/known lead/led learn/learnt leave/left lose/lost make/made man/men mean/meant meet/met
+    pay/paid person/people ride/rode/ridden run/ran say/said see/saw/seen sell/sold send/sent
+    shoot/shot show/shown sing/sang/sung sit/sat sleep/slept speak/spoke/spoken spend/spent
+    stand/stood steal/stole/stolen swim/swam take/took/taken teach/taught tell/told think/thought
+    throw/threw/thrown understand/understood wake/woke wear/wore/worn win/won woman/women
+    write/wrote/written father/dad mother/mom/mum grandmother/grandma grandfather/grandpa
+    photo/picture/pic favorite/favourite color/colour
 """
 FORMS = {word: forms.split("/") for forms in _IRREGULAR.split() for word in forms.split("/")}
 

@@ -26,6 +26,7 @@ COMMANDS = {
         "magic_hermes.transfer.prune_command:configure",
         "Erase conversations, free the space",
     ),
+    "report": ("magic_hermes.report.command:configure", "Draw a conversation as an HTML page"),
     "db": ("magic_hermes_store.cli:configure_db", "Inspect, migrate and back up the shared store"),
     "guard": (
         "magic_hermes_store.cli:configure_guard",

@@ -15,10 +15,12 @@ from magic_hermes_governor.errors import JournalError, NotFound
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.tables import conversation_of
 
-from ..homes import HomeError, find_home, read_config
+from ..install.errors import SetupError
+from ..install.home import find_home
 from ..scope import Scope, resolve_scope
 from ..settings import Settings
 from ..transfer.deletions import without_deleted
+from .config_file import read_config
 
 
 class CommandError(Exception):
@@ -113,7 +115,7 @@ def _run(command: Command, arguments: argparse.Namespace) -> int:
         raise
     except OSError as error:
         problem = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
-    except (CommandError, HomeError, JournalError, NotFound) as error:
+    except (CommandError, SetupError, JournalError, NotFound) as error:
         problem = str(error)
     print_safely(f"error: {' '.join(problem.splitlines())}", sys.stderr)
     return 1

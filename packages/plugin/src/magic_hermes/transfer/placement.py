@@ -18,7 +18,7 @@ class Placement(NamedTuple):
 def place(
     home: Path, explicit: str | None, session: Mapping[str, Any], fallback: Path
 ) -> Placement:
-    """`fallback` is the folder of a session for which Hermes recorded none, and that has no user."""
+    """`fallback` is the folder of a session that has no user and no folder on record."""
     owner = owner_of(session)
     recorded = [session.get(name) for name in ("cwd", "git_repo_root")]
     folders = [Path(f) for f in recorded if isinstance(f, str) and f.isprintable() and f]

@@ -1,0 +1,1 @@
+"""One conversation as a self-contained HTML page."""

@@ -1,0 +1,126 @@
+"""The page. It has no script and loads nothing, and tells the browser to allow neither."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..why import CAUSES
+from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
+from .markup import Html, joined, shortened, tag
+from .story import Fold, Memory, Story
+
+_HEAD = Html(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy"'
+    " content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
+_BACKENDS = {"embedded": "embedded backend", "magic-context": "Magic Context"}
+
+
+def render(story: Story) -> str:
+    style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
+    head = tag("head", _HEAD, tag("title", f"magic-hermes: {story.session}"), tag("style", style))
+    sections = [_header(story), *_requests(story), _folds(story.folds), _memories(story.memories)]
+    footer = tag(
+        "footer", "Credentials are masked by their shape. Read this page before sharing it."
+    )
+    page = tag("html", head, tag("body", tag("main", *sections, footer)), lang="en")
+    return f"<!DOCTYPE html>\n{page}\n"
+
+
+def _header(story: Story) -> Html:
+    facts = [story.session, _BACKENDS.get(story.backend, story.backend), story.scope]
+    return tag(
+        "header",
+        tag("p", "magic-hermes report", class_="brand"),
+        tag("h1", shortened(story.opening, 140) or story.session, dir="auto"),
+        tag("p", *(tag("span", fact) for fact in facts if fact), class_="facts"),
+        tag("dl", *_figures(story)),
+    )
+
+
+def _figures(story: Story) -> Iterator[Html]:
+    yield _figure("Messages", f"{story.messages:,}", "all kept in the journal")
+    yield _figure("Requests", f"{len(story.requests):,}", _sent(story))
+    if story.requests:
+        peak = max(story.requests, key=lambda request: request.tokens / max(request.window, 1))
+        share = f"{peak.tokens / max(peak.window, 1):.0%}"
+        yield _figure("Fullest window", share, f"{peak.tokens:,} of {peak.window:,} tokens")
+        yield _figure("Cache reuse", f"{cache_share(story.requests):.0%}", "of all tokens sent")
+    shed = sum(max(f.receipt["tokens_before"] - f.receipt["tokens_after"], 0) for f in story.folds)
+    yield _figure("Folds", f"{len(story.folds):,}", f"{shed:,} tokens set aside")
+
+
+def _sent(story: Story) -> str:
+    return f"{sum(request.tokens for request in story.requests):,} tokens sent"
+
+
+def _figure(label: str, value: str, detail: str) -> Html:
+    return tag("div", tag("dt", label), tag("dd", tag("b", value), tag("small", detail)))
+
+
+def _requests(story: Story) -> Iterator[Html]:
+    if not story.requests:
+        note = "No request is on record: this conversation was imported, or has just begun."
+        yield _section("Request size", _nothing(note))
+        return
+    columns = Columns(story.requests)
+    legend = tag("ul", *(tag("li", label, class_=part) for part, label in PARTS.items()))
+    grouped = f"Each column is the largest of {columns.span} requests." * (columns.span > 1)
+    unreported = "The provider reported no cached tokens." * (not cache_share(story.requests))
+    yield tag(
+        "section",
+        tag("div", tag("h2", "Request size", tag("small", grouped)), legend, class_="heading"),
+        size_chart(columns, story.folds),
+        tag("h2", "Cache reuse", tag("small", unreported)),
+        cache_chart(columns),
+    )
+
+
+def _folds(folds: Sequence[Fold]) -> Html:
+    if not folds:
+        return _section("Folds", _nothing("magic-hermes has not had to fold anything."))
+    headings = (tag("th", name) for name in ("", "Cause", "While working on", "Change", "Tokens"))
+    rows = (_fold_row(number, fold) for number, fold in enumerate(folds, 1))
+    table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows), id="folds")
+    return _section("Folds", tag("div", table, class_="scroll"))
+
+
+def _fold_row(number: int, fold: Fold) -> Html:
+    receipt = fold.receipt
+    changes = [f"{len(receipt['shortened']):,} shortened"] * bool(receipt["shortened"])
+    changes += ["{:,}–{:,} digested".format(*span) for span in [receipt["digested"]] if span]
+    when = f"message {receipt['ordinal']:,}, {clock(fold.created)}"
+    return tag(
+        "tr",
+        tag("td", tag("span", str(number), class_="number")),
+        tag("td", tag("b", receipt["cause"]), tag("small", CAUSES.get(receipt["cause"], ""))),
+        tag("td", tag("bdi", shortened(fold.prompt, 160), class_="prompt"), tag("small", when)),
+        tag("td", *(tag("div", change) for change in changes)),
+        tag("td", f"{receipt['tokens_before']:,} → ", tag("b", f"{receipt['tokens_after']:,}")),
+        id=f"fold-{number}",
+    )
+
+
+def _memories(memories: Sequence[Memory]) -> Html:
+    listed = tag("ul", *map(_memory, memories), id="memories")
+    return _section("Memories in play", listed if memories else _nothing("None."))
+
+
+def _memory(memory: Memory) -> Html:
+    labels = [
+        f"#{memory.id}" * bool(memory.id),
+        memory.category.replace("_", " ").replace("-", " ").lower(),
+        "in the prompt" if memory.is_sent else "found by search",
+    ]
+    about = tag("small", " · ".join(filter(None, labels)))
+    return tag("li", tag("p", memory.text, dir="auto"), about, class_="sent" * memory.is_sent)
+
+
+def _section(title: str, *content: Html) -> Html:
+    return tag("section", tag("h2", title), joined(*content))
+
+
+def _nothing(note: str) -> Html:
+    return tag("p", note, class_="nothing")

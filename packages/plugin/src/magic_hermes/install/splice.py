@@ -14,6 +14,7 @@ from typing import Any
 from .outline import Node, outline
 
 _LINE_END = re.compile(r"\r\n|\n|\r")
+_END_MARKER = re.compile(r"(?<=[\r\n])\.\.\.(\s|$)")
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]*", re.IGNORECASE)
 
 
@@ -27,8 +28,8 @@ class Splicer:
 
     def set(self, path: Sequence[str], value: Any, old: Any) -> str:
         if self.root.kind != "mapping":
-            text = self._replace(self.root.start, self.root.end, "")
-            return Splicer(text)._add_lines(len(text), self._block(_nest(path, value), ""))
+            emptied = Splicer(self._replace(self.root.start, self.root.end, ""))
+            return emptied._add_lines(emptied._document_end(0), self._block(_nest(path, value), ""))
         parent, key = self.root, None
         for depth, name in enumerate(path, start=1):
             if not (entry := parent.entry(name)):
@@ -68,8 +69,7 @@ class Splicer:
         if list(mapping.walk())[-1].style in ("|", ">"):
             # Lines added after a block of text could change how that text ends.
             return self._add_lines(self._line_start(mapping.children[-2].start), lines)
-        marker = re.search(r"(?<=[\r\n])\.\.\.(\s|$)", self.text[mapping.end :])
-        return self._add_lines(mapping.end + marker.start() if marker else len(self.text), lines)
+        return self._add_lines(self._document_end(mapping.end), lines)
 
     def _change(self, parent: Node, key: Node, node: Node, value: Any) -> str:
         if node.kind == "alias" and isinstance(value, dict):
@@ -141,6 +141,10 @@ class Splicer:
     def _lead(self, node: Node) -> str:
         """What comes before a node on its line: the indentation, and an item's dash."""
         return self.text[self._line_start(node.start) : node.start]
+
+    def _document_end(self, after: int) -> int:
+        marker = _END_MARKER.search(self.text, after)
+        return marker.start() if marker else len(self.text)
 
     def _line_start(self, index: int) -> int:
         return max(self.text.rfind(end, 0, index) for end in "\r\n") + 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._certify import Certificate, Check, certify
-    from ._cli import add_certify_command
+    from ._cli import configure_certify
     from ._compat import Manifest, manifest
     from ._copies import Copy, find_copies, find_copy, read_copy
     from ._errors import (
@@ -100,8 +100,8 @@ __all__ = [
     "UpstreamError",
     "UpstreamMissing",
     "Usage",
-    "add_certify_command",
     "certify",
+    "configure_certify",
     "data_root",
     "fetch_node",
     "find_copies",

@@ -16,14 +16,10 @@ if TYPE_CHECKING:
 _SUMMARY = "test a copy of Magic Context on a throwaway store, and accept it if it passes"
 
 
-def add_certify_command(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    """Add `certify`. Parsing it sets `run`, which takes the arguments and returns the exit code."""
-    parser = commands.add_parser(
-        "certify",
-        help=_SUMMARY,
-        description=f"{_SUMMARY[0].upper()}{_SUMMARY[1:]}.",
-        epilog="Exits 0 if the copy passed, 1 if it failed, and 2 if it could not be tested.",
-    )
+def configure_certify(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments, and set `run`, which takes them parsed and returns the exit code."""
+    parser.description = f"{_SUMMARY[0].upper()}{_SUMMARY[1:]}."
+    parser.epilog = "Exits 0 if the copy passed, 1 if it failed, and 2 if it could not be tested."
     parser.add_argument(
         "--package-root", metavar="PATH", help="the copy to test (default: the one that would run)"
     )
@@ -33,7 +29,8 @@ def add_certify_command(commands: argparse._SubParsersAction[argparse.ArgumentPa
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m magic_hermes_bridge")
-    add_certify_command(parser.add_subparsers(required=True, metavar="COMMAND"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    configure_certify(commands.add_parser("certify", help=_SUMMARY))
     return _run(parser.parse_args(argv))
 
 

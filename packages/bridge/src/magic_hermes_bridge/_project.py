@@ -20,8 +20,7 @@ def project_directory(
     if not _counts_as_home(directory):
         return directory
     scope = make_private_directory(Path(home_scope or data_root() / "home").resolve())
-    if _counts_as_home(scope):
-        _make_empty_repository(scope / ".git")
+    _make_empty_repository(scope / ".git")
     return scope
 
 
@@ -33,7 +32,7 @@ def _counts_as_home(directory: Path) -> bool:
 
 
 def _make_empty_repository(git: Path) -> None:
-    """It hides the repository above; having no commit, it is identified by its path."""
+    """It hides any repository above; having no commit, it is identified by its path."""
     make_private_directory(git / "objects")
     make_private_directory(git / "refs")
     (git / "HEAD").write_text("ref: refs/heads/main\n", encoding="utf-8")

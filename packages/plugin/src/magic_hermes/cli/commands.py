@@ -10,6 +10,10 @@ COMMANDS = {
         "magic_hermes.doctor.command:configure_doctor",
         "Check the set-up, and name each fix",
     ),
+    "certify": (
+        "magic_hermes_bridge:configure_certify",
+        "Test a copy of Magic Context, and accept it",
+    ),
     "dream": ("magic_hermes.cli.dream:configure", "Run Magic Context's Dreamer for this project"),
     "status": ("magic_hermes.cli.status:configure_status", "Show how a conversation stands"),
     "sessions": ("magic_hermes.cli.status:configure_sessions", "List the conversations"),

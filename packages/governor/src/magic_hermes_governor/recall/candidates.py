@@ -11,7 +11,7 @@ from ..journal.index import PASSAGE_BITS
 from .postings import Postings
 from .reach import Reach
 
-_BATCH = 200
+_BATCH = 150
 _IS_SPOKEN = "(m.role != 'tool' AND m.fingerprint NOT LIKE 'call:%')"
 _COLUMNS = f"m.id, m.ref, b.conversation, b.ordinal, {_IS_SPOKEN}"
 

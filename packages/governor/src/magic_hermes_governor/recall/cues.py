@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ..journal import index
 from ..message import Message
@@ -51,7 +52,11 @@ def asks(message: Message) -> bool:
 
 
 def _speaker_and_text(message: Message) -> tuple[list[str], str]:
-    name, text = index.speaker(message), message.text[:_READ_CHARS]
+    return _labelled(index.speaker(message), message.text[:_READ_CHARS])
+
+
+@lru_cache(maxsize=512)
+def _labelled(name: str, text: str) -> tuple[list[str], str]:
     if label := _LABEL.match(text):
         name, text = name or label[1] or label[2], text[label.end() :]
     return words(name).split(), text

@@ -17,7 +17,7 @@ def excerpt(message: Message, passage: int, query: Query) -> tuple[str, int]:
     lines = [line for line in text.split("\n") if line.strip()]
     if not lines:
         return "", 1
-    weights = [query.weight_in(line) for line in lines]
+    weights = [query.weight_in(line) for line in lines] if len(lines) > 1 else [0]
     ranked = sorted(range(len(lines)), key=lambda at: -weights[at])[:_LINES_SHOWN]
     shown = sorted(at for at in ranked if 2 * weights[at] >= weights[ranked[0]])
     text = "\n".join(_around_match(lines[at], query) for at in shown)

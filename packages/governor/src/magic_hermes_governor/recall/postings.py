@@ -15,8 +15,13 @@ from ..journal.index import PASSAGE_BITS
 from .query import Query, Term, is_unspaced, loosened
 from .reach import Reach
 
-_BUDGET = 40_000  # passages read for one query; the commonest terms get only their newest
-_COUNTED = 20_000
+Span = tuple[int, int]
+
+_EVERYWHERE: Span = (0, 2**62)
+_FIRST_LOOK = 800  # passages read of every term
+_BUDGET = 7_000  # and of all the terms that have more
+_ANCHORS = 2
+_COUNTED = 10_000
 _UNSEEN_PASSAGES = 20  # or every word of a short history would pass for a common one
 _FEW_MESSAGES = 10_000
 _KIND_WEIGHT = {"word": 1.0, "part": 0.5, "order": 0.3, "date": 1.5}
@@ -37,9 +42,9 @@ class Postings(NamedTuple):
 class _Field(NamedTuple):
     """Where to look: every message in reach is in it, and perhaps others."""
 
-    first: int
-    last: int
+    span: Span
     size: int
+    """In passages."""
     messages: frozenset[int] | None
     """None when there are too many to list."""
 
@@ -58,9 +63,9 @@ def read_postings(reach: Reach, query: Query) -> list[Postings]:
 
 def _read(reach: Reach, field: _Field, terms: Sequence[Term]) -> list[Postings]:
     if field.messages is None:
-        found = _within_budget(reach, field, terms)
+        found = _within_budget(reach, terms)
     else:
-        lists = (_newest(reach, field, term, -1) for term in terms)
+        lists = (_newest(reach, term.expression, -1, field.span) for term in terms)
         ours = ({p for p in passages if p >> PASSAGE_BITS in field.messages} for passages in lists)
         found = [(len(passages), passages) for passages in ours]
     return [
@@ -76,50 +81,58 @@ def _rarity(count: int, size: int) -> float:
 
 
 def _field(reach: Reach) -> _Field:
-    own, others = "FROM branches WHERE conversation = ?1", "FROM messages WHERE scope = ?2"
-    parameters = [reach.conversation, reach.scope if reach.other_conversations else None]
-    [(listed,)] = reach.journal.query(
-        f"SELECT json_group_array(id) FROM (SELECT message AS id {own}"
-        f" UNION ALL SELECT id {others} LIMIT {_FEW_MESSAGES})",
-        parameters,
+    near = (
+        "SELECT message AS id FROM branches WHERE conversation = ?"
+        " UNION ALL SELECT id FROM messages WHERE scope = ?"
     )
-    ids = json.loads(listed)
-    few = len(ids) < _FEW_MESSAGES
-    first, last = (min(ids, default=0), max(ids, default=0)) if few else (0, 1 << 46)
-    first, last = first << PASSAGE_BITS, (last + 1 << PASSAGE_BITS) - 1
-    if not few:
+    parameters = [reach.conversation, reach.scope if reach.other_conversations else None]
+    if reach.journal.query(f"{near} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
         [(size,)] = reach.journal.query("SELECT count(*) FROM passages_docsize")
-        return _Field(first, last, size, None)
+        return _Field(_EVERYWHERE, size, None)
+    [(listed,)] = reach.journal.query(
+        f"SELECT json_group_array(DISTINCT id) FROM ({near})", parameters
+    )
     [(size,)] = reach.journal.query(
-        "SELECT count(*) FROM (SELECT DISTINCT value FROM json_each(?)) CROSS JOIN passages_docsize"
-        f" ON id BETWEEN value << {PASSAGE_BITS} AND (value + 1 << {PASSAGE_BITS}) - 1",
+        "SELECT count(*) FROM json_each(?) CROSS JOIN passages_docsize d"
+        f" ON d.id >= value << {PASSAGE_BITS} AND d.id < value + 1 << {PASSAGE_BITS}",
         [listed],
     )
-    return _Field(first, last, size, frozenset(ids))
+    ids = frozenset(json.loads(listed))
+    span = (min(ids, default=0) << PASSAGE_BITS, max(ids, default=0) + 1 << PASSAGE_BITS)
+    return _Field(span, size, ids)
 
 
-def _within_budget(
-    reach: Reach, field: _Field, terms: Sequence[Term]
-) -> list[tuple[int, set[int]]]:
-    counts = {term: _count(reach, field, term) for term in terms}
-    passages: dict[Term, set[int]] = {}
+def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
+    """Rare terms in full. Of a common one, the newest passages and those with the rarest terms."""
+    passages = {t.expression: _newest(reach, t.expression, _FIRST_LOOK) for t in terms}
+    counts = {
+        expression: _count(reach, expression, found) for expression, found in passages.items()
+    }
+    rarest_first = sorted(filter(counts.get, counts), key=counts.__getitem__)
+    words = {term.expression for term in terms if term.kind != "order"}
+    anchors = [expression for expression in rarest_first if expression in words][:_ANCHORS]
     budget = _BUDGET
-    for term in sorted(counts, key=counts.__getitem__):
-        share = budget // (len(counts) - len(passages))
-        passages[term] = set(_newest(reach, field, term, share) if counts[term] else ())
-        budget -= len(passages[term])
-    return [(counts[term], passages[term]) for term in terms]
+    for expression in (e for e in rarest_first if counts[e] > _FIRST_LOOK):
+        others = " OR ".join(anchor for anchor in anchors if anchor != expression)
+        if counts[expression] <= budget:
+            passages[expression] = _newest(reach, expression, budget)
+            budget -= counts[expression]
+        elif others:
+            passages[expression] += _newest(reach, f"({expression}) AND ({others})", _FIRST_LOOK)
+    return [(counts[term.expression], set(passages[term.expression])) for term in terms]
 
 
-def _count(reach: Reach, field: _Field, term: Term) -> int:
+def _count(reach: Reach, expression: str, newest: Sequence[int]) -> int:
+    if len(newest) < _FIRST_LOOK:
+        return len(newest)
     sql = f"SELECT count(*) FROM ({_MATCHING} LIMIT {_COUNTED})"
-    return int(reach.journal.query(sql, [term.expression, field.first, field.last])[0][0])
+    return int(reach.journal.query(sql, [expression, *_EVERYWHERE])[0][0])
 
 
-def _newest(reach: Reach, field: _Field, term: Term, limit: int) -> list[int]:
+def _newest(reach: Reach, expression: str, limit: int, span: Span = _EVERYWHERE) -> list[int]:
     # As one JSON array: a Python tuple for each row would cost more than the lookup.
     [(listed,)] = reach.journal.query(
         f"SELECT json_group_array(rowid) FROM ({_MATCHING} ORDER BY rowid DESC LIMIT ?)",
-        [term.expression, field.first, field.last, limit],
+        [expression, *span, limit],
     )
     return list(json.loads(listed))

@@ -14,7 +14,8 @@ from .dates import date_terms
 
 MAX_PHRASES = 32
 _MAX_CHARS = 4_000
-_MAX_IN_A_ROW = 16
+_MAX_PAIRS = 12
+_MAX_IN_A_ROW = 8
 _SHORTEST_PREFIX = 3
 _RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
@@ -38,7 +39,7 @@ class Query:
         """A path or a snake_case name is one phrase; unspaced text is overlapping pairs."""
         self.words = words(text).split()
         self.asks_when = bool(english.ASKS_WHEN.search(text))
-        self._whole = " ".join(self.words[:_MAX_IN_A_ROW])
+        self._whole = " ".join(self.words) * (len(self.words) <= _MAX_IN_A_ROW)
         self._dates = date_terms(text)
 
     def terms(self) -> list[Term]:
@@ -46,8 +47,8 @@ class Query:
         found = [Term(_any_of(_forms(phrase)), "word", phrase) for phrase in self.phrases]
         spaced = {phrase for phrase in self.phrases if not is_unspaced(phrase)}
         in_order = [" ".join(pair) for pair in pairwise(self._typed) if spaced.issuperset(pair)]
-        for phrase in dict.fromkeys([*in_order[:_MAX_IN_A_ROW], self._whole]):
-            if phrase not in self.phrases:
+        for phrase in dict.fromkeys([*in_order[:_MAX_PAIRS], self._whole]):
+            if phrase and phrase not in self.phrases:
                 found.append(Term(_any_of([phrase]), "order"))
         return found + [Term(_any_of(self._dates), "date")] * bool(self._dates)
 

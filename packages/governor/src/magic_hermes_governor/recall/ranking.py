@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,11 +20,16 @@ from .postings import Postings
 from .query import Query
 from .reach import Reach
 
-_MATCHES = 150
-_FINALISTS = 100
-_BORROWED = {-2: 0.55, -1: 0.7, 1: 0.3, 2: 0.4}  # by where the neighbour is
-_BORROWED_BY_A_REPLY = {**_BORROWED, -1: 1.0}
+Shares = Sequence[tuple[int, float]]
+"""How far away a neighbour is, and the share of its weight that it lends; largest first."""
+
+_MATCHES = 120
+_LENDERS = 50
+_FINALISTS = 80
+_BORROWED: Shares = ((-1, 0.7), (-2, 0.55), (2, 0.4), (1, 0.3))
+_BORROWED_BY_A_REPLY: Shares = ((-1, 1.0), *_BORROWED[1:])
 _BASE_SCORE = 0.3  # lets the cues tell more where the words tell little
+_NONE: frozenset[int] = frozenset()
 
 
 class Ranked(NamedTuple):
@@ -36,8 +42,8 @@ class Ranked(NamedTuple):
 class Ranking:
     def __init__(self, reach: Reach, query: Query, postings: Sequence[Postings]) -> None:
         self._reach, self._query, self._postings = reach, query, postings
-        self._weights = [posting.weight for posting in postings]
-        self._lent = frozenset(at for at, p in enumerate(postings) if p.term.kind != "date")
+        self._weight = cache(lambda terms: sum(postings[term].weight for term in terms))
+        self._lendable = frozenset(at for at, p in enumerate(postings) if p.term.kind != "date")
         self._candidates: dict[Place, Candidate] = {}
         self._held: dict[Place, frozenset[int]] = {}
 
@@ -54,15 +60,16 @@ class Ranking:
         return (best[first : first + 1] + best[:first] + best[first + 1 :])[:limit]
 
     def _consider(self, candidates: Iterable[Candidate]) -> None:
+        lists = [(at, posting.passages) for at, posting in enumerate(self._postings)]
         for candidate in candidates:
-            rowid = candidate.rowid
-            held = (at for at, posting in enumerate(self._postings) if rowid in posting.passages)
-            self._candidates[candidate.place()] = candidate
-            self._held[candidate.place()] = frozenset(held)
+            rowid, place = candidate.rowid, candidate.place()
+            held = [at for at, passages in lists if rowid in passages]
+            self._candidates[place], self._held[place] = candidate, frozenset(held)
 
     def _neighbours(self, skip: Collection[str]) -> list[Candidate]:
         known = self._candidates.values()
-        near = {c.place(-away) for c in known if c.is_spoken for away in _BORROWED}
+        lenders = [candidate for candidate in known if candidate.is_spoken][:_LENDERS]
+        near = {lender.place(-away) for lender in lenders for away, _ in _BORROWED}
         taken = {*skip, *(candidate.ref for candidate in known)}
         return spoken_at(self._reach, near - self._candidates.keys(), taken)
 
@@ -86,16 +93,15 @@ class Ranking:
         )
         return {places[message_id]: unpack(body) for message_id, body in rows}
 
-    def _ranked(
-        self, candidate: Candidate, borrowed: dict[int, float], factor: float = 1
-    ) -> Ranked:
-        held = self._held[candidate.place()]
-        shares = dict.fromkeys(held, 1.0)
-        for away, share in borrowed.items():
-            for term in self._lent.intersection(self._held.get(candidate.place(away), ())):
-                shares[term] = max(shares.get(term, 0), share)
-        score = sum(self._weights[term] * share for term, share in shares.items())
-        return Ranked(candidate, (_BASE_SCORE + score) * factor, held)
+    def _ranked(self, candidate: Candidate, borrowed: Shares, factor: float = 1) -> Ranked:
+        conversation, ordinal = place = candidate.place()
+        held = counted = self._held[place]
+        score = _BASE_SCORE + self._weight(held)
+        for away, share in borrowed:
+            if lent := self._held.get((conversation, ordinal + away), _NONE) - counted:
+                score += share * self._weight(lent & self._lendable)
+                counted |= lent
+        return Ranked(candidate, score * factor, held)
 
     def _in_order(self, ranked: Iterable[Ranked]) -> list[Ranked]:
         ours = self._reach.conversation

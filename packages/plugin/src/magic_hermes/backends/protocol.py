@@ -47,6 +47,12 @@ class Binding:
         transcript = self.transcript
         return Reach(transcript.journal, self.scope.key, transcript.id, transcript.owner)
 
+    def note_scope(self) -> bool:
+        """Record this turn's scope, and say whether the turn before had another."""
+        earlier = self.transcript.state("scope shown", self.scope.key)
+        self.transcript.set_state("scope shown", self.scope.key)
+        return bool(earlier != self.scope.key)
+
 
 @dataclass(frozen=True)
 class Request:

@@ -81,7 +81,7 @@ class EmbeddedBackend(Backend):
 
     def explain(self) -> list[str]:
         standing, hints = standing_sent(self._binding) or "", self._hints.of_this_turn()
-        recalled = [f"{h.ref} ({h.source}; relevance {h.relevance:.2f}) {h.text}" for h in hints]
+        recalled = [f"{h.ref} ({h.source}; for: {h.shared}) {h.text}" for h in hints]
         if earlier := self._hints.count() - len(hints):
             recalled.append(f"({earlier} from earlier turns, still ahead of their messages)")
         unhinted = "nothing new bore on it" if self._binding.settings.hints else "they are off"
@@ -96,10 +96,7 @@ class EmbeddedBackend(Backend):
 
     def _withdraw(self, missing_memories: set[int]) -> str:
         """Stop showing what the model must no longer see. Returns the cause for a fold, if any."""
-        transcript, scope = self._binding.transcript, self._binding.scope.key
-        earlier = transcript.state("scope shown", scope)
-        transcript.set_state("scope shown", scope)
-        if earlier != scope:
+        if self._binding.note_scope():
             self._hints.drop_all()
             return "scope"
         return "forget" if self._hints.drop_removed() or missing_memories else ""

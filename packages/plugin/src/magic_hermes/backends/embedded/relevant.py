@@ -1,34 +1,46 @@
-"""What in memory and in earlier conversations bears on a message. Most often, nothing does."""
+"""What in memory and in earlier conversations bears on a message. Most often, nothing does.
+
+This runs at every turn and nobody asked for it, so it is stricter than a search and skips the
+costly ranking: a hint must itself hold most of what is rare in the message.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from magic_hermes_governor.journal.facts import Fact, Facts
 from magic_hermes_governor.journal.index import UNSPACED
-from magic_hermes_governor.journal.records import unpack
+from magic_hermes_governor.journal.tables import read_message
+from magic_hermes_governor.recall.candidates import Candidate, matches
 from magic_hermes_governor.recall.english import FILLER
-from magic_hermes_governor.recall.query import words
+from magic_hermes_governor.recall.excerpt import excerpt
+from magic_hermes_governor.recall.postings import Postings, read_postings
+from magic_hermes_governor.recall.query import Query, words
 from magic_hermes_governor.recall.reach import Reach
-from magic_hermes_governor.recall.search import RELEVANT, Hit, search
 from magic_hermes_governor.redaction import mask
 
-MAX_HINTS = 3
-_MAX_MEMORIES = 2
+_MOST_HINTS = 3
+_MOST_MEMORIES = 2
 _LEAST_WORDS = 3
+_LEAST_SHARE = 0.65
+_LEAST_RARITY = 0.7
+_ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the message
 _WORDS_SEARCHED = 16
 _SCANNED_CHARS = 2_000
-_CANDIDATES = 6
+_CANDIDATES = 8
+_FACTS_PER_WORD = 200
 _HINT_CHARS = 280
 _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
-_SMALL_TALK = frozenset(
-    """ahead alright awesome bye carry continue cool else fine go going good got great hello hey hi
-    keep know let lets like look looks lot morning need next nice no not now ok okay one perfect
-    please proceed really recall remember remind right sorry sounds sure tell thank thanks thing
-    think try want well yeah yes""".split()  # noqa: SIM905
+_IDLE_WORDS = FILLER | frozenset(
+    """ahead alright awesome bit bye carry continue cool different else explain find fine give go
+    going good got great hello help hey hi keep know let lets like look looks lot make morning need
+    next nice no not now ok okay one perfect please proceed really recall remember remind right same
+    show something sorry sounds sure tell thank thanks thing think today try use want well yeah
+    yes""".split()  # noqa: SIM905
 )
 
 
@@ -36,7 +48,8 @@ class Hint(NamedTuple):
     ref: str
     source: str
     text: str
-    relevance: float
+    shared: str
+    """The words of the message that brought it up."""
 
 
 class _Elsewhere(Reach):
@@ -53,15 +66,21 @@ class _Elsewhere(Reach):
 
 def relevant_to(message: str, reach: Reach, in_view: Collection[str]) -> list[Hint]:
     """Memories first. `in_view` has the refs that the model is being shown already."""
-    if not (query := _telling_words(message)):
+    query = Query(_telling_words(message))
+    memories = Facts(reach.journal, "memory", reach.scope)
+    has_memories = any(memory.ref not in in_view for memory in memories.active())
+    if not query.phrases or not (has_memories or _has_other_conversations(reach)):
         return []
+    postings = [posting for posting in read_postings(reach, query) if posting.term.kind == "word"]
+    remembered = _remembered(memories, postings) if has_memories else []
+    hints = [hint for hint in remembered if hint.ref not in in_view][:_MOST_MEMORIES]
     elsewhere = _Elsewhere(reach.journal, reach.scope, reach.conversation, reach.owner)
-    hits = search(reach, query, limit=_CANDIDATES + len(in_view), sources=("memory",))
-    memories = [hit for hit in hits if hit.relevance >= RELEVANT and hit.ref not in in_view]
-    hints = [_hint(hit, "memory") for hit in memories[:_MAX_MEMORIES]]
-    if _has_earlier_conversations(reach):
-        hints += [hint for hint in _said(elsewhere, query, message) if hint.ref not in in_view]
-    return list({hint.text: hint for hint in reversed(hints)}.values())[::-1][:MAX_HINTS]
+    for hint in _said(elsewhere, query, postings):
+        if len(hints) == _MOST_HINTS:
+            break
+        if hint.ref not in in_view and all(hint.text != other.text for other in hints):
+            hints.append(hint)
+    return hints
 
 
 def _telling_words(message: str) -> str:
@@ -69,41 +88,72 @@ def _telling_words(message: str) -> str:
         return ""
     if len(message) > _SCANNED_CHARS:  # the request comes before or after a long paste
         message = f"{message[: _SCANNED_CHARS // 2]} {message[-_SCANNED_CHARS // 2 :]}"
-    telling = [w for w in message.split() if set(words(w).split()) - FILLER - _SMALL_TALK]
+    telling = [w for w in mask(message).split() if set(words(w).split()) - _IDLE_WORDS]
     if len(telling) > _WORDS_SEARCHED:
         telling = telling[: _WORDS_SEARCHED // 2] + telling[-_WORDS_SEARCHED // 2 :]
     return " ".join(telling)
 
 
-def _has_earlier_conversations(reach: Reach) -> bool:
+def _has_other_conversations(reach: Reach) -> bool:
     sql = "SELECT 1 FROM conversations WHERE id != ? AND owner = ? LIMIT 1"
     return bool(reach.journal.query(sql, [reach.conversation, reach.owner]))
 
 
-def _said(reach: Reach, query: str, message: str) -> Iterator[Hint]:
-    known = set(words(message[:_SCANNED_CHARS]).split()) | FILLER | _SMALL_TALK
-    for hit in search(reach, query, limit=_CANDIDATES, sources=("message",)):
-        if hit.relevance < RELEVANT:
-            continue
-        if hit.role == "user" and hit.text.rstrip().endswith(("?", "？")):
-            hit = _answered(reach, hit)
-        if set(words(hit.text).split()) - known:  # else it only says the same again
-            yield _hint(hit, f"{hit.role}, {_day(reach, hit.ref)}")
+def _rarity(postings: Collection[Postings]) -> float:
+    return sum(posting.rarity for posting in postings)
 
 
-def _answered(reach: Reach, question: Hit) -> Hit:
-    """The question was asked before; what helps is the reply that it got."""
+def _needed(postings: Sequence[Postings]) -> float:
+    """How much rarity a hint must have in common with the message."""
+    return max(_LEAST_SHARE * min(_rarity(postings), _ENOUGH_RARITY), _LEAST_RARITY)
+
+
+def _remembered(memories: Facts, postings: Sequence[Postings]) -> list[Hint]:
+    held: dict[Fact, list[Postings]] = defaultdict(list)
+    for posting in postings:
+        for memory in memories.matching(posting.term.expression, _FACTS_PER_WORD):
+            held[memory].append(posting)
+    needed = _needed(postings)
+    return [
+        _hint(memory.ref, "memory", memory.content, held[memory])
+        for memory in sorted(held, key=lambda memory: -_rarity(held[memory]))
+        if _rarity(held[memory]) >= needed
+    ]
+
+
+def _said(reach: Reach, query: Query, postings: Sequence[Postings]) -> Iterator[Hint]:
+    rarities: dict[int, float] = defaultdict(float)
+    for posting in postings:
+        for passage in posting.passages:
+            rarities[passage] += posting.rarity
+    needed = _needed(postings)
+    enough = {passage for passage, rarity in rarities.items() if rarity >= needed}
+    narrowed = [posting._replace(passages=posting.passages & enough) for posting in postings]
+    for found in islice(matches(reach, narrowed, (), False), _CANDIDATES):
+        message = read_message(reach.journal, found.ref)
+        ref, role, text = found.ref, message.role, excerpt(message, found.passage, query)[0]
+        if role == "user" and _is_question(text) and (reply := _reply_to(reach, found)):
+            answer = read_message(reach.journal, reply).text
+            ref, role, text = reply, "assistant", f"(asked: {_line(text, 90)}) {answer}"
+        elif _IDLE_WORDS.union(query.words).issuperset(words(text).split()):
+            continue  # it only says the same again
+        held = [posting for posting in postings if found.rowid in posting.passages]
+        yield _hint(ref, f"{role}, {_day(reach, ref)}", text, held)
+
+
+def _is_question(text: str) -> bool:
+    """One that tells nothing itself, so that what helps is the reply that it got."""
+    return re.fullmatch(r"(?:[^.!?。！？]|\.\S)*[?？]\s*", text) is not None
+
+
+def _reply_to(reach: Reach, question: Candidate) -> str | None:
     visible, parameters = reach.condition()
-    rows = reach.journal.query(
-        "SELECT ref, role, body FROM branches b JOIN messages m ON m.id = b.message"
+    following = reach.journal.query(
+        "SELECT ref, role FROM branches b JOIN messages m ON m.id = b.message"
         f" WHERE b.conversation = ? AND b.ordinal > ? AND {visible} ORDER BY b.ordinal LIMIT 1",
-        [question.session, question.ordinal, *parameters],
+        [question.conversation, question.ordinal, *parameters],
     )
-    for ref, role, body in rows:
-        if role == "assistant":
-            asked, reply = _excerpt(question.text, _HINT_CHARS // 3), unpack(body).text
-            return replace(question, ref=ref, role=role, text=f"(asked: {asked}) {reply}")
-    return question
+    return next((ref for ref, role in following if role == "assistant"), None)
 
 
 def _day(reach: Reach, ref: str) -> str:
@@ -111,11 +161,12 @@ def _day(reach: Reach, ref: str) -> str:
     return "".join(day for (day,) in reach.journal.query(sql, [ref]))
 
 
-def _hint(hit: Hit, source: str) -> Hint:
-    return Hint(hit.ref, source, _excerpt(hit.text, _HINT_CHARS), round(hit.relevance, 2))
+def _hint(ref: str, source: str, text: str, held: Sequence[Postings]) -> Hint:
+    shared = ", ".join(posting.term.phrase for posting in held)
+    return Hint(ref, source, _line(text, _HINT_CHARS), shared)
 
 
-def _excerpt(text: str, chars: int) -> str:
+def _line(text: str, chars: int) -> str:
     # Masked before it is cut: half a key is no longer recognisable.
     line = " ".join(mask(text[: _SCANNED_CHARS * 4]).split())
     line = re.sub(r"<(?=/?\s*recalled)", "‹", line, flags=re.IGNORECASE)

@@ -52,7 +52,7 @@ def memory_ids_in(standing: str) -> set[int]:
 def _block(tag: str, newest_first: list[Fact], tokens: int) -> str:
     lines = {}
     for fact in newest_first:
-        content = " ".join(fact.content.split()).replace(f"</{tag}>", "")
+        content = " ".join(fact.content.split()).replace(f"</{tag}", f"‹/{tag}")
         line = " ".join(filter(None, [f"#{fact.id}", fact.category, content]))
         if text_tokens(line) <= tokens:
             lines[fact.id] = line

@@ -24,10 +24,10 @@ from .carry_over import CarryOver
 from .dream import BackgroundDream
 from .host import HermesHost
 from .link import Link, upstream_session_id
-from .look import StoreLook
+from .look import StoreLook, project_identity
 from .view import View
 from .why import explain
-from .withdrawn import notice_withdrawals, with_withdrawals
+from .withdrawn import Withdrawals
 
 RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
 _NOTIFY_SECONDS = 10
@@ -69,19 +69,16 @@ class MagicContextBackend(Backend):
         self._carry_over = CarryOver(binding, self._call_upstream)
         self._resting_until = 0.0
         self._store = StoreLook(bridge.store_path(runtime.copy))
-        self._scope = binding.scope.key
+        self._withdrawals = Withdrawals(binding, self._store)
 
     def observe_turn_start(self) -> None:
-        if self._scope != self._binding.scope.key:
-            # Should the sidecar fail now, the last render would show the old scope's memories.
-            self._scope, self._view = self._binding.scope.key, View()
-            self._binding.transcript.set_state("injected memories", "")
-        notice_withdrawals(self._binding.transcript, self._store)
+        if self._binding.note_scope():
+            self._view = View()  # or a sidecar fault now would show the old scope's memories again
+            self._withdrawals.after_scope_change()
+        self._withdrawals.look_for_archived()
 
     def render(self, request: Request) -> Draft:
-        request = replace(
-            request, system=with_withdrawals(self._binding.transcript, request.system)
-        )
+        request = replace(request, system=self._withdrawals.added_to(request.system))
         branch, history = self._branch.current(), request.history
         if branch and not request.is_replay and time.monotonic() >= self._resting_until:
             self._refresh(request)
@@ -96,6 +93,7 @@ class MagicContextBackend(Backend):
         # Told only the size of what the governor let through, upstream would see no backlog.
         untrimmed = (usage.prompt or sent.tokens) + sent.trimmed_tokens
         self._branch.expect_reply(replace(usage, prompt=untrimmed))
+        self._withdrawals.account_for(sent)
 
     def observe_overflow(self, window: int | None) -> None:
         said = f"the maximum context length is {window} tokens" if window else "too long"
@@ -115,6 +113,8 @@ class MagicContextBackend(Backend):
                     self._link.session.run_due_work(self._branch.current(), timeout=_NOTIFY_SECONDS)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
+        if name == "ctx_expand" and (cited := self._cited_memory(arguments.get("ref"))):
+            return cited
         return tools.call_tool(self._binding, self._call_upstream, name, arguments)
 
     def run_command(self, name: str, arguments: str) -> CommandOutput:
@@ -151,6 +151,12 @@ class MagicContextBackend(Backend):
 
     def close(self) -> None:
         self._link.close()
+
+    def _cited_memory(self, ref: object) -> str:
+        """The shell cites upstream's memories by ref too."""
+        is_memory = isinstance(ref, str) and ref.startswith("memory")
+        memories = self._store.memories(project_identity(self._binding.scope)) if is_memory else []
+        return next((mask(memory.content) for memory in memories if memory.ref == ref), "")
 
     def _call_upstream(self, name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
         return self._link.call(lambda s: s.call_tool(self._branch.current(), name, arguments))

@@ -28,14 +28,7 @@ def upstream_session_id(transcript: Transcript) -> str | None:
 def upstream_project(scope: Scope) -> Path:
     """Upstream keeps no memory for the home folder, and the bridge then makes the stand-in."""
     directory = Path.home() if scope.directory == scope.stand_in else scope.directory
-    project = bridge.project_directory(directory, home_scope=scope.stand_in)
-    if directory == Path.home() and any((up / ".git").exists() for up in project.parents):
-        # Where a profile is kept in git, every scope in it would have that repository's identity.
-        for part in ("objects", "refs"):
-            (project / ".git" / part).mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (head := project / ".git" / "HEAD").exists():
-            head.write_text("ref: refs/heads/main\n", encoding="utf-8")
-    return project
+    return bridge.project_directory(directory, home_scope=scope.stand_in)
 
 
 class Link:

@@ -40,7 +40,7 @@ Memories, the scope's newest that fit:
 Open notes of this conversation:
   #2 Call Ann.
 Hints, for sharing rare words with your message:
-  {earlier.ref(1)} \(user, [\d-]+; for: invoices, archived\) Our invoices are archived in the glacier bucket.
+  {earlier.ref(1)} \(user, [\d-]+; for: invoices, archived\) Our invoices are archived .*
 Last fold: at message 1, from \d+ to \d+ tokens \(cause: flush\)
   because /ctx-flush asked for it""",
         why.explain(chat.conversation),

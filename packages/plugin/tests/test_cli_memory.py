@@ -97,7 +97,7 @@ def test_a_look_writes_nothing(either, home, used):
         (["remember", "a" * 8_001], 1, "at most 8,000 characters"),
         (["remember", "a", "--category", "gossip"], 2, "invalid choice: 'GOSSIP'"),
         (["remember", "a", "--user", "ann"], 2, "use PLATFORM:ID"),
-        (["remember", "a", "-p", "nobody"], 1, "there is no profile 'nobody'"),
+        (["remember", "a", "-p", "nobody"], 1, "no profile nobody"),
         (["forget", "everything"], 1, "'everything' is not a memory's number or ref"),
     ],
 )

@@ -17,7 +17,7 @@ from magic_hermes_governor.journal.index import UNSPACED
 from magic_hermes_governor.journal.tables import read_message
 from magic_hermes_governor.recall.candidates import Candidate, matches
 from magic_hermes_governor.recall.english import FILLER
-from magic_hermes_governor.recall.excerpt import excerpt
+from magic_hermes_governor.recall.excerpt import Excerpts
 from magic_hermes_governor.recall.postings import Postings, read_postings
 from magic_hermes_governor.recall.query import Query, words
 from magic_hermes_governor.recall.reach import Reach
@@ -131,7 +131,7 @@ def _said(reach: Reach, query: Query, postings: Sequence[Postings]) -> Iterator[
     narrowed = [posting._replace(passages=posting.passages & enough) for posting in postings]
     for found in islice(matches(reach, narrowed, (), False), _CANDIDATES):
         message = read_message(reach.journal, found.ref)
-        ref, role, text = found.ref, message.role, excerpt(message, found.passage, query)[0]
+        ref, role, text = found.ref, message.role, Excerpts(postings).of(message, found.passage)[0]
         if role == "user" and _is_question(text) and (reply := _reply_to(reach, found)):
             answer = read_message(reach.journal, reply).text
             ref, role, text = reply, "assistant", f"(asked: {_line(text, 90)}) {answer}"

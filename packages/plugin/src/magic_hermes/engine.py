@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from agent.context_engine import ContextEngine
 
 from .boundary import describe, failing_open
-from .host import quirks, slash
+from .host import quirks, seats, slash
 from .host.children import current as children
 from .model import Model, Usage
 
@@ -108,6 +108,9 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         return False
 
     def should_defer_preflight_to_real_usage(self, rough_tokens: int = 0, **_: Any) -> bool:
+        """Asked before each request, which marks this as the agent that is speaking."""
+        with failing_open("noting the agent"):
+            seats.remember(self._seat)
         return True
 
     def compress(

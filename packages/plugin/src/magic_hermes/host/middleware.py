@@ -10,6 +10,7 @@ from . import quirks, seats
 from .children import current as children
 
 if TYPE_CHECKING:
+    from ..conversation import Conversation
     from .seat import Seat
 
 
@@ -66,16 +67,26 @@ def around_call(
     try:
         return next_call(request)
     except Exception as error:
-        if not _made_room(seat, getattr(error, "original", error)):
+        if not (reason := _reason_to_try_again(seat, getattr(error, "original", error))):
             raise
-    # Outside the handler, or Hermes would find the overflow in the chain. It would then want its
+    # Outside the handler, or Hermes would find the error in the chain. It would then want its
     # stored transcript to shrink, and fail the turn when that does not happen.
-    raise TryAgain("magic-hermes folded more history and is sending the request again")
+    raise TryAgain(reason)
 
 
-def _made_room(seat: Seat, error: BaseException) -> bool:
-    with failing_open("recovering from an overflow"):
+def _reason_to_try_again(seat: Seat, error: BaseException) -> str:
+    from magic_hermes_governor.tokens import message_tokens
+
+    def reason(conversation: Conversation) -> str:
         overflowed, window = quirks.stated_overflow(error)
-        if overflowed and not quirks.is_background_review():
-            return seat.using(lambda conversation: conversation.observe_overflow(window))
-    return False
+        if overflowed:
+            made_room = conversation.observe_overflow(window)
+            return "magic-hermes folded more history, and is trying again" * made_room
+        held = conversation.latest.request.history.sent if conversation.latest else ()
+        tokens = sum(map(message_tokens, held)) + conversation.binding.budget.tools
+        misread = quirks.mistaken_for_overflow(error, len(held), tokens, seat.model.window)
+        return f"the provider failed with {type(error).__name__}" * misread
+
+    with failing_open("reading a provider's error"):
+        return "" if quirks.is_background_review() else seat.using(reason)
+    return ""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -78,6 +80,24 @@ def strip_streamed_tags(agent: Any) -> None:
         agent._stream_context_scrubber = _TagScrubber(scrubber)
 
 
+def fit_closing_summary(agent: Any, fit: Callable[[list[Any]], list[Any]]) -> None:
+    """At its iteration limit Hermes sends the whole transcript, and appends the exchange to it."""
+    summarise = getattr(type(agent), "_handle_max_iterations", None)
+    owner = weakref.ref(agent)
+
+    def summarise_fitted(messages: list[Any], *arguments: Any, **options: Any) -> Any:
+        assert summarise
+        fitted = list(fit(messages))
+        count = len(fitted)
+        try:
+            return summarise(owner(), fitted, *arguments, **options)
+        finally:
+            messages += fitted[count:]
+
+    if summarise:
+        agent._handle_max_iterations = summarise_fitted
+
+
 class _TagScrubber:
     """Hermes' own filter on streamed text, with ours behind it."""
 
@@ -108,3 +128,13 @@ def stated_overflow(error: BaseException) -> tuple[bool, int | None]:
     reason = classify_api_error(error).reason.value
     overflowed = reason in ("context_overflow", "payload_too_large")
     return overflowed, parse_context_limit_from_error(str(error)) if overflowed else None
+
+
+def mistaken_for_overflow(error: BaseException, messages: int, tokens: int, window: int) -> bool:
+    """Hermes blames a dropped connection on size whenever its own transcript is long."""
+    from agent.error_classifier import classify_api_error
+
+    guess = classify_api_error(
+        error, approx_tokens=tokens, context_length=window, num_messages=messages
+    )
+    return bool(guess.reason.value == "context_overflow")

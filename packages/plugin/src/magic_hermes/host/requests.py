@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+
+from agent.context_engine import ContextEngine
 
 from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fitting.budget import Budget
@@ -17,33 +20,51 @@ from magic_hermes_governor.tokens import text_tokens
 from ..backends.protocol import Request
 from ..boundary import failing_open
 from ..conversation import Conversation, Prepared
-from . import quirks
+from . import quirks, seats
 from .seat import HostMessages, Seat, read_messages
 from .wire import limits
 from .wire.chat import CHAT
 from .wire.common import Payload, Wire, merge_users
 
+_HAS_SELECT_CONTEXT = hasattr(ContextEngine, "select_context")
 _COUNTING_SLACK = 1.1  # a reply cap that is too high gets the request refused
 
 
 def select(seat: Seat, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
     """At `select_context`: we see the exact transcript, and the host converts what we return."""
-    request = {"messages": request_messages, "tools": getattr(seat.agent, "tools", None)}
+    request: Payload = {"messages": request_messages, "tools": getattr(seat.agent, "tools", None)}
+    seats.remember(seat)
     seat.using(lambda conversation: conversation.transcript.record(read_messages(history)))
-    seat.selected = _prepare(seat, CHAT, request, record=False)
-    selected: list[Payload] = _written(CHAT, request, seat.selected.fitted)["messages"]
-    return selected
+    with suppress(OverBudget):  # `rewrite` finds the same, and can refuse
+        seat.selected = _prepare(seat, CHAT, request)
+        request = _written(CHAT, request, seat.selected.fitted)
+    return list(request["messages"])
+
+
+def fitted_transcript(seat: Seat, messages: list[Payload]) -> list[Payload]:
+    """For a request that Hermes builds from its transcript, and sends past every seam."""
+
+    def fit(conversation: Conversation) -> Fitted:
+        history = conversation.transcript.record(read_messages(messages))
+        system = conversation.latest.request.system if conversation.latest else ""
+        asked = Request(history, system, is_replay=True)
+        return conversation.prepare(asked, conversation.binding.budget).fitted
+
+    with failing_open("fitting a closing summary"):
+        return list(
+            _written(CHAT, {"messages": []}, replace(seat.using(fit), system=""))["messages"]
+        )
+    return messages
 
 
 def rewrite(seat: Seat, wire: Wire, request: Payload, task_id: str) -> Payload:
     """At `llm_request`: the last look at a request, on every attempt."""
-    is_replay = quirks.is_background_review()
     with failing_open("rewriting a request"):
         try:
-            if seat.selected and not is_replay:
+            if seat.selected and not quirks.is_background_review():
                 prepared, request = _confirm(seat, wire, request, seat.selected)
             else:
-                prepared = _prepare(seat, wire, request, record=not is_replay)
+                prepared = _prepare(seat, wire, request)
                 request = _written(wire, request, prepared.fitted)
         except OverBudget as reason:
             seat.refusal = str(reason)
@@ -54,16 +75,20 @@ def rewrite(seat: Seat, wire: Wire, request: Payload, task_id: str) -> Payload:
     return _fitted_without_journal(seat, wire, request)
 
 
-def _prepare(seat: Seat, wire: Wire, request: Payload, *, record: bool) -> Prepared:
+def _prepare(seat: Seat, wire: Wire, request: Payload) -> Prepared:
     system, sent = wire.read(request)
     tools = limits.tool_definitions(request)
     budget = _budget(seat, request, tools)
+    is_replay = quirks.is_background_review()
 
     def prepare(conversation: Conversation) -> Prepared:
-        transcript = conversation.transcript
-        history = transcript.history(sent, record=record)
-        asked = Request(history, system, "ctx_expand" in tools, quirks.is_background_review())
-        return conversation.prepare(asked, budget)
+        # Where the host shows us its transcript, the request is not a source of messages.
+        history = conversation.transcript.history(
+            sent, record=not (is_replay or _HAS_SELECT_CONTEXT)
+        )
+        return conversation.prepare(
+            Request(history, system, "ctx_expand" in tools, is_replay), budget
+        )
 
     return seat.using(prepare)
 

@@ -59,6 +59,7 @@ class Seat:
         if agent is not None:
             self._agent = weakref.ref(agent)
             quirks.strip_streamed_tags(agent)
+            quirks.fit_closing_summary(agent, self._fitted_transcript)
         seats.remember(self)
 
     def rotate(self, old_session: str, session: str) -> None:
@@ -143,6 +144,11 @@ class Seat:
         logger.warning("%s", text)
         if warn := getattr(self.agent, "_emit_warning", None):
             warn(text)
+
+    def _fitted_transcript(self, messages: list[Any]) -> list[Any]:
+        from .requests import fitted_transcript
+
+        return messages if quirks.is_background_review() else fitted_transcript(self, messages)
 
     def _with_conversation(self, work: Callable[[Conversation], T]) -> T:
         conversation = self.profile.conversation(self.session, self.scope, self.user)

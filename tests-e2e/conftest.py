@@ -1,5 +1,6 @@
 import pytest
 
+from testbed import summariser
 from testbed.home import Home
 from testbed.provider import Provider
 
@@ -16,17 +17,28 @@ def bare(tmp_path, provider):
     return Home(tmp_path, provider)
 
 
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """What `magic-hermes install` makes of a home. Copying that is quicker than running it."""
+    with Provider() as provider:
+        home = Home(tmp_path_factory.mktemp("installed"), provider)
+        home.install("--backend", "embedded")
+    return home.hermes
+
+
 @pytest.fixture
-def embedded(bare):
-    bare.install("--backend", "embedded")
+def embedded(bare, installed):
+    bare.adopt(installed)
     yield bare
     assert bare.failures() == []
 
 
 @pytest.fixture
-def magic(bare, upstream_root, node):
+def magic(upstream_root, node, bare, installed):
     """A home on the real Magic Context. The test is skipped without a copy."""
+    bare.adopt(installed)
     bare.use_magic_context(upstream_root, node)
+    bare.provider.auxiliary = summariser.summarise
     yield bare
     assert bare.failures() == []
 

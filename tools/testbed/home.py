@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
-import time
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -15,12 +15,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from magic_hermes.doctor import offline
+
 from .provider import Provider
 
 # Read at import, before the tests' fixtures clear the environment.
 HERMES_PYTHON = os.environ.get("MAGIC_HERMES_TEST_PYTHON") or sys.executable
-
-_HERMES_MAIN = "from hermes_cli.main import main; main()"
 
 
 class Home:
@@ -30,11 +30,9 @@ class Home:
         self.project = root / "project"
         self.journal = self.hermes / "magic-hermes" / "journal.db"
         self.store = root / ".local" / "share" / "cortexkit" / "magic-context" / "context.db"
-        self.environment = _environment(root, provider.url)
-        for folder in (self.hermes / "cache", self.project, root / "tmp"):
-            folder.mkdir(parents=True, exist_ok=True)
-        _seed_caches(self.hermes)
-        self.configure(_offline_config(provider))
+        self.environment = offline.environment(root, provider.url)
+        offline.lay_out(root)
+        self.configure(offline.config(provider.url, provider.window))
 
     def configure(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         path, yaml = self.hermes / "config.yaml", YAML()
@@ -48,8 +46,19 @@ class Home:
         if done.returncode:
             raise RuntimeError(f"magic-hermes install failed:\n{done.stdout}{done.stderr}")
 
+    def adopt(self, hermes_home: Path) -> None:
+        """Take another home's plugins and the settings that select them: no key, no history."""
+        config = YAML().load(hermes_home / "config.yaml")
+        sections = ("plugins", "context", "magic_hermes")
+        self.configure({name: config[name] for name in sections if config.get(name)})
+        if provider := (config.get("memory") or {}).get("provider"):
+            self.configure({"memory": {"provider": provider}})
+        if (hermes_home / "plugins").is_dir():
+            shutil.copytree(hermes_home / "plugins", self.hermes / "plugins")
+
     def use_magic_context(self, package_root: Path, node: Path) -> None:
-        self.install("--backend", "embedded")  # quick: it starts no sidecar
+        if not (self.hermes / "plugins").exists():
+            self.install("--backend", "embedded")  # quick: it starts no sidecar
         self.configure({"magic_hermes": {"backend": "magic-context"}})
         self.environment |= {
             "MAGIC_CONTEXT_PACKAGE_ROOT": str(package_root),
@@ -79,14 +88,16 @@ class Home:
             # Hermes marks a request for caching only when the model is a Claude.
             route = {"base_url": f"{url}/anthropic", "default": "claude-scripted"}
             self.configure({"model": {"api_mode": api_mode, **route}})
-        else:
-            self.configure({"model": {"api_mode": api_mode}})
+        elif api_mode == "codex_responses":
+            # Hermes takes this mode only from a named provider.
+            named = {"base_url": f"{url}/v1", "api_key": "scripted-key", "api_mode": api_mode}
+            self.configure({"providers": {"relay": named}, "model": {"provider": "custom:relay"}})
 
     def magic_hermes(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return self.run("-m", "magic_hermes.cli", *arguments)
 
     def run_hermes(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return self.run("-c", _HERMES_MAIN, *arguments)
+        return self.run("-c", offline.HERMES_MAIN, *arguments)
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
@@ -109,50 +120,3 @@ class Home:
         log = self.hermes / "logs" / "agent.log"
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
         return [line for line in lines if "magic-hermes: " in line and " failed: " in line]
-
-
-def _environment(root: Path, url: str) -> dict[str, str]:
-    return {
-        "PATH": os.defpath,
-        "HOME": str(root),
-        "HERMES_HOME": str(root / ".hermes"),
-        "TMPDIR": str(root / "tmp"),
-        "LANG": "C.UTF-8",
-        "HERMES_DISABLE_LAZY_INSTALLS": "1",
-        "HERMES_SKIP_NODE_BOOTSTRAP": "1",
-        "TIRITH_ENABLED": "0",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        # Whatever still tries the internet gets the scripted provider, which refuses it.
-        "HTTP_PROXY": url,
-        "HTTPS_PROXY": url,
-        "NO_PROXY": "127.0.0.1,localhost",
-    }
-
-
-def _offline_config(provider: Provider) -> dict[str, dict[str, Any]]:
-    route = {"provider": "custom", "base_url": f"{provider.url}/v1", "api_key": "scripted-key"}
-    return {
-        "model": {"default": "scripted", "context_length": provider.window, **route},
-        "memory": {"nudge_interval": 0},
-        "skills": {"creation_nudge_interval": 0},
-        "security": {"tirith_enabled": False, "allow_lazy_installs": False},
-        "model_catalog": {"enabled": False},
-        "models_dev": {"url": f"{provider.url}/models-dev"},
-        "updates": {"check": False},
-        "curator": {"enabled": False},
-        "nous": {"guest": False},
-        "approvals": {"destructive_slash_confirm": False},
-        "auxiliary": {"title_generation": {"enabled": False}},
-    }
-
-
-def _seed_caches(hermes: Path) -> None:
-    """Hermes has no offline switch, but fetches nothing for which it has a fresh cache."""
-    caches = {
-        "models_dev_cache.json": {"none": {"models": {}}},
-        "cache/openrouter_model_metadata.json": {"none": {"context_length": 64_000}},
-        "cache/plugin-catalog.json": {"entries": []},
-        ".update_check": {"ts": time.time(), "behind": 0, "rev": None, "ver": "0.19.0"},
-    }
-    for name, content in caches.items():
-        (hermes / name).write_text(json.dumps(content))

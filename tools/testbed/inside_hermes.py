@@ -59,7 +59,6 @@ class AgentSurface:
             "platform": "cli",
             "quiet_mode": True,
             "stream_delta_callback": lambda text: shown.write(text or ""),
-            "status_callback": lambda _, text: shown.write(f"{text}\n"),
         }
         agent = AIAgent(session_id=self.session, session_db=self.db, **arguments | changes)
         agent.tool_delay = 0  # a pause of one second between calls

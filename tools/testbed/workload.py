@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import re
 import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -121,10 +122,12 @@ def recover(hermes: Hermes, fact: Fact, *, expand: bool = False) -> tuple[bool, 
 
 
 def _next_look(request: Request, fact: Fact, calls: int) -> Call | None:
-    if not request.offers("ctx_search"):
-        return None
     if not calls:
-        return Call("ctx_search", {"query": fact.query})
+        # Whatever the engine calls its search; Hermes' own tools here have no such name.
+        search = re.search(r'"name": "(\w+_(?:search|grep))"', json.dumps(request.tools))
+        return Call(search[1], {"query": fact.query}) if search else None
+    if not request.offers("ctx_expand"):
+        return None
     hits = request.messages[1 - 2 * calls].text  # each look since has added a call and a result
     headings = [line for line in hits.splitlines() if "role=" in line]
     if len(headings) < calls:

@@ -29,8 +29,9 @@ def read_bedrock(body: Json) -> Request:
 
 
 def _messages(raw_messages: list[Json]) -> Iterator[Seen]:
-    if any(first["role"] == second["role"] for first, second in pairwise(raw_messages)):
-        raise ValueError("roles must alternate")
+    roles = ["assistant", *(raw["role"] for raw in raw_messages)]
+    if any(first == second for first, second in pairwise(roles)):
+        raise ValueError("roles must alternate, starting with the user")
     for raw in raw_messages:
         content = raw["content"]
         blocks: list[Json] = [{"text": content}] if isinstance(content, str) else content

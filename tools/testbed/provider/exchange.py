@@ -40,6 +40,7 @@ class Request:
     messages: list[Seen]
     reply_limit: int = 0
     body: dict[str, Any] = field(default_factory=dict)
+    path: str = ""
     key: str = ""
     tokens: int = 0
     cached: int = 0
@@ -77,7 +78,7 @@ class Reply:
     calls: Sequence[Call] = ()
     thinking: str = ""
     status: int = 200
-    """Any other status makes `text` the message of an error."""
+    """0 hangs up. Any other status but 200 makes `text` the message of an error."""
 
 
 def count_tokens(text: str) -> int:
@@ -102,6 +103,6 @@ def fault_in(messages: Sequence[Seen]) -> str:
             waiting = [call.id for call in message.calls]
     if waiting:
         return f"these calls have no result: {', '.join(waiting)}"
-    if not messages or messages[0].role != "user" or messages[-1].role == "assistant":
-        return "the conversation must begin and end on the user's side"
+    if not messages or messages[-1].role == "assistant":
+        return "the conversation must end on the user's side"
     return ""

@@ -144,11 +144,15 @@ class _Handler(BaseHTTPRequestHandler):
             body,
             self.headers.get("Authorization", "").removeprefix("Bearer "),
         )
+        request.path = path
         try:
             reply = provider.respond(request)
         except Exception as error:  # noqa: BLE001  (raised again when the provider closes)
             provider.script_errors.append(error)
             reply = Reply("The script failed.")
+        if not reply.status:
+            self.close_connection = True
+            return None
         if reply.status != 200:
             failure = {"type": "invalid_request_error", "message": reply.text}
             return self._send(reply.status, {"error": failure, "message": reply.text})

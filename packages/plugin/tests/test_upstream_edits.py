@@ -1,0 +1,39 @@
+"""What upstream did to a journalled message, carried over to the host's form of it."""
+
+from magic_hermes.backends.magic_context.pi import Edit, from_pi, to_pi
+from magic_hermes.model import Model, Usage
+from magic_hermes_governor.message import Message, ToolCall
+
+CALLS = (ToolCall("a:1", "read", '{"b": 1, "a": 2}'), ToolCall("b", "read", "{}"))
+
+
+def pi(message, usage=None):
+    return to_pi(message, tool_name="read", model=Model(), usage=usage or Usage())
+
+
+def test_wrapped_text_keeps_what_the_host_added():
+    original = Message("user", "1")
+    edit = Edit(original, Message("user", "§1§ 1\n<hint/>"))
+    sent = Message("user", "1\n\n<from a plugin/>", source={})
+    assert edit.apply(sent) == sent._replace(text="§1§ 1\n\n<from a plugin/>\n<hint/>")
+
+
+def test_dropped_text_and_images_are_replaced():
+    original = Message(
+        "tool", "A long result.", call_id="a", images=("data:image/png;base64,aGk=",)
+    )
+    edited = Edit(original, Message("tool", "[dropped §3§]")).apply(original)
+    assert (edited.text, edited.images) == ("[dropped §3§]", ())
+
+
+def test_calls_keep_the_hosts_ids_and_bytes_unless_upstream_changed_them():
+    original = Message("assistant", calls=CALLS)
+    on_wire = original._replace(calls=(CALLS[0]._replace(id="a_1"), CALLS[1]), source={})
+    assert Edit(original, from_pi(pi(original))).apply(on_wire) == on_wire
+    shortened = Message("assistant", calls=(CALLS[0]._replace(arguments='{"x":1}'),))
+    assert Edit(original, shortened).apply(on_wire).calls == (ToolCall("a_1", "read", '{"x":1}'),)
+
+
+def test_cached_tokens_are_counted_once():
+    usage = pi(Message("assistant", "Hi."), Usage(prompt=1_000, cache_read=900, output=5))["usage"]
+    assert (usage["input"], usage["cacheRead"], usage["totalTokens"]) == (100, 900, 1_005)

@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from . import engines, overhead
+from .comparison import compare, show
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/dev bench", description="See docs/benchmarks.md.")
+    add = parser.add_argument
+    add("part", nargs="?", choices=["engines", "overhead"], default="engines")
+    add("--turns", type=int, default=40)
+    add("--seed", type=int, default=1)
+    add("--only", action="append", metavar="NAME", help="run just this engine, and the baseline")
+    add("--summariser-down", action="store_true")
+    add(
+        "--engine",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("NAME", "PYTHON", "HERMES_HOME"),
+        help="also run the engine that this home selects; the home is only read",
+    )
+    add("--json", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.part == "overhead":
+        figures = overhead.measure()
+        lines = (f"{name:<58}{value}" for name, value in figures.items())
+        print(json.dumps(figures, indent=2) if arguments.json else "\n".join(lines))
+        return
+    chosen = [
+        engine for engine in engines.ours() if not arguments.only or engine.name in arguments.only
+    ]
+    others = [engines.other(name, python, Path(home)) for name, python, home in arguments.engine]
+    everyone = [engines.BUILT_IN, *chosen, *others]
+    results = compare(everyone, arguments.turns, arguments.seed, arguments.summariser_down)
+    print(json.dumps([asdict(r) for r in results], indent=2) if arguments.json else show(results))
+
+
+main()

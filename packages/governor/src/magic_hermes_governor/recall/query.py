@@ -44,21 +44,13 @@ class Query:
 
     def terms(self) -> list[Term]:
         """Each phrase; then phrases in their order, which make a match a better one; a date."""
-        found = [Term(_any_of(_forms(phrase)), "word", phrase) for phrase in self.phrases]
+        found = [Term(_any_of(forms(phrase)), "word", phrase) for phrase in self.phrases]
         spaced = {phrase for phrase in self.phrases if not is_unspaced(phrase)}
         in_order = [" ".join(pair) for pair in pairwise(self._typed) if spaced.issuperset(pair)]
         for phrase in dict.fromkeys([*in_order[:_MAX_PAIRS], self._whole]):
             if phrase and phrase not in self.phrases:
                 found.append(Term(_any_of([phrase]), "order"))
         return found + [Term(_any_of(self._dates), "date")] * bool(self._dates)
-
-    def weight_in(self, line: str) -> int:
-        """How much of the query a line shows. Endings are ignored, as the index stems words."""
-        shown = words(line)
-        forms = [form for phrase in self.phrases for form in _forms(phrase)]
-        whole = sum(3 * len(phrase) for phrase in forms if phrase in shown)
-        stems = (word[: max(4, len(word) - 3)] for p in self.phrases for word in p.split())
-        return whole + sum(len(stem) for stem in stems if stem in shown)
 
 
 def words(text: str) -> str:
@@ -82,7 +74,7 @@ def loosened(phrases: Iterable[str]) -> list[Term]:
     ]
 
 
-def _forms(phrase: str) -> list[str]:
+def forms(phrase: str) -> list[str]:
     return english.FORMS.get(phrase, [phrase])
 
 

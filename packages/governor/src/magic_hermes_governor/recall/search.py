@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..journal.facts import Fact, Facts, Kind
 from ..journal.records import unpack
-from .excerpt import excerpt
+from .excerpt import Excerpts
 from .postings import Postings, read_postings
 from .query import Query
 from .ranking import Ranking
@@ -78,10 +78,11 @@ def _messages(
     skip: Collection[str],
     tool_traffic_only: bool,
 ) -> Iterator[Hit]:
+    excerpts = Excerpts(postings)
     for found, _, held in Ranking(reach, query, postings).best(limit, skip, tool_traffic_only):
         for (body,) in reach.journal.query("SELECT body FROM messages WHERE id = ?", [found.id]):
             message = unpack(body)
-            lines, page = excerpt(message, found.passage, query)
+            lines, page = excerpts.of(message, found.passage)
             if lines:
                 where = (found.ref, found.conversation, found.ordinal, message.role, page)
                 yield Hit("message", lines, *where, _relevance(postings, held))

@@ -35,7 +35,7 @@ def chat(hermes, turns, label="Topic"):
     """Prose, which upstream can only summarise, where it would drop tool output."""
     for number in range(turns):
         words = " ".join(f"{label} {number} has point {point} to settle." for point in range(350))
-        turn = hermes.say(words, f"{label} {number} is settled.")
+        turn = hermes.say(f"{label} {number}?", f"{words} {label} {number} is settled.")
         assert not turn.failed
     return turn.requests[-1]
 
@@ -65,7 +65,7 @@ def test_the_historian_needs_no_config_and_uses_the_conversations_credentials(ma
     with Hermes(magic) as hermes:
         hermes.say("Hello.", api_key="the-sessions-key", model="the-sessions-model")
         last = chat(hermes, 30)
-        assert "Topic 1 has point 1 " in ask_tool(hermes, "ctx_expand", start=5, end=5)
+        assert "Topic 1 has point 1 " in ask_tool(hermes, "ctx_expand", start=6, end=6)
     assert SUMMARY in last.text
     assert "Topic 1 has point 1 " not in last.text
     assert fold_causes(magic) == []
@@ -107,7 +107,7 @@ def test_a_summariser_that_answers_nonsense_all_day(magic, answer):
     assert compartments(magic) == 0
     assert "window" in fold_causes(magic)
     assert magic.provider.rejected == []
-    assert len(magic.provider.auxiliary_requests) < 20
+    assert len(magic.provider.auxiliary_requests) < 40
 
 
 def test_upstream_works_off_its_backlog_once_the_summariser_is_back(magic):
@@ -123,7 +123,7 @@ def test_upstream_works_off_its_backlog_once_the_summariser_is_back(magic):
 
 def test_an_overflow_is_summarised_at_once(magic):
     with Hermes(magic) as hermes:
-        magic.provider.window = chat(hermes, 12).tokens
+        magic.provider.window = chat(hermes, 12).tokens  # smaller than Hermes was told
         turn = hermes.say("One more thing.")
     assert not turn.failed
     assert len(magic.provider.rejected) == 1

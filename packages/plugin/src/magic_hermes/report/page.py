@@ -21,7 +21,7 @@ _BACKENDS = {"embedded": "embedded backend", "magic-context": "Magic Context"}
 def render(story: Story) -> str:
     style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"magic-hermes: {story.session}"), tag("style", style))
-    sections = [_header(story), *_requests(story), _folds(story.folds), _memories(story.memories)]
+    sections = [_header(story), *_requests(story), _memories(story.memories), _folds(story.folds)]
     footer = tag(
         "footer", "Credentials are masked by their shape. Read this page before sharing it."
     )

@@ -9,6 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from magic_hermes_governor.journal.records import fingerprint
@@ -41,6 +42,7 @@ class _Sieve:
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows = rows
         self._keys = [fingerprint(row.message) for row in rows]
+        self._is_rewritten = _rewritten([row.stamp for row in rows])
         self._kept: list[int] = []
         self._places: dict[str, list[int]] = defaultdict(list)
 
@@ -66,8 +68,7 @@ class _Sieve:
             return True
         if not after or not (is_summary(after[0].message) or self._places.get(self._keys[at + 1])):
             return False
-        is_rewritten = row.stamp < before.stamp or after[0].stamp - row.stamp < _ONE_BATCH_SECONDS
-        return is_rewritten and bool(self._places.get(self._keys[at]))
+        return self._is_rewritten[at] and bool(self._places.get(self._keys[at]))
 
     def _pass_batch(self, at: int) -> int:
         """Copies come in the order of their originals, with one summary among them."""
@@ -98,5 +99,15 @@ class _Sieve:
 
     def _run(self, at: int, place: int, limit: int) -> int:
         length = min(limit - place, len(self._rows) - at)
-        pairs = (self._keys[at + n] == self._keys[self._kept[place + n]] for n in range(length))
-        return next((n for n, is_same in enumerate(pairs) if not is_same), length)
+        for n in range(length):
+            is_said_anew = self._is_rewritten[at] and not self._is_rewritten[at + n]
+            if is_said_anew or self._keys[at + n] != self._keys[self._kept[place + n]]:
+                return n
+        return length
+
+
+def _rewritten(stamps: Sequence[float]) -> list[bool]:
+    """A copy keeps the time of its original, or is stamped along with its whole batch."""
+    latest = [0.0, *accumulate(stamps, max)]
+    close = [False, *(0 <= b - a < _ONE_BATCH_SECONDS for a, b in pairwise(stamps)), False]
+    return [stamp <= latest[at] or close[at] or close[at + 1] for at, stamp in enumerate(stamps)]

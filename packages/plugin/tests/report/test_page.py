@@ -1,0 +1,79 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from magic_hermes.report.story import Memory, read_story
+
+from ..rig import KEY, Chat, files_under, log_lines, run, run_json
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def page(*words):
+    return Path(run_json("report", *words)["path"]).read_text()
+
+
+def test_it_writes_one_private_file_and_nothing_else(home):
+    chat = Chat("../a b", window=20_000)
+    for number in range(8):
+        chat.say(f"Job {number}", output=log_lines(300))
+    before = files_under(home)
+    done = run_json("report")
+    path = Path("magic-hermes-..-a-b.html").absolute()
+    counts = {"requests": 16, "folds": len(chat.fold_causes), "memories": 0}
+    assert done == {"path": str(path), "session": "../a b", **counts}
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert re.findall(r"<b>([a-z]+)</b>", path.read_text()) == chat.fold_causes != []
+    assert files_under(home) == before
+
+
+def test_a_key_is_masked_even_where_the_text_is_cut_through_it():
+    Chat().say(f"{'word ' * 24}{KEY} \ud83d\0")
+    assert KEY[:12] not in page()
+    assert "word [redacted] \ufffd\ufffd</h1>" in page()
+
+
+def test_memories_in_the_prompt_are_told_from_those_saved_since():
+    Chat("earlier").remember("Deploy on Fridays.")
+    chat = Chat()
+    chat.say("hello")
+    chat.remember("Use tabs.")
+    memories = read_story(chat.journal, "chat").memories
+    assert [(m.text, m.is_sent) for m in memories] == [
+        ("Deploy on Fridays.", True),
+        ("Use tabs.", False),
+    ]
+
+
+def test_magic_contexts_memories_are_those_it_injected():
+    chat = Chat()
+    chat.conversation.backend_name = "magic-context"
+    block = "<project-memory>\n<NAMING>\n#7: Keep a &lt; b.\n</NAMING>\n</project-memory>"
+    chat.transcript.set_state("injected memories", block)
+    chat.say("hello")
+    assert read_story(chat.journal, "chat").memories == [Memory("7", "NAMING", "Keep a < b.", True)]
+
+
+def test_a_long_conversation_keeps_its_peak_in_a_small_page():
+    chat = Chat()
+    chat.say("hello")
+    request = chat.transcript.last_event("request").body
+    for number in range(5_000):
+        chat.transcript.log("request", request | {"tokens": 99_999 if number == 1_234 else 900})
+    chat.transcript.flush()
+    html = page()
+    assert html.count('class="request"') <= 300
+    assert ": 99,999 tokens" in html
+
+
+def test_an_imported_or_missing_conversation_is_explained():
+    assert "there is no conversation" in run("report").err
+    Path("chat.json").write_text('[{"role": "user", "content": "hello"}]')
+    run_json("import", "chat.json", "--session", "s")
+    assert "No request is on record" in page("s")
+    assert "there is no session 'typo'" in run("report", "typo").err
+    assert "there is no folder" in run("report", "-o", "gone/report.html").err

@@ -1,0 +1,38 @@
+"""Messages to import, and what the journal holds afterwards."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+from magic_hermes_governor.journal import archive
+from magic_hermes_governor.journal.database import Journal
+
+from ..rig import run_json
+
+
+def journal_path():
+    return Path.home() / ".hermes" / "magic-hermes" / "journal.db"
+
+
+def held():
+    with closing(Journal.read_only(journal_path())) as journal:
+        return {name: archive.read(journal, name) for name in archive.conversations(journal)}
+
+
+def texts():
+    return {name: [said.message.text for said in each.said] for name, each in held().items()}
+
+
+def talk(*said, **more):
+    roles = ("user", "assistant")
+    return [{"role": roles[at % 2], "content": text, **more} for at, text in enumerate(said)]
+
+
+def saved(content, name="chat.json"):
+    content = content if isinstance(content, (str, bytes)) else json.dumps(content)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def found(query, *options):
+    return [(hit["session"], hit["ordinal"]) for hit in run_json("search", query, *options)]

@@ -1,0 +1,155 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from magic_hermes.transfer import documents
+
+from ..rig import KEY, Chat, run, run_json
+from .holdings import found, held, journal_path, saved, talk, texts
+
+SAID = ["Where is the café?\u2028Tell me.", "In 青龙 street."]
+MESSAGES = talk(*SAID)
+LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
+PRETTY = json.dumps(MESSAGES, indent=2, ensure_ascii=False)
+SAVED_AS = {
+    "list": json.dumps(MESSAGES),
+    "windows": ("\ufeff" + PRETTY.replace("\n", "\r\n")).encode(),
+    "powershell": PRETTY.encode("utf-16"),
+    "request": json.dumps({"model": "m", "messages": MESSAGES}),
+    "lines": "\n".join(LINES),
+    "lines with gaps": "\n" + "\r\n \r\n".join(LINES) + "\n\n",
+    "joined files": "".join(f"\ufeff{line}\n" for line in LINES),
+    "jq": "\n".join(json.dumps(message, indent=2) for message in MESSAGES),
+    "gateway": "\n".join(['{"role": "session_meta", "tools": []}', *LINES]),
+    "save": json.dumps({"session_id": "old", "session_start": "2025-01-02", "messages": MESSAGES}),
+    "parts": json.dumps([{"role": "Human", "content": [{"text": text}]} for text in SAID]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_conversation_is_read_however_it_was_saved_and_only_once(form):
+    name = saved(SAVED_AS[form])
+    done = run("import", name, "--session", "s")
+    assert done == (0, "Imported 2 messages in 1 conversation.\n", "Importing: 2 of 2 messages\n")
+    again = run_json("import", name, "--session", "s")
+    assert again == {"sessions": [], "messages": 0, "memories": 0, "unchanged": 1}
+    assert texts() == {"s": SAID}
+
+
+def test_ordinals_are_positions_in_the_file():
+    messages = [{"role": "system", "content": "walrus"}, *talk("ok", "ok", "ok", None, "walrus")]
+    run_json("import", saved(messages), "--session", "s")
+    assert found("walrus", "--session", "s") == found("walrus") == [("s", 6)]
+
+
+@pytest.mark.parametrize(
+    "stamp", [1714557600, 1714557600_000, "1714557600.0", "2024-05-01T10:00:00.0Z"]
+)
+def test_a_time_is_read_and_holds_for_the_messages_after_it(stamp):
+    run_json("import", saved([*talk("a", timestamp=stamp), *talk("b")]), "--session", "s")
+    assert [said.created for said in held()["s"].said] == [1714557600] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        (f'{LINES[0]}\n{{"role": "user",\n{LINES[1]}', "line 2: not valid JSON (it ends too soon)"),
+        (f"{LINES[0]}\n\nnonsense", "line 3, column 1: not valid JSON (expecting value)"),
+        (PRETTY.replace('"assistant"', "assistant"), "line 7, column 13: not valid JSON"),
+        (f'{LINES[0]}\n{{"content": "x"}}', 'line 2: a message needs a "role"'),
+        (f"{LINES[0]}\n7", "line 2: a message must be a JSON object"),
+        (
+            [*MESSAGES, {"role": "user", "text": "x"}],
+            "item 3 of the list at line 1: a message needs",
+        ),
+        ({"messages": [{"role": "bot", "content": ""}]}, "line 1: message 1: the role 'bot' is"),
+        ({"messages": 3}, 'line 1: "messages" must be a list'),
+        (talk("x", tool_calls=3), '"tool_calls" must be a list'),
+        (talk([{"type": []}]), 'has a "type" that is not text'),
+        ([{"messages": MESSAGES}, MESSAGES[0]], "mixes single messages with whole conversations"),
+        ({"format": "magic-hermes", "version": 2}, "not in export format 1; upgrade"),
+        (b'{}\n{"content": "caf\xe9"}', "line 2: it is not UTF-8 text"),
+        ("[" * 101 + "]" * 101, "line 1: it is nested more than 100 levels deep"),
+        ("[" * 50_000, "line 1: it is nested more than 100 levels deep"),
+        ("", "it holds no messages"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_what_is_wrong_is_named_and_nothing_is_written(content, error):
+    done = run("import", saved(content), "--session", "s")
+    assert (done.code, done.out, done.err.count("\n")) == (1, "", 1)
+    assert done.err.startswith("error: chat.json: ")
+    assert error in done.err
+    assert not journal_path().parent.exists()
+
+
+def test_a_file_over_the_limit_is_refused_unread():
+    with Path("big.json").open("wb") as file:
+        file.truncate(documents.MAX_FILE_BYTES + 1)
+    assert "larger than 1 GB" in run("import", "big.json").err
+
+
+def test_a_missing_file_or_id_is_named():
+    assert run("import", "gone.json").err == "error: gone.json: No such file or directory\n"
+    assert "give --session ID" in run("import", saved(MESSAGES)).err
+
+
+def test_a_longer_file_adds_its_end_and_a_different_one_changes_nothing():
+    run_json("import", saved(talk("a", "b")), "--session", "s")
+    assert run_json("import", saved(talk("a", "b", "c")), "--session", "s")["messages"] == 1
+    both = [{"id": "t", "messages": talk("x")}, {"id": "s", "messages": talk("a", "other")}]
+    assert "'s' differs from it at message 2" in run("import", saved(both)).err
+    assert texts() == {"s": ["a", "b", "c"]}
+
+
+def test_one_of_several_conversations_can_be_picked():
+    name = saved([{"id": each, "messages": talk(each)} for each in "ab"])
+    assert "none is 'c'" in run("import", name, "--session", "c").err
+    run_json("import", name, "--session", "b")
+    run_json("import", saved([{"messages": talk(each)} for each in "xy"]), "--session", "set")
+    assert texts() == {"b": ["b"], "set-1": ["x"], "set-2": ["y"]}
+
+
+def test_a_conversation_in_use_is_never_added_to():
+    chat = Chat()
+    chat.say("hello")
+    assert run_json("import", saved(chat.messages), "--session", "chat")["unchanged"] == 1
+    assert run("import", saved(chat.messages + talk("more")), "--session", "chat").code == 1
+    assert texts() == {"chat": ["hello", "Noted."]}
+
+
+def test_redact_masks_what_is_imported(home):
+    (home / ".hermes").mkdir()
+    (home / ".hermes" / "config.yaml").write_text("magic_hermes: {redact: true}")
+    for _ in range(2):
+        run_json("import", saved(talk(f"use {KEY}")), "--session", "s")
+    assert texts() == {"s": ["use [redacted]"]}
+
+
+def test_export_round_trips_byte_for_byte(home):
+    chat = Chat(user="telegram:7")
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    chat.messages += talk([{"type": "text", "text": "look"}, image], "A cat.", unknown={"a": [1.5]})
+    chat.say("NUL\0, lone \ud83d, \u2028 and 青龙", output="the walrus line")
+    chat.remember("Deploy on Fridays.")
+    chat.tool("ctx_note", action="write", content="Ask about tusks.")
+    run_json("import", saved(MESSAGES), "--session", "other")
+    before = held()
+    run_json("export", "first.jsonl")
+    assert Path("first.jsonl").stat().st_mode & 0o777 == 0o600
+    assert json.loads(Path("first.jsonl").read_text().splitlines()[0])["messages"] == chat.messages
+
+    (home / ".hermes").rename(home / "elsewhere")
+    assert run_json("import", "first.jsonl")["memories"] == 1
+    assert run_json("import", "first.jsonl")["memories"] == 0
+    assert held() == before
+    run_json("export", "second.jsonl")
+    assert Path("second.jsonl").read_bytes() == Path("first.jsonl").read_bytes()
+    assert run_json("expand", before["chat"].said[4].ref)["text"] == "the walrus line"
+
+
+def test_export_does_not_overwrite_the_journal():
+    run_json("import", saved(MESSAGES), "--session", "s")
+    assert "will not be overwritten" in run("export", str(journal_path())).err
+    assert texts() == {"s": SAID}

@@ -125,7 +125,9 @@ def test_a_section_that_aliases_ours_follows_it():
     ("text", "said"),
     [
         ("a: 1\nkey: [sk-secret\nb: 2\n", "line 3: .* from line 2"),
-        ("a:\n\tb: 1\n", "line 2"),
+        ("a:\n\tb: 1\n", "line 2.* a tab"),
+        ("a:\n  b:\xa0x\n  c: 1\n", "Line 2 has a no-break space"),
+        ("```yaml\na: 1\n```\n", "Line 1 has a Markdown fence"),
         ("a: 1\nb: \x00\n", "line 2"),
         ("a: 1\n---\nb: 2\n", "line 2"),
         ("# a list\n- a\n", "line 2: it holds no settings"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import difflib
 import os
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,6 +22,11 @@ from .splice import Splicer
 
 ABSENT: Any = object()
 _BOM = "\ufeff"
+_PASTED = {
+    r"^ *\t": "a tab, where YAML needs spaces",
+    r"^ *([\w-]+:|-)?\xa0": "a no-break space, where YAML needs a plain one",
+    r"^```": "a Markdown fence",
+}
 
 
 class Config:
@@ -133,7 +139,7 @@ def _load(path: Path, text: str) -> dict[str, Any]:
             warnings.simplefilter("ignore")
             data = yaml.load(text)
     except (YAMLError, ValueError) as error:
-        raise SetupError(f"{path}{_problem(error, text)}.", "Correct it.") from error
+        raise SetupError(f"{path}{_problem(error, text)}.", _remedy(text)) from error
     if data is not None and not isinstance(data, dict):
         reason = f"{path}, line {_line_at(text, Splicer(text).root.start)}: it holds no settings."
         raise SetupError(reason, "Write each as `name: value`.")
@@ -149,6 +155,14 @@ def _problem(error: Any, text: str) -> str:
     if hasattr(error, "position"):
         return f", line {_line_at(text, error.position)}: {error.reason}"
     return f": {error}"
+
+
+def _remedy(text: str) -> str:
+    """What pasting leaves behind is invisible, and the parser often trips on the line after it."""
+    for pattern, what in _PASTED.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return f"Correct it. Line {_line_at(text, found.start())} has {what}."
+    return "Correct it."
 
 
 def _line_at(text: str, index: int) -> int:

@@ -1,4 +1,5 @@
 import dataclasses
+import time
 
 import pytest
 
@@ -175,6 +176,20 @@ def test_work_that_is_due_runs_unasked_once_the_quiet_period_ends(real, configur
         chat = real(pool=pool, host=ScriptedHost(lambda _: ChildResult("Nothing to do.")))
         chat.turn("Hello.")
         assert eventually(lambda: chat.host.requests)[0].role == "dreamer"
+
+
+def test_due_work_is_brought_forward_once_for_each_time_it_falls_due(real, configure):
+    configure(dreamer={})
+    chat = real(host=ScriptedHost(lambda _: ChildResult(error="timed out")))
+    chat.remember("Never use tabs.")
+    assert chat.session.run_due_work(chat.branch)
+    eventually(lambda: query("SELECT 1 FROM task_schedule_state WHERE task = 'curate'"))
+    assert not chat.session.run_due_work(chat.branch)
+    now = int(time.time() * 1000)
+    query("UPDATE task_schedule_state SET next_due_at = ? WHERE task = 'curate'", now)
+    assert chat.session.run_due_work(chat.branch)
+    eventually(lambda: query("SELECT 1 FROM task_schedule_state WHERE retry_count = 1"))
+    assert not chat.session.run_due_work(chat.branch)
 
 
 def test_giving_up_on_a_dream_cancels_its_child(real, configure):

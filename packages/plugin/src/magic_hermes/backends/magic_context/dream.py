@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import threading
 import time
@@ -46,7 +47,7 @@ def dream(
     progress: Callable[[str], object] = lambda text: None,
 ) -> Report:
     """In a session of its own, with no messages: the Dreamer's work is the project's."""
-    name, project = f"{binding.transcript.id}-dream", upstream_project(binding.scope)
+    name, project = _session_name(binding), upstream_project(binding.scope)
     model = bridge.Model(binding.model.provider, binding.model.name, binding.model.window, 0)
     session = bridge.Session(runtime, name, project, model, host)
     try:
@@ -93,6 +94,12 @@ class BackgroundDream:
                 self._changed.notify_all()
                 if not self._is_awaited:
                     self._binding.notify(f"/ctx-dream ended at {time.strftime('%X')}.\n{report}")
+
+
+def _session_name(binding: Binding) -> str:
+    """Upstream keeps a row for each name. Two users must not share one, or they share a host."""
+    whose = ascii((str(binding.scope.stand_in), binding.transcript.owner))
+    return f"magic-hermes-dream-{hashlib.sha256(whose.encode()).hexdigest()[:12]}"
 
 
 def _plain(notice: bridge.Notice) -> str:

@@ -14,7 +14,7 @@ from ..backends.embedded.schemas import CATEGORIES
 from ..status import timestamp
 from .context import CommandError, Context, attach
 from .options import add_user, scope_of, storable
-from .shelves import open_shelf
+from .shelves import JournalShelf, open_shelf
 
 _MEMORY_NAME = re.compile(r"#?(\d{1,15})|memory(\d{1,15})-[0-9a-f]{4}")
 
@@ -67,7 +67,9 @@ def _forget(context: Context, arguments: argparse.Namespace) -> None:
         raise CommandError(
             f"there is no memory {named[0]} in {scope.key}; see `magic-hermes memories`"
         )
-    shelf.forget(memory.id)
+    shelf.forget(memory)
+    if not isinstance(shelf, JournalShelf):  # or it would return with the embedded backend
+        JournalShelf(context, scope).forget(memory)
     context.show(_as_json(memory, scope.key), [f"Forgotten in {scope.key}:", _line(memory)])
 
 

@@ -27,7 +27,7 @@ class Shelf(Protocol):
 
     def remember(self, text: str, category: str) -> Fact: ...
 
-    def forget(self, memory_id: int) -> None: ...
+    def forget(self, memory: Fact) -> None: ...
 
 
 def open_shelf(context: Context, scope: Scope) -> Shelf:
@@ -73,8 +73,10 @@ class JournalShelf:
     def remember(self, text: str, category: str) -> Fact:
         return self._writable().write(text, category)
 
-    def forget(self, memory_id: int) -> None:
-        self._writable().retire([memory_id])
+    def forget(self, memory: Fact) -> None:
+        """By its words: a copy that was carried over to Magic Context has another number."""
+        if same := [each.id for each in self.memories() if each.content == memory.content]:
+            self._writable().retire(same)
 
     def _writable(self) -> Facts:
         return Facts(self._context.writable_journal, "memory", self._scope.key)
@@ -103,8 +105,8 @@ class UpstreamShelf:
             )
         return saved
 
-    def forget(self, memory_id: int) -> None:
-        self._call(action="archive", ids=[memory_id], reason="forgotten by the user")
+    def forget(self, memory: Fact) -> None:
+        self._call(action="archive", ids=[memory.id], reason="forgotten by the user")
 
     def _call(self, **arguments: Any) -> str:
         project, pool = upstream_project(self._scope), bridge.Pool()

@@ -8,13 +8,13 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.recall.search import search
-from magic_hermes_governor.redaction import mask
 
 from ..arguments import Arguments
 from ..embedded import history_tools
 from ..embedded.memory_tools import masking_notice
 from ..embedded.schemas import REF_PROPERTIES
 from ..protocol import Binding, ToolError
+from .masking import with_content_masked
 
 CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 
@@ -39,12 +39,9 @@ def call_tool(binding: Binding, upstream: CallUpstream, name: str, given: Mappin
         return history_tools.ctx_expand(binding, arguments)
     if name == "ctx_search":
         return _search(binding, upstream, given)
-    content = given.get("content")
-    notice = masking_notice(content) if isinstance(content, str) else ""
     try:
-        if notice:
-            given = {**given, "content": mask(given["content"])}
-        return _text(upstream(name, given)) + notice
+        answer = _text(upstream(name, with_content_masked(given)))
+        return answer + masking_notice(str(given.get("content", "")))
     except bridge.SidecarError as error:
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 

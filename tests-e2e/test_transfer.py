@@ -28,9 +28,9 @@ def test_history_from_before_the_install_is_found_resumed_and_deleted(bare):
         hermes.say("/undo")
         hermes.say("The last word.", "Noted.")
     old, state_db = hermes.session, bare.hermes / "state.db"
-    marked = "SELECT active, compacted FROM messages WHERE content LIKE ?"
-    assert bare.query(state_db, marked, f"%{FACT}%") == [(0, 1)]
-    assert bare.query(state_db, marked, "%zebra%") == [(0, 0)]
+    active = "SELECT active FROM messages WHERE content LIKE ?"
+    assert bare.query(state_db, active, f"%{FACT}%") == [(0,)]
+    assert bare.query(state_db, active, "%zebra%") == [(0,)]
 
     bare.install("--backend", "embedded")
     assert shell(bare, "import")["messages"] == 7 * 4 + 2

@@ -86,8 +86,9 @@ def _report_speed(samples: list[Json], chats: list[dict[str, Json]], size: int) 
             search(reach, question["question"], limit=TOP)
             times.append((time.process_time() - started) * 1_000)
     print(
-        f"{len(times)} searches in {size:,} messages, in ms of CPU time: median {median(times):.1f},"
-        f" 95th percentile {quantiles(times, n=20)[-1]:.1f}, slowest {max(times):.1f}"
+        f"{len(times)} searches in {size:,} messages, in ms of CPU time:"
+        f" median {median(times):.1f}, 95th percentile {quantiles(times, n=20)[-1]:.1f},"
+        f" slowest {max(times):.1f}"
     )
 
 

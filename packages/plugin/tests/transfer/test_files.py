@@ -58,6 +58,9 @@ def test_a_time_is_read_and_holds_for_the_messages_after_it(stamp):
         (f"{LINES[0]}\n\nnonsense", "line 3, column 1: not valid JSON (expecting value)"),
         (PRETTY.replace('"assistant"', "assistant"), "line 7, column 13: not valid JSON"),
         (f'{LINES[0]}\n{{"content": "x"}}', 'line 2: a message needs a "role"'),
+        (f"// mine\n{PRETTY}", "it allows no comments"),
+        (f"```json\n{PRETTY}\n```", "remove the Markdown fence"),
+        (f"[{LINES[0]},\n]", "trailing comma"),
         (f"{LINES[0]}\n7", "line 2: a message must be a JSON object"),
         (
             [*MESSAGES, {"role": "user", "text": "x"}],

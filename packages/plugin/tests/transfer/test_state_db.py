@@ -82,6 +82,26 @@ def test_compacted_rows_come_in_once_and_undone_ones_never(db, survivors, resume
     assert texts() == {"s": [*said(everything), "ok", "fine"]}
 
 
+def test_undoing_a_copy_undoes_its_original(db):
+    store(db, "s", numbered(1, 8))
+    db.archive_and_compact("s", [SUMMARY, *numbered(5, 8)])
+    db.rewind_to_message("s", db.get_messages("s")[-2]["id"])
+    store(db, "s", talk("instead"))
+    run_json("import")
+    assert texts() == {"s": [*said(numbered(1, 6)), "instead"]}
+
+
+def test_an_original_that_is_marked_as_undone_stays_if_its_copy_does(db):
+    """Newer releases mark the originals of what a compaction keeps like this."""
+    store(db, "s", numbered(1, 8))
+    first, *rest = db.get_messages_as_conversation("s")[4:]
+    db.rewind_to_message("s", db.get_messages("s")[4]["id"])
+    merged = first | {"content": f"{SUMMARY['content']} {first['content']}"}
+    db.archive_and_compact("s", [merged, *rest])
+    run_json("import")
+    assert texts() == {"s": said(numbered(1, 8))}
+
+
 def test_a_rotated_session_is_one_conversation_and_a_branch_shares_its_start(db, project):
     store(db, "a", numbered(1, 6), cwd=str(project))
     db.end_session("a", "compression")

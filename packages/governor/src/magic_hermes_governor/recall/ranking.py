@@ -16,10 +16,12 @@ from ..journal.records import unpack
 from ..message import Message
 from . import cues
 from .candidates import Candidate, Place, matches, spoken_at
+from .likeness import likeness
 from .postings import Postings
 from .query import Query
 from .reach import Reach
 
+Said = dict[Place, Message]
 Shares = Sequence[tuple[int, float]]
 """How far away a neighbour is, and the share of its weight that it lends; largest first."""
 
@@ -29,6 +31,9 @@ _FINALISTS = 80
 _BORROWED: Shares = ((-1, 0.7), (-2, 0.55), (2, 0.4), (1, 0.3))
 _BORROWED_BY_A_REPLY: Shares = ((-1, 1.0), *_BORROWED[1:])
 _BASE_SCORE = 0.3  # lets the cues tell more where the words tell little
+_LEADERS = 4
+_FOR_LIKENESS = 2.0
+_MOST_LIKENESS = 0.2  # beyond that it is a repeat, and adds nothing
 _NONE: frozenset[int] = frozenset()
 
 
@@ -54,7 +59,8 @@ class Ranking:
             self._consider(self._neighbours(skip))
         rough = (self._ranked(c, _BORROWED_BY_A_REPLY) for c in self._candidates.values())
         finalists = [ranked.candidate for ranked in self._in_order(rough)[: max(_FINALISTS, limit)]]
-        best = self._in_order(self._read_and_ranked(finalists))
+        said = self._read(finalists)
+        best = self._with_likeness(self._in_order(self._with_cues(finalists, said)), said)
         # The first hit always shows the words that were asked for.
         first = next((at for at, ranked in enumerate(best) if ranked.held), 0)
         return (best[first : first + 1] + best[:first] + best[first + 1 :])[:limit]
@@ -73,9 +79,7 @@ class Ranking:
         taken = {*skip, *(candidate.ref for candidate in known)}
         return spoken_at(self._reach, near - self._candidates.keys(), taken)
 
-    def _read_and_ranked(self, finalists: Sequence[Candidate]) -> list[Ranked]:
-        before = filter(None, (self._candidates.get(c.place(-1)) for c in finalists))
-        said = self._read({c for c in (*finalists, *before) if c.is_spoken})
+    def _with_cues(self, finalists: Sequence[Candidate], said: Said) -> list[Ranked]:
         judge = cues.Judge(self._query, said.values())
         ranked = []
         for candidate in finalists:
@@ -85,8 +89,20 @@ class Ranking:
             ranked.append(self._ranked(candidate, shares, judge.promise(message) if message else 1))
         return ranked
 
-    def _read(self, candidates: Iterable[Candidate]) -> dict[Place, Message]:
-        places = {candidate.id: candidate.place() for candidate in candidates}
+    def _with_likeness(self, best: Sequence[Ranked], said: Said) -> list[Ranked]:
+        """The leaders keep their places. Of the others, those that resemble them move up."""
+        messages = (said.get(ranked.candidate.place()) for ranked in best)
+        alike = likeness([message.text if message else "" for message in messages], _LEADERS)
+        raised = [
+            ranked._replace(score=ranked.score * (1 + _FOR_LIKENESS * min(share, _MOST_LIKENESS)))
+            for ranked, share in zip(best, alike, strict=True)
+        ]
+        return [*best[:_LEADERS], *self._in_order(raised[_LEADERS:])]
+
+    def _read(self, finalists: Sequence[Candidate]) -> Said:
+        """Those that were spoken, and the messages just before them."""
+        before = filter(None, (self._candidates.get(c.place(-1)) for c in finalists))
+        places = {c.id: c.place() for c in (*finalists, *before) if c.is_spoken}
         rows = self._reach.journal.query(
             "SELECT id, body FROM messages WHERE id IN (SELECT value FROM json_each(?))",
             [json.dumps(list(places))],

@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from magic_hermes_governor.journal.records import fingerprint
 from magic_hermes_governor.message import Message
@@ -24,12 +24,12 @@ class Row(NamedTuple):
     message: Message
     stamp: float
     session: str
-    is_current: bool
-    """Hermes would load it on a resume."""
+    state: Literal["current", "compacted", "withdrawn"]
+    """Withdrawn by `/undo`; in newer releases also by a compaction that kept a copy of it."""
 
 
 def without_copies(rows: Sequence[Row]) -> list[Row]:
-    """A summary goes too, since what it sums up is here."""
+    """Each message in its first form, unless its last copy was undone. Summaries go too."""
     return _Sieve(rows).originals()
 
 
@@ -41,8 +41,10 @@ def is_summary(message: Message) -> bool:
 class _Sieve:
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows = rows
-        self._keys = [fingerprint(row.message) for row in rows]
+        self._keys = _keys(rows)
         self._is_rewritten = _rewritten([row.stamp for row in rows])
+        self._states = [row.state for row in rows]
+        self._before = [None, *accumulate(rows, _unless_withdrawn)]
         self._kept: list[int] = []
         self._places: dict[str, list[int]] = defaultdict(list)
 
@@ -54,17 +56,19 @@ class _Sieve:
             else:
                 self._keep(at)
                 at += 1
-        return [self._rows[at] for at in self._kept]
+        kept = (at for at in self._kept if self._states[at] != "withdrawn")
+        return [self._rows[at] for at in kept]
 
     def _keep(self, at: int) -> None:
         self._places[self._keys[at]].append(len(self._kept))
         self._kept.append(at)
 
     def _begins_a_batch(self, at: int) -> bool:
-        if at == 0 or self._rows[at - 1].is_current:
+        before, (row, *after) = self._before[at], self._rows[at : at + 2]
+        if before is None or before.state == "current":
             return False
-        before, row, *after = self._rows[at - 1 : at + 2]
-        if row.is_current or row.session != before.session or is_summary(row.message):
+        is_first_current = (before.state, row.state) == ("compacted", "current")
+        if is_first_current or row.session != before.session or is_summary(row.message):
             return True
         if not after or not (is_summary(after[0].message) or self._places.get(self._keys[at + 1])):
             return False
@@ -74,10 +78,13 @@ class _Sieve:
         """Copies come in the order of their originals, with one summary among them."""
         cursor, limit, had_summary = 0, len(self._kept), False
         while at < len(self._rows):
-            if is_summary(self._rows[at].message) and not had_summary:
+            if copied := self._longest_copy(at, cursor, limit):
+                length, place = copied
+                for n, original in enumerate(self._kept[place : place + length]):
+                    self._states[original] = self._rows[at + n].state
+                at, cursor = at + length, place + length
+            elif is_summary(self._rows[at].message) and not had_summary:
                 at, had_summary = at + 1, True
-            elif copied := self._longest_copy(at, cursor, limit):
-                at, cursor = at + copied[0], sum(copied)
             elif not had_summary and cursor < limit and self._is_own_summary(at, cursor, limit):
                 self._keep(at)
                 at, had_summary = at + 1, True
@@ -104,6 +111,20 @@ class _Sieve:
             if is_said_anew or self._keys[at + n] != self._keys[self._kept[place + n]]:
                 return n
         return length
+
+
+def _keys(rows: Sequence[Row]) -> list[str]:
+    """A copy that has a summary merged into it is known by the time of its original."""
+    keys, by_time = [], dict[tuple[str, float], str]()
+    for message, stamp, *_ in rows:
+        key = fingerprint(message)
+        first = by_time.setdefault((message.role, stamp), key)
+        keys.append(first if is_summary(message) else key)
+    return keys
+
+
+def _unless_withdrawn(earlier: Row, row: Row) -> Row:
+    return earlier if row.state == "withdrawn" else row
 
 
 def _rewritten(stamps: Sequence[float]) -> list[bool]:

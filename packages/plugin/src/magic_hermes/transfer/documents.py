@@ -63,13 +63,22 @@ def _skip_blank(text: str, at: int) -> int:
 
 
 def _syntax_error(text: str, start: int, line: int, error: json.JSONDecodeError) -> str:
-    reason = error.msg.removesuffix(" at").removesuffix(" starting").lower()
     first_line, _, rest = text[start:].partition("\n")
     # A line that was cut short is noticed only on the next one.
     is_json_lines = first_line.startswith('{"') and rest[:1] in ("{", "", "\r", "\n")
     if error.lineno > line and is_json_lines:
         return f"line {line}: not valid JSON (it ends too soon)"
-    return f"line {error.lineno}, column {error.colno}: not valid JSON ({reason})"
+    return f"line {error.lineno}, column {error.colno}: not valid JSON ({_reason(text, error)})"
+
+
+def _reason(text: str, error: json.JSONDecodeError) -> str:
+    if text.startswith(("//", "/*", "#"), error.pos):
+        return "it allows no comments"
+    if text.startswith("```", error.pos):
+        return "remove the Markdown fence"
+    if text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(","):
+        return "remove the trailing comma"
+    return error.msg.removesuffix(" at").removesuffix(" starting").lower()
 
 
 def _is_too_deep(value: Any) -> bool:

@@ -95,7 +95,9 @@ class Importer:
         if archives.has_run(self._journal, archive.id):
             # Requests and summaries cite its ordinals, so nothing can be put ahead of them.
             known = {each.entry.fingerprint for each in held}
-            retired = [s for s, row in zip(archive.said, rows, strict=True) if not row.is_current]
+            retired = [
+                s for s, row in zip(archive.said, rows, strict=True) if row.state != "current"
+            ]
             past = [said for said in retired if fingerprint(said.message) not in known]
             earlier, held = self._as_known(Archive(archive.id + EARLIER, past, archive.owner))
             self._write(earlier, held[: archives.shared_start(held, past)])

@@ -43,17 +43,13 @@ class StateDb:
         return {row["id"]: dict(row) | {"system_prompt": None} for row in rows}
 
     def rows(self, lineage: list[Session]) -> list[Row]:
-        """What was said and not undone, with the copies that each compaction made."""
-        found = []
-        for session in lineage:
-            sql = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
-            for row in map(dict, self._db.execute(sql, [session["id"]])):
-                is_active = row.get("active") != 0
-                if (is_active or row.get("compacted")) and row["role"] in _ROLES:
-                    is_current = is_active and session is lineage[-1]
-                    stamp = row["timestamp"] if isinstance(row["timestamp"], (int, float)) else 0
-                    found.append(Row(from_chat(_as_chat(row)), stamp, session["id"], is_current))
-        return found
+        sql = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
+        return [
+            _as_row(row, is_latest=session is lineage[-1])
+            for session in lineage
+            for row in map(dict, self._db.execute(sql, [session["id"]]))
+            if row["role"] in _ROLES
+        ]
 
 
 @contextmanager
@@ -106,6 +102,14 @@ def _has_log(path: Path) -> bool:
 def _connect(path: Path, wait: float, is_frozen: bool) -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode=ro" + "&immutable=1" * is_frozen
     return sqlite3.connect(uri, uri=True, timeout=wait)
+
+
+def _as_row(row: dict[str, Any], is_latest: bool) -> Row:
+    stamp = row["timestamp"] if isinstance(row["timestamp"], (int, float)) else 0
+    said = (from_chat(_as_chat(row)), stamp, row["session_id"])
+    if row.get("active") == 0:
+        return Row(*said, "compacted" if row.get("compacted") else "withdrawn")
+    return Row(*said, "current" if is_latest else "compacted")
 
 
 def _as_chat(row: dict[str, Any]) -> dict[str, Any]:

@@ -13,17 +13,21 @@ from testbed.provider import Call, Provider, Reply
 from .dreaming import PATIENCE, offered
 from .talk import calling, journalled, message_count, source_file, stored_by_hermes
 
-STEPS, TOKENS = 16, 900_000
+STEPS, TOKENS = 12, 400_000
 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with Provider() as provider:
+    with Provider(window=64_000) as provider:
         home = Home(tmp_path_factory.mktemp("children"), provider)
         home.install("--backend", "embedded")
         home.configure({"magic_hermes": {"child_steps": STEPS, "child_tokens": TOKENS}})
         home.configure(
-            {"providers": {"relay": {"base_url": f"{provider.url}/r/v1", "api_key": "k2"}}}
+            {
+                "providers": {
+                    "relay": {"base_url": f"{provider.url}/r/v1", "api_key": "the-relays-own-key"}
+                }
+            }
         )
         with Hermes(home, "cli") as hermes:
             hermes.say("Hello.")
@@ -73,7 +77,9 @@ def test_a_child_has_its_prompt_and_tools_and_reports_what_it_did(hermes):
 
 def test_a_model_at_another_provider_is_reached_with_that_providers_key(hermes):
     assert run_child(hermes, model="relay/large")["text"] == "Done."
-    assert [(r.model, r.key) for r in hermes.home.provider.requests] == [("large", "k2")]
+    assert [(r.model, r.key) for r in hermes.home.provider.requests] == [
+        ("large", "the-relays-own-key")
+    ]
 
 
 def test_a_child_is_never_handed_to_another_agent_program(hermes):
@@ -139,7 +145,7 @@ def test_requests_fit_the_window_and_their_tokens_are_capped(hermes, reports_usa
         return Reply(calls=[Call("read", {"path": source_file(home, 700).name}) for _ in range(3)])
 
     provider.default = greedy
-    done = run_child(hermes, prompt="Context. " * 20_000)
+    done = run_child(hermes, prompt="Context. " * 5_000)
     assert f"{TOKENS:,} tokens" in done["error"]
     assert provider.rejected == []
     assert len(json.dumps(done["tool_calls"])) / 4 > provider.window
@@ -167,12 +173,14 @@ def test_cancelling_a_hung_child_stops_no_other_agent(hermes):
     assert inside(hermes, "result", name="spared")["text"] == "Awake."
 
 
-@pytest.mark.parametrize("api_mode", ["anthropic_messages", "codex_responses"])
-def test_a_child_speaks_the_conversations_wire_format(embedded, api_mode):
-    embedded.use_wire(api_mode)
-    (embedded.project / "port.txt").write_text("8443\n")
-    with Hermes(embedded) as hermes:
-        (parent,) = hermes.say("Hello.").requests
-        done = run_child(hermes, calling("read", path="port.txt"), "Read it.")
-    last = embedded.provider.requests[-1]
-    assert (done["text"], last.results, last.path) == ("Read it.", ["8443"], parent.path)
+@pytest.mark.parametrize(
+    ("api_mode", "base", "path"),
+    [("anthropic_messages", "/anthropic", "/messages"), ("codex_responses", "/v1", "/responses")],
+)
+def test_a_child_speaks_the_conversations_wire_format(hermes, api_mode, base, path):
+    (hermes.home.project / "port.txt").write_text("8443\n")
+    route = {"api_mode": api_mode, "base_url": hermes.home.provider.url + base}
+    done = run_child(hermes, calling("read", path="port.txt"), "Read it.", **route)
+    last = hermes.home.provider.requests[-1]
+    assert (done["text"], last.results) == ("Read it.", ["8443"])
+    assert last.path.endswith(path)

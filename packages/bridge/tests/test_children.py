@@ -43,7 +43,7 @@ def test_a_host_that_raises_fails_only_the_child(probe):
     chat = probe(host=ScriptedHost(lambda _: 1 / 0))
     final = chat.act("child", prompt="Go.")["events"][-1]["messages"][-1]
     assert final["stopReason"] == "error"
-    assert final["errorMessage"].startswith("ZeroDivisionError")
+    assert final["errorMessage"].startswith("aborted: ZeroDivisionError")
 
 
 def test_a_kill_cancels_that_child_and_no_other(probe):

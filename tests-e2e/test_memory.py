@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from testbed import summariser
 from testbed.hermes import Hermes
+from testbed.provider import Reply
 
 from .talk import ask_tool, calling, journalled, message_count, stored_by_hermes, work
 
@@ -66,16 +68,25 @@ def test_forgetting_folds_once_and_redact_leaves_the_prefix_whole(either):
 
 
 @pytest.mark.upstream
-def test_status_follows_the_historian(magic):
+def test_status_follows_the_historian_whose_memories_are_masked(magic):
+    def historian(request):
+        start, end = summariser.chunk_of(request)
+        facts = f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n</CONFIG_VALUES></facts>"
+        written = summariser.compartment(start, end).text
+        return Reply(written.replace("</output>", f"{facts}</output>"))
+
+    magic.provider.auxiliary = historian
     with Hermes(magic, "cli") as hermes:
         work(hermes, 8, lines=300)
         waiting = shell(magic, "status")
         hermes.say("/ctx-wrapup 4")
         done = shell(magic, "status")
+        spent = sum(request.tokens for request in magic.provider.auxiliary_requests)
         hermes.say("/ctx-flush")
-        hermes.say("Go on.")
+        work(hermes, 14, lines=600)  # a wrap-up's last chunk yields no memories; these do
         assert "by its historian, of messages 1-" in hermes.say("/ctx-why").shown
     assert waiting["historian"]["backlog"] == waiting["messages"] > done["historian"]["backlog"]
     assert done["historian"]["summaries"] and done["last_error"] is None
-    spent = sum(request.tokens for request in magic.provider.auxiliary_requests)
     assert done["background"]["input_tokens"] == spent
+    stored = magic.query(magic.store, "SELECT content FROM memories")
+    assert stored == [("Pay by [redacted]",)]

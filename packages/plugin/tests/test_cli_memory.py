@@ -141,3 +141,15 @@ def test_upstream_switched_off_means_the_embedded_backend_as_it_does_in_hermes(m
     run("remember", "Port 80.")
     assert texts() == ["Port 80."] and run_json("status")["backend"] == "embedded"
     assert not bridge.store_path().exists()
+
+
+@pytest.mark.upstream
+def test_forget_also_reaches_the_copy_that_the_embedded_backend_has(magic, monkeypatch):
+    run("remember", "Port 80.")
+    with monkeypatch.context() as patch:
+        patch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+        run("remember", "Use TLS.")
+        run("remember", "Port 80.")
+    run("forget", "1")
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+    assert texts() == ["Use TLS."]

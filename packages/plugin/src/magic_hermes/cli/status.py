@@ -68,11 +68,9 @@ def _add_historian(status: Json, transcript: Transcript, runtime: bridge.Runtime
     if (session := upstream_session_id(transcript)) is None:
         return
     seen = store_of(runtime).historian(session)
-    refs = [entry.ref for entry in transcript.entries]
-    covered = refs.index(seen.summarised_through) + 1 if seen.summarised_through in refs else 0
     status["historian"] = {
         "summaries": seen.summaries,
-        "backlog": len(refs) - covered,
+        "backlog": len(transcript.entries) - seen.covers(transcript.entries),
         "running": seen.running,
         "failures": seen.failures,
     }

@@ -6,18 +6,21 @@ import hashlib
 import json
 import os
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from magic_hermes_governor.journal.facts import Fact, Kind
+from magic_hermes_governor.journal.records import Entry
 from magic_hermes_store._sqlite import read
 
 from ...scope import Scope
 
 _LOCK_WAIT_SECONDS = 2
 _GIT_SECONDS = 10
+_TOOL_RUN = "synth-user-"  # a run of tool results is one message to upstream, named after the first
 _NEVER_RUN: Any = (0, "", 0, 0, "", 0)
 _MEMORIES = (
     "SELECT id, category, content, updated_at FROM memories"
@@ -29,11 +32,19 @@ _MEMORIES = (
 class Historian(NamedTuple):
     summaries: int
     summarised_through: str
-    """The ref of the last message under a summary."""
+    """Upstream's id for the last message under a summary."""
     running: bool
     failures: int
     last_error: str
     last_failure: float
+
+    def covers(self, entries: Sequence[Entry]) -> int:
+        """How many of these messages are under a summary."""
+        ref = self.summarised_through.removeprefix(_TOOL_RUN)
+        count = next((n for n, entry in enumerate(entries, 1) if entry.ref == ref), 0)
+        if count and ref != self.summarised_through:
+            count += len(list(takewhile(lambda entry: entry.role == "tool", entries[count:])))
+        return count
 
 
 class StoreLook:

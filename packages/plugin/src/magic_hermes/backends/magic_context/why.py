@@ -29,9 +29,7 @@ def explain(transcript: Transcript, view: View, store: StoreLook) -> list[str]:
         lines += listed("Hints from its automatic search on your message", hints)
     if session := upstream_session_id(transcript):
         seen = store.historian(session)
-        refs = [entry.ref for entry in transcript.entries]
-        if seen.summarised_through in refs:
-            through = refs.index(seen.summarised_through) + 1
+        if through := seen.covers(transcript.entries):
             lines.append(f"Summaries: {seen.summaries:,} by its historian, of messages 1-{through}")
     return lines
 

@@ -78,8 +78,11 @@ def test_a_look_creates_nothing_and_cannot_write(tmp_path):
     assert Journal.read_only(path).query("SELECT count(*) FROM messages") == [(0,)]
     assert not path.parent.exists()
     Journal.open(path).close()
-    with pytest.raises(JournalError, match="readonly"), Journal.read_only(path).transaction() as db:
+    look = Journal.read_only(path)
+    with pytest.raises(JournalError, match="readonly"), look.transaction() as db:
         db.execute("DELETE FROM messages")
+    look.close()
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_a_full_disk_loses_nothing(tmp_path):

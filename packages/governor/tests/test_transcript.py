@@ -174,6 +174,26 @@ def test_two_processes_on_one_conversation_store_everything_once(chat):
     assert chat.stored_count == len(chat.messages)
 
 
+def test_turns_that_overlapped_in_two_processes_are_not_read_as_edits(chat):
+    start = list(chat.messages)
+    chat.turn("Left one.", reply="For the left.")
+    chat.turn("Left two.", reply="Again for the left.")
+    right = [user("Right one."), assistant("For the right."), user("Right two.")]
+    left = chat.messages[len(start) :]
+    chat.messages = [*start, *right, left[0], assistant("Again for the right."), *left[1:]]
+    chat.turn("Both of you.")
+    assert chat.texts() == [message.text for message in read(chat.messages)]
+    assert chat.stored_count == len(chat.messages)
+
+
+def test_a_prefill_is_not_taken_for_the_first_message(tmp_path):
+    chat = Chat(tmp_path / "journal.db")
+    chat.transcript.open_turn(read([user("Hello.")]))
+    sent = [user("An example."), assistant("Its answer."), user("Hello.\n\n<from a plugin>")]
+    assert [item.position for item in chat.transcript.history(read(sent)).items()] == [0, 0, 1]
+    assert chat.texts() == ["Hello."]
+
+
 def test_changes_wait_while_the_journal_is_locked(tmp_path, monkeypatch):
     monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
     chat = Chat(tmp_path / "journal.db")

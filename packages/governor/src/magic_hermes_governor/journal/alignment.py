@@ -64,13 +64,16 @@ class Alignment:
                 self.matches[seen:retry] = [SUPERSEDED] * (retry - seen)
                 seen = retry
             elif anchor := self._next_anchor(seen, known):
-                self._pair(range(seen, anchor[0]), range(known, anchor[1]), cautious=False)
+                gaps = range(seen, anchor[0]), range(known, anchor[1])
+                self._pair(*gaps, cautious=len(gaps[0]) != len(gaps[1]))
                 seen, known = anchor
             else:
                 # Nothing vouches for the tail. The message that opens a turn is the user's new
                 # one, and what differs before it may have been rewound rather than edited.
                 end = len(self._seen) - self._opens_turn
-                self._pair(range(seen, end), range(known, len(self._branch)), self._opens_turn)
+                gaps = range(seen, end), range(known, len(self._branch))
+                if not self._pair(*gaps, cautious=True) and not self._opens_turn:
+                    self._pair(*gaps, cautious=False)
                 return
 
     def _run(self, seen: int, known: int, most: int | None = None) -> int:
@@ -108,8 +111,11 @@ class Alignment:
                     break
         return best
 
-    def _pair(self, seen: range, known: range, cautious: bool) -> None:
-        """Read the host's messages in a gap as edited forms of ours, in order."""
+    def _pair(self, seen: range, known: range, *, cautious: bool) -> bool:
+        """Read the host's messages in a gap as edited forms of ours, in order. Were there any?
+
+        A cautious reading wants one text to hold the other; otherwise the role is enough.
+        """
         cursor = known.start
         for index in seen:
             nearby = range(cursor, min(known.stop, cursor + _CANDIDATES_TRIED))
@@ -119,6 +125,7 @@ class Alignment:
             while place + 1 in known and self._absorbed(index, place + 1):
                 place += 1
             self.matches[index], cursor = place, place + 1
+        return cursor > known.start
 
     def _is_edit(self, seen: int, known: int, cautious: bool) -> bool:
         seen_key, known_key = self._seen_keys[seen], self._known_keys[known]
@@ -126,7 +133,7 @@ class Alignment:
             return False
         if names_a_call(seen_key) or names_a_call(known_key):
             return seen_key == known_key
-        if not cautious:
+        if not cautious or seen_key == known_key:
             return True
         ours, theirs = essence(self._read(self._branch[known]).text), essence(self._seen[seen].text)
         return bool(ours and theirs) and (ours in theirs or theirs in ours)

@@ -119,7 +119,13 @@ def _connect(uri: str) -> sqlite3.Connection:
 
 
 def _connect_read_only(path: Path) -> sqlite3.Connection:
-    return _connect(f"{path.absolute().as_uri()}?mode=ro")
+    """`mode=ro` would leave a log beside an idle file. A writer that never writes tidies it up."""
+    is_idle = not Path(f"{path}-wal").exists()
+    may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    mode = "ro" if not is_idle else "rw" if may_write else "ro&immutable=1"
+    connection = _connect(f"{path.absolute().as_uri()}?mode={mode}")
+    connection.execute("PRAGMA query_only = 1")
+    return connection
 
 
 def _checked_version(connection: sqlite3.Connection, path: Path | None) -> int:

@@ -30,6 +30,7 @@ from .why import explain
 from .withdrawn import Withdrawals
 
 RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
+_FEWEST_KEPT = 4
 _NOTIFY_SECONDS = 10
 _EMERGENCY_SECONDS = 120
 _REST_AFTER_TIMEOUT_SECONDS = 60
@@ -188,7 +189,10 @@ class MagicContextBackend(Backend):
     def _summarise(self, seconds: float = 3600) -> int:
         """Run the historian now. Returns the last ordinal under a summary if it got further."""
         self._host.wake()
-        done = self._link.call(lambda s: s.compact(self._branch.current(), timeout=seconds))
+        branch = self._branch.current()
+        done = self._link.call(lambda s: s.compact(branch, timeout=seconds))
+        if not done.progressed:  # upstream keeps 20 messages, however large they are
+            done = self._link.call(lambda s: s.compact(branch, keep=_FEWEST_KEPT, timeout=seconds))
         for notice in done.notices:
             if notice.level in ("warning", "error"):
                 self._host.notify(notice)

@@ -38,6 +38,8 @@ class HermesHost(bridge.Host):
         return result
 
     def notify(self, notice: bridge.Notice) -> None:
+        if notice.text.startswith("Context full"):
+            return  # true in Pi; here the governor makes room
         # A repeated warning differs only in its counts.
         gist = re.sub(r"\d+", "", notice.text)
         if notice.level == "success" or gist not in self._heard:

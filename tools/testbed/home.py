@@ -26,7 +26,7 @@ HERMES_PYTHON = os.environ.get("MAGIC_HERMES_TEST_PYTHON") or sys.executable
 class Home:
     def __init__(self, root: Path, provider: Provider, python: str = HERMES_PYTHON) -> None:
         self.root, self.provider, self.python = root, provider, python
-        self.hermes = root / ".hermes"
+        self.hermes = root / offline.HOME_NAME
         self.project = root / "project"
         self.journal = self.hermes / "magic-hermes" / "journal.db"
         self.store = root / ".local" / "share" / "cortexkit" / "magic-context" / "context.db"

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 HERMES_MAIN = "from hermes_cli.main import main; main()"
+# Newer hosts take `~/.hermes` for a live home, which no test run may open.
+HOME_NAME = "hermes-home"
 
 
 def environment(root: Path, url: str) -> dict[str, str]:
@@ -16,7 +18,7 @@ def environment(root: Path, url: str) -> dict[str, str]:
     return {
         "PATH": os.defpath,
         "HOME": str(root),
-        "HERMES_HOME": str(root / ".hermes"),
+        "HERMES_HOME": str(root / HOME_NAME),
         "TMPDIR": str(root / "tmp"),
         "LANG": "C.UTF-8",
         "HERMES_DISABLE_LAZY_INSTALLS": "1",
@@ -34,6 +36,7 @@ def config(url: str, window: int) -> dict[str, dict[str, Any]]:
     route = {"provider": "custom", "base_url": f"{url}/v1", "api_key": "scripted-key"}
     return {
         "model": {"default": "scripted", "context_length": window, **route},
+        "agent": {"environment_probe": False},
         "memory": {"nudge_interval": 0},
         "skills": {"creation_nudge_interval": 0},
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
@@ -49,7 +52,7 @@ def config(url: str, window: int) -> dict[str, dict[str, Any]]:
 
 def lay_out(root: Path) -> None:
     """Hermes has no offline switch, but fetches nothing for which it has a fresh cache."""
-    for folder in (".hermes/cache", "project", "tmp"):
+    for folder in (f"{HOME_NAME}/cache", "project", "tmp"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     caches = {
         "models_dev_cache.json": {"none": {"models": {}}},
@@ -58,4 +61,4 @@ def lay_out(root: Path) -> None:
         ".update_check": {"ts": time.time(), "behind": 0, "rev": None, "ver": "0.19.0"},
     }
     for name, content in caches.items():
-        (root / ".hermes" / name).write_text(json.dumps(content))
+        (root / HOME_NAME / name).write_text(json.dumps(content))

@@ -64,7 +64,7 @@ def _findings(model: ScriptedModel) -> Rows:
 
 def _prepare(root: Path, url: str, runtime: Runtime | None) -> dict[str, str]:
     offline.lay_out(root)
-    home = root / ".hermes"
+    home = root / offline.HOME_NAME
     bare = Config(home / "config.yaml", json.dumps(offline.config(url, 100_000)))
     with Changes() as changes:
         shim.write(home, changes)

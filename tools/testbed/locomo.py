@@ -31,6 +31,7 @@ from magic_hermes_governor.recall.search import search
 TOP = 10
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 _SCOPE = "profile"
+_RUNS = 2  # the quicker counts: other programs slow a core down too
 
 Json = dict[str, Any]
 
@@ -80,16 +81,20 @@ def _report_speed(samples: list[Json], chats: list[dict[str, Json]], size: int) 
         TemporaryDirectory() as folder,
         closing(Journal.open(Path(folder, "journal.db"))) as journal,
     ):
-        reach, times = _imported(journal, messages), []
-        for question in (question for sample in samples for question in _questions(sample)):
-            started = time.process_time()
-            search(reach, question["question"], limit=TOP)
-            times.append((time.process_time() - started) * 1_000)
+        reach = _imported(journal, messages)
+        questions = [each["question"] for sample in samples for each in _questions(sample)]
+        times = [min(_milliseconds(reach, text) for _ in range(_RUNS)) for text in questions]
     print(
         f"{len(times)} searches in {size:,} messages, in ms of CPU time:"
         f" median {median(times):.1f}, 95th percentile {quantiles(times, n=20)[-1]:.1f},"
         f" slowest {max(times):.1f}"
     )
+
+
+def _milliseconds(reach: Reach, question: str) -> float:
+    started = time.process_time()
+    search(reach, question, limit=TOP)
+    return (time.process_time() - started) * 1_000
 
 
 def _imported(journal: Journal, messages: list[Json]) -> Reach:

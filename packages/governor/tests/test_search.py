@@ -12,7 +12,7 @@ from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.recall import postings
 from magic_hermes_governor.recall.expand import expand, pages
 from magic_hermes_governor.recall.reach import Reach
-from magic_hermes_governor.recall.search import RELEVANT, search
+from magic_hermes_governor.recall.search import search
 
 
 @pytest.fixture
@@ -153,9 +153,9 @@ def test_memories_come_first_but_leave_room_for_messages(journal):
 
 def test_relevance_tells_a_match_from_a_word_in_common(journal):
     reach = hold(journal, *small_talk(30), "The staging database listens on port 5433.")
-    assert search(reach, "Which port does the staging database use?")[0].relevance >= RELEVANT
+    assert search(reach, "Which port does the staging database use?")[0].relevance >= 0.6
     for unrelated in ("Plan a trip to a port in Norway", "Write a poem about a postal service"):
-        assert 0 < max(hit.relevance for hit in search(reach, unrelated)) < RELEVANT
+        assert 0 < max(hit.relevance for hit in search(reach, unrelated)) < 0.6
 
 
 def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journal, monkeypatch):

@@ -20,8 +20,9 @@ Span = tuple[int, int]
 _EVERYWHERE: Span = (0, 2**62)
 _FIRST_LOOK = 800  # passages read of every term
 _BUDGET = 7_000  # and of all the terms that have more
+_SECOND_LOOKS = 5
 _ANCHORS = 2
-_COUNTED = 10_000
+_COUNTED = 8_000
 _UNSEEN_PASSAGES = 20  # or every word of a short history would pass for a common one
 _FEW_MESSAGES = 10_000
 _KIND_WEIGHT = {"word": 1.0, "part": 0.5, "order": 0.3, "date": 1.5}
@@ -104,29 +105,30 @@ def _field(reach: Reach) -> _Field:
 
 def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
     """Rare terms in full. Of a common one, the newest passages and those with the rarest terms."""
-    passages = {t.expression: _newest(reach, t.expression, _FIRST_LOOK) for t in terms}
-    counts = {
-        expression: _count(reach, expression, found) for expression, found in passages.items()
-    }
-    rarest_first = sorted(filter(counts.get, counts), key=counts.__getitem__)
-    words = {term.expression for term in terms if term.kind != "order"}
-    anchors = [expression for expression in rarest_first if expression in words][:_ANCHORS]
+    first_look = min(_FIRST_LOOK, _BUDGET // max(len(terms), 1))
+    passages = {term: _newest(reach, term.expression, first_look) for term in terms}
+    counts = {term: len(found) for term, found in passages.items()}
+    longer = [term for term in counts if counts[term] == first_look]
+    for term in longer:
+        # A phrase is slow to count, and adds little to the words that it is made of.
+        counts[term] = _COUNTED if term.kind == "order" else _count(reach, term)
+    rarest_first = sorted(
+        (t for t in counts if counts[t] and t.kind != "order"), key=counts.__getitem__
+    )
     budget = _BUDGET
-    for expression in (e for e in rarest_first if counts[e] > _FIRST_LOOK):
-        others = " OR ".join(anchor for anchor in anchors if anchor != expression)
-        if counts[expression] <= budget:
-            passages[expression] = _newest(reach, expression, budget)
-            budget -= counts[expression]
-        elif others:
-            passages[expression] += _newest(reach, f"({expression}) AND ({others})", _FIRST_LOOK)
-    return [(counts[term.expression], set(passages[term.expression])) for term in terms]
+    for term in [term for term in rarest_first if term in longer][:_SECOND_LOOKS]:
+        if counts[term] <= budget:
+            passages[term] = _newest(reach, term.expression, budget)
+            budget -= counts[term]
+        elif anchors := [t.expression for t in rarest_first[:_ANCHORS] if t != term]:
+            both = f"({term.expression}) AND ({' OR '.join(anchors)})"
+            passages[term] += _newest(reach, both, first_look)
+    return [(counts[term], set(passages[term])) for term in terms]
 
 
-def _count(reach: Reach, expression: str, newest: Sequence[int]) -> int:
-    if len(newest) < _FIRST_LOOK:
-        return len(newest)
+def _count(reach: Reach, term: Term) -> int:
     sql = f"SELECT count(*) FROM ({_MATCHING} LIMIT {_COUNTED})"
-    return int(reach.journal.query(sql, [expression, *_EVERYWHERE])[0][0])
+    return int(reach.journal.query(sql, [term.expression, *_EVERYWHERE])[0][0])
 
 
 def _newest(reach: Reach, expression: str, limit: int, span: Span = _EVERYWHERE) -> list[int]:

@@ -14,7 +14,7 @@ from .dates import date_terms
 
 MAX_PHRASES = 32
 _MAX_CHARS = 4_000
-_MAX_PAIRS = 12
+_MAX_PAIRS = 4
 _MAX_IN_A_ROW = 8
 _SHORTEST_PREFIX = 3
 _RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")

@@ -15,8 +15,6 @@ from .ranking import Ranking
 from .reach import Reach
 
 SOURCES = ("memory", "note", "message")
-RELEVANT = 0.6
-"""The least relevance at which a hit is worth showing to someone who did not ask for it."""
 
 _ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the query
 _FACTS_PER_TERM = 200
@@ -33,7 +31,10 @@ class Hit:
     page: int = 1
     """The page of the ref's expansion on which the match is."""
     relevance: float = 0.0
-    """From 0 to 1: how much of the query it holds itself, rare words counting most."""
+    """From 0 to 1: how much of the query it holds itself, rare words counting most.
+
+    Below about 0.6, it is not worth showing to someone who did not ask.
+    """
 
 
 def search(

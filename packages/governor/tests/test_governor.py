@@ -223,6 +223,18 @@ def test_standing_text_changes_only_at_a_fold(start):
     assert chat.requests[1].system.endswith("first")
 
 
+def test_standing_text_can_be_refreshed_without_shrinking_history(start):
+    chat = start()
+    chat.standing = "first"
+    before = work(chat, 6)
+    chat.standing = "second"
+    chat.governor.request_refresh("forget")
+    after = chat.turn("Next.")
+    assert after.system.endswith("second")
+    assert shown(after)[: len(before.items)] == shown(before)
+    assert chat.causes == ["forget"]
+
+
 def test_a_managed_draft_is_folded_only_at_the_limit_and_then_released(start):
     chat = start(managed=True)
     assert work(chat, 14).trimmed_tokens == 0

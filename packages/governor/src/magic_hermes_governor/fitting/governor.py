@@ -62,6 +62,7 @@ class Governor:
     def fit(self, draft: Draft, budget: Budget, *, keep: bool = True) -> Fitted:
         """With `keep=False`, nothing is remembered of the request."""
         force = self._transcript.state("fold wanted", "")
+        refresh = self._transcript.state("refresh wanted", "")
         calibration = self._calibration(budget)
         stored = self._stored_fold()
         fold = stored or Fold()
@@ -71,7 +72,7 @@ class Governor:
         room = Room.within(budget, calibration, fixed)
         shown = fold.apply(draft.items)
         cause, chosen = self._decide(fold, size(shown), draft, room, budget, force)
-        cause = cause or ("" if stored else "rewind")
+        cause = cause or refresh or ("" if stored else "rewind")
         receipt = None
         if cause:
             before, shown, standing = shown, chosen.apply(draft.items), draft.standing
@@ -102,6 +103,10 @@ class Governor:
     def request_fold(self, cause: str) -> None:
         """Have the next request fold all that is not protected."""
         self._transcript.set_state("fold wanted", cause)
+
+    def request_refresh(self, cause: str) -> None:
+        """Have the next request take the new standing text, and leave its history as it is."""
+        self._transcript.set_state("refresh wanted", cause)
 
     def reduce(self, ordinals: Iterable[int]) -> None:
         """Fold these messages in the next request."""
@@ -171,6 +176,7 @@ class Governor:
         if receipt:
             transcript.set_state("reduce", {})
             transcript.set_state("fold wanted", "")
+            transcript.set_state("refresh wanted", "")
             transcript.log("fold", asdict(receipt))
 
     def _wanted_reductions(self) -> set[int]:

@@ -48,7 +48,7 @@ class EmbeddedBackend(Backend):
         binding = self._binding
         standing, active = standing_sent(binding), memory_tools.memories(binding).active()
         if cause := self._withdraw(memory_ids_in(standing or "") - {m.id for m in active}):
-            binding.governor.request_fold(cause)
+            binding.governor.request_refresh(cause)
         if cause or standing is None:
             standing = standing_text(binding, has_tools=False)
         if binding.settings.hints:

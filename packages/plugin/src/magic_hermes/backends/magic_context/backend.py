@@ -22,9 +22,9 @@ from . import tools
 from .branch import Branch
 from .carry_over import CarryOver
 from .dream import BackgroundDream
+from .host import HermesHost
 from .link import Link, upstream_session_id
 from .look import StoreLook, project_identity
-from .masking import MaskingHost
 from .view import View
 from .why import explain
 from .withdrawn import Withdrawals
@@ -62,7 +62,7 @@ class MagicContextBackends:
 class MagicContextBackend(Backend):
     def __init__(self, runtime: bridge.Runtime, binding: Binding) -> None:
         self._binding = binding
-        self._host = MaskingHost(binding)
+        self._host = HermesHost(binding)
         self._link = Link(runtime, binding, self._host)
         self._branch = Branch(binding.transcript, lambda: binding.model)
         self._view = View()

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import contextvars
 import re
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from typing import Any
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.redaction import mask
 
 from ..protocol import Binding
 from . import past
 from .children import Children
+from .tools import with_content_masked
 
 
 class HermesHost(bridge.Host):
@@ -32,10 +35,16 @@ class HermesHost(bridge.Host):
         self._children = Children()
 
     def run_child(self, request: bridge.ChildRequest) -> bridge.ChildResult:
-        result = self._context.copy().run(self._children.run, request, self._binding)
+        """Upstream makes memories of what its agents write, so credentials are masked in that."""
+
+        def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+            return request.call_tool(name, with_content_masked(arguments))
+
+        masking = replace(request, call_tool=call_tool)
+        result = self._context.copy().run(self._children.run, masking, self._binding)
         spent = {"role": request.role, "error": result.error, **asdict(result.usage)}
         self._binding.log("background", spent)
-        return result
+        return replace(result, text=mask(result.text))
 
     def notify(self, notice: bridge.Notice) -> None:
         if notice.text.startswith("Context full"):

@@ -14,7 +14,6 @@ from ..embedded import history_tools
 from ..embedded.memory_tools import masking_notice
 from ..embedded.schemas import REF_PROPERTIES
 from ..protocol import Binding, ToolError
-from .masking import with_content_masked
 
 CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 
@@ -67,6 +66,12 @@ def _search(binding: Binding, upstream: CallUpstream, given: Mapping[str, Any]) 
     ]
     heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
     return "\n\n".join([found, heading, *shown]) if shown else found
+
+
+def with_content_masked(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    """`content` is what ctx_memory and ctx_note save."""
+    content = arguments.get("content")
+    return {**arguments, "content": mask(content)} if isinstance(content, str) else arguments
 
 
 def _text(result: bridge.ToolResult) -> str:

@@ -120,7 +120,7 @@ def test_long_arguments_stay_json_and_cannot_pass_for_input(start):
     chat = start()
     arguments = {"path": "notes.md", "content": filler(3_000)}
     chat.turn("Write it.", step("written", name="write_file", arguments=arguments))
-    stub = work(chat, 8).items[1].message.calls[0].arguments
+    stub = work(chat, 10).items[1].message.calls[0].arguments
     assert list(json.loads(stub)) == ["_folded"]
     assert "notes.md" in stub
     assert json.dumps(arguments) in expanded(chat, stub)

@@ -8,6 +8,7 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.recall.search import search
+from magic_hermes_governor.redaction import mask
 
 from ..arguments import Arguments
 from ..embedded import history_tools

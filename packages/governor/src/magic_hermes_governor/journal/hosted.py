@@ -70,6 +70,7 @@ def hide(journal: Journal, conversations: Collection[str]) -> None:
     """Make a read-only journal read as if it did not hold these. The file is not touched."""
     if not conversations:
         return
+    journal.query("PRAGMA query_only = 0")  # it forbids temporary tables too
     journal.query("PRAGMA temp_store = MEMORY")
     journal.query("CREATE TEMP TABLE hidden (id TEXT PRIMARY KEY)")
     listed = json.dumps(list(conversations))
@@ -79,6 +80,7 @@ def hide(journal: Journal, conversations: Collection[str]) -> None:
         journal.query(
             f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE {column} NOT IN hidden"
         )
+    journal.query("PRAGMA query_only = 1")
 
 
 def _was_replaced(journal: Journal, store: HostStore) -> bool:

@@ -165,3 +165,10 @@ def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journa
     reach = hold(journal, "the service that we build is kalomi", *decoys, *small_talk(200))
     assert ordinals(reach, "kalomi build service")[0] == 1
     assert len(search(reach, "build service")) == 10
+
+
+def test_a_scope_is_searched_across_what_others_said_in_between(journal):
+    hold(journal, "the first build", session="a")
+    hold(journal, *small_talk(40), session="b", scope="elsewhere")
+    reach = hold(journal, "the second build")
+    assert [hit.session for hit in search(reach, "build")] == ["chat", "a"]

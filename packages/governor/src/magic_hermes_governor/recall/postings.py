@@ -24,6 +24,7 @@ _SECOND_LOOKS = 5
 _ANCHORS = 2
 _COUNTED = 8_000
 _UNSEEN_PASSAGES = 20  # or every word of a short history would pass for a common one
+_SPARSE = 4
 _FEW_MESSAGES = 10_000
 _KIND_WEIGHT = {"word": 1.0, "part": 0.5, "order": 0.3, "date": 1.5}
 _MATCHING = "SELECT rowid FROM passages WHERE passages MATCH ? AND rowid BETWEEN ? AND ?"
@@ -66,8 +67,7 @@ def _read(reach: Reach, field: _Field, terms: Sequence[Term]) -> list[Postings]:
     if field.messages is None:
         found = _within_budget(reach, terms)
     else:
-        lists = (_newest(reach, term.expression, -1, field.span) for term in terms)
-        ours = ({p for p in passages if p >> PASSAGE_BITS in field.messages} for passages in lists)
+        ours = (_among(reach, term, field.span, field.messages) for term in terms)
         found = [(len(passages), passages) for passages in ours]
     return [
         Postings(term, _rarity(count, field.size), passages)
@@ -124,6 +124,16 @@ def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[i
             both = f"({term.expression}) AND ({' OR '.join(anchors)})"
             passages[term] += _newest(reach, both, first_look)
     return [(counts[term], set(passages[term])) for term in terms]
+
+
+def _among(reach: Reach, term: Term, span: Span, messages: frozenset[int]) -> set[int]:
+    if span[1] - span[0] >> PASSAGE_BITS <= _SPARSE * len(messages):
+        found = _newest(reach, term.expression, -1, span)
+        return {passage for passage in found if passage >> PASSAGE_BITS in messages}
+    # Most of what lies between them is not theirs, and SQLite is quicker to drop it.
+    sql = f"{_MATCHING} AND rowid >> {PASSAGE_BITS} IN (SELECT value FROM json_each(?))"
+    rows = reach.journal.query(sql, [term.expression, *span, json.dumps(list(messages))])
+    return {passage for (passage,) in rows}
 
 
 def _count(reach: Reach, term: Term) -> int:

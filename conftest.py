@@ -1,6 +1,7 @@
 """Every test runs in a throwaway home, away from the user's Hermes, store and git config."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,13 @@ _INSTALLER_SETTINGS = {
 }
 _AMBIENT_PREFIXES = ("HERMES_", "MAGIC_CONTEXT_", "MAGIC_HERMES_", "GIT_", "XDG_")
 _KEPT = {"GIT_SSL_CAINFO", "GIT_EXEC_PATH"}
+
+
+def pytest_configure(config):
+    """Importing Hermes can create its home, and test modules are imported before any fixture."""
+    folder = tempfile.TemporaryDirectory(prefix="magic-hermes-collection-")
+    config.add_cleanup(folder.cleanup)
+    os.environ["HERMES_HOME"] = folder.name
 
 
 @pytest.fixture(autouse=True)

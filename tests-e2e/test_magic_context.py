@@ -254,7 +254,8 @@ def test_the_chat_goes_on_without_the_store(magic, fault):
             if fault == "ahead":
                 store.execute("INSERT INTO schema_migrations VALUES (999, 'a later series', 0)")
             elif fault == "corrupt":
-                store.execute("PRAGMA journal_mode = DELETE")
+                for part in magic.store.parent.glob("context.db*"):
+                    part.unlink()
                 magic.store.write_bytes(b"not a database " * 1000)
             else:
                 store.execute("BEGIN IMMEDIATE")

@@ -33,7 +33,8 @@ RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s fo
 _FEWEST_KEPT = 4
 _NOTIFY_SECONDS = 10
 _EMERGENCY_SECONDS = 120
-_REST_AFTER_TIMEOUT_SECONDS = 60
+_SLOW_FAILURE_SECONDS = 4
+_REST_SECONDS = 60
 
 
 class MagicContextBackends:
@@ -165,6 +166,7 @@ class MagicContextBackend(Backend):
     def _refresh(self, request: Request) -> None:
         transcript = self._binding.transcript
         self._host.follow_turn()
+        started = time.monotonic()
         try:
             if transcript.entries[-1].role == "user":
                 self._carry_over.advance()
@@ -174,8 +176,8 @@ class MagicContextBackend(Backend):
                 # Sending both passes would cost the provider's cache twice.
                 render = self._render(request.system)
         except bridge.BridgeError as error:
-            if isinstance(error, bridge.SidecarTimeout):
-                self._resting_until = time.monotonic() + _REST_AFTER_TIMEOUT_SECONDS
+            if time.monotonic() - started > _SLOW_FAILURE_SECONDS:  # as on a locked store
+                self._resting_until = time.monotonic() + _REST_SECONDS
             self._binding.log("error", {"error": mask(str(error))})
             self._binding.notify(f"{error} The conversation goes on, kept inside the window.")
             return

@@ -68,7 +68,7 @@ def test_the_historian_needs_no_config_and_uses_the_conversations_credentials(ma
         assert "Topic 1 has point 1 " in ask_tool(hermes, "ctx_expand", start=6, end=6)
     assert SUMMARY in last.text
     assert "Topic 1 has point 1 " not in last.text
-    assert fold_causes(magic) == []
+    assert {"summary"} <= set(fold_causes(magic)) <= {"summary", "drop"}
     routes = {(each.key, each.model) for each in magic.provider.auxiliary_requests}
     assert routes == {("the-sessions-key", "the-sessions-model")}
 
@@ -144,6 +144,7 @@ def test_a_reduction_keeps_the_cache_until_a_flush(magic):
         flushed = hermes.say("Next.").requests[0]
     assert queued.extends(before)
     assert "Drop me." not in flushed.text
+    assert fold_causes(magic) == ["drop"]
     assert magic.provider.rejected == []
 
 

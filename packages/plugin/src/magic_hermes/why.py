@@ -26,6 +26,8 @@ CAUSES = {
     "flush": "/ctx-flush asked for it",
     "ctx_reduce": "the model was done with some messages",
     "rewind": "folded messages were taken back",
+    "summary": "Magic Context brought in a new summary or new memories",
+    "drop": "Magic Context dropped content that was done with",
     "released": "Magic Context had caught up",
     "forget": "something that was being shown had been forgotten",
     "scope": "the scope had changed",

@@ -25,6 +25,7 @@ from .dream import BackgroundDream
 from .host import HermesHost
 from .link import Link, upstream_session_id
 from .look import StoreLook, project_identity
+from .receipts import Receipts
 from .view import View
 from .why import explain
 from .withdrawn import Withdrawals
@@ -67,6 +68,7 @@ class MagicContextBackend(Backend):
         self._link = Link(runtime, binding, self._host)
         self._branch = Branch(binding.transcript, lambda: binding.model)
         self._view = View()
+        self._receipts = Receipts(binding)
         self._dream = BackgroundDream(runtime, binding, self._host)
         self._carry_over = CarryOver(binding, self._call_upstream)
         self._resting_until = 0.0
@@ -95,7 +97,7 @@ class MagicContextBackend(Backend):
         # Told only the size of what the governor let through, upstream would see no backlog.
         untrimmed = (usage.prompt or sent.tokens) + sent.trimmed_tokens
         self._branch.expect_reply(replace(usage, prompt=untrimmed))
-        self._withdrawals.account_for(sent)
+        self._receipts.account_for(sent, self._withdrawals.take_cause())
 
     def observe_overflow(self, window: int | None) -> None:
         said = f"the maximum context length is {window} tokens" if window else "too long"

@@ -7,14 +7,8 @@ memory block. A changed system prompt makes it do that at once, so we add a line
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 
-from magic_hermes_governor.fitting.governor import Fitted
-from magic_hermes_governor.fitting.planner import size
-from magic_hermes_governor.fitting.receipt import Receipt
-from magic_hermes_governor.message import Item
 from magic_hermes_store import StoreError
 
 from ..protocol import Binding
@@ -29,7 +23,6 @@ class Withdrawals:
     def __init__(self, binding: Binding, store: StoreLook) -> None:
         self._binding, self._store = binding, store
         self._cause = ""
-        self._sent: Sequence[Item] = ()
 
     def after_scope_change(self) -> None:
         """The link goes on in another upstream session, which has a memory block of its own."""
@@ -50,12 +43,7 @@ class Withdrawals:
         ids = ", ".join(f"#{n}" for n in self._binding.transcript.state(_STATE, []))
         return f"{system}\n\nWithdrawn from project memory: {ids}." if ids else system
 
-    def account_for(self, sent: Fitted) -> None:
-        """A request that we made break with the last one gets a receipt, like any other fold."""
-        if self._cause:
-            last = max((item.position for item in self._sent), default=-1)
-            before = [*self._sent, *(item for item in sent.items if item.position > last)]
-            fixed, ratio = sent.estimate - size(sent.items), sent.tokens / max(sent.estimate, 1)
-            receipt = Receipt.comparing(self._cause, before, sent.items, fixed, ratio)
-            self._binding.log("fold", asdict(receipt))
-        self._cause, self._sent = "", sent.items
+    def take_cause(self) -> str:
+        """Why the request that was just sent had to break with the last one, if it did."""
+        cause, self._cause = self._cause, ""
+        return cause

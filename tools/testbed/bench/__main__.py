@@ -27,14 +27,11 @@ def main() -> None:
     )
     add("--json", action="store_true")
     arguments = parser.parse_args()
+    chosen = [each for each in engines.ours() if not arguments.only or each.name in arguments.only]
     if arguments.part == "overhead":
-        figures = overhead.measure()
-        lines = (f"{name:<58}{value}" for name, value in figures.items())
-        print(json.dumps(figures, indent=2) if arguments.json else "\n".join(lines))
+        for name, value in overhead.measure(chosen):
+            print(json.dumps({name: value}) if arguments.json else f"{name:<72}{value}", flush=True)
         return
-    chosen = [
-        engine for engine in engines.ours() if not arguments.only or engine.name in arguments.only
-    ]
     others = [engines.other(name, python, Path(home)) for name, python, home in arguments.engine]
     everyone = [engines.BUILT_IN, *chosen, *others]
     results = compare(everyone, arguments.turns, arguments.seed, arguments.summariser_down)

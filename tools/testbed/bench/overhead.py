@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import psutil
 
@@ -15,25 +14,25 @@ from ..home import Home
 from ..provider import Call, Reply
 from ..summariser import summarise
 from .comparison import throwaway_home
-from .engines import EMBEDDED, ours
+from .engines import EMBEDDED, Engine
 
 Figures = Iterator[tuple[str, str]]
 
 _STOPWATCH = Path(__file__).with_name("stopwatch.py")
-_SAMPLE_TURNS = 50
-_CALLS_PER_TURN = 7
+_CALLS_PER_TURN = 37
+_EARLY_TURNS = 5  # the first 200 messages
+_LATE_TURNS = 25  # the last 1,000, which take in the turns on which Hermes sheds
 _LONG_CONVERSATION = 10_000
 
 
-def measure() -> dict[str, str]:
-    figures = dict(_loading())
-    for engine in ours():
+def measure(engines: Sequence[Engine]) -> Figures:
+    yield from _loading()
+    for engine in engines:
         for part in (_own_time, _long_conversation, _gateway):
-            print(f"Measuring {engine.name}: {part.__name__.strip('_')} ...", file=sys.stderr)
             with throwaway_home(engine) as home:
                 home.provider.auxiliary = summarise
-                figures |= {f"{engine.name}: {name}": value for name, value in part(home)}
-    return figures
+                for name, value in part(home):
+                    yield f"{engine.name}: {name}", value
 
 
 def _stopwatch(home: Home, *arguments: str) -> dict[str, float]:
@@ -78,9 +77,7 @@ def _long_conversation(home: Home) -> Figures:
                     "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
                 )
                 sizes.append(f"{size / text:.2f}")
-    early, late = (
-        sum(part) / _SAMPLE_TURNS for part in (waits[1 : _SAMPLE_TURNS + 1], waits[-_SAMPLE_TURNS:])
-    )
+    early, late = mean(waits[1 : _EARLY_TURNS + 1]), mean(waits[-_LATE_TURNS:])
     yield (
         "mean turn, early and late in 10,000 messages",
         f"{early:.2f} s, {late:.2f} s ({late / early:.2f}x)",

@@ -13,7 +13,8 @@ _VARIABLE = re.compile(r"\$\{([^}]+)\}")
 
 
 def read_config(home: Path) -> dict[str, Any]:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     path = home / "config.yaml"
     yaml = YAML(typ="safe", pure=True)

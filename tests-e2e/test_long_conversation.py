@@ -63,4 +63,4 @@ def test_on_magic_context_with_the_historian_down(magic):
     shown = hold_the_conversation(magic)
     assert compartments(magic) == 0
     assert 0 < len(magic.provider.auxiliary_requests) < TURNS // 2
-    assert 0 < shown.count("magic-hermes:") <= 4
+    assert 0 < shown.count("magic-hermes:") <= 2  # once in each of the two processes

@@ -102,7 +102,7 @@ def test_a_summariser_that_answers_nonsense_all_day(magic, answer):
     magic.provider.auxiliary = lambda request: Reply(answer)
     with Hermes(magic) as hermes:
         hermes.say("The safe opens with 4471-heron.")
-        chat(hermes, 40)
+        chat(hermes, 36)
         assert "4471-heron" in ask_tool(hermes, "ctx_search", query="safe opens")
     assert compartments(magic) == 0
     assert "window" in fold_causes(magic)

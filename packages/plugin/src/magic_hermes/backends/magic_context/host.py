@@ -16,6 +16,10 @@ from . import past
 from .children import Children
 from .tools import with_content_masked
 
+# Here the governor makes room, and upstream is told of more tokens than were really sent.
+_TRUE_ONLY_IN_PI = re.compile(r"^Context full|the reported limit looks wrong")
+_HISTORIAN_FAILED = re.compile(r"^## Magic Context\b.*\bcompart", re.DOTALL)
+
 
 class HermesHost(bridge.Host):
     """Called on the bridge's threads, at any time, without the conversation's lock."""
@@ -47,10 +51,14 @@ class HermesHost(bridge.Host):
         return replace(result, text=mask(result.text))
 
     def notify(self, notice: bridge.Notice) -> None:
-        if notice.text.startswith("Context full"):
-            return  # true in Pi; here the governor makes room
-        # A repeated warning differs only in its counts.
-        gist = re.sub(r"\d+", "", notice.text)
+        if _TRUE_ONLY_IN_PI.search(notice.text):
+            return
+        # A repeated warning differs only in its counts, or in the historian's latest error.
+        gist = (
+            "historian"
+            if _HISTORIAN_FAILED.search(notice.text)
+            else re.sub(r"\d+", "", notice.text)
+        )
         if notice.level == "success" or gist not in self._heard:
             self._heard.add(gist)
             self._binding.notify(notice.text)

@@ -149,6 +149,16 @@ def test_one_result_larger_than_the_window(either):
     assert "characters left out; ctx_expand(ref=" in result
 
 
+def test_a_provider_that_reuses_call_ids(either):
+    with Hermes(either) as hermes:
+        for number in range(3):
+            path = source_file(either, 5, first_line=f"Output number {number}.")
+            call = Call("read_file", {"path": str(path)}, id="call_0")
+            assert not hermes.say(f"Read {number}.", Reply("Reading.", [call])).failed
+    results = [text for role, text in journalled(either, hermes.session) if role == "tool"]
+    assert [f"Output number {n}." in text for n, text in enumerate(results)] == [True] * 3
+
+
 def test_odd_characters_survive(either):
     odd = "nul \0, separator \u2028, and 𐐷"
     with Hermes(either) as hermes:

@@ -224,6 +224,27 @@ def test_branch_and_rewind_keep_memory_and_leave_no_stale_summary(magic):
     assert len(magic.provider.auxiliary_requests) == calls
 
 
+def test_a_summary_in_flight_lands_in_the_session_that_it_was_made_for(magic):
+    asked, moved_on = threading.Event(), threading.Event()
+
+    def slow(request):
+        asked.set()
+        moved_on.wait(300)
+        return summariser.summarise(request)
+
+    magic.provider.auxiliary = slow
+    with Hermes(magic, "cli") as hermes:
+        while not asked.is_set():
+            chat(hermes, 1, label=f"At {time.monotonic()}")
+        first = hermes.session
+        hermes.say("/new")
+        hermes.say("Afresh.")
+        moved_on.set()
+        wait_until(lambda: compartments(magic))
+        assert SUMMARY not in hermes.say("Still afresh.").requests[0].text
+    assert magic.query(magic.store, "SELECT DISTINCT session_id FROM compartments") == [(first,)]
+
+
 def test_a_lease_is_renewed_through_a_long_pass_and_freed_on_exit(magic):
     asked, answer = threading.Event(), threading.Event()
 

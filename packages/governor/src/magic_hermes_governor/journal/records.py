@@ -55,10 +55,14 @@ def new_entry(message: Message) -> Entry:
 def fingerprint(message: Message) -> str:
     """Equal for two forms of one message: live, stored, resumed, or on any wire."""
     if message.role == "tool":
-        return _call_fingerprint("result", message.call_id)
+        return result_fingerprint(message.call_id)
     if message.calls:
         return _call_fingerprint("call", message.calls[0].id)
     return _text_fingerprint(message.role, message.text)
+
+
+def result_fingerprint(call_id: str) -> str:
+    return _call_fingerprint("result", call_id)
 
 
 def names_a_call(fingerprint: str) -> bool:

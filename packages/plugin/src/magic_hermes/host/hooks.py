@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import logging
-from typing import Any
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from agent.context_engine import ContextEngine
 
 from ..boundary import failing_open, logger
 from ..tags import strip_tags
 from . import quirks, seats
+
+if TYPE_CHECKING:
+    from magic_hermes_governor.journal.transcript import Transcript
 
 
 def register(ctx: Any) -> None:
@@ -50,13 +55,30 @@ def on_delegation(parent_session_id: str = "", child_session_id: str = "", **_: 
 
 def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> None:
     """This is the very object that Hermes goes on to show and store."""
-    text = getattr(assistant_message, "content", None)
-    if isinstance(text, str) and "§" in text and seats.for_session(session_id):
-        with failing_open("stripping tags"):
-            assistant_message.content = strip_tags(text)
-            for item in getattr(assistant_message, "codex_message_items", None) or ():
-                for part in item["content"]:
-                    part["text"] = strip_tags(part["text"])
+    with failing_open("cleaning a reply"):
+        if seat := seats.for_session(session_id):
+            _strip_tags_from(assistant_message)
+            if calls := assistant_message.tool_calls:
+                seat.using(lambda conversation: _make_ids_unique(calls, conversation.transcript))
+
+
+def _strip_tags_from(reply: Any) -> None:
+    if isinstance(reply.content, str) and "§" in reply.content:
+        reply.content = strip_tags(reply.content)
+        for item in getattr(reply, "codex_message_items", None) or ():
+            for part in item["content"]:
+                part["text"] = strip_tags(part["text"])
+
+
+def _make_ids_unique(calls: Sequence[Any], transcript: Transcript) -> None:
+    """Some servers number calls afresh in each reply. Hermes would leave such a call unsent."""
+    from magic_hermes_governor.journal.records import result_fingerprint
+
+    taken = {entry.fingerprint for entry in transcript.entries}
+    for call in filter(lambda call: call.id, calls):
+        if result_fingerprint(call.id) in taken:
+            call.id = f"call_{os.urandom(6).hex()}"
+        taken.add(result_fingerprint(call.id))
 
 
 def _mask_credentials(record: logging.LogRecord) -> bool:

@@ -36,6 +36,7 @@ def chat(home, monkeypatch):
         ("ctx_reduce", {"drop": "all"}, "drop takes ordinals and ranges"),
         ("ctx_reduce", {"drop": "4-2"}, "drop takes ordinals and ranges"),
         ("ctx_reduce", {"drop": "3-999999999"}, "there is no message 999999999"),
+        ("ctx_reduce", {"drop": 0}, "there is no message 0"),
         ("ctx_note", {"action": "burn"}, "action must be one of write, read, update, dismiss"),
         ("ctx_note", {"action": "write"}, "content is required"),
         ("ctx_note", {"action": "dismiss"}, "dismiss needs note_id"),

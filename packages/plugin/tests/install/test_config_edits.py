@@ -130,6 +130,7 @@ def test_a_section_that_aliases_ours_follows_it():
         ("```yaml\na: 1\n```\n", "Line 1 has a Markdown fence"),
         ("a: 1\nb: \x00\n", "line 2"),
         ("a: 1\n---\nb: 2\n", "line 2"),
+        ("? [{a: 1}]\n: 2\n", "config.yaml"),
         ("# a list\n- a\n", "line 2: it holds no settings"),
         ("a: 1\ncontext: compressor\n", "line 2: context must hold settings"),
         ("plugins:\n  enabled: weather\n", "line 2: plugins.enabled is not a list"),

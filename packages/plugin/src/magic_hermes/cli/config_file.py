@@ -25,7 +25,7 @@ def read_config(home: Path) -> dict[str, Any]:
         return {}
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}") from error
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, TypeError) as error:
         # The parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""

@@ -138,7 +138,7 @@ def _load(path: Path, text: str) -> dict[str, Any]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             data = yaml.load(text)
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, TypeError) as error:
         raise SetupError(f"{path}{_problem(error, text)}.", _remedy(text)) from error
     if data is not None and not isinstance(data, dict):
         reason = f"{path}, line {_line_at(text, Splicer(text).root.start)}: it holds no settings."

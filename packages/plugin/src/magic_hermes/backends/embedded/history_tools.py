@@ -126,5 +126,6 @@ def _page(text: str, arguments: Arguments, call: str) -> str:
 
 
 def _check_ordinal(binding: Binding, ordinal: int) -> None:
-    if not 0 < ordinal <= (count := len(binding.transcript.entries)):
+    count = len(binding.transcript.entries)
+    if not 0 < ordinal <= count:
         raise ToolError(f"there is no message {ordinal}; ordinals run from 1 to {count}")

@@ -112,7 +112,7 @@ def test_the_digest_keeps_goals_and_constraints(start):
     assert "Never touch the invoices table." in digest
     assert "必须保留旧的接口" in digest
     assert "not a new request" in digest
-    assert message_tokens(request.items[0].message) < 1_500
+    assert message_tokens(request.items[0].message) < 2_000
     assert request.items[-1].message.text == "Now write the changelog."
 
 

@@ -25,11 +25,12 @@ def main() -> None:
         metavar=("NAME", "PYTHON", "HERMES_HOME"),
         help="also run the engine that this home selects; the home is only read",
     )
+    add("--quick", action="store_true", help="overhead: leave out the 10,000-message conversation")
     add("--json", action="store_true")
     arguments = parser.parse_args()
     chosen = [each for each in engines.ours() if not arguments.only or each.name in arguments.only]
     if arguments.part == "overhead":
-        for name, value in overhead.measure(chosen):
+        for name, value in overhead.measure(chosen, quick=arguments.quick):
             print(json.dumps({name: value}) if arguments.json else f"{name:<72}{value}", flush=True)
         return
     others = [engines.other(name, python, Path(home)) for name, python, home in arguments.engine]

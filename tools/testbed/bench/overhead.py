@@ -25,10 +25,10 @@ _LATE_TURNS = 25  # the last 1,000, which take in the turns on which Hermes shed
 _LONG_CONVERSATION = 10_000
 
 
-def measure(engines: Sequence[Engine]) -> Figures:
+def measure(engines: Sequence[Engine], *, quick: bool) -> Figures:
     yield from _loading()
     for engine in engines:
-        for part in (_own_time, _long_conversation, _gateway):
+        for part in (_own_time, _gateway) if quick else (_own_time, _gateway, _long_conversation):
             with throwaway_home(engine) as home:
                 home.provider.auxiliary = summarise
                 for name, value in part(home):

@@ -36,6 +36,7 @@ def load() -> dict[str, float]:
         spent[manifest.name] = timed(lambda: original(self, manifest))
 
     manager._load_plugin = load_plugin
+    import_module("hermes_cli.commands")  # as the terminal and the gateway do, with or without us
     import_module("run_agent")
     import_module("hermes_cli.plugins").discover_plugins()
     first_agent = timed(lambda: new_engine().get_tool_schemas())

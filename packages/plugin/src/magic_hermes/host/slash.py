@@ -36,8 +36,9 @@ _plugin: dict[str, Any] = {}
 
 def register(ctx: Any) -> None:
     ctx.register_hook("pre_gateway_dispatch", on_gateway_message)
-    _plugin.update(ctx=ctx, offered=set())
-    offer(COMMANDS)
+    if not quirks.is_one_shot():  # the first command makes Hermes import its terminal library
+        _plugin.update(ctx=ctx, offered=set())
+        offer(COMMANDS)
 
 
 def offer(commands: Mapping[str, str]) -> None:

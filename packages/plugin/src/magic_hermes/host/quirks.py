@@ -22,7 +22,8 @@ def is_background_review() -> bool:
 def is_one_shot() -> bool:
     """`hermes -z` and `hermes chat -q` exit after their turn, taking background work with them."""
     options = {word.partition("=")[0] for word in sys.argv[1:]}
-    return "hermes_cli.oneshot" in sys.modules or bool(options & {"-q", "--query"})
+    asks_once = "chat" in options and bool(options & {"-q", "--query"})  # a gateway's -q is quiet
+    return asks_once or "-z" in options or "hermes_cli.oneshot" in sys.modules
 
 
 def sees_images(provider: str, model: str) -> bool:

@@ -117,6 +117,28 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
     assert not re.search(r"§\d+§|\[folded|<session-history|<earlier-conv", stored_by_hermes(home))
 
 
+@pytest.mark.parametrize("with_tools", [True, False])
+def test_hermes_is_relieved_of_folded_history(either, with_tools):
+    home, turns = either, 14
+    eager = "setattr(__import__('sys').modules['magic_hermes.host.shedding'], 'WORTH_MESSAGES', 8)"
+    with Hermes(home) as hermes:
+        hermes.say("The vault is number 9921.")
+        hermes.ask("evaluate", expression=eager)
+        for number in range(turns):
+            prose = " ".join(f"Topic {number} has point {n} to settle." for n in range(900))
+            steps = [reading(source_file(home, 5))] * with_tools
+            assert not hermes.say(f"Topic {number}?", *steps, prose).failed
+        before = hermes.say("And now?").requests[-1]
+        held = hermes.ask("evaluate", expression="len(surface.history)")
+        hermes.restart()
+        assert hermes.say("Once more.").requests[0].messages[-3].text == before.prompt
+        assert "The vault is number 9921." in ask_tool(hermes, "ctx_search", query="vault number")
+    total = (4 if with_tools else 2) * turns + 4
+    assert held < total - 8
+    assert len(journalled(home, hermes.session)) == message_count(home) == total + 6
+    assert home.provider.rejected == []
+
+
 def test_undo_into_folded_history(either):
     home = either
     with Hermes(home, "cli") as hermes:

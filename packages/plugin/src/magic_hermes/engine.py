@@ -111,7 +111,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         """Asked before each request, which marks this as the agent that is speaking."""
         with failing_open("noting the agent"):
             seats.remember(self._seat)
-        return True
+        return not self.should_compress()
 
     def compress(
         self,

@@ -22,7 +22,10 @@ def is_due(conversation: Conversation) -> bool:
     if history.released < conversation.transcript.released:
         return False  # done since that request
     head = history.sent[: _sheddable(conversation, history)]
-    return len(head) >= WORTH_MESSAGES or sum(len(m.text) for m in head) >= WORTH_CHARS
+    if len(head) < WORTH_MESSAGES and sum(len(m.text) for m in head) < WORTH_CHARS:
+        return False
+    conversation.save()
+    return conversation.transcript.saved
 
 
 def compress(seat: Seat, messages: HostMessages, *, force: bool) -> int:
@@ -36,7 +39,8 @@ def compress(seat: Seat, messages: HostMessages, *, force: bool) -> int:
             _compact(seat, conversation, messages)
         history = conversation.transcript.record(read)
         conversation.save(urgent=True)
-        if count := _sheddable(conversation, history):
+        count = _sheddable(conversation, history) if conversation.transcript.saved else 0
+        if count:
             conversation.transcript.release(history.matches[count])
             conversation.save(urgent=True)
         return count
@@ -55,7 +59,7 @@ def _compact(seat: Seat, conversation: Conversation, messages: HostMessages) -> 
 
 def _sheddable(conversation: Conversation, history: History) -> int:
     """Up to the start of the turn in which the latest request's history begins."""
-    if conversation.latest is None or not conversation.transcript.saved:
+    if conversation.latest is None:
         return 0
     items = conversation.latest.fitted.items
     first_shown = next((item.position for item in items if item.ref), 0)

@@ -23,6 +23,7 @@ _CALLS_PER_TURN = 37
 _EARLY_TURNS = 5  # the first 200 messages
 _LATE_TURNS = 25  # the last 1,000, which take in the turns on which Hermes sheds
 _LONG_CONVERSATION = 10_000
+_USERS = (100, 150, 200)  # Hermes keeps 128 agents, so the last two should agree
 
 
 def measure(engines: Sequence[Engine], *, quick: bool) -> Figures:
@@ -86,17 +87,19 @@ def _long_conversation(home: Home) -> Figures:
 
 
 def _gateway(home: Home) -> Figures:
-    with Hermes(home) as hermes:
+    with Hermes(home, "gateway") as hermes:
         process, counts = psutil.Process(hermes.process.pid), []
-        for number in range(1, 101):
-            user = {"platform": "telegram", "user_id": f"user{number}"}
-            hermes.say("Hello.", session=f"conversation{number}", **user)
-            if number % 50 == 0:
+        for number in range(1, _USERS[-1] + 1):
+            hermes.say("Hello.", user=f"user{number}")
+            if number in _USERS:
                 counts.append((len(process.children()), process.num_threads(), process.num_fds()))
-    for name, (half, whole) in zip(
-        ("processes", "threads", "descriptors"), zip(*counts, strict=True), strict=True
-    ):
-        yield f"{name} after 50 and 100 users", f"{half}, {whole}"
+    names = ("child processes", "threads", "descriptors")
+    for name, values in zip(names, zip(*counts, strict=True), strict=True):
+        yield f"{name} after {_listed(_USERS)} gateway users", _listed(values)
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return ", ".join(map(str, numbers))
 
 
 def _prose(turn: int, part: int) -> str:

@@ -73,6 +73,7 @@ def test_five_one_shot_runs_at_once_while_a_sidecar_never_answers(magic, node):
     wrapper = magic.root / "node"
     wrapper.write_text(
         f'#!/bin/sh\n[ "$1" = --version ] && exec {shlex.quote(str(node))} "$@"\n'
+        'echo started >>"$0.log"\n'
         "exec cat 3>&1 >/dev/null\n"
     )
     wrapper.chmod(0o755)
@@ -80,4 +81,6 @@ def test_five_one_shot_runs_at_once_while_a_sidecar_never_answers(magic, node):
     with ThreadPoolExecutor(5) as pool:
         runs = list(pool.map(lambda n: magic.run_hermes("-z", f"Question {n}."), range(5)))
     assert [(run.returncode, run.stdout[:6]) for run in runs] == [(0, "Reply ")] * 5
+    # Each waits once to learn of the tools and commands, and once for its request.
+    assert wrapper.with_suffix(".log").read_text().count("started") == 2 * 5
     wait_until(lambda: not processes_of(magic))

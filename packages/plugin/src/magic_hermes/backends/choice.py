@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 
@@ -21,12 +20,10 @@ def choose_backends(settings: Settings, notify: Callable[[str], None]) -> Backen
         return EmbeddedBackends()
     try:
         runtime = bridge.find_runtime()
-        with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
-            bridge.list_commands(runtime)  # raises if its config switches it off
+        from .magic_context import MagicContextBackends
+
+        return MagicContextBackends(runtime)
     except bridge.Unavailable as error:
         is_expected = settings.backend == "auto" and isinstance(error, _ABSENT)
         (logger.info if is_expected else notify)(f"using the embedded backend. {error}")
         return EmbeddedBackends()
-    from .magic_context import MagicContextBackends
-
-    return MagicContextBackends(runtime)

@@ -1,5 +1,5 @@
 """The official Magic Context runtime, through the bridge. It decides; we translate."""
 
-from .backend import MagicContextBackends
+from .offer import MagicContextBackends
 
 __all__ = ["MagicContextBackends"]

@@ -15,8 +15,6 @@ from magic_hermes_governor.redaction import mask
 
 from ...host import quirks
 from ...model import Usage
-from ...scope import Scope
-from ..embedded import EmbeddedBackends
 from ..protocol import Backend, Binding, CommandOutput, Request
 from . import tools
 from .branch import Branch
@@ -31,34 +29,11 @@ from .why import explain
 from .withdrawn import Withdrawals
 
 RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
+SLOW_FAILURE_SECONDS = 4
+REST_SECONDS = 60
 _FEWEST_KEPT = 4
 _NOTIFY_SECONDS = 10
 _EMERGENCY_SECONDS = 120
-_SLOW_FAILURE_SECONDS = 4
-_REST_SECONDS = 60
-
-
-class MagicContextBackends:
-    name = "magic-context"
-
-    def __init__(self, runtime: bridge.Runtime) -> None:
-        self._runtime = runtime
-
-    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
-        try:
-            return tools.extended(bridge.tool_schemas(self._runtime, scope.directory))
-        except bridge.BridgeError:
-            # The arguments are the same, and an agent cannot be given tools later.
-            return EmbeddedBackends().tool_schemas(scope)
-
-    def commands(self) -> dict[str, str]:
-        with suppress(bridge.BridgeError):
-            offered = bridge.list_commands(self._runtime)
-            return {c.name: c.description for c in offered if c.name.startswith("ctx-")}
-        return {}
-
-    def open(self, binding: Binding) -> Backend:
-        return MagicContextBackend(self._runtime, binding)
 
 
 class MagicContextBackend(Backend):
@@ -178,8 +153,8 @@ class MagicContextBackend(Backend):
                 # Sending both passes would cost the provider's cache twice.
                 render = self._render(request.system)
         except bridge.BridgeError as error:
-            if time.monotonic() - started > _SLOW_FAILURE_SECONDS:  # as on a locked store
-                self._resting_until = time.monotonic() + _REST_SECONDS
+            if time.monotonic() - started > SLOW_FAILURE_SECONDS:  # as on a locked store
+                self._resting_until = time.monotonic() + REST_SECONDS
             self._binding.log("error", {"error": mask(str(error))})
             self._binding.notify(f"{error} The conversation goes on, kept inside the window.")
             return

@@ -172,6 +172,7 @@ def test_odd_characters_survive(either):
 def test_two_processes_on_one_conversation(either):
     home, turns = either, 4
     together = threading.Barrier(2)
+    home.expected_failure = "could not render"  # two copies of upstream can pick one tag number
 
     def talk(hermes, name):
         for number in range(turns):
@@ -183,7 +184,7 @@ def test_two_processes_on_one_conversation(either):
         with Hermes(home, session=left.session) as right, ThreadPoolExecutor(2) as pool:
             list(pool.map(talk, (left, right), ("left", "right")))
         left.restart()
-        left.say("Both of you.")
+        assert "could not render" not in left.say("Both of you.").shown
     said = "\n".join(text for _, text in journalled(home, left.session))
     assert all(f"From the {side}, {n}" in said for side in ("left", "right") for n in range(turns))
 

@@ -31,6 +31,7 @@ class Home:
         self.journal = self.hermes / "magic-hermes" / "journal.db"
         self.store = root / ".local" / "share" / "cortexkit" / "magic-context" / "context.db"
         self.environment = offline.environment(root, provider.url)
+        self.expected_failure: str | None = None
         offline.lay_out(root)
         self.configure(offline.config(provider.url, provider.window))
 
@@ -116,7 +117,9 @@ class Home:
             return connection.execute(sql, parameters).fetchall()
 
     def failures(self) -> list[str]:
-        """What the plugin logged as having failed open."""
+        """What the plugin logged as having failed open, unless the test expects it."""
         log = self.hermes / "logs" / "agent.log"
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-        return [line for line in lines if "magic-hermes: " in line and " failed: " in line]
+        failed = [line for line in lines if "magic-hermes: " in line and " failed: " in line]
+        expected = self.expected_failure
+        return [line for line in failed if not (expected and expected in line)]

@@ -82,9 +82,8 @@ def shown_since_the_turn(hermes):
 def dream(hermes, task):
     """Run /ctx-dream in the terminal, and return its report however late that comes."""
     hermes.say(f"/ctx-dream {task}")
-    return eventually(
-        lambda: "Backlog at run end" in (text := shown_since_the_turn(hermes)) and text
-    )
+    outcome = re.compile(rf"(Ran|Failed|Skipped|Busy)[^:\n]*: {task}")
+    return eventually(lambda: outcome.search(text := shown_since_the_turn(hermes)) and text)
 
 
 def remember(hermes, *contents, **options):
@@ -113,6 +112,7 @@ def make_due(home, task="curate"):
 
 def alter_store(home, sql, *parameters):
     with closing(sqlite3.connect(home.store, timeout=PATIENCE)) as store, store:
+        store.create_function("mc_privileged_writer", 0, lambda: 0)  # 0.33's triggers call it
         store.execute(sql, parameters)
 
 

@@ -37,6 +37,8 @@ def session(upstream_root, tmp_path):
 @pytest.mark.skipif(not OLD_ROOT, reason=f"name an older copy in {OLD_ROOT_VARIABLE}")
 def test_an_old_store_is_refused_then_drained_and_migrated(cli, session, upstream_root, spawn):
     old, new = bridge.read_copy(OLD_ROOT), bridge.read_copy(upstream_root)
+    if old.lane >= new.lane:
+        pytest.skip(f"{OLD_ROOT_VARIABLE} is not older than the copy under test")
     store = bridge.store_path(new)
     write = {"action": "write", "category": "CONSTRAINTS", "content": MEMORY}
     session(old.root).call_tool([], "ctx_memory", write, timeout=300)

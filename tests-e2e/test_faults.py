@@ -125,15 +125,15 @@ def test_a_dropped_connection_is_not_taken_for_an_overflow(embedded):
 
 
 def test_the_summary_at_the_iteration_limit_fits(either):
+    provider = either.provider
     with Hermes(either) as hermes:
         work(hermes, 7, lines=1800)
-        either.provider.auxiliary = lambda request: Reply("So far, so good.")
+        # Hermes 0.19 asks for it without tools, and 0.22 with them.
+        provider.auxiliary = provider.default = lambda request: Reply("So far, so good.")
         reads = [reading(source_file(either)) for _ in range(2)]
         assert "So far, so good." in hermes.say("Go on.", *reads, max_iterations=2).reply
         assert "So far, so good." in hermes.say("Thanks.").requests[0].text
-    assert [
-        request.rejection for request in either.provider.auxiliary_requests if request.rejection
-    ] == []
+    assert not any(each.rejection for each in provider.requests + provider.auxiliary_requests)
 
 
 def test_one_result_larger_than_the_window(either):

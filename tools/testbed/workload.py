@@ -123,8 +123,8 @@ def recover(hermes: Hermes, fact: Fact, *, expand: bool = False) -> tuple[bool, 
 
 def _next_look(request: Request, fact: Fact, calls: int) -> Call | None:
     if not calls:
-        # Whatever the engine calls its search; Hermes' own tools here have no such name.
-        search = re.search(r'"name": "(\w+_(?:search|grep))"', json.dumps(request.tools))
+        # Whatever the engine calls its search. `tool_search` is Hermes' own.
+        search = re.search(r'"name": "((?!tool_)\w+_(?:search|grep))"', json.dumps(request.tools))
         return Call(search[1], {"query": fact.query}) if search else None
     if not request.offers("ctx_expand"):
         return None

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+from ruamel.yaml import YAML
 
 from ..hermes import Hermes
 from ..home import Home
@@ -79,6 +80,7 @@ def _run(engine: Engine, turns: int, seed: int, down: bool) -> Result:
         provider.auxiliary = unavailable if down else partial(summarise, seconds=SUMMARISER_SECONDS)
         workload = Workload(home.project, turns, seed=seed)
         hermes.say("Hello.")  # start-up is measured apart
+        _require_selected_engine(engine, hermes)
         done = [hermes.say(task.prompt, *task.replies) for task in workload]
         paid = [request for request in provider.requests if not request.rejection]
         auxiliary = sum(request.tokens for request in provider.auxiliary_requests) * (not down)
@@ -97,6 +99,17 @@ def _run(engine: Engine, turns: int, seed: int, down: bool) -> Result:
         percentile(waits, 0.95),
         peak // 2**20,
     )
+
+
+def _require_selected_engine(engine: Engine, hermes: Hermes) -> None:
+    """Hermes falls back to its own compressor quietly, and the row would be a second baseline."""
+    config = YAML().load(hermes.home.hermes / "config.yaml")
+    selected = config.get("context", {}).get("engine", "compressor")
+    running = hermes.ask("evaluate", expression="surface.agent.context_compressor.name")
+    if running != selected:
+        log = (hermes.home.hermes / "logs" / "agent.log").read_text(errors="replace")
+        reasons = "\n".join(re.findall(r"Context engine '.*", log))
+        raise SystemExit(f"{engine.name}: Hermes ran {running!r}, not {selected!r}.\n{reasons}")
 
 
 def _peak_bytes(hermes: psutil.Process) -> int:

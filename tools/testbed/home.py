@@ -35,12 +35,15 @@ class Home:
         offline.lay_out(root)
         self.configure(offline.config(provider.url, provider.window))
 
+    def config(self) -> Any:
+        path = self.hermes / "config.yaml"
+        return YAML().load(path) if path.exists() else {}
+
     def configure(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        path, yaml = self.hermes / "config.yaml", YAML()
-        config = yaml.load(path) if path.exists() else {}
+        config = self.config()
         for section, values in changes.items():
             config.setdefault(section, {}).update(values)
-        yaml.dump(config, path)
+        YAML().dump(config, self.hermes / "config.yaml")
 
     def install(self, *arguments: str) -> None:
         done = self.magic_hermes("install", *arguments)
@@ -116,10 +119,13 @@ class Home:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
             return connection.execute(sql, parameters).fetchall()
 
+    def log(self) -> str:
+        path = self.hermes / "logs" / "agent.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
     def failures(self) -> list[str]:
         """What the plugin logged as having failed open, unless the test expects it."""
-        log = self.hermes / "logs" / "agent.log"
-        lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+        lines = self.log().splitlines()
         failed = [line for line in lines if "magic-hermes: " in line and " failed: " in line]
         expected = self.expected_failure
         return [line for line in failed if not (expected and expected in line)]

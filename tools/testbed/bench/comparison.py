@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from ruamel.yaml import YAML
 
 from ..hermes import Hermes
 from ..home import Home
@@ -103,12 +102,10 @@ def _run(engine: Engine, turns: int, seed: int, down: bool) -> Result:
 
 def _require_selected_engine(engine: Engine, hermes: Hermes) -> None:
     """Hermes falls back to its own compressor quietly, and the row would be a second baseline."""
-    config = YAML().load(hermes.home.hermes / "config.yaml")
-    selected = config.get("context", {}).get("engine", "compressor")
+    selected = hermes.home.config().get("context", {}).get("engine", "compressor")
     running = hermes.ask("evaluate", expression="surface.agent.context_compressor.name")
     if running != selected:
-        log = (hermes.home.hermes / "logs" / "agent.log").read_text(errors="replace")
-        reasons = "\n".join(re.findall(r"Context engine '.*", log))
+        reasons = "\n".join(re.findall(r"Context engine '.*", hermes.home.log()))
         raise SystemExit(f"{engine.name}: Hermes ran {running!r}, not {selected!r}.\n{reasons}")
 
 

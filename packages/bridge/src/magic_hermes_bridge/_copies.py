@@ -128,7 +128,7 @@ def _npm_prefixes() -> Iterator[tuple[str, Path]]:
     yield from (("pi", prefix) for prefix in sorted(home.glob(".pi/*/npm")))
     yield from (("omp", home / name) for name in (".omo/npm", ".omp/plugins"))
     yield from (("pi", home / name) for name in (".pi/npm", ".pi/agent"))
-    # Pi used to install its packages globally, beside the npm on PATH.
+    # An older Pi installs its packages globally, beside the npm on PATH.
     yield from (("npm", Path(entry).parent / "lib") for entry in search_path())
     cache = xdg("XDG_CACHE_HOME", ".cache") / "opencode"
     per_package = sorted(cache.glob(f"packages/{manifest().package}*"))

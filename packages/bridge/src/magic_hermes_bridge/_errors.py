@@ -83,7 +83,7 @@ class UpstreamError(BridgeError):
 
 
 class HistoryRewound(BridgeError):
-    """The branch no longer holds history that upstream has summarised, dropped or indexed.
+    """The branch lacks history that upstream has summarised, dropped or indexed.
 
     Upstream cannot take that back, so the conversation goes on in `Session.fork`.
     """

@@ -63,7 +63,7 @@ def _item(transcript: Transcript, ordinal: int) -> Item:
 
 
 def _rules(asked: Sequence[Item]) -> Iterator[str]:
-    # Masked before it is cut: half a key is no longer recognisable.
+    # Masked before it is cut: half a key is not recognisable.
     masked = [item._replace(message=Message("user", mask(item.message.text))) for item in asked]
     refs = {item.position: item.ref for item in asked}
     lines = digest.extend((), masked, _RULE_TOKENS)

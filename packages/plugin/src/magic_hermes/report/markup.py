@@ -28,7 +28,7 @@ def joined(*children: str) -> Html:
 
 
 def shortened(text: str, chars: int) -> str:
-    """Masked first: a key that is cut in two is no longer recognised."""
+    """Masked first: a key that is cut in two is not recognised."""
     text = " ".join(mask(text).split())
     return text if len(text) <= chars else f"{text[: chars - 1].rstrip()}…"
 

@@ -95,7 +95,7 @@ class EmbeddedBackend(Backend):
         ]
 
     def _withdraw(self, missing_memories: set[int]) -> str:
-        """Stop showing what the model must no longer see. Returns the cause for a fold, if any."""
+        """Stop showing what the model must not see. Returns the cause for a fold, if any."""
         if self._binding.note_scope():
             self._hints.drop_all()
             return "scope"

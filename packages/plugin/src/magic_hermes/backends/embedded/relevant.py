@@ -167,7 +167,7 @@ def _hint(ref: str, source: str, text: str, held: Sequence[Postings]) -> Hint:
 
 
 def _line(text: str, chars: int) -> str:
-    # Masked before it is cut: half a key is no longer recognisable.
+    # Masked before it is cut: half a key is not recognisable.
     line = " ".join(mask(text[: _SCANNED_CHARS * 4]).split())
     line = re.sub(r"<(?=/?\s*recalled)", "‹", line, flags=re.IGNORECASE)
     return line if len(line) <= chars else f"{line[:chars]}…"

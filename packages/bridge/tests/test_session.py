@@ -83,6 +83,17 @@ def test_a_rewind_replaces_the_tail(probe):
     assert chat.act("facts")["branch"] == [[ids[0], None], [ids[1], ids[0]], [ids[2], ids[1]]]
 
 
+def test_a_branch_can_be_walked_from_its_leaf_only_while_it_grows(probe):
+    chat = probe()
+    chat.turn("One.")
+    chat.turn("Two.")
+    assert chat.act("walk") == [entry.id for entry in chat.branch]
+    del chat.branch[1]  # the entries after it keep their ids, and change their ancestors
+    assert chat.act("walk") == []
+    chat.ask("Three.")
+    assert chat.act("walk") == [entry.id for entry in chat.branch]
+
+
 def test_a_summary_of_lost_messages_asks_for_a_fork(probe):
     chat = probe()
     chat.ask("Read.")

@@ -61,6 +61,13 @@ export default function (pi) {
       registered: ctx.modelRegistry.find("any", "model"),
       branch: ctx.sessionManager.getBranch().map(({ id, parentId }) => [id, parentId]),
     }),
+    walk(_, { sessionManager }) {
+      const ids = [];
+      for (let id = sessionManager.getLeafId?.(); id; id = sessionManager.getEntry(id).parentId) {
+        ids.unshift(id);
+      }
+      return ids;
+    },
     async history() {
       const { SessionManager, loadEntriesFromFile } = await import(
         "@earendil-works/pi-coding-agent"

@@ -12,6 +12,7 @@ import { notify } from "./hermes.mjs";
  * @typedef {object} Conversation
  * @property {string} id
  * @property {import("./messages.mjs").Entry[]} entries
+ * @property {boolean} [onlyGrew]
  * @property {Model} [model]
  * @property {number | null} [tokens]
  * @property {string} [systemPrompt]
@@ -64,7 +65,20 @@ export function createContext(conversation, { project, hasUI }) {
       getSessionId: () => conversation.id,
       // Upstream caches by the array's identity, so it must not see one grow.
       getBranch: () => conversation.entries.slice(),
+      ...(conversation.onlyGrew && walkFromLeaf(conversation.entries)),
     },
+  };
+}
+
+/**
+ * With these, upstream reads only the new entries. It takes a known id to have the ancestors that
+ * it had before, which a rewind can change.
+ * @param {Conversation["entries"]} entries
+ */
+function walkFromLeaf(entries) {
+  return {
+    getLeafId: () => entries.at(-1)?.id ?? null,
+    getEntry: (/** @type {string} */ id) => entries.findLast((entry) => entry.id === id),
   };
 }
 

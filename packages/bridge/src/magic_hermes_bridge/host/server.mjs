@@ -104,6 +104,7 @@ export class Server {
         throw reason?.kind ? new Failure("refused", error.message, { reason }) : error;
       });
     if (!changes.messages) throw new Error("it could not render this request; its log says why");
+    session.onlyGrew = session.entries.length > 0;
     const messages = renderedMessages(changes.messages, session.additions);
     const render = { systemPrompt: session.systemPrompt, messages };
     const summarisedThrough = session.checkCoverage();

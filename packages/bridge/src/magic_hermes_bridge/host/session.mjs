@@ -37,6 +37,8 @@ export class Session {
   tokens = null;
   /** The caller's prompt, with upstream's guidance once a turn has begun. */
   systemPrompt = "";
+  /** Whether upstream has read this branch, and it has lost no entry since. */
+  onlyGrew = false;
   renderer = new Renderer();
   #upstream;
   #parentId;
@@ -70,6 +72,7 @@ export class Session {
     if (tokens !== undefined) this.tokens = tokens;
     this.#hostPrompt = systemPrompt ?? this.#hostPrompt;
     this.#mayHaveRewound ||= keep < this.entries.length;
+    this.onlyGrew &&= keep === this.entries.length;
     this.entries.length = keep;
     for (const added of entries) {
       const entry = toPiEntry(added, this.entries.at(-1));

@@ -31,6 +31,7 @@ from .withdrawn import Withdrawals
 RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
 SLOW_FAILURE_SECONDS = 4
 REST_SECONDS = 60
+_NEARLY_FULL = 0.95
 _FEWEST_KEPT = 4
 _NOTIFY_SECONDS = 10
 _EMERGENCY_SECONDS = 120
@@ -148,10 +149,6 @@ class MagicContextBackend(Backend):
             if transcript.entries[-1].role == "user":
                 self._carry_over.advance()
             render = self._render(request.system)
-            if self._view.has_new_summary(render):
-                # Upstream removes the messages under a summary one pass after it first shows it.
-                # Sending both passes would cost the provider's cache twice.
-                render = self._render(request.system)
         except bridge.BridgeError as error:
             if time.monotonic() - started > SLOW_FAILURE_SECONDS:  # as on a locked store
                 self._resting_until = time.monotonic() + REST_SECONDS
@@ -162,8 +159,21 @@ class MagicContextBackend(Backend):
         transcript.set_state("injected memories", self._view.memories())
 
     def _render(self, system: str) -> bridge.Render:
-        branch = self._branch.current()
-        return self._link.call(lambda s: s.render(branch, system, timeout=RENDER_SECONDS))
+        branch, expected = self._branch.current(), self._branch.expected_tokens()
+
+        def render(tokens: int | None = None) -> bridge.Render:
+            return self._link.call(
+                lambda s: s.render(branch, system, tokens=tokens, timeout=RENDER_SECONDS)
+            )
+
+        if expected > _NEARLY_FULL * (self._binding.model.window - self._binding.budget.reply):
+            # From usage alone upstream learns this a request late, after the governor has folded.
+            # One pass only, since each may now wait for the historian.
+            return render(expected)
+        # Upstream removes the messages under a summary one pass after it first shows it. Sending
+        # both passes would cost the provider's cache twice.
+        first = render()
+        return render() if self._view.has_new_summary(first) else first
 
     def _summarise(self, seconds: float = 3600) -> int:
         """Run the historian now. Returns the last ordinal under a summary if it got further."""
@@ -172,6 +182,7 @@ class MagicContextBackend(Backend):
         done = self._link.call(lambda s: s.compact(branch, timeout=seconds))
         if not done.progressed:  # upstream keeps 20 messages, however large they are
             done = self._link.call(lambda s: s.compact(branch, keep=_FEWEST_KEPT, timeout=seconds))
+        self._branch.forget_usage()
         for notice in done.notices:
             if notice.level in ("warning", "error"):
                 self._host.notify(notice)

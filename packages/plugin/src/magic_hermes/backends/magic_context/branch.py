@@ -8,16 +8,19 @@ from functools import partial
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.journal.records import Entry
 from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.tokens import message_tokens
 
 from ...model import Model, Usage
 from .pi import Json, to_pi
+
+_NO_USAGE = (-1, Usage())
 
 
 class Branch:
     def __init__(self, transcript: Transcript, model: Callable[[], Model] = Model) -> None:
         self._transcript, self._model = transcript, model
         self._entries: list[bridge.Entry] = []
-        self._usage: tuple[int, Usage] = (-1, Usage())
+        self._usage = _NO_USAGE
         self.ordinals: dict[str, int] = {}
 
     def current(self) -> Sequence[bridge.Entry]:
@@ -35,6 +38,17 @@ class Branch:
     def expect_reply(self, usage: Usage) -> None:
         """Pi reports usage on the assistant's message, which the journal does not have yet."""
         self._usage = (len(self._transcript.entries), usage)
+
+    def forget_usage(self) -> None:
+        self._usage = _NO_USAGE
+
+    def expected_tokens(self) -> int:
+        """The last request and what has been said since, or 0 if its size is not known."""
+        at, usage = self._usage
+        since = self._transcript.entries[at:] if usage.prompt else []
+        if not since:
+            return 0
+        return usage.prompt + sum(message_tokens(self._transcript.read(entry)) for entry in since)
 
     def _entry(self, at: int, entry: Entry) -> bridge.Entry:
         return bridge.Entry(entry.ref, int(entry.created * 1000), partial(self._message, at, entry))

@@ -6,9 +6,11 @@ import asyncio
 import io
 import json
 import os
+import socket
 import sys
 import threading
 import time
+import urllib.request
 import uuid
 from pathlib import Path
 from typing import Any
@@ -160,7 +162,22 @@ def say(surface: Any, interrupt_when: str = "", **arguments: Any) -> dict[str, A
     return {**outcome, "session": surface.session}
 
 
+def keep_to_loopback() -> None:
+    """Guards this process in place of the home's proxy variables, which would distort timings:
+    given those, Hermes loads its certificate bundle five times a request instead of three."""
+    resolve = socket.getaddrinfo
+
+    def resolve_loopback(host: Any, *arguments: Any, **options: Any) -> Any:
+        if host not in ("127.0.0.1", "localhost", b"127.0.0.1", b"localhost"):
+            raise socket.gaierror(f"{host!r} is outside the testbed")
+        return resolve(host, *arguments, **options)
+
+    socket.getaddrinfo = resolve_loopback
+    urllib.request.getproxies = dict
+
+
 def main(kind: str, session: str) -> None:
+    keep_to_loopback()
     commands, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -59,6 +59,22 @@ def test_memories_and_notes_come_over_once_and_later_changes_follow(magic, herme
     assert notes(magic) == [(NOTE, "dismissed")]
 
 
+def test_a_memory_archived_in_magic_context_stays_away_until_it_is_said_again(magic, hermes):
+    switch(hermes, "magic-context")
+    ask_tool(hermes, "ctx_memory", action="archive", ids=[1])
+    assert "brought over" not in hermes.say("Thanks.").shown
+    switch(hermes, "embedded")
+    listed = ask_tool(hermes, "ctx_memory", action="list")
+    assert FACTS[0] not in listed
+    assert "larder" in listed
+
+    remember(hermes, FACTS[0])
+    switch(hermes, "magic-context")
+    hermes.say("Hello.")
+    switch(hermes, "embedded")
+    assert FACTS[0] in ask_tool(hermes, "ctx_memory", action="list")
+
+
 def test_a_move_that_was_refused_or_cut_short_resumes_without_doubles(magic, hermes):
     magic.configure_upstream({"memory": {"enabled": False}})
     switch(hermes, "magic-context")

@@ -46,9 +46,9 @@ class MagicContextBackend(Backend):
         self._view = View()
         self._receipts = Receipts(binding)
         self._dream = BackgroundDream(runtime, binding, self._host)
-        self._carry_over = CarryOver(binding, self._call_upstream)
         self._resting_until = 0.0
         self._store = StoreLook(bridge.store_path(runtime.copy))
+        self._carry_over = CarryOver(binding, self._call_upstream, self._store)
         self._withdrawals = Withdrawals(binding, self._store)
 
     def observe_turn_start(self) -> None:
@@ -86,6 +86,7 @@ class MagicContextBackend(Backend):
                 )
 
     def observe_turn_end(self) -> None:
+        self._carry_over.retire_archived()
         if self._link.session and time.monotonic() >= self._resting_until:
             with suppress(bridge.BridgeError):  # the next render catches up, or reports it
                 self._link.session.end_turn(self._branch.current(), timeout=_NOTIFY_SECONDS)

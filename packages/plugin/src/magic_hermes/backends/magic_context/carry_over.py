@@ -11,12 +11,15 @@ import json
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal.facts import Fact, Facts, Kind
+from magic_hermes_store import StoreError
 
 from ..protocol import Binding
+from .look import StoreLook
 from .tools import CallUpstream
 
 _SECONDS_PER_TURN = 5.0
@@ -36,8 +39,8 @@ class _Refused(Exception):
 
 
 class CarryOver:
-    def __init__(self, binding: Binding, upstream: CallUpstream) -> None:
-        self._binding, self._upstream = binding, upstream
+    def __init__(self, binding: Binding, upstream: CallUpstream, store: StoreLook) -> None:
+        self._binding, self._upstream, self._store = binding, upstream, store
         self._refused: set[str] = set()
 
     def advance(self) -> None:
@@ -57,6 +60,19 @@ class CarryOver:
         if count:
             self._binding.notify(f"memories and notes brought over to Magic Context: {count}")
 
+    def retire_archived(self) -> None:
+        """A return to the embedded backend must not bring back what was forgotten meanwhile."""
+        holder = self._binding.scope.key
+        memories = Facts(self._binding.transcript.journal, "memory", holder)
+        with suppress(JournalError, StoreError):  # the next turn looks again
+            carried = {r.upstream_id: n for n, r in self._receipts(holder).items() if r.upstream_id}
+            archived = self._store.archived_since_written(carried) if carried else {}
+            for upstream_id, content in archived.items():
+                fact = memories.get(carried[upstream_id])
+                if fact.content == content:  # a replaced store uses the ids again
+                    memories.retire([fact.id])
+                    self._keep(holder, fact._replace(active=False), None)
+
     def _outstanding(self) -> Iterator[tuple[str, Fact, _Receipt | None]]:
         journal = self._binding.transcript.journal
         holders: dict[Kind, str] = {
@@ -64,11 +80,9 @@ class CarryOver:
             "note": self._binding.transcript.id,
         }
         for kind, holder in holders.items():
-            sql = "SELECT name, value FROM state WHERE conversation = ?"
-            receipts = dict(journal.query(sql, [_RECEIPT + holder]))
+            receipts = self._receipts(holder)
             for fact in reversed(Facts(journal, kind, holder).all()):
-                stored = receipts.get(str(fact.id))
-                earlier = _Receipt(*json.loads(stored)) if stored else None
+                earlier = receipts.get(fact.id)
                 is_current = _wording(fact) == (earlier.ref if earlier else "")
                 if not is_current and fact.ref not in self._refused:
                     yield holder, fact, earlier
@@ -102,6 +116,11 @@ class CarryOver:
             raise _Refused(result.text)
         named = _ID.search(result.text)
         return int(named[1]) if named else None
+
+    def _receipts(self, holder: str) -> dict[int, _Receipt]:
+        sql = "SELECT name, value FROM state WHERE conversation = ?"
+        rows = self._binding.transcript.journal.query(sql, [_RECEIPT + holder])
+        return {int(fact_id): _Receipt(*json.loads(stored)) for fact_id, stored in rows}
 
     def _keep(self, holder: str, fact: Fact, upstream_id: int | None) -> None:
         receipt = json.dumps(_Receipt(_wording(fact), upstream_id))

@@ -27,6 +27,10 @@ _MEMORIES = (
     " WHERE status IN ('active', 'permanent') AND superseded_by_memory_id IS NULL"
     " AND coalesce(expires_at > 1000 * strftime('%s', 'now'), 1)"
 )
+_ARCHIVED = (
+    "FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+    " AND status = 'archived' AND superseded_by_memory_id IS NULL"
+)
 
 
 class Historian(NamedTuple):
@@ -64,12 +68,13 @@ class StoreLook:
 
     def archived(self, memory_ids: Collection[int]) -> list[int]:
         """Those that were withdrawn, rather than merged into another."""
-        rows = self._rows(
-            "SELECT id FROM memories WHERE id IN (SELECT value FROM json_each(?))"
-            " AND status = 'archived' AND superseded_by_memory_id IS NULL ORDER BY id",
-            json.dumps(list(memory_ids)),
-        )
+        rows = self._rows(f"SELECT id {_ARCHIVED} ORDER BY id", json.dumps(list(memory_ids)))
         return [memory_id for (memory_id,) in rows]
+
+    def archived_since_written(self, memory_ids: Collection[int]) -> dict[int, str]:
+        """Their words, by id. Upstream leaves one archived that is written again."""
+        sql = f"SELECT id, content {_ARCHIVED} AND updated_at > last_seen_at"
+        return dict(self._rows(sql, json.dumps(list(memory_ids))))
 
     def open_notes(self, session: str) -> list[Fact]:
         return self._facts(

@@ -35,6 +35,11 @@ class Home:
         offline.lay_out(root)
         self.configure(offline.config(provider.url, provider.window))
 
+    @property
+    def private_store(self) -> dict[str, str]:
+        """Without this variable, any Pi on the machine would block the store's creation."""
+        return {"MAGIC_CONTEXT_TEST_DATA_DIR": str(self.store.parents[2])}
+
     def config(self) -> Any:
         path = self.hermes / "config.yaml"
         return YAML().load(path) if path.exists() else {}
@@ -67,8 +72,7 @@ class Home:
         self.environment |= {
             "MAGIC_CONTEXT_PACKAGE_ROOT": str(package_root),
             "MAGIC_HERMES_NODE": str(node),
-            # Marks the store as private, or any Pi on this machine would block its creation.
-            "MAGIC_CONTEXT_TEST_DATA_DIR": str(self.store.parents[2]),
+            **self.private_store,
         }
         self.configure_upstream({})
 

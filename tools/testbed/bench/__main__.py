@@ -5,14 +5,17 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import magic_hermes_bridge as bridge
+
 from . import engines, overhead
 from .comparison import compare, show
+from .control import compare_hosts, show_hosts
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description="See docs/benchmarks.md.")
     add = parser.add_argument
-    add("part", nargs="?", choices=["engines", "overhead"], default="engines")
+    add("part", nargs="?", choices=["engines", "overhead", "pi"], default="engines")
     add("--turns", type=int, default=40)
     add("--seed", type=int, default=1)
     add("--only", action="append", metavar="NAME", help="run just this engine, and the baseline")
@@ -28,6 +31,14 @@ def main() -> None:
     add("--quick", action="store_true", help="overhead: leave out the 10,000-message conversation")
     add("--json", action="store_true")
     arguments = parser.parse_args()
+    if arguments.part == "pi":
+        try:
+            costs = compare_hosts(bridge.find_runtime(), arguments.turns, arguments.seed)
+        except bridge.Unavailable as error:
+            raise SystemExit(f"{error.reason} {error.fix}") from None
+        fields = {host: {**cost._asdict(), "total": cost.total} for host, cost in costs.items()}
+        print(json.dumps(fields, indent=2) if arguments.json else show_hosts(costs))
+        return
     chosen = [each for each in engines.ours() if not arguments.only or each.name in arguments.only]
     if arguments.part == "overhead":
         for name, value in overhead.measure(chosen, quick=arguments.quick):

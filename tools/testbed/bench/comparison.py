@@ -19,9 +19,10 @@ from ..home import Home
 from ..provider import Provider
 from ..summariser import summarise, unavailable
 from ..workload import Workload, recover
+from .cost import cost_of
 from .engines import Engine
+from .table import table
 
-CACHED_PRICE = 0.1
 SUMMARISER_SECONDS = 2
 
 
@@ -65,7 +66,7 @@ def show(results: Sequence[Result]) -> str:
         )
         for each in results
     ]
-    return "\n".join("".join(cell.ljust(16) for cell in row).rstrip() for row in rows)
+    return table(rows)
 
 
 def percentile(values: Sequence[float], share: float) -> float:
@@ -81,16 +82,14 @@ def _run(engine: Engine, turns: int, seed: int, down: bool) -> Result:
         hermes.say("Hello.")  # start-up is measured apart
         _require_selected_engine(engine, hermes)
         done = [hermes.say(task.prompt, *task.replies) for task in workload]
-        paid = [request for request in provider.requests if not request.rejection]
-        auxiliary = sum(request.tokens for request in provider.auxiliary_requests) * (not down)
-        cost = auxiliary + sum(r.tokens - r.cached * (1 - CACHED_PRICE) for r in paid)
+        cost = cost_of(provider.requests, [] if down else provider.auxiliary_requests)
         peak = _peak_bytes(psutil.Process(hermes.process.pid))
         recovered = sum(recover(hermes, fact)[0] for fact in workload.facts)
     waits = [turn.seconds for turn in done]
     return Result(
         engine.name,
-        round(cost),
-        auxiliary,
+        cost.total,
+        cost.auxiliary,
         sum(turn.failed for turn in done),
         recovered,
         len(workload.facts),

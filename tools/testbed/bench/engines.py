@@ -28,8 +28,12 @@ def ours() -> list[Engine]:
     except bridge.Unavailable as error:
         print(f"Magic Context is left out. {error.reason}", file=sys.stderr)
         return [EMBEDDED]
+    return [EMBEDDED, magic_context(runtime)]
+
+
+def magic_context(runtime: bridge.Runtime) -> Engine:
     root, node = runtime.copy.root, runtime.node.path
-    return [EMBEDDED, Engine("magic-context", lambda home: home.use_magic_context(root, node))]
+    return Engine("magic-context", lambda home: home.use_magic_context(root, node))
 
 
 def other(name: str, python: str, hermes_home: Path) -> Engine:

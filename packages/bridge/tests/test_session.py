@@ -143,6 +143,14 @@ def test_the_extension_sees_what_later_series_need(probe, extension_root):
     assert (facts["hasUI"], chat.act("facts")["hasUI"]) == (False, True)
 
 
+def test_an_expected_size_ends_with_its_request(probe):
+    chat = probe()
+    chat.user("Hello.")
+    chat.render(tokens=16_000)
+    chat.reply()
+    assert chat.act("facts")["usage"]["tokens"] is None
+
+
 def test_any_text_survives_the_pipe(probe):
     odd = {"text": "\ud83d \0 \u2028 \r\n 漢字 🦀" * 20_000, "__proto__": {"a": 1}}
     assert probe().act("echo", **odd, nan=float("nan")) == {**odd, "nan": None}

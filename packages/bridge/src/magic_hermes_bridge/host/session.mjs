@@ -69,7 +69,8 @@ export class Session {
   async update({ keep, entries, more, model, systemPrompt, tokens }) {
     if (keep > this.entries.length) throw new Error("the sidecar lacks part of the branch");
     if (!isDeepStrictEqual(model, this.model)) this.model = model;
-    if (tokens !== undefined) this.tokens = tokens;
+    // An expected size is of one request, and must not outlast it.
+    if (tokens !== undefined || entries.length > 0) this.tokens = tokens ?? null;
     this.#hostPrompt = systemPrompt ?? this.#hostPrompt;
     this.#mayHaveRewound ||= keep < this.entries.length;
     this.onlyGrew &&= keep === this.entries.length;

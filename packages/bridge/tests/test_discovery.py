@@ -127,6 +127,15 @@ def test_a_named_node_is_the_only_candidate(tmp_path, monkeypatch, body, problem
         bridge.find_node()
 
 
+def test_a_node_that_hangs_is_named_unless_another_serves(tmp_path, monkeypatch):
+    monkeypatch.setattr(_node, "_VERSION_SECONDS", 2)
+    script(tmp_path / "a/bin/node", "exec /bin/sleep 60")
+    with pytest.raises(NodeMissing, match="a/bin/node --version` did not answer"):
+        bridge.find_node()
+    other = fake_node(tmp_path / "b/bin", "24.0.0")
+    assert bridge.find_node().path == other
+
+
 def test_node_is_fetched_from_conda_forge_once(tmp_path):
     with pytest.raises(NodeMissing, match="needs micromamba"):
         bridge.fetch_node()

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,12 +54,20 @@ def find_node() -> Node:
     """The first Node that is new enough. One that the environment names is the only candidate."""
     if named := os.environ.get(NODE_VARIABLE):
         return _named_node(named)
-    too_old = []
-    for node in filter(None, map(_probe, _candidates())):
-        if node.major >= MINIMUM_NODE:
+    too_old, unanswered = [], []
+    for path in dict.fromkeys(_candidates()):
+        try:
+            node = _probe(path)
+        except NodeMissing as error:
+            unanswered.append(error)
+            continue
+        if node and node.major >= MINIMUM_NODE:
             return node
-        too_old.append(f"{node.version} at {node.path}")
-    found = f"only {', '.join(dict.fromkeys(too_old))}" if too_old else "none"
+        if node:
+            too_old.append(f"{node.version} at {node.path}")
+    if unanswered:
+        raise unanswered[0]
+    found = f"only {', '.join(too_old)}" if too_old else "none"
     raise NodeMissing(f"Magic Context needs Node {MINIMUM_NODE} or newer; found {found}.", _FIX)
 
 
@@ -66,8 +75,9 @@ def fetch_node(prefix: Path | None = None, *, timeout: float = 900) -> Node:
     """Install conda-forge's Node into `prefix` (ours by default), unless it is already there."""
     prefix = (prefix or node_prefix()).absolute()
     executable = prefix / "bin" / "node"
-    if (node := _probe(executable)) and node.major >= MINIMUM_NODE:
-        return node
+    with suppress(NodeMissing):
+        if (node := _probe(executable)) and node.major >= MINIMUM_NODE:
+            return node
     make_private_directory(prefix.parent)
     _install(prefix, timeout)
     if (node := _probe(executable)) and node.major >= MINIMUM_NODE:
@@ -120,6 +130,7 @@ def _numbers_in(path: Path) -> list[int]:
 
 
 def _probe(path: Path) -> Node | None:
+    """None if it is no Node. One that is too slow to tell may be, so that is raised."""
     try:
         build = (path, path.stat().st_mtime_ns)
         if build not in _versions:
@@ -127,8 +138,13 @@ def _probe(path: Path) -> Node | None:
             if not (version := re.match(r"v(\d+\.\d+\.\d+)", shown)):
                 return None
             _versions[build] = version[1]
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError:
         return None
+    except subprocess.TimeoutExpired as error:
+        raise NodeMissing(
+            f"`{path} --version` did not answer within {_VERSION_SECONDS} s.",
+            f"Try again when the machine is less busy, or name another Node in {NODE_VARIABLE}.",
+        ) from error
     return Node(path, _versions[build])
 
 

@@ -21,6 +21,17 @@ def test_a_missing_runtime_warns_of_the_embedded_backend_unless_it_is_demanded(w
     assert set(statuses(examine(world, check_node, check_upstream)).values()) == {"FAIL"}
 
 
+def test_a_node_that_runs_out_of_time_is_no_failure(world, tmp_path, monkeypatch):
+    write(world.config, DEMAND)
+    node = tmp_path / "slow-node"
+    write(node, "#!/bin/sh\nexec /bin/sleep 60\n")
+    node.chmod(0o755)
+    monkeypatch.setenv("MAGIC_HERMES_NODE", str(node))
+    monkeypatch.setattr("magic_hermes_bridge._node._VERSION_SECONDS", 0.2)
+    row = examine(world, check_node)["node"]
+    assert row.startswith(f"WARN `{node} --version` did not answer")
+
+
 @pytest.mark.usefixtures("with_node", "quick_hermes")
 def test_a_copy_that_install_verified_must_stay(world, tmp_path):
     world.run("install", "--package-root", make_copy(tmp_path / "copy"), code=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
@@ -18,7 +19,10 @@ def check_node(machine: Machine) -> Rows:
     try:
         node = bridge.find_node()
     except NodeMissing as error:
-        yield machine.upstream_problem("node", error.reason, error.fix)
+        if isinstance(error.__cause__, subprocess.TimeoutExpired):
+            yield Row("node", "WARN", error.reason, error.fix)
+        else:
+            yield machine.upstream_problem("node", error.reason, error.fix)
     except Unavailable:
         return  # The install record is damaged, which the next check says.
     else:

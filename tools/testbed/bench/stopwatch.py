@@ -73,7 +73,8 @@ def request(count: int) -> dict[str, float]:
     engine.bind_session_state(None, session)
     tools = [{"type": "function", "function": schema} for schema in engine.get_tool_schemas()]
     history = [message for number in range(count // 4) for message in turn(number)]
-    engine.compress(history, force=engine.get_status()["backend"] != "embedded")
+    uses_sidecar = engine.get_status()["backend"] != "embedded"
+    engine.compress(history, force=uses_sidecar)
     engine._seat.using(lambda conversation: conversation.transcript.release(0))
     ours, sidecar = [], []
     for number in range(count // 4, count // 4 + _REQUESTS):
@@ -88,7 +89,9 @@ def request(count: int) -> dict[str, float]:
         sidecar.append(waited[0])
         history += [reply]
         hooks.on_turn_end(session_id=session, conversation_history=history)
-    in_sidecar = {"time in the sidecar": median(sidecar)} if any(sidecar) else {}
+    if uses_sidecar and not all(sidecar):
+        raise SystemExit("Magic Context was left out of a request, so this timed the fallback.")
+    in_sidecar = {"time in the sidecar": median(sidecar)} if uses_sidecar else {}
     return {"our time per request": median(ours), **in_sidecar}
 
 

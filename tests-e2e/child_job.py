@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
-from magic_hermes.backends.magic_context.host import HermesHost
+from magic_hermes.magic_context.callbacks import HermesHost
 
 RECALL = bridge.ToolSchema("ctx_search", "Search.", {"type": "object", "properties": {}})
 

@@ -192,8 +192,8 @@ def test_two_processes_on_one_conversation(either):
 def test_a_fault_of_our_own_still_leaves_a_request_that_fits(bare):
     bare.install("--backend", "embedded")
     sabotage = (
-        "setattr(__import__('sys').modules['magic_hermes.conversation'].Conversation, 'prepare',"
-        " lambda *_: {}['a secret that was said'])"
+        "setattr(__import__('sys').modules['magic_hermes_governor.conversation']"
+        ".Conversation, 'prepare', lambda *_: {}['a secret that was said'])"
     )
     with Hermes(bare) as hermes:
         work(hermes, 1)

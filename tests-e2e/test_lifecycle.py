@@ -120,7 +120,9 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
 @pytest.mark.parametrize("with_tools", [True, False])
 def test_hermes_is_relieved_of_folded_history(either, with_tools):
     home, turns = either, 14
-    eager = "setattr(__import__('magic_hermes.host.shedding').host.shedding, 'WORTH_MESSAGES', 8)"
+    eager = (
+        "setattr(__import__('magic_hermes.hermes.compression').host.shedding, 'WORTH_MESSAGES', 8)"
+    )
     with Hermes(home) as hermes:
         hermes.say("The vault is number 9921.")
         hermes.ask("evaluate", expression=eager)

@@ -15,8 +15,7 @@ from .talk import journalled, processes_of, wait_until, work
 
 PROBE = Path(__file__).parents[1] / "packages" / "bridge" / "tests" / "extension"
 IMPATIENT = (
-    "setattr(__import__('sys').modules['magic_hermes.backends.magic_context.backend'],"
-    " 'RENDER_SECONDS', 5)"
+    "setattr(__import__('sys').modules['magic_hermes.magic_context.backend'], 'RENDER_SECONDS', 5)"
 )
 
 

@@ -21,12 +21,12 @@ from statistics import mean, median, quantiles
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from magic_hermes.transfer.files import read_contents
-from magic_hermes.transfer.importer import Importer
-from magic_hermes.transfer.placement import Placement
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.recall.reach import Reach
-from magic_hermes_governor.recall.search import search
+from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.search.results import search
+from magic_hermes_governor.transfer.files import read_contents
+from magic_hermes_governor.transfer.importer import Importer
+from magic_hermes_governor.transfer.placement import Placement
 
 TOP = 10
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}

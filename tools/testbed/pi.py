@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from magic_hermes.host.wire.limits import reply_room
+from magic_hermes_governor.providers.limits import reply_room
 
 from .node_checks import CACHE, npm
 from .provider import Provider

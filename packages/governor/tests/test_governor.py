@@ -7,9 +7,9 @@ import pytest
 
 from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fitting.validity import repaired
+from magic_hermes_governor.journal.visibility import Reach
 from magic_hermes_governor.message import Item, Message, ToolCall
-from magic_hermes_governor.recall.expand import expand, pages
-from magic_hermes_governor.recall.reach import Reach
+from magic_hermes_governor.search.expand import expand, pages
 from magic_hermes_governor.tokens import message_tokens
 
 from .chat import Chat, assert_valid, extends, filler, shown, step, text_of

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.journal.visibility import Reach
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.recall import postings
-from magic_hermes_governor.recall.expand import expand, pages
-from magic_hermes_governor.recall.reach import Reach
-from magic_hermes_governor.recall.search import search
+from magic_hermes_governor.search import postings
+from magic_hermes_governor.search.expand import expand, pages
+from magic_hermes_governor.search.results import search
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import database
 from magic_hermes_governor.journal.transcript import Transcript
-from magic_hermes_governor.recall.reach import Reach
-from magic_hermes_governor.recall.search import search
+from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.search.results import search
 
 from .chat import Chat, assistant, read, step, text_of, user
 

@@ -6,16 +6,16 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
-from magic_hermes.backends.embedded import EmbeddedBackends
-from magic_hermes.backends.protocol import Request
 from magic_hermes.cli import main
-from magic_hermes.conversation import Conversation
-from magic_hermes.model import Model, Usage
-from magic_hermes.scope import resolve_scope
+from magic_hermes_governor.conversation import EmbeddedBackends
+from magic_hermes_governor.conversation.backend import Request
+from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.message import from_chat
+from magic_hermes_governor.model import Model, Usage
 
 KEY = "sk-proj-" + "a1B2c3D4" * 5
 

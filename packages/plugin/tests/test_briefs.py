@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from magic_hermes import handoff, why
-from magic_hermes.boundary import logger
-from magic_hermes.host import hooks
-from magic_hermes.settings import Settings
+from magic_hermes.hermes import hooks
+from magic_hermes.hermes.fail_open import logger
+from magic_hermes.profile.settings import Settings
+from magic_hermes_governor.conversation import explain, handoff
 
 from .rig import KEY, Chat, log_lines, run_json
 
@@ -25,7 +25,7 @@ def test_why_names_each_thing_given_with_its_reason_also_after_a_restart():
     earlier.say("Our invoices are archived in the glacier bucket.")
     earlier.remember("The host is walrus.")
     chat = Chat()
-    assert why.explain(chat.conversation).startswith("No request has been answered")
+    assert explain.explain(chat.conversation).startswith("No request has been answered")
     chat.tool("ctx_note", content="Call Ann.")
     chat.conversation.governor.request_fold("flush")
     chat.say("Where are the invoices archived?")
@@ -43,10 +43,12 @@ Hints, for sharing rare words with your message:
   {earlier.ref(1)} \(user, [\d-]+; for: invoices, archived\) Our invoices are archived .*
 Last fold: at message 1, from \d+ to \d+ tokens \(cause: flush\)
   because /ctx-flush asked for it""",
-        why.explain(chat.conversation),
+        explain.explain(chat.conversation),
     )
     chat.say("Thanks.")
-    assert "none, as nothing new bore on it\n  (1 from earlier" in why.explain(chat.conversation)
+    assert "none, as nothing new bore on it\n  (1 from earlier" in explain.explain(
+        chat.conversation
+    )
 
 
 def test_a_brief_has_goal_rules_state_and_notes_with_refs_that_expand():

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from magic_hermes.backends.embedded.schemas import SCHEMAS
-from magic_hermes.backends.protocol import ToolError
+from magic_hermes_governor.conversation.backend import ToolError
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.tokens import text_tokens
+from magic_hermes_governor.tools.schemas import SCHEMAS
 
 from .rig import KEY, Chat, log_lines
 

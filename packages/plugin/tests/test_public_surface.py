@@ -8,9 +8,9 @@ import pytest
 
 import magic_hermes
 from magic_hermes.cli import build_parser
-from magic_hermes.host import slash
+from magic_hermes.hermes import slash
+from magic_hermes.profile.settings import Settings
 from magic_hermes.runtime import runtime_available, runtime_unavailable_reason
-from magic_hermes.settings import Settings
 
 ROOT = Path(__file__).parents[3]
 MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from magic_hermes.scope import binding_path, resolve_scope
+from magic_hermes_governor.memory.scope import binding_path, resolve_scope
 
 from .rig import Chat, Ran, files_under, run, run_json
 

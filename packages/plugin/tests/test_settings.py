@@ -1,6 +1,6 @@
 import pytest
 
-from magic_hermes.settings import Settings
+from magic_hermes.profile.settings import Settings
 
 
 def read(**section):

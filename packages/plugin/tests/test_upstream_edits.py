@@ -1,8 +1,8 @@
 """What upstream did to a journalled message, carried over to the host's form of it."""
 
-from magic_hermes.backends.magic_context.pi import Edit, from_pi, to_pi
-from magic_hermes.model import Model, Usage
+from magic_hermes.magic_context.pi_messages import Edit, from_pi, to_pi
 from magic_hermes_governor.message import Message, ToolCall
+from magic_hermes_governor.model import Model, Usage
 
 CALLS = (ToolCall("a:1", "read", '{"b": 1, "a": 2}'), ToolCall("b", "read", "{}"))
 

@@ -8,10 +8,10 @@ from agent.bedrock_adapter import convert_messages_to_converse
 from agent.codex_responses_adapter import _chat_messages_to_responses_input
 from agent.prompt_caching import apply_anthropic_cache_control
 
-from magic_hermes.host.wire import WIRES, limits
-from magic_hermes.host.wire.common import merge_users
 from magic_hermes_governor.journal.records import fingerprint
 from magic_hermes_governor.message import Message, from_chat
+from magic_hermes_governor.providers import WIRES, limits
+from magic_hermes_governor.providers.common import merge_users
 
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}

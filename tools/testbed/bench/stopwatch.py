@@ -58,7 +58,7 @@ def turn(number: int) -> list[dict[str, Any]]:
 def request(count: int) -> dict[str, float]:
     """The worst case: Hermes still holds every message, as on the first turn after an install."""
     engine, session = new_engine(), f"stopwatch{count}"
-    hooks, middleware = (import_module(f"magic_hermes.host.{n}") for n in ("hooks", "middleware"))
+    hooks, middleware = (import_module(f"magic_hermes.hermes.{n}") for n in ("hooks", "middleware"))
     peer, waited = import_module("magic_hermes_bridge._peer").Peer, [0.0]
     original_wait = peer.wait
 

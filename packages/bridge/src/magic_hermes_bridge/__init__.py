@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ._certify import Certificate, Check, certify
     from ._cli import configure_certify
-    from ._compat import Manifest, manifest
     from ._copies import Copy, find_copies, find_copy, read_copy
     from ._errors import (
         Blocker,
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     )
     from ._handshake import list_commands, open_store, tool_schemas
     from ._host import Host
+    from ._manifest import Manifest, manifest
     from ._node import MINIMUM_NODE, Node, fetch_node, find_node
     from ._paths import data_root, node_prefix, npm_prefix, store_path, user_config_path
     from ._pool import Pool, shared_pool

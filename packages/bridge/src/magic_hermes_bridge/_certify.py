@@ -10,12 +10,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ._certification_run import Trial, TrialFailed
 from ._copies import Copy, find_copy, read_copy
 from ._errors import BridgeError
 from ._files import Json, write_object
 from ._node import find_node
 from ._runtime import CERTIFICATE_FORMAT, Runtime, certificate_path
-from ._trial import Trial, TrialFailed
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ._compat import manifest
 from ._errors import UpstreamMissing
 from ._files import read_object
+from ._manifest import manifest
 from ._paths import STORAGE_DIR_VARIABLE, npm_prefix, xdg
 from ._record import read_install_record
 

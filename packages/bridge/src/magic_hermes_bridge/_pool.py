@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from weakref import WeakSet
 
+from ._environment import Site, shared_site
 from ._errors import BridgeError, SidecarError, SidecarTimeout
 from ._peer import Deadline, logger
 from ._runtime import Runtime
 from ._sidecar import STOP_SECONDS, Sidecar
-from ._site import Site, shared_site
 
 _Key = tuple[Runtime, Path, Site]
 _pools: WeakSet[Pool] = WeakSet()

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ._compat import manifest
 from ._copies import Copy, find_copy, read_copy
 from ._errors import UnsupportedVersion
 from ._files import read_cache
+from ._manifest import manifest
 from ._node import Node, find_node
 from ._paths import data_root
 

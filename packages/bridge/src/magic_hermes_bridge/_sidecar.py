@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ._copies import search_path
+from ._environment import Site
 from ._errors import SidecarError
 from ._files import Json
 from ._framing import Decoder
@@ -20,7 +21,6 @@ from ._paths import npm_prefix
 from ._peer import Deadline, Peer
 from ._process import Process
 from ._runtime import Runtime, sidecar_command
-from ._site import Site
 from ._types import Handshake
 from ._wire import handshake_from_wire
 

@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .engine import MagicContextEngine
+    from .hermes.engine import MagicContextEngine
     from .provider import MagicContextMemoryProvider
 
     __version__: str
 
 __all__ = ["MagicContextEngine", "MagicContextMemoryProvider", "__version__"]
 
-_MODULES = {"MagicContextEngine": ".engine", "MagicContextMemoryProvider": ".provider"}
+_MODULES = {"MagicContextEngine": ".hermes.engine", "MagicContextMemoryProvider": ".provider"}
 
 if not TYPE_CHECKING:
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .engine import MagicContextEngine
-from .host import hooks, middleware, shell, slash
+from .hermes import cli_command, hooks, middleware, slash
+from .hermes.engine import MagicContextEngine
 
 
 def register(ctx: Any) -> None:
@@ -22,4 +22,4 @@ def register(ctx: Any) -> None:
     middleware.register(ctx)
     hooks.register(ctx)
     slash.register(ctx)
-    shell.register(ctx)
+    cli_command.register(ctx)

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.memory_provider import MemoryProvider
 
-from .host import profiles
+from .hermes import profiles
 
 
 class MagicContextMemoryProvider(MemoryProvider):  # type: ignore[misc]

@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from magic_hermes.backends.protocol import ToolError
-from magic_hermes.host.children import reading
-from magic_hermes.host.children.file_tools import file_tools
-from magic_hermes.host.children.project import Project
+from magic_hermes.magic_context.agents import read_tools
+from magic_hermes.magic_context.agents.file_tools import file_tools
+from magic_hermes.magic_context.agents.project_files import Project
+from magic_hermes_governor.conversation.backend import ToolError
 
 EVERYTHING = ("read", "ls", "find", "grep", "write", "edit", "bash")
 
@@ -116,7 +116,7 @@ def test_a_long_file_is_read_in_pages_that_lose_nothing(call, root):
     seen, offset = [], "1"
     while offset:
         page, _, footer = call("read", path="long.txt", offset=offset).partition("\n\n[")
-        assert len(page) <= reading.MAX_RESULT_CHARS
+        assert len(page) <= read_tools.MAX_RESULT_CHARS
         seen, offset = seen + page.split("\n"), footer.partition("offset=")[2].rstrip("]")
     assert seen == lines
 
@@ -170,7 +170,7 @@ def test_bad_input_is_named_and_changes_nothing(call, root, tool, arguments, com
 
 
 def test_a_runaway_pattern_is_stopped(call, root, monkeypatch):
-    monkeypatch.setattr(reading, "GREP_SECONDS", 0.3)
+    monkeypatch.setattr(read_tools, "GREP_SECONDS", 0.3)
     (root / "long.txt").write_text("a" * 80 + "!")
     with pytest.raises(ToolError, match="did not finish"):
         call("grep", pattern="(a+)+$")

@@ -1,6 +1,6 @@
 from functools import partial
 
-from magic_hermes.doctor.machine import Machine
+from magic_hermes.doctor.environment import Machine
 from magic_hermes.doctor.runner import Clock, run_checks
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes.cli import build_parser
-from magic_hermes.doctor import command
-from magic_hermes.doctor.rows import Row
+from magic_hermes.cli import build_parser, doctor
+from magic_hermes.doctor.results import Row
 from magic_hermes_governor.journal.database import Journal
 
 from ..install.world import make_copy, write
@@ -61,21 +60,21 @@ def test_a_check_that_hangs_or_breaks_is_a_warning_and_the_rest_answer(world, mo
         "broken": lambda _: 1 / 0,
         "fine": lambda _: [Row("fine", "PASS", "a\nb")],
     }
-    monkeypatch.setattr(command, "_CHECKS", checks)
-    monkeypatch.setattr(command, "LIMIT_SECONDS", 1)
+    monkeypatch.setattr(doctor, "_CHECKS", checks)
+    monkeypatch.setattr(doctor, "LIMIT_SECONDS", 1)
     slow, broken, fine, summary = world.run("doctor", code=0).text.splitlines()
     assert slow.startswith("WARN slow: This check ran out of time")
     assert broken.startswith("WARN broken: This could not be checked: ZeroDivisionError")
     assert (fine, summary) == ("PASS fine: a b", "Summary: PASS 1 / WARN 2 / FAIL 0")
 
-    monkeypatch.setattr(command, "LIMIT_SECONDS", 0)
+    monkeypatch.setattr(doctor, "LIMIT_SECONDS", 0)
     threading.Timer(0.2, released.set).start()
     assert "PASS slow" in world.run("doctor", "--full-integrity", code=0).text
 
 
 def test_a_hermes_that_hangs_is_stopped_and_warned_of(world, tmp_path, monkeypatch):
     python = write(tmp_path / "python", "#!/bin/sh\nexec sleep 600\n", 0o755)
-    monkeypatch.setattr(command, "LIMIT_SECONDS", 1)
+    monkeypatch.setattr(doctor, "LIMIT_SECONDS", 1)
     shown = world.run("doctor", "--prove", "--hermes-python", python).text
     assert "WARN hermes: This check ran out of time" in shown
     assert "WARN prove: This check ran out of time" in shown

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from magic_hermes.install import wiring
-from magic_hermes.install.config import Config
-from magic_hermes.install.errors import SetupError
+from magic_hermes.install import required_settings
+from magic_hermes.profile.config import Config
+from magic_hermes.profile.errors import SetupError
 
 PATH = Path("config.yaml")
 TYPICAL = """\
@@ -68,7 +68,7 @@ FORMS = {
 
 
 def wire(text):
-    return wiring.wired(Config(PATH, text))
+    return required_settings.wired(Config(PATH, text))
 
 
 def meaning(text):
@@ -106,7 +106,9 @@ def test_every_form_is_wired_once_and_can_be_unwired(text, changed, newline):
     assert sum(line.startswith("- ") for line in lines) == changed
     assert "\r" not in text or "\n" not in wired.text.replace("\r\n", "")
     assert wire(wired.text).text == wired.text
-    restored = wiring.unwired(wired, wiring.replaced(Config(PATH, text), wired))
+    restored = required_settings.unwired(
+        wired, required_settings.replaced(Config(PATH, text), wired)
+    )
     assert meaning(restored.text) == meaning(text)
 
 

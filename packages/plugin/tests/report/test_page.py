@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes.report.story import Memory, read_story
+from magic_hermes.report.data import Memory, read_story
 
 from ..rig import KEY, Chat, files_under, log_lines, run, run_json
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes.transfer import documents
+from magic_hermes_governor.transfer import documents
 
 from ..rig import KEY, Chat, run, run_json
 from .holdings import found, held, journal_path, saved, talk, texts

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from magic_hermes.transfer.deletions import follow_hermes
+from magic_hermes_governor.transfer.deletions import follow_hermes
 
 from ..rig import Chat, run, run_json
 from .holdings import found, held, saved, talk, texts

@@ -1,13 +1,13 @@
 """Every command: the function that fills its parser and sets `run`, and one line of help."""
 
 COMMANDS = {
-    "install": ("magic_hermes.install.command:configure_install", "Set magic-hermes up in Hermes"),
+    "install": ("magic_hermes.cli.install:configure_install", "Set magic-hermes up in Hermes"),
     "uninstall": (
-        "magic_hermes.install.command:configure_uninstall",
+        "magic_hermes.cli.install:configure_uninstall",
         "Take magic-hermes out of Hermes, and keep all data",
     ),
     "doctor": (
-        "magic_hermes.doctor.command:configure_doctor",
+        "magic_hermes.cli.doctor:configure_doctor",
         "Check the set-up, and name each fix",
     ),
     "certify": (
@@ -24,13 +24,13 @@ COMMANDS = {
     "forget": ("magic_hermes.cli.memory:configure_forget", "Withdraw a memory from this scope"),
     "memories": ("magic_hermes.cli.memory:configure_memories", "List this scope's memories"),
     "scope": ("magic_hermes.cli.scopes:configure", "Show or choose whose memory this folder uses"),
-    "import": ("magic_hermes.transfer.import_command:configure", "Bring earlier history in"),
-    "export": ("magic_hermes.transfer.export_command:configure", "Write history as JSON Lines"),
+    "import": ("magic_hermes.cli.import_:configure", "Bring earlier history in"),
+    "export": ("magic_hermes.cli.export:configure", "Write history as JSON Lines"),
     "prune": (
-        "magic_hermes.transfer.prune_command:configure",
+        "magic_hermes.cli.prune:configure",
         "Erase conversations, free the space",
     ),
-    "report": ("magic_hermes.report.command:configure", "Draw a conversation as an HTML page"),
+    "report": ("magic_hermes.cli.report:configure", "Draw a conversation as an HTML page"),
     "db": ("magic_hermes_store.cli:configure_db", "Inspect, migrate and back up the shared store"),
     "guard": (
         "magic_hermes_store.cli:configure_guard",

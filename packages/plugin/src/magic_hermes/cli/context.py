@@ -14,13 +14,13 @@ from typing import TextIO
 from magic_hermes_governor.errors import JournalError, NotFound
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.tables import conversation_of
+from magic_hermes_governor.memory.scope import Scope, resolve_scope
+from magic_hermes_governor.transfer.deletions import without_deleted
 
-from ..install.errors import SetupError
-from ..install.home import find_home
-from ..scope import Scope, resolve_scope
-from ..settings import Settings
-from ..transfer.deletions import without_deleted
-from .config_file import read_config
+from ..profile.config_file import read_config
+from ..profile.errors import SetupError
+from ..profile.home import find_home
+from ..profile.settings import Settings
 
 
 class CommandError(Exception):

@@ -9,14 +9,14 @@ from importlib.util import find_spec
 from typing import Any
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.conversation.backend import Binding
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.model import Model
 
-from ..backends.magic_context.dream import Report, dream
-from ..backends.magic_context.host import HermesHost
-from ..backends.protocol import Binding
-from ..boundary import describe
-from ..model import Model
+from ..hermes.fail_open import describe
+from ..magic_context.callbacks import HermesHost
+from ..magic_context.dream import Report, dream
 from .context import CommandError, Context, attach, print_safely
 
 _BUSY = 75  # EX_TEMPFAIL

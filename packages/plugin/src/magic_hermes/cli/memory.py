@@ -6,15 +6,15 @@ import argparse
 import re
 from typing import Any
 
+from magic_hermes_governor.conversation.status import timestamp
 from magic_hermes_governor.journal.facts import Fact
 from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.tools.memories import MAX_FACT_CHARS
+from magic_hermes_governor.tools.schemas import CATEGORIES
 
-from ..backends.embedded.memory_tools import MAX_FACT_CHARS
-from ..backends.embedded.schemas import CATEGORIES
-from ..status import timestamp
+from ..profile.memories import JournalShelf, open_shelf
 from .context import CommandError, Context, attach
 from .options import add_user, scope_of, storable
-from .shelves import JournalShelf, open_shelf
 
 _MEMORY_NAME = re.compile(r"#?(\d{1,15})|memory(\d{1,15})-[0-9a-f]{4}")
 

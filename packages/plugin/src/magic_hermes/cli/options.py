@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ..scope import Scope, resolve_scope
+from magic_hermes_governor.memory.scope import Scope, resolve_scope
+
 from .context import Context
 
 _LARGEST_LIMIT = 10**9

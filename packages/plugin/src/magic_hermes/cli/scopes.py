@@ -6,7 +6,14 @@ import argparse
 from contextlib import suppress
 from pathlib import Path
 
-from ..scope import BindingError, binding_path, find_work_tree, read_binding, write_binding
+from magic_hermes_governor.memory.scope import (
+    BindingError,
+    binding_path,
+    find_work_tree,
+    read_binding,
+    write_binding,
+)
+
 from .context import CommandError, Context, attach
 from .options import add_user, scope_of
 

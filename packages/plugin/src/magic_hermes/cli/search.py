@@ -11,14 +11,14 @@ from typing import Any
 from magic_hermes_governor.errors import NotFound
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Fact, Facts
-from magic_hermes_governor.recall.expand import expand
-from magic_hermes_governor.recall.reach import Reach
-from magic_hermes_governor.recall.search import Hit, search
+from magic_hermes_governor.journal.visibility import Reach
 from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.search.expand import expand
+from magic_hermes_governor.search.results import Hit, search
 
+from ..profile.memories import UpstreamShelf, explained, find_runtime, store_of
 from .context import CommandError, Context, attach
 from .options import add_user, count, scope_of, storable
-from .shelves import UpstreamShelf, explained, find_runtime, store_of
 
 _REF = re.compile(r"m[0-9a-f]{12}|(memory|note)(\d{1,15})-[0-9a-f]{4}")
 

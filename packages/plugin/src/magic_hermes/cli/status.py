@@ -7,6 +7,14 @@ import json
 from collections.abc import Iterator
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.conversation.status import (
+    Json,
+    dated,
+    describe_fold,
+    describe_status,
+    status_of,
+    timestamp,
+)
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.records import unpack
 from magic_hermes_governor.journal.tables import read_events
@@ -14,11 +22,10 @@ from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.redaction import mask
 from magic_hermes_store import StoreError
 
-from ..backends.magic_context.link import upstream_session_id
-from ..status import Json, dated, describe_fold, describe_status, status_of, timestamp
+from ..magic_context.session import upstream_session_id
+from ..profile.memories import find_runtime, store_of
 from .context import Context, attach
 from .options import count
-from .shelves import find_runtime, store_of
 
 _TITLE_CHARS = 60
 _LAST_MESSAGE = "FROM branches WHERE conversation = c.id ORDER BY ordinal DESC LIMIT 1"

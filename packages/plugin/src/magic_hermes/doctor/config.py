@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..install import wiring
-from ..install.config import Config
-from ..install.errors import SetupError
-from .machine import Machine
-from .rows import Row, Rows
+from ..install import required_settings
+from ..profile.config import Config
+from ..profile.errors import SetupError
+from .environment import Machine
+from .results import Row, Rows
 
 _INSTALL = "Run `magic-hermes install`."
 _TOOLSET = "context_engine"
@@ -32,24 +32,26 @@ def check_config(machine: Machine) -> Rows:
 
 
 def wiring_faults(config: Config) -> list[str]:
-    engine = config.get(wiring.ENGINE_SETTING)
+    engine = config.get(required_settings.ENGINE_SETTING)
     faults = []
-    if engine != wiring.ENGINE:
-        faults.append(f"{wiring.ENGINE_SETTING} is {engine or 'not set'}")
-    if wiring.PLUGIN not in config.names(wiring.ENABLED):
-        faults.append(f"{wiring.ENABLED} lacks {wiring.PLUGIN}")
-    if wiring.PLUGIN in config.names(wiring.DISABLED):
-        faults.append(f"{wiring.DISABLED} has {wiring.PLUGIN}")
+    if engine != required_settings.ENGINE:
+        faults.append(f"{required_settings.ENGINE_SETTING} is {engine or 'not set'}")
+    if required_settings.PLUGIN not in config.names(required_settings.ENABLED):
+        faults.append(f"{required_settings.ENABLED} lacks {required_settings.PLUGIN}")
+    if required_settings.PLUGIN in config.names(required_settings.DISABLED):
+        faults.append(f"{required_settings.DISABLED} has {required_settings.PLUGIN}")
     return faults
 
 
 def _memory(config: Config) -> Row:
-    setting = wiring.PROVIDER_SETTING
-    if other := wiring.other_provider(config):
+    setting = required_settings.PROVIDER_SETTING
+    if other := required_settings.other_provider(config):
         return Row("config.memory", "INFO", f"{setting} is {other}; our engine does not need it")
-    if config.get(setting) != wiring.PROVIDER:
-        return Row("config.memory", "WARN", f"{setting} is not {wiring.PROVIDER}", _INSTALL)
-    return Row("config.memory", "PASS", f"{setting} is {wiring.PROVIDER}")
+    if config.get(setting) != required_settings.PROVIDER:
+        return Row(
+            "config.memory", "WARN", f"{setting} is not {required_settings.PROVIDER}", _INSTALL
+        )
+    return Row("config.memory", "PASS", f"{setting} is {required_settings.PROVIDER}")
 
 
 def _settings(machine: Machine) -> Row:

@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..install import wiring
-from ..install.config import Config
-from ..install.errors import SetupError
-from ..install.inside_hermes import installed_wheels
+from ..install import required_settings
+from ..install.hermes_probe import installed_wheels
 from ..install.loaders import Loaded, ask_hermes, reinstall_command
 from ..install.versions import order
+from ..profile.config import Config
+from ..profile.errors import SetupError
 from .config import wiring_faults
-from .machine import Machine
-from .rows import Row, Rows, Status
+from .environment import Machine
+from .results import Row, Rows, Status
 
 _OLDEST_HERMES = "0.19.0"
 
@@ -57,7 +57,7 @@ def check_hermes(machine: Machine) -> Rows:
     yield wheels_row("hermes.plugin", loaded.wheels, loaded.python)
     if not wiring_faults(config):
         yield _tried("hermes.engine", "FAIL", loaded.require_engine, "Hermes loads our engine")
-    if config.get(wiring.PROVIDER_SETTING) == wiring.PROVIDER:
+    if config.get(required_settings.PROVIDER_SETTING) == required_settings.PROVIDER:
         passed = "Hermes loads our memory provider"
         yield _tried("hermes.provider", "WARN", loaded.require_provider, passed)
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..install.errors import SetupError
-from ..install.home import hermes_root
+from ..profile.errors import SetupError
+from ..profile.home import hermes_root
 
 # A console script's interpreter, or the console script that a wrapper script starts.
 _IN_LAUNCHER = re.compile(r"(/[^\n\"']*/bin)/(?:python[\d.]*|hermes)\b")

@@ -13,13 +13,13 @@ from tempfile import TemporaryDirectory
 
 from magic_hermes_bridge import Runtime, data_root
 
-from ..install import shim, wiring
-from ..install.changes import Changes
-from ..install.config import Config
+from ..install import required_settings, shim
+from ..install.file_transaction import Changes
+from ..profile.config import Config
 from . import offline
-from .machine import Machine
-from .model import CLOSING, ScriptedModel
-from .rows import Row, Rows
+from .environment import Machine
+from .results import Row, Rows
+from .scripted_model import CLOSING, ScriptedModel
 from .sidecar import TOOLS
 
 _PROMPT = "Remember a fact, then look it up."
@@ -68,7 +68,7 @@ def _prepare(root: Path, url: str, runtime: Runtime | None) -> dict[str, str]:
     bare = Config(home / "config.yaml", json.dumps(offline.config(url, 100_000)))
     with Changes() as changes:
         shim.write(home, changes)
-        config = wiring.wired(bare, "magic-context" if runtime else "embedded")
+        config = required_settings.wired(bare, "magic-context" if runtime else "embedded")
         changes.write(config.path, config.text.encode())
     # Python must find the packages that it finds in the real home.
     python = {"PYTHONUSERBASE": site.getuserbase(), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}

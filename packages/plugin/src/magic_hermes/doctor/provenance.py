@@ -7,8 +7,8 @@ from pathlib import Path
 
 from magic_hermes_provenance import Report, check
 
-from .machine import Machine
-from .rows import Row, Rows, Status
+from .environment import Machine
+from .results import Row, Rows, Status
 
 CANONICAL_CHECKOUT = Path("/work/projects/magic-hermes")
 """The maintainers' checkout, on their own host."""

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from .rows import Row, Rows
+from .results import Row, Rows
 
 _LIFT = "Run `magic-hermes doctor --full-integrity`, which has no time limit."
 

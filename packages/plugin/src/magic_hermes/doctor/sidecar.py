@@ -12,8 +12,8 @@ from typing import Any
 from magic_hermes_bridge import Runtime
 
 from ..install.versions import adoption_path
-from .machine import Machine
-from .rows import Row, Rows
+from .environment import Machine
+from .results import Row, Rows
 from .runner import out_of_time
 
 _COMMANDS = ("ctx-flush", "ctx-status", "ctx-wrapup")

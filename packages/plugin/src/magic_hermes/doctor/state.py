@@ -10,8 +10,8 @@ from pathlib import Path
 from magic_hermes_governor.journal.database import SCHEMA_VERSION
 from magic_hermes_store import StoreError, check_integrity
 
-from .machine import Machine
-from .rows import Row, Rows, Status, database_size, size
+from .environment import Machine
+from .results import Row, Rows, Status, database_size, size
 from .runner import out_of_time
 
 _STATE_FILES = (

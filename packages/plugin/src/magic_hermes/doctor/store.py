@@ -17,8 +17,8 @@ from magic_hermes_store import (
 )
 
 from ..install.versions import adoption_path, lane_skew, newest_first
-from .machine import Machine
-from .rows import Row, Rows, database_size
+from .environment import Machine
+from .results import Row, Rows, database_size
 from .runner import out_of_time
 from .sidecar import check_sidecar
 

@@ -9,8 +9,8 @@ import magic_hermes_bridge as bridge
 from magic_hermes_bridge import Copy, NodeMissing, Unavailable, manifest
 
 from ..install.versions import adoption_path, is_newer, named, newest_first
-from .machine import Machine
-from .rows import Row, Rows
+from .environment import Machine
+from .results import Row, Rows
 
 _INSTALL = "Run `magic-hermes install`."
 

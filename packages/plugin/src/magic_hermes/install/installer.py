@@ -10,15 +10,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..settings import Settings
-from . import shim, wiring
-from .changes import Changes
-from .config import Config
-from .errors import SetupError
+from ..profile.config import Config
+from ..profile.errors import SetupError
+from ..profile.settings import Settings
+from . import required_settings, shim
+from .file_transaction import Changes
 from .loaders import ask_hermes, reinstall_command
 from .options import Options
-from .receipt import Receipt
-from .report import Report
+from .progress import Report
+from .record import Receipt
 
 if TYPE_CHECKING:
     from magic_hermes_bridge import Runtime
@@ -64,9 +64,9 @@ class Installer:
         take_slot = self._options.replace_memory_provider
         if self._options.skip_config:
             with suppress(SetupError):
-                return wiring.wired(config, self._pin, take_slot=take_slot)
+                return required_settings.wired(config, self._pin, take_slot=take_slot)
             config = Config(config.path, "")
-        return wiring.wired(config, self._pin, take_slot=take_slot)
+        return required_settings.wired(config, self._pin, take_slot=take_slot)
 
     def _wanted_backend(self, config: Config) -> str:
         override = Settings.from_config({}).backend
@@ -109,18 +109,19 @@ class Installer:
 
     def _describe(self, old: Config, new: Config) -> None:
         report, options = self._report, self._options
-        if kept := wiring.other_provider(new):
+        if kept := required_settings.other_provider(new):
             report.warn(
-                f"{wiring.PROVIDER_SETTING} stays {kept}: our engine does not need the slot."
+                f"{required_settings.PROVIDER_SETTING} stays {kept}:"
+                " our engine does not need the slot."
                 " --replace-memory-provider takes it."
             )
-        elif taken := wiring.other_provider(old):
+        elif taken := required_settings.other_provider(old):
             report.warn(f"Our memory provider replaces {taken}; uninstall brings it back.")
-        if (engine := old.get(wiring.ENGINE_SETTING)) not in (
+        if (engine := old.get(required_settings.ENGINE_SETTING)) not in (
             None,
             "",
             "compressor",
-            wiring.ENGINE,
+            required_settings.ENGINE,
         ):
             report.warn(f"Our context engine replaces {engine}; uninstall brings it back.")
         diff = report.fields["diff"] = old.diff(new)

@@ -11,13 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .config import Config
-from .errors import SetupError
+from ..profile.config import Config
+from ..profile.errors import SetupError
+from .required_settings import ENGINE, ENGINE_SETTING
 from .shim import shim_path
-from .wiring import ENGINE, ENGINE_SETTING
 
 _SOURCE = "git+https://github.com/codeo1io/magic-hermes#subdirectory=packages/plugin"
-_SCRIPT = Path(__file__).with_name("inside_hermes.py")
+_SCRIPT = Path(__file__).with_name("hermes_probe.py")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from magic_hermes_bridge import Copy, Node, Unavailable, manifest, npm_prefix, read_copy
 
-from .changes import Changes
+from .file_transaction import Changes
 
 _FIX = "Check npm's registry settings, or name a copy with --package-root."
 _QUIET = ("--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")

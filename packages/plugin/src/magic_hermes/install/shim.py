@@ -5,9 +5,9 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from .changes import Changes, remove_if_empty
-from .errors import SetupError
-from .wiring import PROVIDER
+from ..profile.errors import SetupError
+from .file_transaction import Changes, remove_if_empty
+from .required_settings import PROVIDER
 
 # Hermes looks for the base class's name in the text before it imports anything.
 _SOURCE = b'''"""The MemoryProvider of magic-hermes. `magic-hermes uninstall` removes this."""

@@ -6,8 +6,8 @@ import magic_hermes_bridge as bridge
 from magic_hermes_bridge import BridgeError, Copy, Runtime, StoreRefused
 from magic_hermes_store import StoreError, backup, store_lane
 
-from .errors import SetupError
-from .report import Report
+from ..profile.errors import SetupError
+from .progress import Report
 from .versions import adoption_path, lane_skew, named
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ..profile.config import Config
 from . import shim
-from .changes import Changes
-from .config import Config
+from .file_transaction import Changes
 from .installer import save_config
-from .receipt import Receipt
-from .report import Report
+from .progress import Report
+from .record import Receipt
 
 
 def uninstall(home: Path, report: Report, changes: Changes, *, dry_run: bool) -> None:

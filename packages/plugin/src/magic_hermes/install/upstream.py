@@ -8,11 +8,11 @@ from contextlib import suppress
 import magic_hermes_bridge as bridge
 from magic_hermes_bridge import Copy, Node, NodeMissing, Runtime, Unavailable, manifest
 
+from ..profile.errors import SetupError
 from . import npm
-from .changes import Changes
-from .errors import SetupError
+from .file_transaction import Changes
 from .options import Options
-from .report import Report
+from .progress import Report
 from .versions import RELEASE_PIPELINE, is_newer, named, newest_first
 
 _ROOT_VARIABLE, _NODE_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT", "MAGIC_HERMES_NODE"

@@ -6,8 +6,8 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
+from .data import Fold, Request
 from .markup import Html, tag
-from .story import Fold, Request
 
 PARTS = {
     "tools": "Tool definitions",

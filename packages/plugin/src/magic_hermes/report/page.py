@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..why import CAUSES
+from magic_hermes_governor.conversation.explain import CAUSES
+
 from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
+from .data import Fold, Memory, Story
 from .markup import Html, joined, shortened, tag
-from .story import Fold, Memory, Story
 
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'

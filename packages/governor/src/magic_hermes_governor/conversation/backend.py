@@ -1,0 +1,132 @@
+"""What a backend is given, and what it does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from magic_hermes.profile.settings import Settings
+
+from ..fitting.budget import Budget
+from ..fitting.governor import Draft, Fitted, Governor
+from ..journal.facts import Fact
+from ..journal.history import History
+from ..journal.transcript import Transcript
+from ..journal.visibility import Reach
+from ..memory.scope import Scope
+from ..model import Model, Usage
+
+
+class ToolError(Exception):
+    """A tool call that cannot be carried out, in words that the model can act on."""
+
+
+@dataclass
+class Binding:
+    """One conversation as its backend sees it. The scope and the model can change between turns."""
+
+    transcript: Transcript
+    governor: Governor
+    scope: Scope
+    notify: Callable[[str], None]
+    """Tell the user, once. Like `log`, it may be called from any thread."""
+    log: Callable[[str, dict[str, Any]], None]
+    model: Model = field(default_factory=Model)
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def budget(self) -> Budget:
+        """That of the latest request, for the present model."""
+        stored = self.transcript.state("budget", {"reply": self.model.window // 8})
+        return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
+
+    @property
+    def reach(self) -> Reach:
+        transcript = self.transcript
+        return Reach(transcript.journal, self.scope.key, transcript.id, transcript.owner)
+
+    def note_scope(self) -> bool:
+        """Record this turn's scope, and say whether the turn before had another."""
+        earlier = self.transcript.state("scope shown", self.scope.key)
+        self.transcript.set_state("scope shown", self.scope.key)
+        return bool(earlier != self.scope.key)
+
+
+@dataclass(frozen=True)
+class Request:
+    history: History
+    system: str
+    has_tools: bool = True
+    """Whether the model is offered the ctx_* tools."""
+    is_replay: bool = False
+    """Another agent is rereading this conversation: record nothing and start nothing."""
+
+
+class CommandOutput(NamedTuple):
+    text: str
+    prompts: tuple[str, ...] = ()
+    """Messages to send as the user's."""
+
+
+def listed(heading: str, lines: Sequence[str]) -> list[str]:
+    """A part of what `Backend.explain` returns."""
+    return [f"{heading}:", *(f"  {line}" for line in lines)] if lines else [f"{heading}: none"]
+
+
+class Backend(ABC):
+    """One for each conversation. Its calls are serialised, and it need not observe anything."""
+
+    def observe_turn_start(self) -> None:
+        """The journal ends in the user's new message, and the scope is that of this turn."""
+
+    @abstractmethod
+    def render(self, request: Request) -> Draft: ...
+
+    def observe_response(self, sent: Fitted, usage: Usage) -> None:
+        """The model has answered."""
+
+    def observe_overflow(self, window: int | None) -> None:
+        """The provider refused the request as too long, and perhaps named its window."""
+
+    def observe_turn_end(self) -> None:
+        """The journal has the whole turn."""
+
+    @abstractmethod
+    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str: ...
+
+    @abstractmethod
+    def run_command(self, name: str, arguments: str) -> CommandOutput: ...
+
+    @abstractmethod
+    def compact(self) -> None:
+        """Shrink the next render now, with a model if need be."""
+
+    def open_notes(self) -> list[Fact]:
+        """Oldest first."""
+        return []
+
+    def explain(self) -> list[str]:
+        """Lines for /ctx-why: what it added to the latest request, and for what reason."""
+        return []
+
+    def settle(self, seconds: float) -> None:
+        """Give background work this long to finish."""
+
+    def close(self) -> None:
+        """The conversation is put away, perhaps to be opened again."""
+
+
+class Backends(Protocol):
+    """One for each profile."""
+
+    @property
+    def name(self) -> str: ...
+
+    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]: ...
+
+    def commands(self) -> dict[str, str]:
+        """Slash commands beyond the usual ones, with their descriptions."""
+
+    def open(self, binding: Binding) -> Backend: ...

@@ -1,0 +1,85 @@
+"""Recall without asking: a few cited lines ahead of the user's message.
+
+They are chosen once, as the turn opens, and kept in the conversation's state until the message is
+folded away. So every later request has the same bytes, and the state never outgrows the window.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+
+from ..message import Item
+from ..search.hints import Hint, relevant_to
+from ..tools.memories import memories
+from .backend import Binding
+
+_STATE = "hints"
+_HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
+
+
+class Hints:
+    def __init__(self, binding: Binding) -> None:
+        self._binding = binding
+
+    def choose(self, in_view: Collection[str]) -> None:
+        """For the user's message that has just opened a turn."""
+        transcript, given = self._binding.transcript, self._given()
+        latest = transcript.entries[-1] if transcript.entries else None
+        if latest and latest.role == "user" and latest.ref not in given:
+            in_view = {*in_view, *(hint.ref for hints in given.values() for hint in hints)}
+            given[latest.ref] = relevant_to(
+                transcript.read(latest).text, self._binding.reach, in_view
+            )
+        self._keep(given)
+
+    def drop_removed(self) -> bool:
+        """Take back those that cite something forgotten or deleted; say if there were any."""
+        given = self._given()
+        cited = {hint.ref for hints in given.values() for hint in hints}
+        if gone := cited and cited - self._existing(cited):
+            self._keep(
+                {ref: [h for h in hints if h.ref not in gone] for ref, hints in given.items()}
+            )
+        return bool(gone)
+
+    def drop_all(self) -> None:
+        self._keep({})
+
+    def ahead_of(self, items: Sequence[Item]) -> list[Item]:
+        stored = self._binding.transcript.state(_STATE, {})
+        return [_hinted(item, stored[item.ref]) if item.ref in stored else item for item in items]
+
+    def of_this_turn(self) -> list[Hint]:
+        entries = self._binding.transcript.entries
+        latest = next((entry.ref for entry in reversed(entries) if entry.role == "user"), "")
+        return self._given().get(latest, [])
+
+    def count(self) -> int:
+        return sum(map(len, self._given().values()))
+
+    def _given(self) -> dict[str, list[Hint]]:
+        """By the ref of the user's message, for those that a request can still show."""
+        if not (stored := self._binding.transcript.state(_STATE)):
+            return {}
+        unfolded = self._binding.transcript.entries[self._binding.governor.needs_after :]
+        return {e.ref: [Hint(*hint) for hint in stored[e.ref]] for e in unfolded if e.ref in stored}
+
+    def _keep(self, given: Mapping[str, Sequence[Hint]]) -> None:
+        kept = {ref: [list(hint) for hint in hints] for ref, hints in given.items() if hints}
+        if kept or self._binding.transcript.state(_STATE):
+            self._binding.transcript.set_state(_STATE, kept)
+
+    def _existing(self, refs: Collection[str]) -> set[str]:
+        messages = self._binding.transcript.journal.query(
+            "SELECT ref FROM messages JOIN branches ON message = id"
+            " WHERE ref IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(refs))],
+        )
+        return {ref for (ref,) in messages} | {m.ref for m in memories(self._binding).active()}
+
+
+def _hinted(item: Item, stored: Sequence[Sequence[object]]) -> Item:
+    lines = [f"- ({source}; ref={ref}) {text}" for ref, source, text, _ in stored]
+    block = "\n".join(["<recalled>", _HEADING, *lines, "</recalled>"])
+    return item._replace(message=item.message._replace(text=f"{block}\n\n{item.message.text}"))

@@ -1,0 +1,123 @@
+"""What each request was made of, and how a conversation stands."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING, Any
+
+from ..journal.transcript import Transcript
+from ..model import Usage
+from ..redaction import mask
+from ..tokens import message_tokens, text_tokens
+
+if TYPE_CHECKING:
+    from .conversation import Prepared
+
+Json = dict[str, Any]
+
+
+def request_event(backend: str, sent: Prepared, usage: Usage) -> dict[str, Any]:
+    fitted = sent.fitted
+    parts = {"system": text_tokens(fitted.system), "tools": sent.budget.tools}
+    parts |= {"summary": 0, "messages": 0, "output": 0}
+    for message, position, _ in fitted.items:
+        part = "output" if message.role == "tool" else "messages" if position else "summary"
+        parts[part] += message_tokens(message)
+    tokens = usage.prompt or fitted.tokens
+    scale = tokens / max(sum(parts.values()), 1)
+    return {
+        "backend": backend,
+        "ordinal": len(sent.request.history.entries),
+        "window": sent.budget.window,
+        "tokens": tokens,
+        "cached": usage.cache_read,
+        "parts": {name: round(estimate * scale) for name, estimate in parts.items()},
+    }
+
+
+def status_of(transcript: Transcript, backend: str) -> Json:
+    """All that the journal knows. `historian` is for a caller that has looked at the store."""
+    request, notice = transcript.last_event("request"), transcript.last_event("notice")
+    folds, runs = transcript.events("fold"), transcript.events("background")
+    faults = [event for event in [*runs, transcript.last_event("error")] if event]
+    errors = [(event.created, event.body["error"]) for event in faults if event.body.get("error")]
+    return {
+        "backend": backend,
+        "scope": transcript.scope,
+        "session": transcript.id or None,
+        "messages": len(transcript.entries),
+        "pressure": _pressure(request.body) if request else None,
+        "folds": len(folds),
+        "last_fold": fold_summary(folds[-1].created, folds[-1].body) if folds else None,
+        "historian": None,
+        "last_error": dated(*max(errors)) if errors else None,
+        "last_notice": dated(notice.created, notice.body["text"]) if notice else None,
+        "background": {
+            "runs": len(runs),
+            "input_tokens": sum(
+                _spent(run.body, "input", "cache_read", "cache_write") for run in runs
+            ),
+            "output_tokens": sum(_spent(run.body, "output") for run in runs),
+        },
+    }
+
+
+def describe_status(status: Json) -> str:
+    lines = [f"Backend: {status['backend']}", f"Scope: {status['scope']}"]
+    if status["session"] is None:
+        return "\n".join([*lines, "No conversation yet."])
+    lines += [f"Session: {status['session']}", f"Messages: {status['messages']:,} in the journal"]
+    if last := status["pressure"]:
+        lines.append(f"Last request: {describe_size(last)}")
+    last_fold = f", the last {describe_fold(status['last_fold'])}" if status["folds"] else ""
+    lines.append(f"Folds: {status['folds']}{last_fold}")
+    if historian := status["historian"]:
+        lines.append(
+            f"Historian: {historian['summaries']:,} summaries, {historian['backlog']:,} messages"
+            f" not yet summarised{', running' * historian['running']}"
+        )
+    if (spent := status["background"])["runs"]:
+        lines.append(
+            f"Background: {spent['runs']:,} runs, {spent['input_tokens']:,} tokens in"
+            f" and {spent['output_tokens']:,} out"
+        )
+    for label, said in (("error", status["last_error"]), ("notice", status["last_notice"])):
+        if said:
+            lines.append(f"Last {label}: {said['text']} ({said['time']})")
+    return "\n".join(lines)
+
+
+def describe_size(request: Json) -> str:
+    return (
+        f"{request['tokens']:,} of {request['window']:,} tokens"
+        f" ({_pressure(request)['share']:.0%}), {request['cached']:,} cached"
+    )
+
+
+def describe_fold(receipt: Json) -> str:
+    return (
+        f"from {receipt['tokens_before']:,} to {receipt['tokens_after']:,} tokens"
+        f" (cause: {receipt['cause']})"
+    )
+
+
+def fold_summary(created: float, receipt: Json) -> Json:
+    named = ("cause", "ordinal", "tokens_before", "tokens_after")
+    return {"time": timestamp(created), **{name: receipt[name] for name in named}}
+
+
+def dated(created: float, text: str) -> Json:
+    return {"time": timestamp(created), "text": mask(text)}
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _pressure(request: Json) -> Json:
+    sizes = {name: request[name] for name in ("tokens", "window", "cached")}
+    return {**sizes, "share": round(request["tokens"] / max(request["window"], 1), 3)}
+
+
+def _spent(run: Json, *counts: str) -> int:
+    return sum(int(run.get(count) or 0) for count in counts)

@@ -1,0 +1,1 @@
+"""Whose memories a conversation has, where they are kept, and how they are shown."""

@@ -1,0 +1,62 @@
+"""What the embedded backend adds to the system prompt: how to recall, memories, open notes."""
+
+from __future__ import annotations
+
+import re
+
+from ..conversation.backend import Binding
+from ..journal.facts import Fact
+from ..tokens import text_tokens
+from ..tools.memories import memories, notes
+
+MEMORIES, NOTES = "saved-memories", "open-notes"
+
+_GUIDANCE = (
+    "Old parts of this conversation are folded to save room, and nothing is lost: before you guess"
+    " or ask again, find the detail with ctx_search and read it with ctx_expand. Save what should"
+    " outlast this conversation with ctx_memory."
+)
+_MEMORY_SHARE = 0.02  # of the window
+_MEMORY_TOKENS = (1_500, 6_000)
+_NOTE_TOKENS = 800
+
+
+def standing_text(binding: Binding, *, has_tools: bool) -> str:
+    least, most = _MEMORY_TOKENS
+    tokens = min(max(least, int(binding.model.window * _MEMORY_SHARE)), most)
+    parts = [
+        _GUIDANCE if has_tools else "",
+        _block(MEMORIES, memories(binding).active(), tokens),
+        _block(NOTES, notes(binding).active(), _NOTE_TOKENS),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def standing_sent(binding: Binding) -> str | None:
+    """The text that requests carry until the next fold. None before the first request."""
+    sent: str | None = binding.transcript.state("fold:embedded", {}).get("standing")
+    return sent
+
+
+def lines_in(standing: str, tag: str) -> list[str]:
+    block = re.search(f"^<{tag}>\n(.*?)\n</{tag}>$", standing, re.DOTALL | re.MULTILINE)
+    return block[1].split("\n") if block else []
+
+
+def memory_ids_in(standing: str) -> set[int]:
+    lines = lines_in(standing, MEMORIES)
+    return {int(line[1:].partition(" ")[0]) for line in lines if line.startswith("#")}
+
+
+def _block(tag: str, newest_first: list[Fact], tokens: int) -> str:
+    lines = {}
+    for fact in newest_first:
+        content = " ".join(fact.content.split()).replace(f"</{tag}", f"‹/{tag}")
+        line = " ".join(filter(None, [f"#{fact.id}", fact.category, content]))
+        if text_tokens(line) <= tokens:
+            lines[fact.id] = line
+            tokens -= text_tokens(line)
+    shown = [lines[fact_id] for fact_id in sorted(lines)]
+    if hidden := len(newest_first) - len(lines):
+        shown.append(f"({hidden} more; ctx_search finds them)")
+    return "\n".join([f"<{tag}>", *shown, f"</{tag}>"]) if shown else ""

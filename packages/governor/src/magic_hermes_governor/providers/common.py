@@ -1,0 +1,62 @@
+"""What the wire formats have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from ..message import Message, is_image_part, is_text_part, read_content
+
+Payload = dict[str, Any]
+
+
+class Wire(Protocol):
+    def read(self, request: Payload) -> tuple[str, list[Message]]:
+        """The system prompt and the history."""
+
+    def write(self, request: Payload, system: str, messages: Sequence[Message]) -> Payload: ...
+
+    def reply(self, text: str) -> Any:
+        """A response that says this, as the provider's client would return it."""
+
+
+def typed_text(text: str) -> Payload:
+    return {"type": "text", "text": text}
+
+
+def with_text(
+    content: Any,
+    text: str,
+    *,
+    keep_images: bool = True,
+    new_part: Callable[[str], Payload] = typed_text,
+) -> Any:
+    """The content, a string or a list of parts, saying this text instead."""
+    old, images = read_content(content)
+    if old == text and (keep_images or not images):
+        return content
+    if not isinstance(content, list):
+        return text
+    parts = [new_part(part) if isinstance(part, str) else part for part in content]
+    parts = [part for part in parts if keep_images or not is_image_part(part)]
+    at = [index for index, part in enumerate(parts) if is_text_part(part)]
+    if not at:
+        # Thinking must stay first.
+        return [*parts, new_part(text)] if text else parts
+    before, found, after = text.partition(old) if old else ("", "", "")
+    if found:
+        parts[at[0]] = {**parts[at[0]], "text": before + parts[at[0]]["text"]}
+        parts[at[-1]] = {**parts[at[-1]], "text": parts[at[-1]]["text"] + after}
+        return parts
+    parts[at[-1]] = {**parts[at[-1]], "text": text}  # the last carries the cache marker
+    return [part for index, part in enumerate(parts) if index not in (at[:-1] if text else at)]
+
+
+def merge_users(messages: Sequence[Message]) -> list[Message]:
+    """Some providers insist that roles alternate, so a summary joins the user message after it."""
+    merged: list[Message] = []
+    for message in messages:
+        if merged and message.role == merged[-1].role == "user" and not merged[-1].images:
+            message = message._replace(text=f"{merged.pop().text}\n\n{message.text}")
+        merged.append(message)
+    return merged

@@ -1,0 +1,62 @@
+"""Bring back exactly what a ref names, a page at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ..errors import NotFound
+from ..journal.facts import Facts, Kind
+from ..journal.records import unpack
+from ..journal.visibility import Reach
+from ..message import Message
+from ..tokens import chars_within
+
+# Under the size at which Hermes swaps a tool result for a preview, at its smallest window.
+PAGE_TOKENS = 8_000
+_FACT_REF = re.compile(r"(memory|note)(\d{1,18})-[0-9a-f]{4}")
+
+
+def expand(reach: Reach, ref: str) -> str:
+    if fact := _FACT_REF.fullmatch(ref):
+        kind: Kind = "memory" if fact[1] == "memory" else "note"
+        holder = reach.scope if kind == "memory" else reach.conversation
+        active = Facts(reach.journal, kind, holder).active()
+        found = [fact.content for fact in active if fact.ref == ref]
+    else:
+        visible, parameters = reach.condition()
+        rows = reach.journal.query(
+            "SELECT body FROM messages m JOIN branches b ON b.message = m.id"
+            f" WHERE ref = ? AND {visible} LIMIT 1",
+            [ascii(ref)[1:-1], *parameters],
+        )
+        found = [full_text(unpack(body)) for (body,) in rows]
+    if not found:
+        raise NotFound(f"{ref!a} was removed, or is not a ref of this scope")
+    return found[0]
+
+
+def full_text(message: Message) -> str:
+    calls = [f"[call {call.name}] {call.arguments}" for call in message.calls]
+    images = ["[an image, which cannot be shown again]"] * len(message.images)
+    return "\n".join(filter(None, [message.text, *calls, *images]))
+
+
+def pages(text: str) -> list[str]:
+    """Pieces that join to the text again, cut at line ends where there are any."""
+    size = max(chars_within(text, PAGE_TOKENS), PAGE_TOKENS // 2)
+    found, start = [], 0
+    while len(text) - start > size:
+        window = (start + size // 2, start + size)
+        cut = max(text.rfind("\n", *window) + 1, text.rfind("\\n", *window) + 2)
+        end = cut if cut > window[0] else window[1]
+        found.append(text[start:end])
+        start = end
+    return [*found, text[start:]]
+
+
+def page_showing(message: Message, line: str) -> int:
+    needle = line[-80:]
+    forms = {needle, *(json.dumps(needle, ensure_ascii=plain)[1:-1] for plain in (True, False))}
+    numbered = enumerate(pages(full_text(message)), 1)
+    return next((number for number, page in numbered if any(f in page for f in forms)), 1)

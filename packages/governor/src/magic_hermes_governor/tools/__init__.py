@@ -1,0 +1,1 @@
+"""The five ctx_* tools, on the journal."""

@@ -1,0 +1,31 @@
+"""Keep what was deleted in Hermes out of sight. Hermes has no hook for that, so we look."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import JournalError
+from ..journal import host_deletions
+from ..journal.database import Journal
+from ..journal.transcript import Transcript
+from .readers.hermes import glance
+
+
+def follow_hermes(home: Path, transcript: Transcript, session: str) -> None:
+    """Inside Hermes, around each turn and before each tool call."""
+    if store := glance(home):
+        with suppress(JournalError):  # the conversation's own save says so
+            host_deletions.follow(transcript.journal, store)
+            if transcript.saved:  # else the journal may be locked, and a turn must not wait twice
+                host_deletions.note(transcript.journal, transcript.id, session, store)
+
+
+def deleted_in_hermes(home: Path, journal: Journal) -> set[str]:
+    return host_deletions.deleted(journal, glance(home))
+
+
+def without_deleted(home: Path, journal: Journal) -> Journal:
+    """For a command that only looks, and so cannot record them."""
+    host_deletions.hide(journal, deleted_in_hermes(home, journal))
+    return journal

@@ -1,0 +1,1 @@
+"""One module for each format that history is read from."""

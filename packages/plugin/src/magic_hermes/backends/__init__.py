@@ -1,1 +1,0 @@
-"""What decides the content of a request: Magic Context, or the embedded backend."""

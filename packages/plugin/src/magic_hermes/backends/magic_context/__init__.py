@@ -1,5 +1,0 @@
-"""The official Magic Context runtime, through the bridge. It decides; we translate."""
-
-from .offer import MagicContextBackends
-
-__all__ = ["MagicContextBackends"]

@@ -1,0 +1,109 @@
+"""`magic-hermes import`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from magic_hermes_governor.transfer import documents
+from magic_hermes_governor.transfer.deletions import deleted_in_hermes
+from magic_hermes_governor.transfer.errors import BadSource
+from magic_hermes_governor.transfer.files import read_contents
+from magic_hermes_governor.transfer.importer import Importer, Tally
+from magic_hermes_governor.transfer.placement import place
+from magic_hermes_governor.transfer.readers.hermes import open_state_db
+
+from .context import CommandError, Context, attach
+from .wording import counted
+
+_SQLITE = b"SQLite format 3\0"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="JSON, JSON Lines or a state.db; - is standard input (default: Hermes' own state.db)",
+    )
+    parser.add_argument(
+        "--session", metavar="ID", help="the id to give the conversation, or the one to pick"
+    )
+    attach(parser, run)
+
+
+def run(context: Context, arguments: argparse.Namespace) -> None:
+    path = context.home / "state.db" if arguments.file is None else Path(arguments.file)
+    try:
+        if arguments.file is None or _is_database(path):
+            tally = _import_database(context, path, arguments.session)
+        else:
+            tally = _import_file(context, path, arguments.session)
+    except BadSource as error:
+        name = "standard input" if arguments.file == "-" else path
+        raise CommandError(f"{name}: {error}") from error
+    context.show(asdict(tally), [_describe(tally)])
+
+
+def _import_database(context: Context, path: Path, session: str | None) -> Tally:
+    is_ours = path.resolve() == (context.home / "state.db").resolve()
+    placed = partial(place, context.home, context.settings.scope, fallback=Path.home())
+    with open_state_db(path) as db:
+        importer = _importer(context, "conversations")
+        importer.import_database(db, session, placed, is_ours)
+    return importer.tally
+
+
+def _import_file(context: Context, path: Path, session: str | None) -> Tally:
+    placed = partial(place, context.home, context.settings.scope, fallback=Path.cwd())
+    contents = read_contents(_read(path), session, placed)
+    importer = _importer(context, "messages")
+    importer.import_file(contents, deleted_in_hermes(context.home, context.writable_journal))
+    return importer.tally
+
+
+def _importer(context: Context, unit: str) -> Importer:
+    return Importer(context.writable_journal, context.settings.redact, _Progress(unit))
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+
+
+def _read(path: Path) -> str:
+    if str(path) == "-":
+        return documents.read_text(sys.stdin.buffer)
+    if path.stat().st_size > documents.MAX_FILE_BYTES:
+        raise BadSource(documents.TOO_LARGE)
+    with path.open("rb") as file:
+        return documents.read_text(file)
+
+
+def _describe(tally: Tally) -> str:
+    added = (
+        f"{counted(tally.messages, 'message')} in {counted(len(tally.sessions), 'conversation')}"
+    )
+    added += f" and {counted(tally.memories, 'memory', 'memories')}" * bool(tally.memories)
+    known = f" {counted(tally.unchanged, 'conversation')} had nothing new." * bool(tally.unchanged)
+    return f"Imported {added}.{known}"
+
+
+class _Progress:
+    """One line that is rewritten on a terminal, and a line now and then in a log."""
+
+    def __init__(self, unit: str) -> None:
+        self._unit, self._due = unit, 0.0
+
+    def __call__(self, done: int, total: int) -> None:
+        if time.monotonic() >= self._due or done == total:
+            is_terminal = sys.stderr.isatty()
+            self._due = time.monotonic() + (0.1 if is_terminal else 2)
+            end = "\r" if is_terminal and done < total else "\n"
+            print(f"Importing: {done:,} of {total:,} {self._unit}", end=end, file=sys.stderr)

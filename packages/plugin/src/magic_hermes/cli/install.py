@@ -1,0 +1,106 @@
+"""The command lines of `install` and `uninstall`."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+
+from magic_hermes_bridge import BridgeError
+
+from ..install.file_transaction import Changes
+from ..install.installer import Installer
+from ..install.options import Options
+from ..install.progress import Report
+from ..install.uninstaller import uninstall
+from ..profile.errors import SetupError
+from ..profile.home import find_home
+
+_FIELDS = ("home", "diff", "config_backup")
+_INSTALL_FIELDS = (
+    *("backend", "fallback", "node", "package_root", "package_version"),
+    *("store", "store_backup"),
+)
+
+
+def configure_install(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--backend",
+        choices=("auto", "magic-context", "embedded"),
+        help="use this backend, and keep it in config.yaml (default: the one set there, or auto)",
+    )
+    parser.add_argument(
+        "--version",
+        type=_version,
+        metavar="X.Y.Z",
+        help="this version of Magic Context, not the validated one",
+    )
+    parser.add_argument("--package-root", metavar="PATH", help="use this copy of Magic Context")
+    _flag(parser, "--with-node", "fetch Node from conda-forge if none here is new enough")
+    _flag(parser, "--replace-memory-provider", "take Hermes' memory slot from another provider")
+    _flag(parser, "--skip-config", "leave config.yaml alone, and show what it needs")
+    _add_common(parser)
+    parser.set_defaults(run=partial(_install, parser))
+
+
+def configure_uninstall(parser: argparse.ArgumentParser) -> None:
+    _add_common(parser)
+    parser.set_defaults(run=_uninstall)
+
+
+def _add_common(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", metavar="NAME", help="a Hermes profile (default: the active)")
+    _flag(parser, "--dry-run", "show the plan and the config's diff, and write nothing")
+    _flag(parser, "--json", "print the result as JSON")
+
+
+def _flag(parser: argparse.ArgumentParser, name: str, summary: str) -> None:
+    parser.add_argument(name, action="store_true", help=summary)
+
+
+def _version(text: str) -> str:
+    if not (found := re.fullmatch(r"v?(\d+\.\d+\.\d+(-[\w.-]+)?)", text.strip())):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a version such as 0.38.1")
+    return found[1]
+
+
+def _install(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+    options = Options(**{each.name: getattr(arguments, each.name) for each in fields(Options)})
+    if options.backend == "embedded" and options.asks_for_upstream:
+        parser.error("--backend embedded has no use for --version, --package-root or --with-node")
+    return _run(
+        arguments,
+        (*_FIELDS, *_INSTALL_FIELDS),
+        lambda home, report, changes: Installer(home, options, report, changes).run(),
+    )
+
+
+def _uninstall(arguments: argparse.Namespace) -> int:
+    return _run(arguments, _FIELDS, partial(uninstall, dry_run=arguments.dry_run))
+
+
+def _run(
+    arguments: argparse.Namespace,
+    names: tuple[str, ...],
+    work: Callable[[Path, Report, Changes], None],
+) -> int:
+    report = Report(as_json=arguments.json, dry_run=arguments.dry_run, **dict.fromkeys(names))
+    try:
+        home = report.fields["home"] = find_home(arguments.profile)
+        report.step(f"Hermes home: {home}")
+        with Changes() as changes:
+            work(home, report, changes)
+    except (SetupError, BridgeError) as error:
+        return _fail(report, error.reason, error.fix)
+    except OSError as error:
+        return _fail(report, f"{error.filename or 'A file'}: {error.strerror or error}.", "")
+    return report.finish()
+
+
+def _fail(report: Report, reason: str, fix: str) -> int:
+    report.fields["config_backup"] = None
+    report.show("Stopped. Hermes' set-up is as it was before.")
+    return report.finish(reason, fix)

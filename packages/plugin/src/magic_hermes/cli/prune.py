@@ -1,0 +1,91 @@
+"""`magic-hermes prune`."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import time
+from contextlib import closing
+from pathlib import Path
+
+from magic_hermes_governor.errors import JournalError
+from magic_hermes_governor.journal import pruning
+from magic_hermes_governor.journal.database import Journal
+from magic_hermes_governor.journal.pruning import Summary
+from magic_hermes_governor.journal.tables import conversation_of
+from magic_hermes_governor.transfer.deletions import deleted_in_hermes
+from magic_hermes_governor.transfer.importer import EARLIER
+
+from .context import CommandError, Context, attach
+from .wording import counted
+
+_HOURS = {"h": 1, "hour": 1, "": 24, "d": 24, "day": 24, "w": 168, "week": 168}
+_HOURS |= {"mo": 720, "month": 720, "y": 8_760, "year": 8_760}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "What was deleted in Hermes is always erased, also with no option."
+    parser.add_argument(
+        "--older-than",
+        type=_seconds,
+        metavar="AGE",
+        help="conversations idle for this long, such as 12h, 90d, 8w, 6mo or 1y",
+    )
+    parser.add_argument(
+        "--session", action="append", default=[], metavar="ID", help="this conversation; may repeat"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="list them, and erase nothing")
+    attach(parser, run)
+
+
+def run(context: Context, arguments: argparse.Namespace) -> None:
+    with closing(Journal.read_only(context.journal_path)) as journal:
+        chosen = _choose(context.home, journal, arguments)
+    freed = _erase(context, chosen) if chosen and not arguments.dry_run else 0
+    messages = sum(summary.messages for summary in chosen)
+    what = f"{counted(len(chosen), 'conversation')} with {counted(messages, 'message')}"
+    outcome = f"Would erase {what}."
+    if not arguments.dry_run:
+        outcome = f"Erased {what}, and freed {freed / 1e6:,.1f} MB."
+    result = {"sessions": [summary.id for summary in chosen], "messages": messages}
+    context.show(
+        result | {"freed_bytes": freed, "dry_run": arguments.dry_run},
+        [*map(_describe, chosen), outcome if chosen else "Nothing to erase."],
+    )
+
+
+def _choose(home: Path, journal: Journal, arguments: argparse.Namespace) -> list[Summary]:
+    names = deleted_in_hermes(home, journal)
+    for session in arguments.session:
+        if not (conversation := session.isprintable() and conversation_of(journal, session)):
+            raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
+        names |= {conversation, conversation + EARLIER}
+    before = 0 if arguments.older_than is None else time.time() - arguments.older_than
+    return [s for s in pruning.summaries(journal) if s.id in names or s.updated < before]
+
+
+def _erase(context: Context, chosen: list[Summary]) -> int:
+    before = _size(context.journal_path)
+    pruning.erase(context.writable_journal, [summary.id for summary in chosen])
+    try:
+        if not pruning.shrink(context.writable_journal):
+            context.warn("another process is reading the journal; the file shrinks when it is done")
+    except JournalError as error:
+        context.warn(f"they are erased, but the file could not be rewritten: {error}")
+    return max(before - _size(context.journal_path), 0)
+
+
+def _size(path: Path) -> int:
+    return sum(part.stat().st_size for part in (path, Path(f"{path}-wal")) if part.exists())
+
+
+def _describe(summary: Summary) -> str:
+    day = time.strftime("%Y-%m-%d", time.localtime(summary.updated))
+    return f"{summary.id}  {day}  {counted(summary.messages, 'message')}"
+
+
+def _seconds(age: str) -> float:
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]{3,5}?(?=s$)|[a-z]*)s?", age.strip().lower())
+    if not match or match[2] not in _HOURS:
+        raise argparse.ArgumentTypeError(f"{age!r} is not an age such as 12h, 90d, 8w, 6mo or 1y")
+    return float(match[1]) * _HOURS[match[2]] * 3_600

@@ -1,0 +1,34 @@
+"""`magic-hermes report`."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+
+from ..report.data import read_story
+from ..report.page import render
+from .context import Context, attach
+from .output_file import write_output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("session", nargs="?", metavar="SESSION", help="default: the latest")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="default: magic-hermes-SESSION.html here; - is standard output",
+    )
+    attach(parser, run)
+
+
+def run(context: Context, arguments: argparse.Namespace) -> None:
+    story = read_story(context.journal, context.conversation(arguments.session))
+    safe_name = re.sub(r"[^\w.-]+", "-", story.session, flags=re.ASCII)[:100]
+    name = arguments.output or f"magic-hermes-{safe_name}.html"
+    write_output(context, name, [render(story).encode()])
+    if name != "-":
+        path = str(Path(name).absolute())
+        counts = {part: len(getattr(story, part)) for part in ("requests", "folds", "memories")}
+        context.show({"path": path, "session": story.session, **counts}, [path])

@@ -1,0 +1,79 @@
+"""The facts that several checks share. Each is found once, by the first check that needs it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import magic_hermes_bridge as bridge
+from magic_hermes_bridge import Copy, Runtime, Unavailable
+
+from ..install.record import Receipt
+from ..profile.config import Config
+from ..profile.errors import SetupError
+from ..profile.settings import Settings
+from .interpreter import find_hermes_python
+from .results import Row
+from .runner import Clock
+
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """A call whose result, or whose `Unavailable` or `SetupError`, is kept."""
+
+    def __init__(self, find: Callable[[], T]) -> None:
+        self._find, self._lock = find, threading.Lock()
+        self._outcome: list[T | Exception] = []
+
+    def __call__(self) -> T:
+        with self._lock:
+            if not self._outcome:
+                try:
+                    self._outcome.append(self._find())
+                except (Unavailable, SetupError) as error:
+                    self._outcome.append(error)
+        if isinstance(outcome := self._outcome[0], Exception):
+            raise outcome
+        return outcome
+
+    def or_none(self) -> T | None:
+        """For the checks that leave it to another to report the problem."""
+        with suppress(Unavailable, SetupError):
+            return self()
+        return None
+
+
+class Machine:
+    def __init__(self, home: Path, hermes_python: str | None, clock: Clock, *, full: bool) -> None:
+        self.home, self.clock, self.full = home, clock, full
+        self.python = _Once(lambda: hermes_python or find_hermes_python(home))
+        self.config = _Once(lambda: Config.read(home))
+        self.receipt = _Once(lambda: Receipt.read(home))
+        self.copy: _Once[Copy] = _Once(bridge.find_copy)
+        self.runtime: _Once[Runtime] = _Once(bridge.find_runtime)
+
+    @property
+    def settings(self) -> Settings:
+        config = self.config.or_none()
+        return config.settings() if config else Settings.from_config({})
+
+    @property
+    def expects_upstream(self) -> bool:
+        """Whether the config demands Magic Context, or install verified it."""
+        if self.settings.backend != "auto":
+            return self.settings.backend == "magic-context"
+        if (receipt := self.receipt.or_none()) and receipt.backend:
+            return receipt.backend == "magic-context"
+        with suppress(Unavailable):
+            return bridge.read_install_record().package_root is not None
+        return False
+
+    def upstream_problem(self, id: str, reason: str, fix: str) -> Row:
+        if self.expects_upstream:
+            return Row(id, "FAIL", reason, fix or "Run `magic-hermes install`.")
+        finding = f"{reason} Without Magic Context, Hermes runs on the embedded backend."
+        return Row(id, "WARN", finding, fix or "Run `magic-hermes install`.")

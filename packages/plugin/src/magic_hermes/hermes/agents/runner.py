@@ -1,0 +1,122 @@
+"""Run a job on a real Hermes agent, to its end or until it is cancelled."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from magic_hermes_governor.model import Model
+from magic_hermes_governor.providers import WIRES
+
+from ...magic_context.agents.job import Job
+from ..completions import Cancelled, route
+from . import isolation, registry
+from .engine import ChildEngine
+
+_CANCEL_POLL_SECONDS = 0.1
+_ROUTE = ("provider", "base_url", "api_key", "api_mode")
+
+
+class ChildError(Exception):
+    """The job cannot be done as things are set up."""
+
+
+class ModelFailed(Exception):
+    """The job may well succeed later."""
+
+
+def run(job: Job, conversation: Model, wanted: str | None = None) -> str:
+    """The child's answer. It runs on `wanted`, a `provider/model`, or else the conversation's."""
+    engine, session = ChildEngine(job), f"magic-hermes-child-{secrets.token_hex(6)}"
+    with ExitStack() as stack:
+        stack.callback(engine.close)
+        stack.enter_context(isolation.as_a_child())
+        agent = _build(engine, session, _runtime(conversation, wanted))
+        stack.callback(agent.close)
+        if agent.context_compressor is not engine:
+            raise ChildError(
+                "magic-hermes is not Hermes' context engine; see `magic-hermes doctor`"
+            )
+        isolation.confine(agent, job)
+        engine.stop, registry.by_session[session] = agent.interrupt, engine
+        stack.callback(registry.by_session.pop, session)
+        with _interrupted_by(job.cancelled, agent):
+            result = agent.run_conversation(job.prompt, task_id=session)
+        if result.get("completed"):
+            engine.count_unreported_step()
+    return _answer(job, result)
+
+
+def _runtime(conversation: Model, wanted: str | None) -> dict[str, Any]:
+    from hermes_cli.runtime_provider import resolve_runtime_provider
+
+    chosen = route(conversation, wanted)
+    runtime = conversation.runtime | chosen
+    if provider := chosen.get("provider"):
+        resolved = resolve_runtime_provider(requested=provider, target_model=chosen["model"])
+        runtime |= {name: resolved.get(name) for name in _ROUTE}
+    # These two hand the turn to another program, which has a shell of its own.
+    if runtime["api_mode"] == "codex_app_server":
+        runtime["api_mode"] = "codex_responses"
+    if str(runtime["base_url"]).startswith("acp") or runtime["api_mode"] not in WIRES:
+        raise ChildError(
+            f"an agent on {runtime['provider']} cannot be confined; name another model for this"
+            " task in magic-context.jsonc"
+        )
+    return runtime
+
+
+def _build(engine: ChildEngine, session: str, runtime: dict[str, Any]) -> Any:
+    from hermes_constants import parse_reasoning_effort
+    from run_agent import AIAgent
+
+    thinking = engine.job.thinking
+    token = registry.being_built.set(engine)
+    try:
+        return AIAgent(
+            **runtime,
+            session_id=session,
+            platform="subagent",
+            enabled_toolsets=["context_engine"],
+            # A backstop. On reaching it Hermes sends one more request, which nobody fits.
+            max_iterations=engine.job.max_steps + 1,
+            reasoning_config=parse_reasoning_effort("none" if thinking == "off" else thinking),
+            quiet_mode=True,
+            skip_memory=True,
+            skip_context_files=True,
+        )
+    finally:
+        registry.being_built.reset(token)
+
+
+@contextmanager
+def _interrupted_by(cancelled: threading.Event, agent: Any) -> Iterator[None]:
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_CANCEL_POLL_SECONDS):
+            if cancelled.is_set():
+                agent.interrupt()  # again and again: Hermes clears the flag at several points
+
+    watcher = threading.Thread(target=watch, name="magic-hermes child", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+        agent.clear_interrupt()  # it is kept by thread id, which the next agent may get
+
+
+def _answer(job: Job, result: dict[str, Any]) -> str:
+    if job.cancelled.is_set():
+        raise Cancelled("the task was cancelled")
+    if job.overrun:
+        raise ChildError(f"the task was stopped at its limit of {job.overrun}")
+    if not result.get("completed"):
+        # Hermes' own account may quote the request.
+        raise ModelFailed("Hermes got no answer; its agent.log says why")
+    return str(result.get("final_response") or "")

@@ -1,0 +1,114 @@
+"""Background model calls through Hermes' auxiliary routes, which can be cancelled in flight."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any, NamedTuple
+
+from magic_hermes_governor.model import Model, Usage
+
+HISTORIAN_TASK = "mc_historian"
+_AGGREGATORS = ("openrouter", "nous")  # their model names are spelled `maker/model`
+_CANCEL_POLL_SECONDS = 0.1
+
+
+class Cancelled(Exception):
+    """Whoever asked for the call has given up on it."""
+
+
+class Completion(NamedTuple):
+    text: str
+    truncated: bool
+    usage: Usage
+
+
+def complete(
+    conversation: Model,
+    wanted: str | None,
+    messages: list[dict[str, str]],
+    cancelled: threading.Event,
+    **options: Any,
+) -> Completion:
+    """Ask `wanted`, a `provider/model`; by default the task's route, else the conversation's."""
+    from agent.auxiliary_client import async_call_llm
+
+    call = async_call_llm(
+        HISTORIAN_TASK,
+        messages=messages,
+        main_runtime=conversation.runtime,
+        **route(conversation, wanted),
+        **options,
+    )
+    running: Future[Any] = asyncio.run_coroutine_threadsafe(call, _loop())
+    while not wait([running], _CANCEL_POLL_SECONDS).done:
+        if cancelled.is_set():
+            running.cancel()
+            raise Cancelled("the call was cancelled")
+    response = running.result()
+    choice, counts = response.choices[0], getattr(response, "usage", None)
+    prompt, output = (getattr(counts, n, 0) or 0 for n in ("prompt_tokens", "completion_tokens"))
+    truncated = getattr(choice, "finish_reason", None) == "length"
+    return Completion(choice.message.content or "", truncated, Usage(prompt, output=output))
+
+
+def route(conversation: Model, wanted: str | None) -> dict[str, str]:
+    """If Hermes has no key for that provider, the conversation's own is asked for the model."""
+    from agent.auxiliary_client import resolve_provider_client
+
+    if not wanted or wanted == conversation.qualified_name:
+        return {}
+    provider, _, name = wanted.partition("/")
+    if provider == conversation.provider:
+        return {"model": name}
+    if name and resolve_provider_client(provider, name)[0] is not None:
+        return {"provider": provider, "model": name}
+    return {"model": wanted if conversation.provider in _AGGREGATORS or not name else name}
+
+
+def historian_window(conversation: Model) -> int:
+    """Magic Context sizes its chunks by this."""
+    from agent.model_metadata import get_model_context_length
+    from hermes_cli.config import load_config
+
+    task = (load_config().get("auxiliary") or {}).get(HISTORIAN_TASK) or {}
+    if task.get("context_length"):
+        return int(task["context_length"])
+    if task.get("model") in (None, "", "auto", conversation.name):
+        return conversation.window
+    if task.get("base_url") or task.get("provider") not in (None, "", "auto"):
+        endpoint = {name: task.get(name) or "" for name in ("base_url", "api_key", "provider")}
+    else:
+        endpoint = {
+            name: conversation.runtime[name] for name in ("base_url", "api_key", "provider")
+        }
+    return int(get_model_context_length(task["model"], **endpoint))
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for the process: Hermes keeps a client for each loop."""
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(_DaemonThreads())
+    threading.Thread(target=loop.run_forever, name="magic-hermes auxiliary", daemon=True).start()
+    return loop
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    """Some of Hermes' clients block in a thread, and an abandoned one must not hold up exit."""
+
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                future.set_result(work(*args, **kwargs))
+            except Exception as error:  # noqa: BLE001  (raised again by the future)
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return future

@@ -1,0 +1,155 @@
+"""The context engine. Hermes copies it for every agent, so it holds numbers and delegates."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from agent.context_engine import ContextEngine
+
+from magic_hermes_governor.model import Model, Usage
+
+from . import internals, sessions, slash
+from .agents import registry as children
+from .fail_open import describe, failing_open
+
+if TYPE_CHECKING:
+    from .session import Seat
+
+Messages = list[dict[str, Any]]
+
+
+class MagicContextEngine(ContextEngine):  # type: ignore[misc]
+    last_real_prompt_tokens = 0
+    emit_automatic_compaction_status = False
+
+    @property
+    def name(self) -> str:
+        return "magic-context"
+
+    @cached_property
+    def _seat(self) -> Seat:
+        from .session import Seat
+
+        return Seat()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> ContextEngine:
+        return children.being_built.get() or type(self)()
+
+    def update_model(
+        self,
+        model: str,
+        context_length: int,
+        base_url: str = "",
+        api_key: Any = "",
+        provider: str = "",
+        api_mode: str = "",
+        **_: Any,
+    ) -> None:
+        self.context_length = context_length
+        self.threshold_tokens = int(context_length * self.threshold_percent)
+        with failing_open("switching model"):
+            self._seat.model = Model(model, context_length, provider, api_mode, base_url, api_key)
+
+    def bind_session_state(self, session_db: Any = None, session_id: str = "", **_: Any) -> None:
+        """Undocumented, and the only word that the engine gets of `/branch` and `/resume`."""
+        with failing_open("binding a session"):
+            self._seat.bind(session_id, session_db, internals.calling_agent(self))
+
+    def on_session_start(self, session_id: str, **details: Any) -> None:
+        with failing_open("starting a session"):
+            seat = self._seat
+            seat.platform = details.get("platform") or seat.platform
+            seat.gateway_key = details.get("conversation_id") or seat.gateway_key
+            old_session = details.get("old_session_id")
+            if details.get("boundary_reason") == "compression" and old_session != session_id:
+                seat.rotate(old_session or seat.session, session_id)
+            seat.bind(session_id, None, None)
+
+    def on_session_end(self, session_id: str, messages: Messages | None = None, **_: Any) -> None:
+        """Not the end of anything, but the last sight of a turn that was interrupted."""
+        with failing_open("recording a session"):
+            if (
+                messages
+                and session_id == self._seat.session
+                and not internals.is_background_review()
+            ):
+                self._seat.catch_up(messages)
+
+    def select_context(
+        self, request_messages: Messages, *, conversation_messages: Messages | None = None, **_: Any
+    ) -> Messages | None:
+        from .requests import select
+
+        with failing_open("selecting context"):
+            self._seat.selected = None
+            if (
+                conversation_messages
+                and self._seat.session
+                and not internals.is_background_review()
+            ):
+                return select(self._seat, request_messages, conversation_messages)
+        return None
+
+    def update_from_response(self, usage: Mapping[str, Any], **_: Any) -> None:
+        with failing_open("reading usage"):
+            used = Usage.from_hermes(usage)
+            self.last_prompt_tokens = self.last_real_prompt_tokens = used.prompt
+            self.last_completion_tokens = used.output
+            self.last_total_tokens = used.prompt + used.output
+            if self._seat.session and not internals.is_background_review():
+                self._seat.using(lambda conversation: conversation.observe_response(used))
+
+    def on_turn_complete(self, messages: Messages, usage: Any = None, **_: Any) -> None:
+        with failing_open("recording a turn"):
+            if self._seat.session and not internals.is_background_review():
+                self._seat.close_turn(messages)
+
+    def should_compress(self, prompt_tokens: int | None = None, **_: Any) -> bool:
+        """Never for pressure, which Hermes judges from a transcript that is not what we send."""
+        from . import compression
+
+        with failing_open("weighing compression"):
+            if self._seat.session and not internals.is_background_review():
+                return self._seat.using(compression.is_due)
+        return False
+
+    def should_defer_preflight_to_real_usage(self, rough_tokens: int = 0, **_: Any) -> bool:
+        """Asked before each request, which marks this as the agent that is speaking."""
+        with failing_open("noting the agent"):
+            sessions.remember(self._seat)
+        return not self.should_compress()
+
+    def compress(
+        self,
+        messages: Messages,
+        current_tokens: int | None = None,
+        focus_topic: str | None = None,
+        force: bool = False,
+        **_: Any,
+    ) -> Messages:
+        """Return a tail of the same messages. What this returns is stored, so it never renders."""
+        from . import compression
+
+        with failing_open("compressing"):
+            if self._seat.session and not internals.is_background_review():
+                return messages[compression.compress(self._seat, messages, force=force) :]
+        return messages
+
+    def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:
+        with failing_open("listing tools"):
+            backends = self._seat.profile.backends
+            slash.offer(backends.commands())
+            return backends.tool_schemas(self._seat.scope())
+        return []
+
+    def handle_tool_call(self, name: str, args: Any, **details: Any) -> str:
+        try:
+            return self._seat.call_tool(name, args, details.get("messages") or ())
+        except Exception as error:  # noqa: BLE001  (explicit work fails visibly)
+            return json.dumps({"error": f"{name}: {describe(error)}"}, ensure_ascii=False)
+
+    def get_status(self) -> dict[str, Any]:
+        return {**super().get_status(), "backend": self._seat.profile.backends.name}

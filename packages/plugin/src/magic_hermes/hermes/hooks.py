@@ -1,0 +1,95 @@
+"""The hooks that mark a turn's start and end, and that clean a reply before it is stored."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from agent.context_engine import ContextEngine
+
+from . import internals, sessions
+from .fail_open import failing_open, logger
+from .tags import strip_tags
+
+if TYPE_CHECKING:
+    from magic_hermes_governor.journal.transcript import Transcript
+
+
+def register(ctx: Any) -> None:
+    ctx.register_hook("pre_llm_call", on_turn_start)
+    ctx.register_hook("post_api_request", on_reply)
+    ctx.register_hook("subagent_start", on_delegation)
+    logger.addFilter(_mask_credentials)
+    if not hasattr(ContextEngine, "on_turn_complete"):
+        ctx.register_hook("post_llm_call", on_turn_end)
+
+
+def on_turn_start(
+    session_id: str = "",
+    model: str = "",
+    conversation_history: Any = (),
+    sender_id: str = "",
+    **_: Any,
+) -> None:
+    with failing_open("opening a turn"):
+        if (
+            seat := sessions.for_session(session_id, model)
+        ) and not internals.is_background_review():
+            seat.open_turn(conversation_history, sender_id)
+
+
+def on_turn_end(
+    session_id: str = "", model: str = "", conversation_history: Any = (), **_: Any
+) -> None:
+    with failing_open("recording a turn"):
+        if (
+            seat := sessions.for_session(session_id, model)
+        ) and not internals.is_background_review():
+            seat.close_turn(conversation_history)
+
+
+def on_delegation(parent_session_id: str = "", child_session_id: str = "", **_: Any) -> None:
+    with failing_open("following a delegated task"):
+        parent, child = (
+            sessions.for_session(parent_session_id),
+            sessions.for_session(child_session_id),
+        )
+        if parent and child and child is not parent:
+            child.work_for(parent)
+
+
+def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> None:
+    """This is the very object that Hermes goes on to show and store."""
+    with failing_open("cleaning a reply"):
+        if seat := sessions.for_session(session_id):
+            _strip_tags_from(assistant_message)
+            if calls := assistant_message.tool_calls:
+                seat.using(lambda conversation: _make_ids_unique(calls, conversation.transcript))
+
+
+def _strip_tags_from(reply: Any) -> None:
+    if isinstance(reply.content, str) and "§" in reply.content:
+        reply.content = strip_tags(reply.content)
+        for item in getattr(reply, "codex_message_items", None) or ():
+            for part in item["content"]:
+                part["text"] = strip_tags(part["text"])
+
+
+def _make_ids_unique(calls: Sequence[Any], transcript: Transcript) -> None:
+    """Some servers number calls afresh in each reply. Hermes would leave such a call unsent."""
+    from magic_hermes_governor.journal.records import result_fingerprint
+
+    taken = {entry.fingerprint for entry in transcript.entries}
+    for call in filter(lambda call: call.id, calls):
+        if result_fingerprint(call.id) in taken:
+            call.id = f"call_{os.urandom(6).hex()}"
+        taken.add(result_fingerprint(call.id))
+
+
+def _mask_credentials(record: logging.LogRecord) -> bool:
+    from magic_hermes_governor.redaction import mask
+
+    record.msg, record.args = mask(record.getMessage()), ()
+    return True

@@ -1,0 +1,5 @@
+"""The official Magic Context runtime, through the bridge. It decides; we translate."""
+
+from .factory import MagicContextBackends
+
+__all__ = ["MagicContextBackends"]

@@ -1,0 +1,53 @@
+"""write and edit, for the two documents that `maintain-docs` keeps."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from magic_hermes_governor.conversation.backend import ToolError
+
+from . import grep
+from .project_files import Project
+
+
+def write(project: Project, given: Mapping[str, Any]) -> str:
+    path = project.writable(_verbatim(given, "path"))
+    if not (content := _verbatim(given, "content")).strip():
+        raise ToolError("content is empty")
+    _save(path, content)
+    return f"Wrote {path.name}."
+
+
+def edit(project: Project, given: Mapping[str, Any]) -> str:
+    path = project.writable(_verbatim(given, "path"))
+    text, old = grep.text_of(path), _verbatim(given, "oldText")
+    if (count := text.count(old) if old else 0) != 1:
+        raise ToolError(f"oldText must occur once in {path.name}, and occurs {count} times")
+    _save(path, text.replace(old, _verbatim(given, "newText")))
+    return f"Edited {path.name}."
+
+
+def _verbatim(given: Mapping[str, Any], name: str) -> str:
+    if not isinstance(value := given.get(name), str):
+        raise ToolError(f"{name} must be a string")
+    return value.replace("\r\n", "\n")
+
+
+def _save(path: Path, text: str) -> None:
+    """Whole or not at all, and saved the way it was. A hard link's other name is left alone."""
+    old = path.read_bytes() if path.is_file() else b""
+    encoding = grep.encoding_of(old)
+    if "\r\n" in old.decode(encoding, "replace"):
+        text = text.replace("\n", "\r\n")
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_bytes(text.encode(encoding))
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

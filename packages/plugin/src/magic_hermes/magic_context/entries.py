@@ -1,0 +1,66 @@
+"""A transcript as the branch that upstream reads. Content is loaded only if it must be sent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.journal.records import Entry
+from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.tokens import message_tokens
+
+from .pi_messages import Json, to_pi
+
+_NO_USAGE = (-1, Usage())
+
+
+class Branch:
+    def __init__(self, transcript: Transcript, model: Callable[[], Model] = Model) -> None:
+        self._transcript, self._model = transcript, model
+        self._entries: list[bridge.Entry] = []
+        self._usage = _NO_USAGE
+        self.ordinals: dict[str, int] = {}
+
+    def current(self) -> Sequence[bridge.Entry]:
+        entries = self._transcript.entries
+        pairs = enumerate(zip(self._entries, entries, strict=False))
+        shared = min(len(self._entries), len(entries))
+        kept = next((at for at, (ours, theirs) in pairs if ours.id != theirs.ref), shared)
+        for lost in self._entries[kept:]:
+            del self.ordinals[lost.id]
+        added = [self._entry(at, entries[at]) for at in range(kept, len(entries))]
+        self.ordinals |= {entry.id: ordinal for ordinal, entry in enumerate(added, kept + 1)}
+        self._entries = self._entries[:kept] + added
+        return self._entries
+
+    def expect_reply(self, usage: Usage) -> None:
+        """Pi reports usage on the assistant's message, which the journal does not have yet."""
+        self._usage = (len(self._transcript.entries), usage)
+
+    def forget_usage(self) -> None:
+        self._usage = _NO_USAGE
+
+    def expected_tokens(self) -> int:
+        """The last request and what has been said since, or 0 if its size is not known."""
+        at, usage = self._usage
+        since = self._transcript.entries[at:] if usage.prompt else []
+        if not since:
+            return 0
+        return usage.prompt + sum(message_tokens(self._transcript.read(entry)) for entry in since)
+
+    def _entry(self, at: int, entry: Entry) -> bridge.Entry:
+        return bridge.Entry(entry.ref, int(entry.created * 1000), partial(self._message, at, entry))
+
+    def _message(self, at: int, entry: Entry) -> Json:
+        message = self._transcript.read(entry)
+        usage = self._usage[1] if self._usage[0] == at else Usage()
+        name = self._tool_name(at, message.call_id) if message.role == "tool" else ""
+        return to_pi(message, tool_name=name, model=self._model(), usage=usage)
+
+    def _tool_name(self, at: int, call_id: str) -> str:
+        entries = self._transcript.entries
+        caller = next((n for n in range(at, -1, -1) if entries[n].role != "tool"), 0)
+        calls = self._transcript.read(entries[caller]).calls
+        return next((call.name for call in calls if call.id == call_id), "unknown")

@@ -1,0 +1,40 @@
+"""What Magic Context put in the last request, for `/ctx-why`. The choosing was all its own."""
+
+from __future__ import annotations
+
+import html
+import re
+
+from magic_hermes_governor.conversation.backend import listed
+from magic_hermes_governor.journal.transcript import Transcript
+
+from .pi_messages import from_pi
+from .project import StoreLook
+from .rendered import View
+from .session import upstream_session_id
+
+_BLOCKS = {
+    "project-memory": "Memories of the scope, chosen by Magic Context within its budget",
+    "new-memories": "Memories saved since it made that choice",
+    "user-profile": "Its profile of you, which every scope on this machine shares",
+}
+
+
+def explain(transcript: Transcript, view: View, store: StoreLook) -> list[str]:
+    injected = transcript.state("injected memories", "")
+    lines = [line for tag, title in _BLOCKS.items() for line in listed(title, _in(tag, injected))]
+    if view.render:
+        asked = [each.message for each in view.render.messages if each.message["role"] == "user"]
+        hints = _in("ctx-search-hint", from_pi(asked[-1]).text) if asked else []
+        lines += listed("Hints from its automatic search on your message", hints)
+    if session := upstream_session_id(transcript):
+        seen = store.historian(session)
+        if through := seen.covers(transcript.entries):
+            lines.append(f"Summaries: {seen.summaries:,} by its historian, of messages 1-{through}")
+    return lines
+
+
+def _in(tag: str, text: str) -> list[str]:
+    blocks = re.findall(f"<{tag}\\b[^>]*>(.*?)</{tag}>", text, re.DOTALL)
+    lines = (line.strip() for block in blocks for line in block.split("\n"))
+    return [html.unescape(line) for line in lines if line and not line.startswith("<")]

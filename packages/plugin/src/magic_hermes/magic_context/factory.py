@@ -1,0 +1,59 @@
+"""What the installed copy offers: its tools, its commands and a backend for each conversation."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.conversation import EmbeddedBackends
+from magic_hermes_governor.conversation.backend import Backend, Binding
+from magic_hermes_governor.memory.scope import Scope
+
+from . import tools
+from .backend import REST_SECONDS, SLOW_FAILURE_SECONDS, MagicContextBackend
+
+T = TypeVar("T")
+
+_LOAD_SECONDS = 30
+
+
+class MagicContextBackends:
+    name = "magic-context"
+
+    def __init__(self, runtime: bridge.Runtime) -> None:
+        """Raises `bridge.Unavailable` if the copy does not load, or its config switches it off."""
+        self._runtime = runtime
+        self._resting_until = 0.0
+        with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
+            self._ask(bridge.list_commands)
+
+    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
+        with suppress(bridge.BridgeError):
+            if schemas := self._ask(bridge.tool_schemas, scope.directory):
+                return tools.extended(schemas)
+        # The arguments are the same, and an agent cannot be given tools later.
+        return EmbeddedBackends().tool_schemas(scope)
+
+    def commands(self) -> dict[str, str]:
+        with suppress(bridge.BridgeError):
+            offered = self._ask(bridge.list_commands)
+            return {c.name: c.description for c in offered if c.name.startswith("ctx-")}
+        return {}
+
+    def open(self, binding: Binding) -> Backend:
+        return MagicContextBackend(self._runtime, binding)
+
+    def _ask(self, listing: Callable[..., tuple[T, ...]], *project: Path) -> tuple[T, ...]:
+        """Every new agent asks more than once, so a sidecar that hangs is given a rest."""
+        if (started := time.monotonic()) < self._resting_until:
+            return ()
+        try:
+            return listing(self._runtime, *project, timeout=_LOAD_SECONDS)
+        except bridge.BridgeError:
+            if time.monotonic() - started > SLOW_FAILURE_SECONDS:
+                self._resting_until = time.monotonic() + REST_SECONDS
+            raise

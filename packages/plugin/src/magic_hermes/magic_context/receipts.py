@@ -1,0 +1,37 @@
+"""When upstream changes what was already sent, that is a fold too, and it gets a receipt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.fitting.governor import Fitted
+from magic_hermes_governor.fitting.planner import size
+from magic_hermes_governor.fitting.receipt import Receipt
+from magic_hermes_governor.message import Item
+
+
+class Receipts:
+    def __init__(self, binding: Binding) -> None:
+        self._binding = binding
+        self._sent: list[Item] = []
+
+    def account_for(self, sent: Fitted, cause: str) -> None:
+        """`cause` is ours, if we made this request break with the last."""
+        items = [item._replace(message=item.message._replace(source=None)) for item in sent.items]
+        if cause := cause or ("" if sent.receipt else self._upstreams_cause(items)):
+            last = max((item.position for item in self._sent), default=-1)
+            before = [*self._sent, *(item for item in items if item.position > last)]
+            fixed, ratio = sent.estimate - size(items), sent.tokens / max(sent.estimate, 1)
+            self._binding.log("fold", asdict(Receipt.comparing(cause, before, items, fixed, ratio)))
+        self._sent = items
+
+    def _upstreams_cause(self, items: Sequence[Item]) -> str:
+        newest = next((item for item in reversed(self._sent) if item.ref), None)
+        if newest is None or not self._binding.transcript.holds(newest.position, newest.ref):
+            return ""  # the first request, or the user took turns back
+        for old, new in zip(self._sent, items, strict=False):
+            if (old.message.text, old.message.calls) != (new.message.text, new.message.calls):
+                return "drop" if old.position else "summary"
+        return ""

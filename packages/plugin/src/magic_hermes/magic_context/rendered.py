@@ -1,0 +1,97 @@
+"""Upstream's latest render, laid over the host's messages."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.journal.history import History
+from magic_hermes_governor.message import Item
+
+from .pi_messages import Edit, from_pi
+
+_MEMORY_BLOCK = re.compile(
+    r"<(project-memory|user-profile|new-memories|memory-updates)\b.*?</\1>", re.DOTALL
+)
+
+
+class View:
+    def __init__(self) -> None:
+        self.render: bridge.Render | None = None
+        self._host_prompt = ""
+        self._covers = ""
+        self._edits: dict[str, tuple[bridge.RenderedMessage, Edit]] = {}
+
+    def update(self, render: bridge.Render, host_prompt: str, history: History) -> None:
+        self.render, self._host_prompt = render, host_prompt
+        self._covers = history.entries[-1].ref if history.entries else ""
+
+    def has_new_summary(self, render: bridge.Render) -> bool:
+        shown_before = self.render.messages[:2] if self.render else ()
+        return render.summarised_through is not None and render.messages[:2] != shown_before
+
+    def is_usable(self, ordinals: Mapping[str, int]) -> bool:
+        """False after a rewind into what it shows: its summaries may tell of a lost future."""
+        return self.render is not None and self._covers in ordinals
+
+    def system(self, host_prompt: str) -> str:
+        assert self.render
+        if host_prompt == self._host_prompt:
+            return self.render.system_prompt
+        # The sidecar is down, or another agent is asking. Only the guidance carries over.
+        ours = self.render.system_prompt
+        return host_prompt + (ours[len(self._host_prompt) :] * ours.startswith(self._host_prompt))
+
+    def items(self, history: History, ordinals: Mapping[str, int]) -> list[Item]:
+        """What was rendered, then whatever has been said since."""
+        assert self.render
+        covered = ordinals[self._covers]
+        shown = [ordinals[each.entry_id] for each in self.render.messages if each.entry_id]
+        latest_user = _latest_user(history)
+        hosts: dict[int, list[Item]] = defaultdict(list)
+        for item in history.items(after=max(min(*shown, latest_user, covered + 1) - 1, 0)):
+            hosts[item.position].append(item)
+        items = [*hosts[0], *self._rendered(history, ordinals, hosts, latest_user)]
+        if 0 < latest_user <= covered and latest_user not in shown:
+            # Upstream can summarise the start of a very long turn. The request must stay.
+            later = next((n for n, i in enumerate(items) if i.position > latest_user), len(items))
+            items[later:later] = hosts[latest_user]
+        return items + [item for n in sorted(hosts) if n > covered for item in hosts[n]]
+
+    def memories(self) -> str:
+        leading = self.render.messages[:2] if self.render else ()
+        texts = (from_pi(each.message).text for each in leading if each.entry_id is None)
+        return "\n".join(block[0] for text in texts for block in _MEMORY_BLOCK.finditer(text))
+
+    def _rendered(
+        self,
+        history: History,
+        ordinals: Mapping[str, int],
+        hosts: Mapping[int, list[Item]],
+        latest_user: int,
+    ) -> list[Item]:
+        assert self.render
+        items: list[Item] = []
+        known, self._edits, position = self._edits, {}, 0
+        for each in self.render.messages:
+            if each.entry_id is None:
+                items.append(Item(from_pi(each.message), position))
+                continue
+            position = ordinals[each.entry_id]
+            source, edit = known.get(each.entry_id, (None, None))
+            if edit is None or source is not each:
+                edit = Edit(history.read(history.entries[position - 1]), from_pi(each.message))
+            self._edits[each.entry_id] = (each, edit)
+            is_wanted = edit.keeps_text or position != latest_user
+            items += [
+                item._replace(message=edit.apply(item.message)) if item.ref and is_wanted else item
+                for item in hosts[position]
+            ]
+        return items
+
+
+def _latest_user(history: History) -> int:
+    entries = history.entries
+    return next((n for n in range(len(entries), 0, -1) if entries[n - 1].role == "user"), 0)

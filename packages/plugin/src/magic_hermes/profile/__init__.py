@@ -1,0 +1,1 @@
+"""One Hermes home, read without Hermes."""

@@ -1,0 +1,1 @@
+"""Change one value of a YAML file, and leave every other byte as it is."""

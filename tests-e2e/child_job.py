@@ -6,14 +6,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
-from magic_hermes.magic_context.callbacks import HermesHost
+from magic_hermes.magic_context.callbacks import UpstreamCallbacks
 
 RECALL = bridge.ToolSchema("ctx_search", "Search.", {"type": "object", "properties": {}})
 
 
 def start(surface, name, prompt="Do the job.", tool_names=("read",), model=None, **route):
-    binding = surface.agent.context_compressor._seat.using(lambda its: its.binding)
-    binding = replace(binding, model=replace(binding.model, **route))
+    context = surface.agent.context_compressor._seat.using(lambda its: its.context)
+    context = replace(context, model=replace(context.model, **route))
     request = bridge.ChildRequest(
         role="dreamer",
         system_prompt="You are the night shift.",
@@ -26,7 +26,9 @@ def start(surface, name, prompt="Do the job.", tool_names=("read",), model=None,
         cwd=Path.cwd(),
     )
     results = []
-    thread = threading.Thread(target=lambda: results.append(HermesHost(binding).run_child(request)))
+    thread = threading.Thread(
+        target=lambda: results.append(UpstreamCallbacks(context).run_child(request))
+    )
     thread.start()
     vars(surface)[f"child {name}"] = (request, thread, results)
 

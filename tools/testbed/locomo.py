@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search.results import search
 from magic_hermes_governor.transfer.files import read_contents
 from magic_hermes_governor.transfer.importer import Importer
@@ -62,11 +62,13 @@ def _report_recall(samples: list[Json], chats: list[dict[str, Json]]) -> None:
     for sample, chat in zip(samples, chats, strict=True):
         ordinals = {turn: ordinal for ordinal, turn in enumerate(chat, 1)}
         with closing(Journal.in_memory()) as journal:
-            reach = _imported(journal, list(chat.values()))
+            visibility = _imported(journal, list(chat.values()))
             for question in _questions(sample):
                 named = re.findall(r"D\d+:\d+", " ".join(question["evidence"]))
                 if evidence := {ordinals[turn] for turn in named if turn in ordinals}:
-                    found = {hit.ordinal for hit in search(reach, question["question"], limit=TOP)}
+                    found = {
+                        hit.ordinal for hit in search(visibility, question["question"], limit=TOP)
+                    }
                     for group in (sample["sample_id"], CATEGORIES[question["category"]], "all"):
                         groups[group].append(len(evidence & found) / len(evidence))
     for group in [*(sample["sample_id"] for sample in samples), *CATEGORIES.values(), "all"]:
@@ -81,9 +83,9 @@ def _report_speed(samples: list[Json], chats: list[dict[str, Json]], size: int) 
         TemporaryDirectory() as folder,
         closing(Journal.open(Path(folder, "journal.db"))) as journal,
     ):
-        reach = _imported(journal, messages)
+        visibility = _imported(journal, messages)
         questions = [each["question"] for sample in samples for each in _questions(sample)]
-        times = [min(_milliseconds(reach, text) for _ in range(_RUNS)) for text in questions]
+        times = [min(_milliseconds(visibility, text) for _ in range(_RUNS)) for text in questions]
     print(
         f"{len(times)} searches in {size:,} messages, in ms of CPU time:"
         f" median {median(times):.1f}, 95th percentile {quantiles(times, n=20)[-1]:.1f},"
@@ -91,16 +93,16 @@ def _report_speed(samples: list[Json], chats: list[dict[str, Json]], size: int) 
     )
 
 
-def _milliseconds(reach: Reach, question: str) -> float:
+def _milliseconds(visibility: Visibility, question: str) -> float:
     started = time.process_time()
-    search(reach, question, limit=TOP)
+    search(visibility, question, limit=TOP)
     return (time.process_time() - started) * 1_000
 
 
-def _imported(journal: Journal, messages: list[Json]) -> Reach:
+def _imported(journal: Journal, messages: list[Json]) -> Visibility:
     contents = read_contents(json.dumps(messages), "locomo", lambda _: Placement(_SCOPE, ""))
     Importer(journal, redact=False, progress=lambda *_: None).import_file(contents, deleted=())
-    return Reach(journal, _SCOPE, "locomo")
+    return Visibility(journal, _SCOPE, "locomo")
 
 
 def _questions(sample: Json) -> list[Json]:

@@ -46,7 +46,7 @@ class Chat:
         self.path, self.session, self.managed = path, session, managed
         self.budget = Budget(**{"window": 64_000, "reply": 8_000, **budget})
         self.messages, self.requests = [], []
-        self.standing = ""
+        self.system_addition = ""
         self.journal = None
         self.restart()
 
@@ -78,7 +78,7 @@ class Chat:
     def request(self):
         history = self.transcript.history(read(self.messages))
         items = history.items(after=0 if self.managed else self.governor.needs_after)
-        draft = Draft("You are helpful.", items, self.standing, managed=self.managed)
+        draft = Draft("You are helpful.", items, self.system_addition, managed=self.managed)
         self.requests.append(self.governor.fit(draft, self.budget))
         self.transcript.flush()
         return self.requests[-1]

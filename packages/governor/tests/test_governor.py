@@ -7,7 +7,7 @@ import pytest
 
 from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fitting.validity import repaired
-from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import Item, Message, ToolCall
 from magic_hermes_governor.search.expand import expand, pages
 from magic_hermes_governor.tokens import message_tokens
@@ -29,7 +29,7 @@ def work(chat, turns, tokens=3_000):
 
 def expanded(chat, stub):
     ref = re.search(r'ctx_expand\(ref=\\?"(\w+)', stub)[1]
-    return expand(Reach(chat.journal, "scope", chat.transcript.id), ref)
+    return expand(Visibility(chat.journal, "scope", chat.transcript.id), ref)
 
 
 def test_a_short_conversation_is_sent_as_it_is(start):
@@ -214,9 +214,9 @@ def test_reduce_folds_one_message_with_the_next_request(start):
 
 def test_standing_text_changes_only_at_a_fold(start):
     chat = start()
-    chat.standing = "first"
+    chat.system_addition = "first"
     chat.turn("Hello.")
-    chat.standing = "second"
+    chat.system_addition = "second"
     work(chat, 10)
     changed = next(request for request in chat.requests if request.system.endswith("second"))
     assert changed.receipt
@@ -225,9 +225,9 @@ def test_standing_text_changes_only_at_a_fold(start):
 
 def test_standing_text_can_be_refreshed_without_shrinking_history(start):
     chat = start()
-    chat.standing = "first"
+    chat.system_addition = "first"
     before = work(chat, 6)
-    chat.standing = "second"
+    chat.system_addition = "second"
     chat.governor.request_refresh("forget")
     after = chat.turn("Next.")
     assert after.system.endswith("second")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.journal.transcript import Transcript
-from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.search import postings
 from magic_hermes_governor.search.expand import expand, pages
@@ -29,7 +29,7 @@ def hold(journal, *said, session="chat", scope="here", owner=""):
     transcript = Transcript(journal, session, scope=scope, owner=owner)
     transcript.record([from_chat(message) for message in messages])
     transcript.flush()
-    return Reach(journal, scope, session, owner)
+    return Visibility(journal, scope, session, owner)
 
 
 def tool_use(output, tool="read_file", call_id="c1"):
@@ -44,8 +44,8 @@ def small_talk(count):
     return [f"The build of the service went fine, number {n}." for n in range(count)]
 
 
-def ordinals(reach, query, **options):
-    return [hit.ordinal for hit in search(reach, query, **options)]
+def ordinals(visibility, query, **options):
+    return [hit.ordinal for hit in search(visibility, query, **options)]
 
 
 def test_a_fact_in_80_kb_of_output_comes_first_with_its_line_and_page(journal):
@@ -53,11 +53,13 @@ def test_a_fact_in_80_kb_of_output_comes_first_with_its_line_and_page(journal):
     fact = "The build id of the kalomi service is 9f31c2."
     lines[1_900] = fact
     output = tool_use(json.dumps({"content": "\n".join(lines)}))
-    reach = hold(journal, *small_talk(41), *output, "Done.", "What about the build id?", "No idea.")
-    first = search(reach, "kalomi build id")[0]
+    visibility = hold(
+        journal, *small_talk(41), *output, "Done.", "What about the build id?", "No idea."
+    )
+    first = search(visibility, "kalomi build id")[0]
     assert (first.ordinal, first.role, first.text) == (43, "tool", fact)
     assert first.page > 1
-    assert fact in pages(expand(reach, first.ref))[first.page - 1]
+    assert fact in pages(expand(visibility, first.ref))[first.page - 1]
 
 
 @pytest.mark.parametrize(
@@ -82,23 +84,25 @@ def test_a_fact_in_80_kb_of_output_comes_first_with_its_line_and_page(journal):
     ],
 )
 def test_text_of_any_kind_is_found(journal, line, query):
-    reach = hold(journal, "Read it.", *tool_use(f"first line\n{line}\nlast line"), "Done.")
-    first = search(reach, query)[0]
+    visibility = hold(journal, "Read it.", *tool_use(f"first line\n{line}\nlast line"), "Done.")
+    first = search(visibility, query)[0]
     assert (first.ordinal, first.text) == (3, line)
 
 
 @settings(max_examples=150, deadline=None, database=None)
 @given(st.text(st.characters(exclude_categories=())) | st.text('"*^:-() ANDOR0129may\ue000猫'))
 def test_no_query_is_an_error(query):
-    reach = hold(Journal.in_memory(), "may 猫 AND 2019")
-    assert set(ordinals(reach, query)) <= {1}
+    visibility = hold(Journal.in_memory(), "may 猫 AND 2019")
+    assert set(ordinals(visibility, query)) <= {1}
 
 
 def test_an_answer_is_found_through_its_question_and_ranks_behind_it(journal):
     talk = small_talk(10)
-    reach = hold(journal, *talk, "Which database do we use for billing?", "It is Postgres.", *talk)
-    assert ordinals(reach, "billing database")[:2] == [11, 12]
-    assert ordinals(reach, "billing") == [11]
+    visibility = hold(
+        journal, *talk, "Which database do we use for billing?", "It is Postgres.", *talk
+    )
+    assert ordinals(visibility, "billing database")[:2] == [11, 12]
+    assert ordinals(visibility, "billing") == [11]
 
 
 @pytest.mark.parametrize("form", ["name", "{}: ", "[8 May, 13:56] {}: ", "[{}] "])
@@ -109,9 +113,11 @@ def test_a_question_about_someone_prefers_what_they_said(journal, form):
         return {"role": "user", "content": form.format(name) + text}
 
     between = [by(name, "so it goes") for name in ("Ann", "Bo") * 3]
-    reach = hold(journal, by("Ann", "my dog is old"), *between, by("Bo", "Ann, my dog is young"))
-    assert ordinals(reach, "Ann's dog")[0] == 1
-    assert ordinals(reach, "Bo's dog")[0] == 8
+    visibility = hold(
+        journal, by("Ann", "my dog is old"), *between, by("Bo", "Ann, my dog is young")
+    )
+    assert ordinals(visibility, "Ann's dog")[0] == 1
+    assert ordinals(visibility, "Bo's dog")[0] == 8
 
 
 @pytest.mark.parametrize(
@@ -127,48 +133,48 @@ def test_nothing_comes_from_beyond_the_reach(journal):
     hold(journal, "walrus tusks?", "in another scope", session="a", scope="elsewhere")
     hold(journal, "walrus tusks?", "of another user", session="b", owner="telegram:2")
     hold(journal, "walrus tusks?", "earlier", session="c")
-    reach = hold(journal, "walrus tusks?", "now")
-    assert [hit.session for hit in search(reach, "walrus tusks")] == ["chat", "c", "chat", "c"]
-    alone = Reach(journal, "here", "chat", other_conversations=False)
+    visibility = hold(journal, "walrus tusks?", "now")
+    assert [hit.session for hit in search(visibility, "walrus tusks")] == ["chat", "c", "chat", "c"]
+    alone = Visibility(journal, "here", "chat", other_conversations=False)
     assert {hit.session for hit in search(alone, "walrus tusks")} == {"chat"}
 
 
 def test_what_is_skipped_or_echoed_is_not_found(journal):
     echo = tool_use("walrus tusks", tool="ctx_search", call_id="c2")
-    reach = hold(journal, "walrus tusks?", *echo, *tool_use("walrus"), "Done.")
-    question = search(reach, "walrus tusks")[0]
-    assert ordinals(reach, "walrus tusks", skip={question.ref}) == [5]
-    assert ordinals(reach, "walrus tusks", tool_traffic_only=True) == [5]
+    visibility = hold(journal, "walrus tusks?", *echo, *tool_use("walrus"), "Done.")
+    question = search(visibility, "walrus tusks")[0]
+    assert ordinals(visibility, "walrus tusks", skip={question.ref}) == [5]
+    assert ordinals(visibility, "walrus tusks", tool_traffic_only=True) == [5]
 
 
 def test_memories_come_first_but_leave_room_for_messages(journal):
-    reach = hold(journal, *["the port is open"] * 9)
+    visibility = hold(journal, *["the port is open"] * 9)
     memories = Facts(journal, "memory", "here")
     for text in ("port one", "the staging port is 8443", "port two", "port three"):
         memories.write(text)
-    hits = search(reach, "staging port", limit=6)
+    hits = search(visibility, "staging port", limit=6)
     assert [hit.source for hit in hits] == ["memory"] * 2 + ["message"] * 4
     assert hits[0].text == "the staging port is 8443"
 
 
 def test_relevance_tells_a_match_from_a_word_in_common(journal):
-    reach = hold(journal, *small_talk(30), "The staging database listens on port 5433.")
-    assert search(reach, "Which port does the staging database use?")[0].relevance >= 0.6
+    visibility = hold(journal, *small_talk(30), "The staging database listens on port 5433.")
+    assert search(visibility, "Which port does the staging database use?")[0].relevance >= 0.6
     for unrelated in ("Plan a trip to a port in Norway", "Write a poem about a postal service"):
-        assert 0 < max(hit.relevance for hit in search(reach, unrelated)) < 0.6
+        assert 0 < max(hit.relevance for hit in search(visibility, unrelated)) < 0.6
 
 
 def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journal, monkeypatch):
     for name, value in {"_FEW_MESSAGES": 50, "_FIRST_LOOK": 20, "_BUDGET": 30}.items():
         monkeypatch.setattr(postings, name, value)
     decoys = ["kalomi is a name", "so it is", "is it", "yes"] * 3
-    reach = hold(journal, "the service that we build is kalomi", *decoys, *small_talk(200))
-    assert ordinals(reach, "kalomi build service")[0] == 1
-    assert len(search(reach, "build service")) == 10
+    visibility = hold(journal, "the service that we build is kalomi", *decoys, *small_talk(200))
+    assert ordinals(visibility, "kalomi build service")[0] == 1
+    assert len(search(visibility, "build service")) == 10
 
 
 def test_a_scope_is_searched_across_what_others_said_in_between(journal):
     hold(journal, "the first build", session="a")
     hold(journal, *small_talk(40), session="b", scope="elsewhere")
-    reach = hold(journal, "the second build")
-    assert [hit.session for hit in search(reach, "build")] == ["chat", "a"]
+    visibility = hold(journal, "the second build")
+    assert [hit.session for hit in search(visibility, "build")] == ["chat", "a"]

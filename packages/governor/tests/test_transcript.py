@@ -5,7 +5,7 @@ import pytest
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import database
 from magic_hermes_governor.journal.transcript import Transcript
-from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search.results import search
 
 from .chat import Chat, assistant, read, step, text_of, user
@@ -20,7 +20,9 @@ def chat(tmp_path):
 
 
 def found(chat, query):
-    return [hit.text for hit in search(Reach(chat.journal, "scope", chat.transcript.id), query)]
+    return [
+        hit.text for hit in search(Visibility(chat.journal, "scope", chat.transcript.id), query)
+    ]
 
 
 def test_a_message_is_kept_exactly(tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from magic_hermes.cli import main
-from magic_hermes_governor.conversation import EmbeddedBackends
-from magic_hermes_governor.conversation.backend import Request
+from magic_hermes_governor.conversation import EmbeddedFactory
+from magic_hermes_governor.conversation.backend import RenderInput
 from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.journal.database import Journal
@@ -50,8 +50,8 @@ class Chat:
         scope = self._scope()
         self.transcript = Transcript(self.journal, self.session, scope=scope.key, owner=self.user)
         self.transcript.redact = self.redact
-        self.conversation = Conversation(self.transcript, EmbeddedBackends(), scope)
-        self.conversation.binding.model = Model("scripted", self.window)
+        self.conversation = Conversation(self.transcript, EmbeddedFactory(), scope)
+        self.conversation.context.model = Model("scripted", self.window)
 
     def say(self, text, reply="Noted.", *, output=None, path="notes.txt"):
         """One turn, with a file read if there is `output`. Returns its first request."""
@@ -69,7 +69,7 @@ class Chat:
         return sent
 
     def request(self):
-        request = Request(self.transcript.history(self._read()), "Be brief.")
+        request = RenderInput(self.transcript.history(self._read()), "Be brief.")
         fitted = self.conversation.prepare(request, Budget(self.window, 4_000)).fitted
         self.conversation.observe_response(Usage(fitted.estimate))
         return Sent(fitted.system, [item.message.text for item in fitted.items])

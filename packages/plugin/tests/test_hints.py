@@ -133,6 +133,6 @@ def test_a_hint_holds_no_credential_and_cannot_close_its_block(earlier):
 
 def test_they_can_be_switched_off():
     chat = Chat()
-    binding = chat.conversation.binding
-    binding.settings = replace(binding.settings, hints=False)
+    context = chat.conversation.context
+    context.settings = replace(context.settings, hints=False)
     assert chat.say(QUESTION).prompt == QUESTION

@@ -10,7 +10,7 @@ from agent.prompt_caching import apply_anthropic_cache_control
 
 from magic_hermes_governor.journal.records import fingerprint
 from magic_hermes_governor.message import Message, from_chat
-from magic_hermes_governor.providers import WIRES, limits
+from magic_hermes_governor.providers import FORMATS, limits
 from magic_hermes_governor.providers.common import merge_users
 
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
@@ -53,18 +53,18 @@ def build(api_mode, transcript):
     return {"system": system, "messages": messages, "extra": 1}
 
 
-@pytest.fixture(params=WIRES)
+@pytest.fixture(params=FORMATS)
 def api_mode(request):
     return request.param
 
 
 def test_an_untouched_request_comes_back_identical(api_mode):
     request = build(api_mode, TRANSCRIPT)
-    assert WIRES[api_mode].write(request, *WIRES[api_mode].read(request)) == request
+    assert FORMATS[api_mode].write(request, *FORMATS[api_mode].read(request)) == request
 
 
 def test_each_message_is_recognised_as_the_transcripts(api_mode):
-    system, messages = WIRES[api_mode].read(build(api_mode, TRANSCRIPT))
+    system, messages = FORMATS[api_mode].read(build(api_mode, TRANSCRIPT))
     assert system == "Be brief."
     assert list(map(fingerprint, messages)) == [fingerprint(from_chat(m)) for m in TRANSCRIPT[1:]]
     assert len(messages[0].images) == 1
@@ -72,8 +72,8 @@ def test_each_message_is_recognised_as_the_transcripts(api_mode):
 
 def test_an_edit_gives_what_hermes_would_have_built(api_mode):
     """So signatures, images, cache markers and unknown fields are all where they were."""
-    wire, request = WIRES[api_mode], build(api_mode, TRANSCRIPT)
-    system, messages = wire.read(request)
+    request_format, request = FORMATS[api_mode], build(api_mode, TRANSCRIPT)
+    system, messages = request_format.read(request)
     stubbed = messages[3].calls[0]._replace(arguments='{"_folded":"x"}')
     messages[0] = messages[0]._replace(text="§1§ What is this?")
     messages[3] = messages[3]._replace(text="§2§ On it.", calls=(stubbed,))
@@ -84,10 +84,10 @@ def test_an_edit_gives_what_hermes_would_have_built(api_mode):
     edited[4] |= {"content": "§2§ On it.", "tool_calls": [call("call:1", '{"_folded":"x"}')]}
     edited[5]["content"] = "[folded]"
     written, expected = (
-        wire.write(request, f"{system} Use tools.", messages[:-1]),
+        request_format.write(request, f"{system} Use tools.", messages[:-1]),
         build(api_mode, edited),
     )
-    assert wire.read(written)[0] == "Be brief. Use tools."
+    assert request_format.read(written)[0] == "Be brief. Use tools."
     assert without_markers(written) == without_markers(expected)
     assert str(written).count("cache_control") == max(str(request).count("cache_control") - 1, 0)
 
@@ -100,7 +100,7 @@ def test_messages_from_the_journal_are_built_as_hermes_would(api_mode):
     request = build(api_mode, plain)
     messages = [from_chat(raw)._replace(source=None) for raw in plain[1:]]
     assert without_markers(
-        WIRES[api_mode].write(request, "Be brief.", messages)
+        FORMATS[api_mode].write(request, "Be brief.", messages)
     ) == without_markers(request)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from magic_hermes.magic_context import past_sessions
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.transcript import Transcript
@@ -14,7 +14,7 @@ def asking(tmp_path):
     """Ann's present conversation."""
     scope, journal = resolve_scope(tmp_path, tmp_path, explicit="team"), Journal.in_memory()
     transcript = Transcript(journal, "now", scope=scope.key, owner="ann")
-    yield Binding(transcript, Governor(transcript, ""), scope, print, print)
+    yield ConversationContext(transcript, Governor(transcript, ""), scope, print, print)
     journal.close()
 
 

@@ -1,14 +1,14 @@
 from functools import partial
 
-from magic_hermes.doctor.environment import Machine
+from magic_hermes.doctor.environment import Environment
 from magic_hermes.doctor.runner import Clock, run_checks
 
 
 def examine(world, *checks, python=None, seconds=300):
     """The rows of these checks alone, each as it would be printed, by id."""
-    machine = Machine(world.hermes, python and str(python), Clock(seconds), full=False)
-    jobs = {check.__name__.removeprefix("check_"): partial(check, machine) for check in checks}
-    return {row.id: f"{row.status} {row.message}" for row in run_checks(jobs, machine.clock)}
+    environment = Environment(world.hermes, python and str(python), Clock(seconds), full=False)
+    jobs = {check.__name__.removeprefix("check_"): partial(check, environment) for check in checks}
+    return {row.id: f"{row.status} {row.message}" for row in run_checks(jobs, environment.clock)}
 
 
 def statuses(rows):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes.cli import build_parser, doctor
-from magic_hermes.doctor.results import Row
+from magic_hermes.doctor.results import CheckResult
 from magic_hermes_governor.journal.database import Journal
 
 from ..install.world import make_copy, write
@@ -53,12 +53,12 @@ def test_a_check_that_hangs_or_breaks_is_a_warning_and_the_rest_answer(world, mo
 
     def hang(_):
         released.wait()
-        yield Row("slow", "PASS", "finished")
+        yield CheckResult("slow", "PASS", "finished")
 
     checks = {
         "slow": hang,
         "broken": lambda _: 1 / 0,
-        "fine": lambda _: [Row("fine", "PASS", "a\nb")],
+        "fine": lambda _: [CheckResult("fine", "PASS", "a\nb")],
     }
     monkeypatch.setattr(doctor, "_CHECKS", checks)
     monkeypatch.setattr(doctor, "LIMIT_SECONDS", 1)

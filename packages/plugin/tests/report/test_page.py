@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes.report.data import Memory, read_story
+from magic_hermes.report.data import Memory, read_report_data
 
 from ..rig import KEY, Chat, files_under, log_lines, run, run_json
 
@@ -42,7 +42,7 @@ def test_memories_in_the_prompt_are_told_from_those_saved_since():
     chat = Chat()
     chat.say("hello")
     chat.remember("Use tabs.")
-    memories = read_story(chat.journal, "chat").memories
+    memories = read_report_data(chat.journal, "chat").memories
     assert [(m.text, m.is_sent) for m in memories] == [
         ("Deploy on Fridays.", True),
         ("Use tabs.", False),
@@ -55,7 +55,9 @@ def test_magic_contexts_memories_are_those_it_injected():
     block = "<project-memory>\n<NAMING>\n#7: Keep a &lt; b.\n</NAMING>\n</project-memory>"
     chat.transcript.set_state("injected memories", block)
     chat.say("hello")
-    assert read_story(chat.journal, "chat").memories == [Memory("7", "NAMING", "Keep a < b.", True)]
+    assert read_report_data(chat.journal, "chat").memories == [
+        Memory("7", "NAMING", "Keep a < b.", True)
+    ]
 
 
 def test_a_long_conversation_keeps_its_peak_in_a_small_page():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from magic_hermes_governor.transfer.deletions import follow_hermes
+from magic_hermes_governor.transfer.deletions import sync_deletions
 
 from ..rig import Chat, run, run_json
 from .holdings import found, held, saved, talk, texts
@@ -186,7 +186,7 @@ def three(db, project):
 
 
 def recalled(chat):
-    follow_hermes(chat.home, chat.transcript, chat.session)
+    sync_deletions(chat.home, chat.transcript, chat.session)
     hits = chat.tool("ctx_search", query="walrus")
     return {word for word in ("one", "two", "three") if f"walrus {word}" in hits}
 

@@ -1,5 +1,5 @@
 """Bounded context, search, notes and memory with nothing but the journal."""
 
-from .embedded import EmbeddedBackends
+from .embedded import EmbeddedFactory
 
-__all__ = ["EmbeddedBackends"]
+__all__ = ["EmbeddedFactory"]

@@ -14,7 +14,7 @@ from ..fitting.governor import Draft, Fitted, Governor
 from ..journal.facts import Fact
 from ..journal.history import History
 from ..journal.transcript import Transcript
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from ..memory.scope import Scope
 from ..model import Model, Usage
 
@@ -24,7 +24,7 @@ class ToolError(Exception):
 
 
 @dataclass
-class Binding:
+class ConversationContext:
     """One conversation as its backend sees it. The scope and the model can change between turns."""
 
     transcript: Transcript
@@ -43,9 +43,9 @@ class Binding:
         return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
 
     @property
-    def reach(self) -> Reach:
+    def visibility(self) -> Visibility:
         transcript = self.transcript
-        return Reach(transcript.journal, self.scope.key, transcript.id, transcript.owner)
+        return Visibility(transcript.journal, self.scope.key, transcript.id, transcript.owner)
 
     def note_scope(self) -> bool:
         """Record this turn's scope, and say whether the turn before had another."""
@@ -55,7 +55,7 @@ class Binding:
 
 
 @dataclass(frozen=True)
-class Request:
+class RenderInput:
     history: History
     system: str
     has_tools: bool = True
@@ -82,7 +82,7 @@ class Backend(ABC):
         """The journal ends in the user's new message, and the scope is that of this turn."""
 
     @abstractmethod
-    def render(self, request: Request) -> Draft: ...
+    def render(self, request: RenderInput) -> Draft: ...
 
     def observe_response(self, sent: Fitted, usage: Usage) -> None:
         """The model has answered."""
@@ -111,14 +111,14 @@ class Backend(ABC):
         """Lines for /ctx-why: what it added to the latest request, and for what reason."""
         return []
 
-    def settle(self, seconds: float) -> None:
+    def wait_for_background(self, seconds: float) -> None:
         """Give background work this long to finish."""
 
     def close(self) -> None:
         """The conversation is put away, perhaps to be opened again."""
 
 
-class Backends(Protocol):
+class BackendFactory(Protocol):
     """One for each profile."""
 
     @property
@@ -129,4 +129,4 @@ class Backends(Protocol):
     def commands(self) -> dict[str, str]:
         """Slash commands beyond the usual ones, with their descriptions."""
 
-    def open(self, binding: Binding) -> Backend: ...
+    def open(self, context: ConversationContext) -> Backend: ...

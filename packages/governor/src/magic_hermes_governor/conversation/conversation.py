@@ -19,17 +19,17 @@ from ..memory.scope import Scope
 from ..message import Message
 from ..model import Usage
 from ..redaction import mask
-from .backend import Backends, Binding, Request, ToolError
+from .backend import BackendFactory, ConversationContext, RenderInput, ToolError
 from .status import request_event
 
 _SAVE_RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedRequest:
     """A request that is ready to go, and what it was made from."""
 
-    request: Request
+    request: RenderInput
     draft: Draft
     budget: Budget
     fitted: Fitted
@@ -40,39 +40,39 @@ class Prepared:
 class Conversation:
     """Shared by every engine copy that has this session. Callers hold `lock`."""
 
-    def __init__(self, transcript: Transcript, backends: Backends, scope: Scope) -> None:
+    def __init__(self, transcript: Transcript, backends: BackendFactory, scope: Scope) -> None:
         self.lock = threading.RLock()
         self.transcript = transcript
         self.governor = Governor(transcript, backends.name)
-        self.binding = Binding(transcript, self.governor, scope, self.notify, self.log)
+        self.context = ConversationContext(transcript, self.governor, scope, self.notify, self.log)
         self.backend_name = backends.name
-        self.backend = backends.open(self.binding)
+        self.backend = backends.open(self.context)
         self.tell_user: Callable[[str], None] = logger.warning
-        self.latest: Prepared | None = None
+        self.latest: PreparedRequest | None = None
         self._logged: SimpleQueue[tuple[str, dict[str, Any]]] = SimpleQueue()
         self._told: set[str] = set()
         self._next_save = 0.0
 
     def open_turn(self, messages: Sequence[Message], scope: Scope) -> None:
-        self.binding.scope, self.transcript.scope = scope, scope.key
+        self.context.scope, self.transcript.scope = scope, scope.key
         self.transcript.open_turn(messages)
         if scope.problem:
             self.notify(scope.problem)
         self.backend.observe_turn_start()
 
-    def prepare(self, request: Request, budget: Budget) -> Prepared:
+    def prepare(self, request: RenderInput, budget: Budget) -> PreparedRequest:
         if not request.is_replay:
             self.transcript.set_state("budget", asdict(budget))
         return self.fit(request, self.backend.render(request), budget)
 
-    def fit(self, request: Request, draft: Draft, budget: Budget) -> Prepared:
+    def fit(self, request: RenderInput, draft: Draft, budget: Budget) -> PreparedRequest:
         fitted = self.governor.fit(draft, budget, keep=not request.is_replay)
         shown = self.latest.fitted.items if self.latest else []
         extends = len(shown) <= len(fitted.items) and all(
             old.message.text == new.message.text or old.message.role != "tool"
             for old, new in zip(shown, fitted.items, strict=False)
         )
-        prepared = Prepared(request, draft, budget, fitted, extends and not fitted.receipt)
+        prepared = PreparedRequest(request, draft, budget, fitted, extends and not fitted.receipt)
         if request.is_replay:
             return prepared
         self.latest = prepared
@@ -110,12 +110,12 @@ class Conversation:
         except NotFound as error:
             raise ToolError(str(error)) from error
 
-    def compact(self, messages: Sequence[Message]) -> Prepared:
+    def compact(self, messages: Sequence[Message]) -> PreparedRequest:
         """Shrink now, and show what the next request would be."""
         history = self.transcript.record(messages)
         self.backend.compact()
         system = self.latest.request.system if self.latest else ""
-        return self.prepare(Request(history, system), self.binding.budget)
+        return self.prepare(RenderInput(history, system), self.context.budget)
 
     def save(self, *, urgent: bool = False) -> None:
         """Write behind. After a failure, requests stop waiting for the journal for a while."""

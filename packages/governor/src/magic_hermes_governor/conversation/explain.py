@@ -42,7 +42,7 @@ def explain(conversation: Conversation) -> str:
     lines = [
         f"The last request: {describe_size(request.body)}",
         f"  {parts}",
-        f"Scope: {conversation.binding.scope}",
+        f"Scope: {conversation.context.scope}",
         *conversation.backend.explain(),
     ]
     if fold := transcript.last_event("fold"):

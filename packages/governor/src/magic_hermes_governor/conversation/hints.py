@@ -12,24 +12,24 @@ from collections.abc import Collection, Mapping, Sequence
 from ..message import Item
 from ..search.hints import Hint, relevant_to
 from ..tools.memories import memories
-from .backend import Binding
+from .backend import ConversationContext
 
 _STATE = "hints"
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
 
 
 class Hints:
-    def __init__(self, binding: Binding) -> None:
-        self._binding = binding
+    def __init__(self, context: ConversationContext) -> None:
+        self._context = context
 
     def choose(self, in_view: Collection[str]) -> None:
         """For the user's message that has just opened a turn."""
-        transcript, given = self._binding.transcript, self._given()
+        transcript, given = self._context.transcript, self._given()
         latest = transcript.entries[-1] if transcript.entries else None
         if latest and latest.role == "user" and latest.ref not in given:
             in_view = {*in_view, *(hint.ref for hints in given.values() for hint in hints)}
             given[latest.ref] = relevant_to(
-                transcript.read(latest).text, self._binding.reach, in_view
+                transcript.read(latest).text, self._context.visibility, in_view
             )
         self._keep(given)
 
@@ -47,11 +47,11 @@ class Hints:
         self._keep({})
 
     def ahead_of(self, items: Sequence[Item]) -> list[Item]:
-        stored = self._binding.transcript.state(_STATE, {})
+        stored = self._context.transcript.state(_STATE, {})
         return [_hinted(item, stored[item.ref]) if item.ref in stored else item for item in items]
 
     def of_this_turn(self) -> list[Hint]:
-        entries = self._binding.transcript.entries
+        entries = self._context.transcript.entries
         latest = next((entry.ref for entry in reversed(entries) if entry.role == "user"), "")
         return self._given().get(latest, [])
 
@@ -60,23 +60,23 @@ class Hints:
 
     def _given(self) -> dict[str, list[Hint]]:
         """By the ref of the user's message, for those that a request can still show."""
-        if not (stored := self._binding.transcript.state(_STATE)):
+        if not (stored := self._context.transcript.state(_STATE)):
             return {}
-        unfolded = self._binding.transcript.entries[self._binding.governor.needs_after :]
+        unfolded = self._context.transcript.entries[self._context.governor.needs_after :]
         return {e.ref: [Hint(*hint) for hint in stored[e.ref]] for e in unfolded if e.ref in stored}
 
     def _keep(self, given: Mapping[str, Sequence[Hint]]) -> None:
         kept = {ref: [list(hint) for hint in hints] for ref, hints in given.items() if hints}
-        if kept or self._binding.transcript.state(_STATE):
-            self._binding.transcript.set_state(_STATE, kept)
+        if kept or self._context.transcript.state(_STATE):
+            self._context.transcript.set_state(_STATE, kept)
 
     def _existing(self, refs: Collection[str]) -> set[str]:
-        messages = self._binding.transcript.journal.query(
+        messages = self._context.transcript.journal.query(
             "SELECT ref FROM messages JOIN branches ON message = id"
             " WHERE ref IN (SELECT value FROM json_each(?))",
             [json.dumps(list(refs))],
         )
-        return {ref for (ref,) in messages} | {m.ref for m in memories(self._binding).active()}
+        return {ref for (ref,) in messages} | {m.ref for m in memories(self._context).active()}
 
 
 def _hinted(item: Item, stored: Sequence[Sequence[object]]) -> Item:

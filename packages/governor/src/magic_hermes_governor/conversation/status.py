@@ -11,12 +11,12 @@ from ..redaction import mask
 from ..tokens import message_tokens, text_tokens
 
 if TYPE_CHECKING:
-    from .conversation import Prepared
+    from .conversation import PreparedRequest
 
 Json = dict[str, Any]
 
 
-def request_event(backend: str, sent: Prepared, usage: Usage) -> dict[str, Any]:
+def request_event(backend: str, sent: PreparedRequest, usage: Usage) -> dict[str, Any]:
     fitted = sent.fitted
     parts = {"system": text_tokens(fitted.system), "tools": sent.budget.tools}
     parts |= {"summary": 0, "messages": 0, "output": 0}

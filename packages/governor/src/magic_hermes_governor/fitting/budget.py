@@ -52,7 +52,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Room:
+class Limits:
     """What the history of one request may take, in estimated tokens."""
 
     limit: int
@@ -60,7 +60,7 @@ class Room:
     tail: int
 
     @classmethod
-    def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Room:
+    def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Limits:
         whole = int((budget.window - budget.reply) / calibration.cautious_ratio)
         limit = min(whole, calibration.ceiling or whole) - fixed
         if budget.target is None:

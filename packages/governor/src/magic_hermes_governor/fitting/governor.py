@@ -9,7 +9,7 @@ from ..errors import OverBudget
 from ..journal.transcript import Transcript
 from ..message import Item
 from ..tokens import text_tokens
-from .budget import Budget, Calibration, Room
+from .budget import Budget, Calibration, Limits
 from .fold import Fold
 from .planner import Planner, size
 from .receipt import Receipt
@@ -25,7 +25,7 @@ class Draft:
 
     system: str
     items: Sequence[Item]
-    standing: str = ""
+    system_addition: str = ""
     """An addition to the system prompt. A new value waits for the next fold."""
     managed: bool = False
     """The backend shrinks the history itself: fold only at the limit, and only for as long."""
@@ -66,34 +66,36 @@ class Governor:
         calibration = self._calibration(budget)
         stored = self._stored_fold()
         fold = stored or Fold()
-        standing = self._transcript.state(self._name, {}).get("standing", draft.standing)
+        system_addition = self._transcript.state(self._name, {}).get(
+            "standing", draft.system_addition
+        )
         fixed = budget.tools + text_tokens(draft.system)
-        fixed += max(text_tokens(standing), text_tokens(draft.standing))
-        room = Room.within(budget, calibration, fixed)
+        fixed += max(text_tokens(system_addition), text_tokens(draft.system_addition))
+        limits = Limits.within(budget, calibration, fixed)
         shown = fold.apply(draft.items)
-        cause, chosen = self._decide(fold, size(shown), draft, room, budget, force)
+        cause, chosen = self._decide(fold, size(shown), draft, limits, budget, force)
         cause = cause or refresh or ("" if stored else "rewind")
         receipt = None
         if cause:
-            before, shown, standing = shown, chosen.apply(draft.items), draft.standing
+            before, shown, system_addition = shown, chosen.apply(draft.items), draft.system_addition
             receipt = Receipt.comparing(cause, before, shown, fixed, calibration.ratio)
         if keep:
-            self._remember(chosen, standing, receipt)
+            self._remember(chosen, system_addition, receipt)
         items = repaired(shown)
         history = size(items)
         return Fitted(
-            system="\n\n".join(filter(None, [draft.system, standing])),
+            system="\n\n".join(filter(None, [draft.system, system_addition])),
             items=items,
             estimate=fixed + history,
             tokens=round((fixed + history) * calibration.ratio),
             trimmed_tokens=round(max(size(draft.items) - history, 0) * calibration.ratio),
-            over_target=history > (room.limit if draft.managed else room.target),
-            over_limit=history > room.limit,
+            over_target=history > (limits.limit if draft.managed else limits.target),
+            over_limit=history > limits.limit,
             receipt=receipt,
         )
 
     def still_fits(self, fitted: Fitted, budget: Budget) -> bool:
-        return Room.within(budget, self._calibration(budget), fitted.estimate).limit >= 0
+        return Limits.within(budget, self._calibration(budget), fitted.estimate).limit >= 0
 
     def unfolded_ordinals(self) -> list[int]:
         fold = self._stored_fold() or Fold()
@@ -123,38 +125,40 @@ class Governor:
         self.request_fold("overflow")
 
     def _decide(
-        self, fold: Fold, tokens: int, draft: Draft, room: Room, budget: Budget, force: str
+        self, fold: Fold, tokens: int, draft: Draft, limits: Limits, budget: Budget, force: str
     ) -> tuple[str, Fold]:
-        if draft.managed and fold.reach and size(draft.items) <= room.limit * _RELEASE_BELOW:
+        if draft.managed and fold.reach and size(draft.items) <= limits.limit * _RELEASE_BELOW:
             return "released", Fold()
         cause = force
         if wanted := self._wanted_reductions() - set(fold.reduced):
             fold = replace(fold, reduced=tuple(sorted({*fold.reduced, *wanted})))
             cause, tokens = cause or "ctx_reduce", size(fold.apply(draft.items))
-        threshold = room.limit if draft.managed else room.target
+        threshold = limits.limit if draft.managed else limits.target
         if not force and (tokens <= threshold or budget.mode == "soft_warn"):
             return cause, fold
-        planner = Planner(replace(fold, numbered=draft.numbered), draft.items, room, self._original)
+        planner = Planner(
+            replace(fold, numbered=draft.numbered), draft.items, limits, self._original
+        )
         mild = planner.protecting(thorough=bool(force))
         remaining = size(mild.apply(draft.items))
-        if remaining > room.limit and budget.mode != "soft_warn":
-            return cause or "window", self._beyond_protection(planner, draft, room, budget)
-        if tokens > room.limit:
+        if remaining > limits.limit and budget.mode != "soft_warn":
+            return cause or "window", self._beyond_protection(planner, draft, limits, budget)
+        if tokens > limits.limit:
             return cause or "window", mild
-        if cause or tokens - remaining >= max(room.target, room.tail) * _WORTHWHILE_GAIN:
+        if cause or tokens - remaining >= max(limits.target, limits.tail) * _WORTHWHILE_GAIN:
             return cause or "target", mild
         return "", fold
 
     def _beyond_protection(
-        self, planner: Planner, draft: Draft, room: Room, budget: Budget
+        self, planner: Planner, draft: Draft, limits: Limits, budget: Budget
     ) -> Fold:
         if budget.mode != "fail_closed":
             return planner.at_any_cost()
         fold = planner.protecting(thorough=True)
-        if (needed := size(fold.apply(draft.items))) > room.limit:
+        if (needed := size(fold.apply(draft.items))) > limits.limit:
             raise OverBudget(
                 f"the current turn and the newest messages need about {needed:,} tokens,"
-                f" and the window has room for {max(room.limit, 0):,}"
+                f" and the window has room for {max(limits.limit, 0):,}"
             )
         return fold
 
@@ -167,11 +171,11 @@ class Governor:
         intact = not fold.reach or self._transcript.holds(fold.reach, stored["anchor"])
         return fold if intact else None
 
-    def _remember(self, fold: Fold, standing: str, receipt: Receipt | None) -> None:
+    def _remember(self, fold: Fold, system_addition: str, receipt: Receipt | None) -> None:
         transcript = self._transcript
         if receipt or not transcript.state(self._name):
             anchor = transcript.entries[fold.reach - 1].ref if fold.reach else ""
-            state = {"fold": fold.to_json(), "anchor": anchor, "standing": standing}
+            state = {"fold": fold.to_json(), "anchor": anchor, "standing": system_addition}
             transcript.set_state(self._name, state)
         if receipt:
             transcript.set_state("reduce", {})

@@ -15,7 +15,7 @@ from dataclasses import replace
 from ..message import Item
 from ..tokens import message_tokens
 from . import digest
-from .budget import Room
+from .budget import Limits
 from .fold import Fold
 
 # Shares of the target, for history that is stubbed but not yet digested.
@@ -33,9 +33,9 @@ def size(items: Sequence[Item]) -> int:
 
 class Planner:
     def __init__(
-        self, fold: Fold, items: Sequence[Item], room: Room, original: Callable[[Item], Item]
+        self, fold: Fold, items: Sequence[Item], limits: Limits, original: Callable[[Item], Item]
     ) -> None:
-        self._items, self._room, self._original = items, room, original
+        self._items, self._limits, self._original = items, limits, original
         self._history = [item for item in items if item.position]
         self._last = self._history[-1].position if self._history else 0
         users = [item.position for item in self._history if item.message.role == "user"]
@@ -49,26 +49,26 @@ class Planner:
     def at_any_cost(self) -> Fold:
         folds = [self._before(start, thorough=True) for start in self._protections()]
         for fold in folds:
-            if self._size(fold) <= self._room.limit:
+            if self._size(fold) <= self._limits.limit:
                 return fold
         for fold in folds:
-            clipped = self._clipped(fold, int(self._room.limit * _CLIPPED_SHARE))
+            clipped = self._clipped(fold, int(self._limits.limit * _CLIPPED_SHARE))
             if clipped.clip_tokens >= _USEFUL_CLIP_TOKENS:
                 return clipped
-        clipped = self._clipped(folds[-1], self._room.limit)
-        if self._size(clipped) <= self._room.limit:
+        clipped = self._clipped(folds[-1], self._limits.limit)
+        if self._size(clipped) <= self._limits.limit:
             return clipped
         # The user's own message is larger than the window.
         unspared = replace(folds[-1], spared=0)
         if unspared.digest_through >= self._turn > self._current.needs_after:
             unspared = replace(unspared, digest_through=self._turn - 1)
-        return self._clipped(unspared, int(self._room.limit * _CLIPPED_SHARE))
+        return self._clipped(unspared, int(self._limits.limit * _CLIPPED_SHARE))
 
     def _protections(self) -> list[int]:
         """Ordinals from which on all stays verbatim, widest first."""
         tail, tokens = self._last, 0
         for item in reversed(self._current.apply(self._history)):
-            if tokens >= self._room.tail or not item.position:
+            if tokens >= self._limits.tail or not item.position:
                 break
             tail, tokens = item.position, tokens + message_tokens(item.message)
         steps = [item.position for item in self._history if item.message.role != "tool"]
@@ -84,8 +84,8 @@ class Planner:
         older = [item for item in fold.apply(self._history) if 0 < item.position < protected]
         if thorough:
             return self._digested(fold, self._cut(older, protected, keep=0))
-        if size(older) > self._room.target * _DIGEST_ABOVE:
-            keep = int(self._room.target * _DIGEST_DOWN_TO)
+        if size(older) > self._limits.target * _DIGEST_ABOVE:
+            keep = int(self._limits.target * _DIGEST_DOWN_TO)
             return self._digested(fold, self._cut(older, protected, keep))
         return self._digested(fold, fold.digest_through)
 
@@ -101,7 +101,7 @@ class Planner:
         turns = [item.position for item in starts if item.message.role == "user"]
         if later := [position for position in turns if position >= earliest]:
             return later[0] - 1
-        if turns and size([i for i in older if i.position >= turns[-1]]) < self._room.tail // 4:
+        if turns and size([i for i in older if i.position >= turns[-1]]) < self._limits.tail // 4:
             return turns[-1] - 1
         return starts[-1].position - 1 if starts else 0
 
@@ -116,7 +116,9 @@ class Planner:
         if not leaving:
             return fold
         least, most = _DIGEST_TOKENS
-        tokens = min(max(least, int(self._room.target * _DIGEST_SIZE)), most, self._room.limit // 4)
+        tokens = min(
+            max(least, int(self._limits.target * _DIGEST_SIZE)), most, self._limits.limit // 4
+        )
         return replace(
             fold,
             lines=digest.extend(fold.lines, leaving, tokens),

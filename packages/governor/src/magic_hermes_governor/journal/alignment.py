@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from ..message import Message
-from .records import Entry, essence, fingerprint, names_a_call
+from .records import Entry, fingerprint, names_a_call, normalized
 
 NEW = -1
 """In place of an index: the branch does not hold this message."""
@@ -135,7 +135,10 @@ class Alignment:
             return seen_key == known_key
         if not cautious or seen_key == known_key:
             return True
-        ours, theirs = essence(self._read(self._branch[known]).text), essence(self._seen[seen].text)
+        ours, theirs = (
+            normalized(self._read(self._branch[known]).text),
+            normalized(self._seen[seen].text),
+        )
         return bool(ours and theirs) and (ours in theirs or theirs in ours)
 
     def _absorbed(self, seen: int, known: int) -> bool:
@@ -144,7 +147,7 @@ class Alignment:
         following = self._seen_keys[seen + 1 : seen + 2]
         if entry.role != message.role or entry.role == "tool" or following == [entry.fingerprint]:
             return False
-        return essence(self._read(entry).text) in essence(message.text)
+        return normalized(self._read(entry).text) in normalized(message.text)
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:

@@ -18,7 +18,7 @@ from .tables import Changes
 _BATCH = 1_000
 
 
-class Said(NamedTuple):
+class ArchivedMessage(NamedTuple):
     message: Message
     created: float
     scope: str
@@ -26,7 +26,7 @@ class Said(NamedTuple):
     """The ref that it has or had in a journal, so that citations of it keep working."""
 
 
-class Written(NamedTuple):
+class ArchivedFact(NamedTuple):
     """A memory or a note."""
 
     id: int
@@ -40,14 +40,14 @@ class Written(NamedTuple):
 @dataclass
 class Archive:
     id: str
-    said: list[Said]
+    said: list[ArchivedMessage]
     owner: str = ""
     sessions: list[str] = field(default_factory=list)
     """Its later ids."""
-    notes: list[Written] = field(default_factory=list)
+    notes: list[ArchivedFact] = field(default_factory=list)
 
 
-class Held(NamedTuple):
+class StoredEntry(NamedTuple):
     entry: Entry
     digest: str
 
@@ -73,20 +73,20 @@ def read(journal: Journal, conversation: str) -> Archive:
     )
     return Archive(
         conversation,
-        [Said(records.unpack(body), *rest) for body, *rest in rows],
+        [ArchivedMessage(records.unpack(body), *rest) for body, *rest in rows],
         owners[0][0] if owners else "",
         [session for (session,) in sessions],
         read_facts(journal, "note", conversation),
     )
 
 
-def held(journal: Journal, conversation: str) -> list[Held]:
+def held(journal: Journal, conversation: str) -> list[StoredEntry]:
     rows = journal.query(
         "SELECT ref, role, fingerprint, created, digest FROM branches b"
         " JOIN messages ON id = message WHERE b.conversation = ? ORDER BY ordinal",
         [conversation],
     )
-    return [Held(Entry(*row[:4]), row[4]) for row in rows]
+    return [StoredEntry(Entry(*row[:4]), row[4]) for row in rows]
 
 
 def has_run(journal: Journal, conversation: str) -> bool:
@@ -94,15 +94,17 @@ def has_run(journal: Journal, conversation: str) -> bool:
     return bool(journal.query("SELECT 1 FROM state WHERE conversation = ? LIMIT 1", [conversation]))
 
 
-def shared_start(ours: Sequence[Held], said: Sequence[Said]) -> int:
+def shared_start(ours: Sequence[StoredEntry], said: Sequence[ArchivedMessage]) -> int:
     """How many messages at the start are the same in both."""
     for at, (known, new) in enumerate(zip(ours, said, strict=False)):
-        if known.entry.ref != new.ref and known.digest != records.content_digest(new.message):
+        if known.entry.ref != new.ref and known.digest != records.content_hash(new.message):
             return at
     return min(len(ours), len(said))
 
 
-def write(journal: Journal, archive: Archive, kept: Sequence[Held], redact: bool) -> Iterator[int]:
+def write(
+    journal: Journal, archive: Archive, kept: Sequence[StoredEntry], redact: bool
+) -> Iterator[int]:
     """Make the branch `kept` and the rest of the archive. Yields the size of each batch written.
 
     The caller holds the transaction.
@@ -113,7 +115,9 @@ def write(journal: Journal, archive: Archive, kept: Sequence[Held], redact: bool
     for start in range(len(entries), len(messages), _BATCH):
         changes = Changes(branch_from=start, sessions=archive.sessions)
         for at, said in enumerate(archive.said[start : start + _BATCH], start):
-            is_searched = said.message.role != "system" and not index.is_echo(messages, at)
+            is_searched = said.message.role != "system" and not index.is_own_tool_result(
+                messages, at
+            )
             record = _record(journal, said, is_searched, redact)
             changes.records[record.entry.ref] = record
             entries.append(record.entry)
@@ -126,16 +130,16 @@ def write(journal: Journal, archive: Archive, kept: Sequence[Held], redact: bool
         db.execute(sql, [min(times), max(times), archive.id])
 
 
-def read_facts(journal: Journal, kind: Kind, holder: str) -> list[Written]:
+def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
     rows = journal.query(
         "SELECT id, category, content, active, created, updated FROM facts"
         " WHERE kind = ? AND holder = ? AND (active OR kind = 'note') ORDER BY id",
         [kind, holder],
     )
-    return [Written(*row)._replace(active=bool(row[3])) for row in rows]
+    return [ArchivedFact(*row)._replace(active=bool(row[3])) for row in rows]
 
 
-def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[Written]) -> int:
+def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[ArchivedFact]) -> int:
     """Add those not written here before, so what was forgotten stays so. Ids are kept if free."""
     added = 0
     with journal.transaction() as db:
@@ -157,9 +161,9 @@ def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[Writt
     return added
 
 
-def _record(journal: Journal, said: Said, is_searched: bool, redact: bool) -> Record:
+def _record(journal: Journal, said: ArchivedMessage, is_searched: bool, redact: bool) -> Record:
     entry = records.new_entry(said.message)._replace(created=said.created)
-    digest = records.content_digest(said.message)
+    digest = records.content_hash(said.message)
     if said.ref:
         # A ref that names other words here cannot be kept. One that names these is shared.
         taken = journal.query("SELECT digest FROM messages WHERE ref = ?", [said.ref])

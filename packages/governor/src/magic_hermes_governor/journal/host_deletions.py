@@ -13,13 +13,13 @@ from typing import NamedTuple
 from .database import Journal
 
 
-class HostStore(NamedTuple):
+class HostSessions(NamedTuple):
     sessions: Collection[str]
     high_water: int
     """How many messages it has ever stored. If that falls, the store was lost or restored."""
 
 
-def note(journal: Journal, conversation: str, session: str, store: HostStore) -> None:
+def track(journal: Journal, conversation: str, session: str, store: HostSessions) -> None:
     row = (conversation, session, store.high_water, 0)
     known = journal.query("SELECT * FROM hosted WHERE conversation = ?", [conversation])
     if session in store.sessions and known != [row]:
@@ -31,13 +31,13 @@ def is_hosted(journal: Journal, conversation: str) -> bool:
     return bool(journal.query("SELECT 1 FROM hosted WHERE conversation = ?", [conversation]))
 
 
-def disown(journal: Journal, conversation: str) -> None:
+def untrack(journal: Journal, conversation: str) -> None:
     """From now on it stays, whatever the host deletes."""
     with journal.transaction() as db:
         db.execute("DELETE FROM hosted WHERE conversation = ?", [conversation])
 
 
-def deleted(journal: Journal, store: HostStore | None) -> set[str]:
+def deleted(journal: Journal, store: HostSessions | None) -> set[str]:
     """Without a store to ask, those that were deleted when we last could."""
     rows = journal.query("SELECT conversation, session, deleted FROM hosted")
     if store is None:
@@ -50,8 +50,8 @@ def deleted(journal: Journal, store: HostStore | None) -> set[str]:
     }
 
 
-def follow(journal: Journal, store: HostStore) -> None:
-    """Record what is deleted, for `Reach` to leave out. It writes only if that has changed."""
+def sync(journal: Journal, store: HostSessions) -> None:
+    """Record what is deleted, for `Visibility` to leave out. It writes only if that has changed."""
     gone, was_replaced = deleted(journal, store), _was_replaced(journal, store)
     if gone == deleted(journal, None) and not was_replaced:
         return
@@ -83,5 +83,5 @@ def hide(journal: Journal, conversations: Collection[str]) -> None:
     journal.query("PRAGMA query_only = 1")
 
 
-def _was_replaced(journal: Journal, store: HostStore) -> bool:
+def _was_replaced(journal: Journal, store: HostSessions) -> bool:
     return bool(journal.query("SELECT 1 FROM hosted WHERE high_water > ?", [store.high_water]))

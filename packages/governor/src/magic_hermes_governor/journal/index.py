@@ -57,7 +57,7 @@ def speaker(message: Message) -> str:
     return name if isinstance(name, str) and message.role != "tool" else ""
 
 
-def is_echo(messages: Sequence[Message], at: int) -> bool:
+def is_own_tool_result(messages: Sequence[Message], at: int) -> bool:
     """Whether this is the result of one of our own tools, which only repeats what we hold."""
     if messages[at].role != "tool":
         return False

@@ -69,11 +69,11 @@ def names_a_call(fingerprint: str) -> bool:
     return fingerprint.startswith(("call:", "result:"))
 
 
-def essence(text: str) -> str:
+def normalized(text: str) -> str:
     return _INCIDENTAL.sub("", text)
 
 
-def content_digest(message: Message) -> str:
+def content_hash(message: Message) -> str:
     return _short_hash(fingerprint(message), message.text.strip(), *(c.name for c in message.calls))
 
 
@@ -108,7 +108,7 @@ def _call_fingerprint(kind: str, call_id: str) -> str:
 
 @lru_cache(maxsize=8_192)
 def _text_fingerprint(role: str, text: str) -> str:
-    return f"{role}:{_short_hash(essence(text))}"
+    return f"{role}:{_short_hash(normalized(text))}"
 
 
 def _short_hash(*parts: str) -> str:

@@ -165,7 +165,7 @@ class Transcript:
     def _revive(self, message: Message, taken: set[str]) -> Entry | None:
         """The entry that this message had before a rewind, or in another process."""
         for entry in tables.entries_with_digest(
-            self.journal, self.id, records.content_digest(message)
+            self.journal, self.id, records.content_hash(message)
         ):
             if entry.ref not in taken:
                 taken.add(entry.ref)
@@ -177,8 +177,8 @@ class Transcript:
     ) -> Entry:
         message = messages[at]
         entry = entry or records.new_entry(message)
-        indexed = exact and not index.is_echo(messages, at)
-        digest = records.content_digest(message)
+        indexed = exact and not index.is_own_tool_result(messages, at)
+        digest = records.content_hash(message)
         body = records.pack(message, exact=exact, redact=self.redact)
         self._changes.records[entry.ref] = Record(entry, self.scope, digest, exact, indexed, body)
         (self._inexact.discard if exact else self._inexact.add)(entry.ref)

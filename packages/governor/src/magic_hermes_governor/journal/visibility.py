@@ -8,7 +8,7 @@ from .database import Journal
 
 
 @dataclass(frozen=True)
-class Reach:
+class Visibility:
     """Its own conversation, and what the same user said in the same scope and did not delete."""
 
     journal: Journal

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..conversation.backend import Binding
+from ..conversation.backend import ConversationContext
 from ..journal.facts import Fact
 from ..tokens import text_tokens
 from ..tools.memories import memories, notes
@@ -21,20 +21,20 @@ _MEMORY_TOKENS = (1_500, 6_000)
 _NOTE_TOKENS = 800
 
 
-def standing_text(binding: Binding, *, has_tools: bool) -> str:
+def standing_text(context: ConversationContext, *, has_tools: bool) -> str:
     least, most = _MEMORY_TOKENS
-    tokens = min(max(least, int(binding.model.window * _MEMORY_SHARE)), most)
+    tokens = min(max(least, int(context.model.window * _MEMORY_SHARE)), most)
     parts = [
         _GUIDANCE if has_tools else "",
-        _block(MEMORIES, memories(binding).active(), tokens),
-        _block(NOTES, notes(binding).active(), _NOTE_TOKENS),
+        _block(MEMORIES, memories(context).active(), tokens),
+        _block(NOTES, notes(context).active(), _NOTE_TOKENS),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def standing_sent(binding: Binding) -> str | None:
+def standing_sent(context: ConversationContext) -> str | None:
     """The text that requests carry until the next fold. None before the first request."""
-    sent: str | None = binding.transcript.state("fold:embedded", {}).get("standing")
+    sent: str | None = context.transcript.state("fold:embedded", {}).get("standing")
     return sent
 
 

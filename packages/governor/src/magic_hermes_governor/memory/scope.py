@@ -29,8 +29,8 @@ class BindingError(Exception):
 class Scope:
     key: str
     directory: Path
-    """The project, or `stand_in` where there is none."""
-    stand_in: Path
+    """The project, or `placeholder_directory` where there is none."""
+    placeholder_directory: Path
     """A folder of ours that gives the scope an identity in Magic Context."""
     origin: Origin = "project"
     problem: str = ""
@@ -132,5 +132,5 @@ def _storable(path: Path) -> str:
 
 def _scope(home: Path, key: str, origin: Origin, project: Path | None = None) -> Scope:
     name = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:16]
-    stand_in = home / "magic-hermes" / "scopes" / name
-    return Scope(key, project or stand_in, stand_in, origin)
+    placeholder_directory = home / "magic-hermes" / "scopes" / name
+    return Scope(key, project or placeholder_directory, placeholder_directory, origin)

@@ -7,11 +7,11 @@ thinking, images, cache markers and fields that we have never heard of all survi
 from __future__ import annotations
 
 from .chat import CHAT
-from .common import Wire
+from .common import RequestFormat
 from .content_blocks import ANTHROPIC, BEDROCK
 from .responses import RESPONSES
 
-WIRES: dict[str, Wire] = {
+FORMATS: dict[str, RequestFormat] = {
     "chat_completions": CHAT,
     "anthropic_messages": ANTHROPIC,
     "codex_responses": RESPONSES,

@@ -10,7 +10,7 @@ from ..message import Message, is_image_part, is_text_part, read_content
 Payload = dict[str, Any]
 
 
-class Wire(Protocol):
+class RequestFormat(Protocol):
     def read(self, request: Payload) -> tuple[str, list[Message]]:
         """The system prompt and the history."""
 

@@ -26,13 +26,13 @@ _SPECIFIC = re.compile(r"[a-z] ['\"]?[A-Z][a-z]|[\d\"]")  # a name, a number or 
 _GREETING = re.compile(r"\W*\w+ \w+[!,]")
 
 
-class Judge:
+class Boosts:
     def __init__(self, query: Query, messages: Iterable[Message]) -> None:
         self._asks_when = query.asks_when
         speakers = {word for message in messages for word in _speaker_and_text(message)[0]}
         self._named = [w for w in query.words if w in speakers and w not in english.FILLER]
 
-    def promise(self, message: Message) -> float:
+    def factor(self, message: Message) -> float:
         """A factor near 1 for the score of something that was said."""
         speaker, text = _speaker_and_text(message)
         lower, factor = text.lower(), 1.0

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..journal.index import PASSAGE_BITS
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from .postings import Postings
 
 _BATCH = 150
@@ -36,19 +36,22 @@ class Candidate(NamedTuple):
 
 
 def matches(
-    reach: Reach, postings: Sequence[Postings], skip: Collection[str], tool_traffic_only: bool
+    visibility: Visibility,
+    postings: Sequence[Postings],
+    skip: Collection[str],
+    tool_traffic_only: bool,
 ) -> Iterator[Candidate]:
     """Each message once, with its best passage; best first, and among equals newest first."""
-    visible, parameters = reach.condition()
+    visible, parameters = visibility.condition()
     visible += f" AND NOT {_IS_SPOKEN}" * tool_traffic_only
     ordered, seen = _best_passages(postings), set(skip)
     for start in range(0, len(ordered), _BATCH):
-        rows = reach.journal.query(
+        rows = visibility.journal.query(
             f"SELECT {_COLUMNS}, found.value % {1 << PASSAGE_BITS} FROM json_each(?) found"
             f" CROSS JOIN branches b ON b.message = found.value >> {PASSAGE_BITS}"
             f" CROSS JOIN messages m ON m.id = b.message WHERE {visible}"
             " ORDER BY found.key, b.conversation != ?",
-            [json.dumps(ordered[start : start + _BATCH]), *parameters, reach.conversation],
+            [json.dumps(ordered[start : start + _BATCH]), *parameters, visibility.conversation],
         )
         for candidate in map(Candidate._make, rows):
             if candidate.ref not in seen:
@@ -56,12 +59,14 @@ def matches(
                 yield candidate
 
 
-def spoken_at(reach: Reach, places: Iterable[Place], skip: Collection[str]) -> list[Candidate]:
+def spoken_at(
+    visibility: Visibility, places: Iterable[Place], skip: Collection[str]
+) -> list[Candidate]:
     ordinals = defaultdict(list)
     for conversation, ordinal in sorted(places):
         ordinals[conversation].append(ordinal)
-    visible, parameters = reach.condition()
-    rows = reach.journal.query(
+    visible, parameters = visibility.condition()
+    rows = visibility.journal.query(
         f"SELECT {_COLUMNS}, 0 FROM json_each(?) chat CROSS JOIN json_each(chat.value) at"
         " CROSS JOIN branches b ON b.conversation = chat.key AND b.ordinal = at.value"
         f" CROSS JOIN messages m ON m.id = b.message"

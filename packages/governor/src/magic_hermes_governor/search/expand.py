@@ -8,7 +8,7 @@ import re
 from ..errors import NotFound
 from ..journal.facts import Facts, Kind
 from ..journal.records import unpack
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from ..message import Message
 from ..tokens import chars_within
 
@@ -17,15 +17,15 @@ PAGE_TOKENS = 8_000
 _FACT_REF = re.compile(r"(memory|note)(\d{1,18})-[0-9a-f]{4}")
 
 
-def expand(reach: Reach, ref: str) -> str:
+def expand(visibility: Visibility, ref: str) -> str:
     if fact := _FACT_REF.fullmatch(ref):
         kind: Kind = "memory" if fact[1] == "memory" else "note"
-        holder = reach.scope if kind == "memory" else reach.conversation
-        active = Facts(reach.journal, kind, holder).active()
+        holder = visibility.scope if kind == "memory" else visibility.conversation
+        active = Facts(visibility.journal, kind, holder).active()
         found = [fact.content for fact in active if fact.ref == ref]
     else:
-        visible, parameters = reach.condition()
-        rows = reach.journal.query(
+        visible, parameters = visibility.condition()
+        rows = visibility.journal.query(
             "SELECT body FROM messages m JOIN branches b ON b.message = m.id"
             f" WHERE ref = ? AND {visible} LIMIT 1",
             [ascii(ref)[1:-1], *parameters],

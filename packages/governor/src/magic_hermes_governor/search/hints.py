@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..journal.facts import Fact, Facts
 from ..journal.index import UNSPACED
 from ..journal.tables import read_message
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from ..redaction import mask
 from .candidates import Candidate, matches
 from .english import FILLER
@@ -52,7 +52,7 @@ class Hint(NamedTuple):
     """The words of the message that brought it up."""
 
 
-class _Elsewhere(Reach):
+class _Elsewhere(Visibility):
     """What people and the model said in other conversations. Tool traffic is nobody's word."""
 
     def condition(self) -> tuple[str, list[object]]:
@@ -64,17 +64,21 @@ class _Elsewhere(Reach):
         )
 
 
-def relevant_to(message: str, reach: Reach, in_view: Collection[str]) -> list[Hint]:
+def relevant_to(message: str, visibility: Visibility, in_view: Collection[str]) -> list[Hint]:
     """Memories first. `in_view` has the refs that the model is being shown already."""
     query = Query(_telling_words(message))
-    memories = Facts(reach.journal, "memory", reach.scope)
+    memories = Facts(visibility.journal, "memory", visibility.scope)
     has_memories = any(memory.ref not in in_view for memory in memories.active())
-    if not query.phrases or not (has_memories or _has_other_conversations(reach)):
+    if not query.phrases or not (has_memories or _has_other_conversations(visibility)):
         return []
-    postings = [posting for posting in read_postings(reach, query) if posting.term.kind == "word"]
+    postings = [
+        posting for posting in read_postings(visibility, query) if posting.term.kind == "word"
+    ]
     remembered = _remembered(memories, postings) if has_memories else []
     hints = [hint for hint in remembered if hint.ref not in in_view][:_MOST_MEMORIES]
-    elsewhere = _Elsewhere(reach.journal, reach.scope, reach.conversation, reach.owner)
+    elsewhere = _Elsewhere(
+        visibility.journal, visibility.scope, visibility.conversation, visibility.owner
+    )
     for hint in _said(elsewhere, query, postings):
         if len(hints) == _MOST_HINTS:
             break
@@ -94,9 +98,9 @@ def _telling_words(message: str) -> str:
     return " ".join(telling)
 
 
-def _has_other_conversations(reach: Reach) -> bool:
+def _has_other_conversations(visibility: Visibility) -> bool:
     sql = "SELECT 1 FROM conversations WHERE id != ? AND owner = ? LIMIT 1"
-    return bool(reach.journal.query(sql, [reach.conversation, reach.owner]))
+    return bool(visibility.journal.query(sql, [visibility.conversation, visibility.owner]))
 
 
 def _rarity(postings: Collection[Postings]) -> float:
@@ -121,7 +125,7 @@ def _remembered(memories: Facts, postings: Sequence[Postings]) -> list[Hint]:
     ]
 
 
-def _said(reach: Reach, query: Query, postings: Sequence[Postings]) -> Iterator[Hint]:
+def _said(visibility: Visibility, query: Query, postings: Sequence[Postings]) -> Iterator[Hint]:
     rarities: dict[int, float] = defaultdict(float)
     for posting in postings:
         for passage in posting.passages:
@@ -129,16 +133,16 @@ def _said(reach: Reach, query: Query, postings: Sequence[Postings]) -> Iterator[
     needed = _needed(postings)
     enough = {passage for passage, rarity in rarities.items() if rarity >= needed}
     narrowed = [posting._replace(passages=posting.passages & enough) for posting in postings]
-    for found in islice(matches(reach, narrowed, (), False), _CANDIDATES):
-        message = read_message(reach.journal, found.ref)
+    for found in islice(matches(visibility, narrowed, (), False), _CANDIDATES):
+        message = read_message(visibility.journal, found.ref)
         ref, role, text = found.ref, message.role, Excerpts(postings).of(message, found.passage)[0]
-        if role == "user" and _is_question(text) and (reply := _reply_to(reach, found)):
-            answer = read_message(reach.journal, reply).text
+        if role == "user" and _is_question(text) and (reply := _reply_to(visibility, found)):
+            answer = read_message(visibility.journal, reply).text
             ref, role, text = reply, "assistant", f"(asked: {_line(text, 90)}) {answer}"
         elif _IDLE_WORDS.union(query.words).issuperset(words(text).split()):
             continue  # it only says the same again
         held = [posting for posting in postings if found.rowid in posting.passages]
-        yield _hint(ref, f"{role}, {_day(reach, ref)}", text, held)
+        yield _hint(ref, f"{role}, {_day(visibility, ref)}", text, held)
 
 
 def _is_question(text: str) -> bool:
@@ -146,9 +150,9 @@ def _is_question(text: str) -> bool:
     return re.fullmatch(r"(?:[^.!?。！？]|\.\S)*[?？]\s*", text) is not None
 
 
-def _reply_to(reach: Reach, question: Candidate) -> str | None:
-    visible, parameters = reach.condition()
-    following = reach.journal.query(
+def _reply_to(visibility: Visibility, question: Candidate) -> str | None:
+    visible, parameters = visibility.condition()
+    following = visibility.journal.query(
         "SELECT ref, role FROM branches b JOIN messages m ON m.id = b.message"
         f" WHERE b.conversation = ? AND b.ordinal > ? AND {visible} ORDER BY b.ordinal LIMIT 1",
         [question.conversation, question.ordinal, *parameters],
@@ -156,9 +160,9 @@ def _reply_to(reach: Reach, question: Candidate) -> str | None:
     return next((ref for ref, role in following if role == "assistant"), None)
 
 
-def _day(reach: Reach, ref: str) -> str:
+def _day(visibility: Visibility, ref: str) -> str:
     sql = "SELECT date(created, 'unixepoch', 'localtime') FROM messages WHERE ref = ?"
-    return "".join(day for (day,) in reach.journal.query(sql, [ref]))
+    return "".join(day for (day,) in visibility.journal.query(sql, [ref]))
 
 
 def _hint(ref: str, source: str, text: str, held: Sequence[Postings]) -> Hint:

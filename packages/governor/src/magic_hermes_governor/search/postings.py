@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..journal.index import PASSAGE_BITS
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from .query import Query, Term, is_unspaced, loosened
 
 Span = tuple[int, int]
@@ -41,7 +41,7 @@ class Postings(NamedTuple):
         return _KIND_WEIGHT[self.term.kind] * self.rarity**2
 
 
-class _Field(NamedTuple):
+class _SearchRange(NamedTuple):
     """Where to look: every message in reach is in it, and perhaps others."""
 
     span: Span
@@ -51,23 +51,23 @@ class _Field(NamedTuple):
     """None when there are too many to list."""
 
 
-def read_postings(reach: Reach, query: Query) -> list[Postings]:
+def read_postings(visibility: Visibility, query: Query) -> list[Postings]:
     """A phrase that is nowhere is also looked for in parts."""
-    field = _field(reach)
-    found = _read(reach, field, query.terms())
+    field = _field(visibility)
+    found = _read(visibility, field, query.terms())
     missing = [p.term.phrase for p in found if p.term.kind == "word" and not p.passages]
     if len(missing) < len(query.phrases):
         missing = [
             phrase for phrase in missing if not is_unspaced(phrase)
         ]  # most pairs are no word
-    return found + _read(reach, field, loosened(missing))
+    return found + _read(visibility, field, loosened(missing))
 
 
-def _read(reach: Reach, field: _Field, terms: Sequence[Term]) -> list[Postings]:
+def _read(visibility: Visibility, field: _SearchRange, terms: Sequence[Term]) -> list[Postings]:
     if field.messages is None:
-        found = _within_budget(reach, terms)
+        found = _within_budget(visibility, terms)
     else:
-        ours = (_among(reach, term, field.span, field.messages) for term in terms)
+        ours = (_among(visibility, term, field.span, field.messages) for term in terms)
         found = [(len(passages), passages) for passages in ours]
     return [
         Postings(term, _rarity(count, field.size), passages)
@@ -81,69 +81,74 @@ def _rarity(count: int, size: int) -> float:
     return math.log(size / max(count, 1)) / math.log(size)
 
 
-def _field(reach: Reach) -> _Field:
+def _field(visibility: Visibility) -> _SearchRange:
     near = (
         "SELECT message AS id FROM branches WHERE conversation = ?"
         " UNION ALL SELECT id FROM messages WHERE scope = ?"
     )
-    parameters = [reach.conversation, reach.scope if reach.other_conversations else None]
-    if reach.journal.query(f"{near} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
-        [(size,)] = reach.journal.query("SELECT count(*) FROM passages_docsize")
-        return _Field(_EVERYWHERE, size, None)
-    [(listed,)] = reach.journal.query(
+    parameters = [
+        visibility.conversation,
+        visibility.scope if visibility.other_conversations else None,
+    ]
+    if visibility.journal.query(f"{near} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
+        [(size,)] = visibility.journal.query("SELECT count(*) FROM passages_docsize")
+        return _SearchRange(_EVERYWHERE, size, None)
+    [(listed,)] = visibility.journal.query(
         f"SELECT json_group_array(DISTINCT id) FROM ({near})", parameters
     )
-    [(size,)] = reach.journal.query(
+    [(size,)] = visibility.journal.query(
         "SELECT count(*) FROM json_each(?) CROSS JOIN passages_docsize d"
         f" ON d.id >= value << {PASSAGE_BITS} AND d.id < value + 1 << {PASSAGE_BITS}",
         [listed],
     )
     ids = frozenset(json.loads(listed))
     span = (min(ids, default=0) << PASSAGE_BITS, max(ids, default=0) + 1 << PASSAGE_BITS)
-    return _Field(span, size, ids)
+    return _SearchRange(span, size, ids)
 
 
-def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
+def _within_budget(visibility: Visibility, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
     """Rare terms in full. Of a common one, the newest passages and those with the rarest terms."""
     first_look = min(_FIRST_LOOK, _BUDGET // max(len(terms), 1))
-    passages = {term: _newest(reach, term.expression, first_look) for term in terms}
+    passages = {term: _newest(visibility, term.expression, first_look) for term in terms}
     counts = {term: len(found) for term, found in passages.items()}
     longer = [term for term in counts if counts[term] == first_look]
     for term in longer:
         # A phrase is slow to count, and adds little to the words that it is made of.
-        counts[term] = _COUNTED if term.kind == "order" else _count(reach, term)
+        counts[term] = _COUNTED if term.kind == "order" else _count(visibility, term)
     rarest_first = sorted(
         (t for t in counts if counts[t] and t.kind != "order"), key=counts.__getitem__
     )
     budget = _BUDGET
     for term in [term for term in rarest_first if term in longer][:_SECOND_LOOKS]:
         if counts[term] <= budget:
-            passages[term] = _newest(reach, term.expression, budget)
+            passages[term] = _newest(visibility, term.expression, budget)
             budget -= counts[term]
         elif anchors := [t.expression for t in rarest_first[:_ANCHORS] if t != term]:
             both = f"({term.expression}) AND ({' OR '.join(anchors)})"
-            passages[term] += _newest(reach, both, first_look)
+            passages[term] += _newest(visibility, both, first_look)
     return [(counts[term], set(passages[term])) for term in terms]
 
 
-def _among(reach: Reach, term: Term, span: Span, messages: frozenset[int]) -> set[int]:
+def _among(visibility: Visibility, term: Term, span: Span, messages: frozenset[int]) -> set[int]:
     if span[1] - span[0] >> PASSAGE_BITS <= _SPARSE * len(messages):
-        found = _newest(reach, term.expression, -1, span)
+        found = _newest(visibility, term.expression, -1, span)
         return {passage for passage in found if passage >> PASSAGE_BITS in messages}
     # Most of what lies between them is not theirs, and SQLite is quicker to drop it.
     sql = f"{_MATCHING} AND rowid >> {PASSAGE_BITS} IN (SELECT value FROM json_each(?))"
-    rows = reach.journal.query(sql, [term.expression, *span, json.dumps(list(messages))])
+    rows = visibility.journal.query(sql, [term.expression, *span, json.dumps(list(messages))])
     return {passage for (passage,) in rows}
 
 
-def _count(reach: Reach, term: Term) -> int:
+def _count(visibility: Visibility, term: Term) -> int:
     sql = f"SELECT count(*) FROM ({_MATCHING} LIMIT {_COUNTED})"
-    return int(reach.journal.query(sql, [term.expression, *_EVERYWHERE])[0][0])
+    return int(visibility.journal.query(sql, [term.expression, *_EVERYWHERE])[0][0])
 
 
-def _newest(reach: Reach, expression: str, limit: int, span: Span = _EVERYWHERE) -> list[int]:
+def _newest(
+    visibility: Visibility, expression: str, limit: int, span: Span = _EVERYWHERE
+) -> list[int]:
     # As one JSON array: a Python tuple for each row would cost more than the lookup.
-    [(listed,)] = reach.journal.query(
+    [(listed,)] = visibility.journal.query(
         f"SELECT json_group_array(rowid) FROM ({_MATCHING} ORDER BY rowid DESC LIMIT ?)",
         [expression, *span, limit],
     )

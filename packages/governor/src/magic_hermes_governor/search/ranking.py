@@ -13,7 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..journal.records import unpack
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from ..message import Message
 from . import boosts
 from .candidates import Candidate, Place, matches, spoken_at
@@ -21,7 +21,7 @@ from .postings import Postings
 from .query import Query
 from .similarity import likeness
 
-Said = dict[Place, Message]
+ArchivedMessage = dict[Place, Message]
 Shares = Sequence[tuple[int, float]]
 """How far away a neighbour is, and the share of its weight that it lends; largest first."""
 
@@ -45,15 +45,15 @@ class Ranked(NamedTuple):
 
 
 class Ranking:
-    def __init__(self, reach: Reach, query: Query, postings: Sequence[Postings]) -> None:
-        self._reach, self._query, self._postings = reach, query, postings
+    def __init__(self, visibility: Visibility, query: Query, postings: Sequence[Postings]) -> None:
+        self._visibility, self._query, self._postings = visibility, query, postings
         self._weight = cache(lambda terms: sum(postings[term].weight for term in terms))
         self._lendable = frozenset(at for at, p in enumerate(postings) if p.term.kind != "date")
         self._candidates: dict[Place, Candidate] = {}
         self._held: dict[Place, frozenset[int]] = {}
 
     def best(self, limit: int, skip: Collection[str], tool_traffic_only: bool) -> list[Ranked]:
-        found = matches(self._reach, self._postings, skip, tool_traffic_only)
+        found = matches(self._visibility, self._postings, skip, tool_traffic_only)
         self._consider(islice(found, max(_MATCHES, limit)))
         if len(self._query.phrases) > 1 and not tool_traffic_only:
             self._consider(self._neighbours(skip))
@@ -77,19 +77,19 @@ class Ranking:
         lenders = [candidate for candidate in known if candidate.is_spoken][:_LENDERS]
         near = {lender.place(-away) for lender in lenders for away, _ in _BORROWED}
         taken = {*skip, *(candidate.ref for candidate in known)}
-        return spoken_at(self._reach, near - self._candidates.keys(), taken)
+        return spoken_at(self._visibility, near - self._candidates.keys(), taken)
 
-    def _with_cues(self, finalists: Sequence[Candidate], said: Said) -> list[Ranked]:
-        judge = boosts.Judge(self._query, said.values())
+    def _with_cues(self, finalists: Sequence[Candidate], said: ArchivedMessage) -> list[Ranked]:
+        judge = boosts.Boosts(self._query, said.values())
         ranked = []
         for candidate in finalists:
             message, previous = said.get(candidate.place()), said.get(candidate.place(-1))
             is_reply = message and previous and boosts.asks(previous)
             shares = _BORROWED_BY_A_REPLY if is_reply else _BORROWED
-            ranked.append(self._ranked(candidate, shares, judge.promise(message) if message else 1))
+            ranked.append(self._ranked(candidate, shares, judge.factor(message) if message else 1))
         return ranked
 
-    def _with_likeness(self, best: Sequence[Ranked], said: Said) -> list[Ranked]:
+    def _with_likeness(self, best: Sequence[Ranked], said: ArchivedMessage) -> list[Ranked]:
         """The leaders keep their places. Of the others, those that resemble them move up."""
         messages = (said.get(ranked.candidate.place()) for ranked in best)
         alike = likeness([message.text if message else "" for message in messages], _LEADERS)
@@ -99,11 +99,11 @@ class Ranking:
         ]
         return [*best[:_LEADERS], *self._in_order(raised[_LEADERS:])]
 
-    def _read(self, finalists: Sequence[Candidate]) -> Said:
+    def _read(self, finalists: Sequence[Candidate]) -> ArchivedMessage:
         """Those that were spoken, and the messages just before them."""
         before = filter(None, (self._candidates.get(c.place(-1)) for c in finalists))
         places = {c.id: c.place() for c in (*finalists, *before) if c.is_spoken}
-        rows = self._reach.journal.query(
+        rows = self._visibility.journal.query(
             "SELECT id, body FROM messages WHERE id IN (SELECT value FROM json_each(?))",
             [json.dumps(list(places))],
         )
@@ -120,7 +120,7 @@ class Ranking:
         return Ranked(candidate, score * factor, held)
 
     def _in_order(self, ranked: Iterable[Ranked]) -> list[Ranked]:
-        ours = self._reach.conversation
+        ours = self._visibility.conversation
         return sorted(
             ranked,
             key=lambda r: (

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..journal.facts import Fact, Facts, Kind
 from ..journal.records import unpack
-from ..journal.visibility import Reach
+from ..journal.visibility import Visibility
 from .excerpt import Excerpts
 from .postings import Postings, read_postings
 from .query import Query
@@ -38,7 +38,7 @@ class Hit:
 
 
 def search(
-    reach: Reach,
+    visibility: Visibility,
     text: str,
     *,
     limit: int = 10,
@@ -50,29 +50,33 @@ def search(
     query = Query(text)
     if not query.phrases or limit < 1:
         return []
-    postings = read_postings(reach, query)
+    postings = read_postings(visibility, query)
     messages = []
     if "message" in sources:
-        messages = list(_messages(reach, query, postings, limit, skip, tool_traffic_only))
-    facts = sorted(_facts(reach, postings, sources), key=lambda hit: -hit.relevance)
+        messages = list(_messages(visibility, query, postings, limit, skip, tool_traffic_only))
+    facts = sorted(_facts(visibility, postings, sources), key=lambda hit: -hit.relevance)
     room_for_facts = max(limit - len(messages), limit // 3, 1)
     return (facts[:room_for_facts] + messages)[:limit]
 
 
-def _facts(reach: Reach, postings: Sequence[Postings], sources: Collection[str]) -> Iterator[Hit]:
-    holders: dict[Kind, str] = {"memory": reach.scope, "note": reach.conversation}
+def _facts(
+    visibility: Visibility, postings: Sequence[Postings], sources: Collection[str]
+) -> Iterator[Hit]:
+    holders: dict[Kind, str] = {"memory": visibility.scope, "note": visibility.conversation}
     held: dict[Fact, set[int]] = defaultdict(set)
-    for facts in (Facts(reach.journal, kind, holders[kind]) for kind in holders if kind in sources):
+    for facts in (
+        Facts(visibility.journal, kind, holders[kind]) for kind in holders if kind in sources
+    ):
         for at, posting in enumerate(postings):
             for fact in facts.matching(posting.term.expression, _FACTS_PER_TERM):
                 held[fact].add(at)
     for fact, terms in held.items():
-        session = reach.conversation if fact.kind == "note" else ""
+        session = visibility.conversation if fact.kind == "note" else ""
         yield Hit(fact.kind, fact.content, fact.ref, session, relevance=_relevance(postings, terms))
 
 
 def _messages(
-    reach: Reach,
+    visibility: Visibility,
     query: Query,
     postings: Sequence[Postings],
     limit: int,
@@ -80,8 +84,10 @@ def _messages(
     tool_traffic_only: bool,
 ) -> Iterator[Hit]:
     excerpts = Excerpts(postings)
-    for found, _, held in Ranking(reach, query, postings).best(limit, skip, tool_traffic_only):
-        for (body,) in reach.journal.query("SELECT body FROM messages WHERE id = ?", [found.id]):
+    for found, _, held in Ranking(visibility, query, postings).best(limit, skip, tool_traffic_only):
+        for (body,) in visibility.journal.query(
+            "SELECT body FROM messages WHERE id = ?", [found.id]
+        ):
             message = unpack(body)
             lines, page = excerpts.of(message, found.passage)
             if lines:

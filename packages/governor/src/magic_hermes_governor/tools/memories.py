@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..conversation.backend import Binding, ToolError
+from ..conversation.backend import ConversationContext, ToolError
 from ..journal.facts import Fact, Facts
 from ..redaction import mask
 from .arguments import Arguments
@@ -13,21 +13,21 @@ from .schemas import CATEGORIES, MEMORY_ACTIONS, NOTE_ACTIONS, NOTE_FILTERS
 MAX_FACT_CHARS = 8_000
 
 
-def memories(binding: Binding) -> Facts:
-    return Facts(binding.transcript.journal, "memory", binding.scope.key)
+def memories(context: ConversationContext) -> Facts:
+    return Facts(context.transcript.journal, "memory", context.scope.key)
 
 
-def notes(binding: Binding) -> Facts:
-    return Facts(binding.transcript.journal, "note", binding.transcript.id)
+def notes(context: ConversationContext) -> Facts:
+    return Facts(context.transcript.journal, "note", context.transcript.id)
 
 
-def ctx_memory(binding: Binding, arguments: Arguments) -> str:
-    facts, action = memories(binding), arguments.choice("action", MEMORY_ACTIONS)
+def ctx_memory(context: ConversationContext, arguments: Arguments) -> str:
+    facts, action = memories(context), arguments.choice("action", MEMORY_ACTIONS)
     if action == "list":
         return _listing(facts.active()[: arguments.number("limit", 10)], "memories")
     if action == "get":
         return _listing([facts.get(n) for n in _ids(arguments, action, least=1)], "memories")
-    _require_disk(binding)
+    _require_disk(context)
     if action == "archive":
         facts.retire(ids := _ids(arguments, action, least=1))
         return f"Archived {', '.join(f'#{n}' for n in ids)}."
@@ -44,19 +44,19 @@ def ctx_memory(binding: Binding, arguments: Arguments) -> str:
     return f"Saved memory #{saved.id} in {saved.category}.{masking_notice(content)}"
 
 
-def ctx_note(binding: Binding, arguments: Arguments) -> str:
+def ctx_note(context: ConversationContext, arguments: Arguments) -> str:
     if arguments.text("surface_condition"):
         raise ToolError(
             "surface_condition needs Magic Context, which is not running here. Nothing was saved;"
             " call again without it for a plain note."
         )
-    facts = notes(binding)
+    facts = notes(context)
     action = arguments.choice(
         "action", NOTE_ACTIONS, "write" if arguments.text("content") else "read"
     )
     if action == "read":
         return _read_notes(facts, arguments)
-    _require_disk(binding)
+    _require_disk(context)
     if action == "write":
         content = _content(arguments)
         return f"Saved note #{facts.write(content).id}.{masking_notice(content)}"
@@ -112,6 +112,6 @@ def _content(arguments: Arguments) -> str:
     return content
 
 
-def _require_disk(binding: Binding) -> None:
-    if binding.transcript.journal.path is None:
+def _require_disk(context: ConversationContext) -> None:
+    if context.transcript.journal.path is None:
         raise ToolError("nothing was saved: the journal cannot be opened; tell the user")

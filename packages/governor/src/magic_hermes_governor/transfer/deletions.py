@@ -9,20 +9,20 @@ from ..errors import JournalError
 from ..journal import host_deletions
 from ..journal.database import Journal
 from ..journal.transcript import Transcript
-from .readers.hermes import glance
+from .readers.hermes import read_session_ids
 
 
-def follow_hermes(home: Path, transcript: Transcript, session: str) -> None:
+def sync_deletions(home: Path, transcript: Transcript, session: str) -> None:
     """Inside Hermes, around each turn and before each tool call."""
-    if store := glance(home):
+    if store := read_session_ids(home):
         with suppress(JournalError):  # the conversation's own save says so
-            host_deletions.follow(transcript.journal, store)
+            host_deletions.sync(transcript.journal, store)
             if transcript.saved:  # else the journal may be locked, and a turn must not wait twice
-                host_deletions.note(transcript.journal, transcript.id, session, store)
+                host_deletions.track(transcript.journal, transcript.id, session, store)
 
 
 def deleted_in_hermes(home: Path, journal: Journal) -> set[str]:
-    return host_deletions.deleted(journal, glance(home))
+    return host_deletions.deleted(journal, read_session_ids(home))
 
 
 def without_deleted(home: Path, journal: Journal) -> Journal:

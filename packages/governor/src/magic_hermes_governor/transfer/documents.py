@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from .errors import BadSource
+from .errors import InvalidImport
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_DEPTH = 100
@@ -28,14 +28,14 @@ def read_text(file: BinaryIO) -> str:
     while chunk := file.read(_CHUNK_BYTES):
         raw += chunk
         if len(raw) > MAX_FILE_BYTES:
-            raise BadSource(TOO_LARGE)
+            raise InvalidImport(TOO_LARGE)
     encoding = json.detect_encoding(raw)
     try:
         text = raw.decode(encoding, "surrogatepass")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         name = encoding.removesuffix("-sig").upper()
-        raise BadSource(f"line {line}: it is not {name} text; save the file as UTF-8") from None
+        raise InvalidImport(f"line {line}: it is not {name} text; save the file as UTF-8") from None
     return text if "\n" in text else text.replace("\r", "\n")
 
 
@@ -47,13 +47,13 @@ def documents(text: str) -> Iterator[Document]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise BadSource(_syntax_error(text, start, line, error)) from None
+            raise InvalidImport(_syntax_error(text, start, line, error)) from None
         except RecursionError:
-            raise BadSource(f"line {line}: {_TOO_DEEP}") from None
+            raise InvalidImport(f"line {line}: {_TOO_DEEP}") from None
         except ValueError:
-            raise BadSource(f"line {line}: a number has too many digits") from None
+            raise InvalidImport(f"line {line}: a number has too many digits") from None
         if _is_too_deep(value):
-            raise BadSource(f"line {line}: {_TOO_DEEP}")
+            raise InvalidImport(f"line {line}: {_TOO_DEEP}")
         yield Document(line, value)
 
 

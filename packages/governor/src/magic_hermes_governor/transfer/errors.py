@@ -1,5 +1,5 @@
 """What can be wrong with history that is brought in."""
 
 
-class BadSource(Exception):
+class InvalidImport(Exception):
     """Says where and why, and never quotes a message."""

@@ -10,9 +10,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..journal.archive import Archive, Said, Written
+from ..journal.archive import Archive, ArchivedFact, ArchivedMessage
 from ..message import Message
-from .errors import BadSource
+from .errors import InvalidImport
 from .messages import read_time
 
 FORMAT = "magic-hermes"
@@ -24,7 +24,7 @@ _LARGEST_ID = 2**53
 
 class Memories(NamedTuple):
     scope: str
-    facts: list[Written]
+    facts: list[ArchivedFact]
 
 
 def conversation_line(archive: Archive) -> bytes:
@@ -46,20 +46,22 @@ def is_ours(value: Any) -> bool:
     if not isinstance(value, dict) or value.get("format") != FORMAT:
         return False
     if value.get("version") != VERSION:
-        raise BadSource(f"it is not in export format {VERSION}; upgrade magic-hermes")
+        raise InvalidImport(f"it is not in export format {VERSION}; upgrade magic-hermes")
     return True
 
 
 def read_conversation(line: dict[str, Any], messages: Sequence[Message]) -> Archive:
     records = _field(line, "records", list)
     if len(records) != len(messages):
-        raise BadSource('"records" and "messages" differ in length')
+        raise InvalidImport('"records" and "messages" differ in length')
     said = [
-        Said(message, _time(record, "created"), _text(record, "scope"), _text(record, "ref"))
+        ArchivedMessage(
+            message, _time(record, "created"), _text(record, "scope"), _text(record, "ref")
+        )
         for message, record in zip(messages, records, strict=True)
     ]
     if not all(_REF.fullmatch(each.ref) for each in said):
-        raise BadSource('a "ref" is not one of ours')
+        raise InvalidImport('a "ref" is not one of ours')
     sessions = [_text({"sessions": name}, "sessions") for name in _field(line, "sessions", list)]
     return Archive(_text(line, "id"), said, _text(line, "owner"), sessions, _facts(line, "notes"))
 
@@ -74,9 +76,9 @@ def _line(**fields: Any) -> bytes:
     return f"{text.translate(_LINE_BREAKS)}\n".encode("utf-8", "backslashreplace")
 
 
-def _facts(line: dict[str, Any], name: str) -> list[Written]:
+def _facts(line: dict[str, Any], name: str) -> list[ArchivedFact]:
     facts = [
-        Written(
+        ArchivedFact(
             _field(fact, "id", int),
             _text(fact, "category"),
             _text(fact, "content"),
@@ -87,13 +89,13 @@ def _facts(line: dict[str, Any], name: str) -> list[Written]:
         for fact in _field(line, name, list)
     ]
     if not all(0 < fact.id < _LARGEST_ID for fact in facts):
-        raise BadSource(f'an "id" in "{name}" is out of range')
+        raise InvalidImport(f'an "id" in "{name}" is out of range')
     return facts
 
 
 def _field(holder: Any, name: str, kind: type) -> Any:
     if not isinstance(holder, dict) or not isinstance(holder.get(name), kind):
-        raise BadSource(f'"{name}" is missing, or is not of type {kind.__name__}')
+        raise InvalidImport(f'"{name}" is missing, or is not of type {kind.__name__}')
     return holder[name]
 
 
@@ -104,4 +106,4 @@ def _text(holder: Any, name: str) -> str:
 def _time(holder: Any, name: str) -> float:
     if seconds := isinstance(holder, dict) and read_time(holder.get(name)):
         return seconds
-    raise BadSource(f'"{name}" is missing, or is not a time')
+    raise InvalidImport(f'"{name}" is missing, or is not a time')

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..journal.archive import Archive, Said
+from ..journal.archive import Archive, ArchivedMessage
 from ..message import Message
 from . import export_format
 from .documents import documents
-from .errors import BadSource
+from .errors import InvalidImport
 from .export_format import Memories
 from .messages import read_message, read_time, written_at
 from .placement import Placement
@@ -40,11 +40,11 @@ def read_contents(text: str, session: str | None, place: Place) -> Contents:
             elif not _is_header(value):
                 loose.append(read_message(value))
             if loose and contents.conversations:
-                raise BadSource("the file mixes single messages with whole conversations")
+                raise InvalidImport("the file mixes single messages with whole conversations")
     if loose:
         contents.conversations.append(_archive({}, loose, place))
     if not contents.memories and not any(archive.said for archive in contents.conversations):
-        raise BadSource("it holds no messages")
+        raise InvalidImport("it holds no messages")
     return _named(contents, session)
 
 
@@ -59,7 +59,7 @@ def _items(text: str) -> Iterator[tuple[str, Any]]:
 
 def _conversation(value: dict[str, Any], place: Place) -> Archive:
     if not isinstance(value["messages"], list):
-        raise BadSource('"messages" must be a list')
+        raise InvalidImport('"messages" must be a list')
     messages = []
     for number, raw in enumerate(value["messages"], 1):
         with _at(f"message {number}"):
@@ -77,7 +77,7 @@ def _archive(about: Mapping[str, Any], messages: list[Message], place: Place) ->
     said = []
     for message, own in zip(messages, stamps, strict=True):
         stamp = own or stamp
-        said.append(Said(message, stamp, scope))
+        said.append(ArchivedMessage(message, stamp, scope))
     name = about.get("session_id") or about.get("id")
     return Archive(str(name) if isinstance(name, (str, int)) else "", said, owner)
 
@@ -94,9 +94,9 @@ def _named(contents: Contents, session: str | None) -> Contents:
     names = [archive.id for archive in found]
     for name in (*names, *(later for archive in found for later in archive.sessions)):
         if not name.strip():
-            raise BadSource("it does not name its conversation; give --session ID")
+            raise InvalidImport("it does not name its conversation; give --session ID")
         if not name.isprintable() or len(name) > MAX_ID_CHARS:
-            raise BadSource(f"a session id must be printable, and at most {MAX_ID_CHARS} long")
+            raise InvalidImport(f"a session id must be printable, and at most {MAX_ID_CHARS} long")
     return Contents(found, contents.memories if session is None else [])
 
 
@@ -106,7 +106,7 @@ def _renamed(found: list[Archive], session: str) -> list[Archive]:
     if len(found) == 1:
         return [replace(found[0], id=session, sessions=[])]
     if not found or any(archive.id for archive in found):
-        raise BadSource(
+        raise InvalidImport(
             f"it holds {len(found)} conversations, and none is {session!r};"
             " leave out --session to import it all"
         )
@@ -117,5 +117,5 @@ def _renamed(found: list[Archive], session: str) -> list[Archive]:
 def _at(where: str) -> Iterator[None]:
     try:
         yield
-    except BadSource as error:
-        raise BadSource(f"{where}: {error}") from None
+    except InvalidImport as error:
+        raise InvalidImport(f"{where}: {error}") from None

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from ..journal import archive as archives
 from ..journal import host_deletions
-from ..journal.archive import Archive, Held, Said
+from ..journal.archive import Archive, ArchivedMessage, StoredEntry
 from ..journal.database import Journal
-from ..journal.host_deletions import HostStore
+from ..journal.host_deletions import HostSessions
 from ..journal.records import fingerprint
 from ..journal.tables import conversation_of
-from .errors import BadSource
+from .errors import InvalidImport
 from .files import Contents, Place
 from .messages import read_time
 from .readers.hermes import Session, StateDb, is_branch, lineages
@@ -24,7 +24,7 @@ EARLIER = "~earlier"
 
 
 @dataclass
-class Tally:
+class ImportResult:
     sessions: list[str] = field(default_factory=list)
     """The conversations that gained messages."""
     messages: int = 0
@@ -36,7 +36,7 @@ class Importer:
     def __init__(
         self, journal: Journal, redact: bool, progress: Callable[[int, int], None]
     ) -> None:
-        self.tally = Tally()
+        self.result = ImportResult()
         self._journal, self._redact, self._progress = journal, redact, progress
 
     def import_file(self, contents: Contents, deleted: Collection[str]) -> None:
@@ -44,26 +44,26 @@ class Importer:
         total = sum(len(archive.said) for archive in contents.conversations)
         with self._journal.transaction():
             for archive in contents.conversations:
-                self._import_saved(archive, lambda: self._progress(self.tally.messages, total))
+                self._import_saved(archive, lambda: self._progress(self.result.messages, total))
                 if archive.id in deleted:
-                    host_deletions.disown(
+                    host_deletions.untrack(
                         self._journal, archive.id
                     )  # it was brought back on purpose
             for scope, facts in contents.memories:
-                self.tally.memories += archives.write_facts(self._journal, "memory", scope, facts)
+                self.result.memories += archives.write_facts(self._journal, "memory", scope, facts)
 
     def import_database(self, db: StateDb, only: str | None, place: Place, is_ours: bool) -> None:
         """A conversation at a time, so that a running Hermes never waits long for the journal."""
-        sessions, store = db.sessions(), db.store() if is_ours else HostStore((), 0)
+        sessions, store = db.sessions(), db.store() if is_ours else HostSessions((), 0)
         if only is not None and only not in sessions:
-            raise BadSource(f"Hermes has no session {only!r}; see `hermes sessions list`")
+            raise InvalidImport(f"Hermes has no session {only!r}; see `hermes sessions list`")
         chosen = [each for each in lineages(sessions) if only in (None, *(s["id"] for s in each))]
         for done, lineage in enumerate(chosen, 1):
             rows = without_copies(db.rows(lineage))
             archive = _stored_archive(lineage, rows, sessions, place)
             with self._journal.transaction():
                 for name in self._import_stored(archive, rows, lineage[0]) if rows else ():
-                    host_deletions.note(self._journal, name, lineage[-1]["id"], store)
+                    host_deletions.track(self._journal, name, lineage[-1]["id"], store)
             self._progress(done, len(chosen))
 
     def _import_saved(self, archive: Archive, on_batch: Callable[[], None]) -> None:
@@ -72,16 +72,16 @@ class Importer:
         if shared == len(held) and not archives.has_run(self._journal, archive.id):
             self._write(archive, held, on_batch)
         elif shared == len(archive.said) or self._is_part_of(held, archive):
-            self.tally.unchanged += 1
+            self.result.unchanged += 1
         else:
-            raise BadSource(
+            raise InvalidImport(
                 f"the journal's session {archive.id!r} differs from it at message {shared + 1};"
                 " give another --session, or prune that one first"
             )
         if archive.said:
             archives.write_facts(self._journal, "note", archive.id, archive.notes)
 
-    def _is_part_of(self, held: Sequence[Held], archive: Archive) -> bool:
+    def _is_part_of(self, held: Sequence[StoredEntry], archive: Archive) -> bool:
         """Hermes exports only the rows that it has not compacted away."""
         keys = iter(known.entry.fingerprint for known in held)
         is_hermes = archives.has_run(self._journal, archive.id) or host_deletions.is_hosted(
@@ -105,7 +105,7 @@ class Importer:
             return [archive.id, *[earlier.id] * bool(past)]
         shared = archives.shared_start(held, archive.said)
         if held and not shared:  # a file took its id
-            self.tally.unchanged += 1
+            self.result.unchanged += 1
             return []
         if not held and is_branch(first):
             held = self._as_known(Archive(first.get("parent_session_id") or "", []))[1]
@@ -114,7 +114,7 @@ class Importer:
         self._write(archive, held[:shared])
         return [archive.id]
 
-    def _as_known(self, archive: Archive) -> tuple[Archive, list[Held]]:
+    def _as_known(self, archive: Archive) -> tuple[Archive, list[StoredEntry]]:
         names = [archive.id, *archive.sessions]
         known = [conversation_of(self._journal, name) for name in names]
         conversation = next(filter(None, reversed(known)), archive.id)
@@ -123,14 +123,17 @@ class Importer:
         return archive, archives.held(self._journal, conversation)
 
     def _write(
-        self, archive: Archive, kept: Sequence[Held], on_batch: Callable[[], None] = lambda: None
+        self,
+        archive: Archive,
+        kept: Sequence[StoredEntry],
+        on_batch: Callable[[], None] = lambda: None,
     ) -> None:
         if len(kept) == len(archive.said):
-            self.tally.unchanged += 1
+            self.result.unchanged += 1
             return
-        self.tally.sessions.append(archive.id)
+        self.result.sessions.append(archive.id)
         for count in archives.write(self._journal, archive, kept, self._redact):
-            self.tally.messages += count
+            self.result.messages += count
             on_batch()
 
 
@@ -139,7 +142,7 @@ def _stored_archive(
 ) -> Archive:
     scope, owner = place(_with_inherited(lineage[0], sessions))
     started = read_time(lineage[0].get("started_at")) or time.time()
-    said = [Said(row.message, read_time(row.stamp) or started, scope) for row in rows]
+    said = [ArchivedMessage(row.message, read_time(row.stamp) or started, scope) for row in rows]
     return Archive(lineage[0]["id"], said, owner, [session["id"] for session in lineage[1:]])
 
 
@@ -154,5 +157,5 @@ def _with_inherited(session: Session, sessions: dict[str, Session]) -> Session:
     return session
 
 
-def _with_ref(said: Said, ref: str) -> Said:
+def _with_ref(said: ArchivedMessage, ref: str) -> ArchivedMessage:
     return said._replace(ref=ref)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from ..message import Message, from_chat
-from .errors import BadSource
+from .errors import InvalidImport
 
 MAX_MESSAGE_CHARS = 50_000_000
 _YEAR_3000 = 32_503_680_000
@@ -20,23 +20,23 @@ _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 
 def read_message(raw: Any) -> Message:
     if not isinstance(raw, dict):
-        raise BadSource("a message must be a JSON object")
+        raise InvalidImport("a message must be a JSON object")
     if not isinstance(raw.get("role"), str):
-        raise BadSource('a message needs a "role"')
+        raise InvalidImport('a message needs a "role"')
     role = raw["role"].strip().lower()
     role = _OTHER_NAMES.get(role, role)
     if role not in _ROLES:
-        raise BadSource(f"the role {role[:30]!a} is none of {', '.join(_ROLES)}")
+        raise InvalidImport(f"the role {role[:30]!a} is none of {', '.join(_ROLES)}")
     if not any(key in raw for key in _CONTENT_KEYS):
-        raise BadSource('a message needs "content" or "tool_calls"')
+        raise InvalidImport('a message needs "content" or "tool_calls"')
     if not isinstance(raw.get("tool_calls") or [], list):
-        raise BadSource('"tool_calls" must be a list')
+        raise InvalidImport('"tool_calls" must be a list')
     try:
         message = from_chat(raw | {"role": role})
     except TypeError:
-        raise BadSource('a part of "content" has a "type" that is not text') from None
+        raise InvalidImport('a part of "content" has a "type" that is not text') from None
     if len(message.text) + sum(len(call.arguments) for call in message.calls) > MAX_MESSAGE_CHARS:
-        raise BadSource(f"a message may have up to {MAX_MESSAGE_CHARS:,} characters")
+        raise InvalidImport(f"a message may have up to {MAX_MESSAGE_CHARS:,} characters")
     return message
 
 

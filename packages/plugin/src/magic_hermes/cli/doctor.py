@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from ..doctor.config import check_config
-from ..doctor.environment import Machine
+from ..doctor.environment import Environment
 from ..doctor.hermes import check_hermes, check_wheels
 from ..doctor.provenance import check_provenance
-from ..doctor.results import Row, Rows
+from ..doctor.results import CheckResult, Rows
 from ..doctor.runner import Clock, run_checks
 from ..doctor.state import check_journal, check_state_files
 from ..doctor.store import check_guard, check_historian, check_store
@@ -26,7 +26,7 @@ from ..profile.home import find_home
 LIMIT_SECONDS = 70.0
 """With the time to start and to print, under the 75 s that we promise monitors."""
 
-_CHECKS: dict[str, Callable[[Machine], Rows]] = {
+_CHECKS: dict[str, Callable[[Environment], Rows]] = {
     "node": check_node,
     "wheels": check_wheels,
     "hermes": check_hermes,
@@ -77,19 +77,21 @@ def _examine(arguments: argparse.Namespace) -> Rows:
     try:
         home = find_home(arguments.profile)
     except SetupError as error:
-        yield Row("profile", "FAIL", error.reason, error.fix)
+        yield CheckResult("profile", "FAIL", error.reason, error.fix)
         return
     clock = Clock(None if arguments.full_integrity else LIMIT_SECONDS)
-    machine = Machine(home, arguments.hermes_python, clock, full=arguments.full_integrity)
+    environment = Environment(home, arguments.hermes_python, clock, full=arguments.full_integrity)
     checks = dict(_CHECKS)
     if arguments.prove:
         from ..doctor.prove import check_proof
 
         checks["prove"] = check_proof
-    yield from run_checks({name: partial(check, machine) for name, check in checks.items()}, clock)
+    yield from run_checks(
+        {name: partial(check, environment) for name, check in checks.items()}, clock
+    )
 
 
-def _show(row: Row) -> None:
+def _show(row: CheckResult) -> None:
     text = printable(f"{row.id}: {row.message}")
     if not sys.stdout.isatty():
         print(row.status, text, flush=True)

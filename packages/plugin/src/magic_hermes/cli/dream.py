@@ -9,14 +9,14 @@ from importlib.util import find_spec
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.model import Model
 
 from ..hermes.fail_open import describe
-from ..magic_context.callbacks import HermesHost
-from ..magic_context.dream import Report, dream
+from ..magic_context.callbacks import UpstreamCallbacks
+from ..magic_context.dream import DreamReport, dream
 from .context import CommandError, Context, attach, print_safely
 
 _BUSY = 75  # EX_TEMPFAIL
@@ -42,17 +42,17 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
         _progress(f"Agent {len(children)} {ending} ({sum(child[n] for n in _COUNTS):,} tokens)")
 
     def announce(text: str) -> None:
-        if Report(text).was_refused and "…" in text:  # the opening, not the report
+        if DreamReport(text).was_refused and "…" in text:  # the opening, not the report
             _progress(text)
 
     model = _configured_model(context)
     transcript = Transcript(context.journal, "magic-hermes")
-    binding = Binding(
+    binding = ConversationContext(
         transcript, Governor(transcript, ""), context.scope, _progress, log, model, context.settings
     )
     try:
         report = dream(
-            bridge.find_runtime(), binding, HermesHost(binding), arguments.task, announce
+            bridge.find_runtime(), binding, UpstreamCallbacks(binding), arguments.task, announce
         )
     except bridge.BridgeError as error:
         raise CommandError(str(error)) from error

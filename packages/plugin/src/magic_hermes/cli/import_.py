@@ -11,9 +11,9 @@ from pathlib import Path
 
 from magic_hermes_governor.transfer import documents
 from magic_hermes_governor.transfer.deletions import deleted_in_hermes
-from magic_hermes_governor.transfer.errors import BadSource
+from magic_hermes_governor.transfer.errors import InvalidImport
 from magic_hermes_governor.transfer.files import read_contents
-from magic_hermes_governor.transfer.importer import Importer, Tally
+from magic_hermes_governor.transfer.importer import Importer, ImportResult
 from magic_hermes_governor.transfer.placement import place
 from magic_hermes_governor.transfer.readers.hermes import open_state_db
 
@@ -40,30 +40,30 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
     path = context.home / "state.db" if arguments.file is None else Path(arguments.file)
     try:
         if arguments.file is None or _is_database(path):
-            tally = _import_database(context, path, arguments.session)
+            result = _import_database(context, path, arguments.session)
         else:
-            tally = _import_file(context, path, arguments.session)
-    except BadSource as error:
+            result = _import_file(context, path, arguments.session)
+    except InvalidImport as error:
         name = "standard input" if arguments.file == "-" else path
         raise CommandError(f"{name}: {error}") from error
-    context.show(asdict(tally), [_describe(tally)])
+    context.show(asdict(result), [_describe(result)])
 
 
-def _import_database(context: Context, path: Path, session: str | None) -> Tally:
+def _import_database(context: Context, path: Path, session: str | None) -> ImportResult:
     is_ours = path.resolve() == (context.home / "state.db").resolve()
     placed = partial(place, context.home, context.settings.scope, fallback=Path.home())
     with open_state_db(path) as db:
         importer = _importer(context, "conversations")
         importer.import_database(db, session, placed, is_ours)
-    return importer.tally
+    return importer.result
 
 
-def _import_file(context: Context, path: Path, session: str | None) -> Tally:
+def _import_file(context: Context, path: Path, session: str | None) -> ImportResult:
     placed = partial(place, context.home, context.settings.scope, fallback=Path.cwd())
     contents = read_contents(_read(path), session, placed)
     importer = _importer(context, "messages")
     importer.import_file(contents, deleted_in_hermes(context.home, context.writable_journal))
-    return importer.tally
+    return importer.result
 
 
 def _importer(context: Context, unit: str) -> Importer:
@@ -81,17 +81,19 @@ def _read(path: Path) -> str:
     if str(path) == "-":
         return documents.read_text(sys.stdin.buffer)
     if path.stat().st_size > documents.MAX_FILE_BYTES:
-        raise BadSource(documents.TOO_LARGE)
+        raise InvalidImport(documents.TOO_LARGE)
     with path.open("rb") as file:
         return documents.read_text(file)
 
 
-def _describe(tally: Tally) -> str:
+def _describe(result: ImportResult) -> str:
     added = (
-        f"{counted(tally.messages, 'message')} in {counted(len(tally.sessions), 'conversation')}"
+        f"{counted(result.messages, 'message')} in {counted(len(result.sessions), 'conversation')}"
     )
-    added += f" and {counted(tally.memories, 'memory', 'memories')}" * bool(tally.memories)
-    known = f" {counted(tally.unchanged, 'conversation')} had nothing new." * bool(tally.unchanged)
+    added += f" and {counted(result.memories, 'memory', 'memories')}" * bool(result.memories)
+    known = f" {counted(result.unchanged, 'conversation')} had nothing new." * bool(
+        result.unchanged
+    )
     return f"Imported {added}.{known}"
 
 

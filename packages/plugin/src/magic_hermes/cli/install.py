@@ -11,10 +11,10 @@ from pathlib import Path
 
 from magic_hermes_bridge import BridgeError
 
-from ..install.file_transaction import Changes
+from ..install.file_transaction import FileTransaction
 from ..install.installer import Installer
 from ..install.options import Options
-from ..install.progress import Report
+from ..install.progress import Progress
 from ..install.uninstaller import uninstall
 from ..profile.errors import SetupError
 from ..profile.home import find_home
@@ -74,7 +74,7 @@ def _install(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> 
     return _run(
         arguments,
         (*_FIELDS, *_INSTALL_FIELDS),
-        lambda home, report, changes: Installer(home, options, report, changes).run(),
+        lambda home, progress, changes: Installer(home, options, progress, changes).run(),
     )
 
 
@@ -85,22 +85,22 @@ def _uninstall(arguments: argparse.Namespace) -> int:
 def _run(
     arguments: argparse.Namespace,
     names: tuple[str, ...],
-    work: Callable[[Path, Report, Changes], None],
+    work: Callable[[Path, Progress, FileTransaction], None],
 ) -> int:
-    report = Report(as_json=arguments.json, dry_run=arguments.dry_run, **dict.fromkeys(names))
+    progress = Progress(as_json=arguments.json, dry_run=arguments.dry_run, **dict.fromkeys(names))
     try:
-        home = report.fields["home"] = find_home(arguments.profile)
-        report.step(f"Hermes home: {home}")
-        with Changes() as changes:
-            work(home, report, changes)
+        home = progress.fields["home"] = find_home(arguments.profile)
+        progress.step(f"Hermes home: {home}")
+        with FileTransaction() as changes:
+            work(home, progress, changes)
     except (SetupError, BridgeError) as error:
-        return _fail(report, error.reason, error.fix)
+        return _fail(progress, error.reason, error.fix)
     except OSError as error:
-        return _fail(report, f"{error.filename or 'A file'}: {error.strerror or error}.", "")
-    return report.finish()
+        return _fail(progress, f"{error.filename or 'A file'}: {error.strerror or error}.", "")
+    return progress.finish()
 
 
-def _fail(report: Report, reason: str, fix: str) -> int:
-    report.fields["config_backup"] = None
-    report.show("Stopped. Hermes' set-up is as it was before.")
-    return report.finish(reason, fix)
+def _fail(progress: Progress, reason: str, fix: str) -> int:
+    progress.fields["config_backup"] = None
+    progress.show("Stopped. Hermes' set-up is as it was before.")
+    return progress.finish(reason, fix)

@@ -12,7 +12,7 @@ from magic_hermes_governor.redaction import mask
 from magic_hermes_governor.tools.memories import MAX_FACT_CHARS
 from magic_hermes_governor.tools.schemas import CATEGORIES
 
-from ..profile.memories import JournalShelf, open_shelf
+from ..profile.memories import JournalMemories, open_shelf
 from .context import CommandError, Context, attach
 from .options import add_user, scope_of, storable
 
@@ -68,8 +68,8 @@ def _forget(context: Context, arguments: argparse.Namespace) -> None:
             f"there is no memory {named[0]} in {scope.key}; see `magic-hermes memories`"
         )
     shelf.forget(memory)
-    if not isinstance(shelf, JournalShelf):  # or it would return with the embedded backend
-        JournalShelf(context, scope).forget(memory)
+    if not isinstance(shelf, JournalMemories):  # or it would return with the embedded backend
+        JournalMemories(context, scope).forget(memory)
     context.show(_as_json(memory, scope.key), [f"Forgotten in {scope.key}:", _line(memory)])
 
 

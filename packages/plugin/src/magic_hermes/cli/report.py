@@ -6,7 +6,7 @@ import argparse
 import re
 from pathlib import Path
 
-from ..report.data import read_story
+from ..report.data import read_report_data
 from ..report.page import render
 from .context import Context, attach
 from .output_file import write_output
@@ -24,11 +24,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(context: Context, arguments: argparse.Namespace) -> None:
-    story = read_story(context.journal, context.conversation(arguments.session))
-    safe_name = re.sub(r"[^\w.-]+", "-", story.session, flags=re.ASCII)[:100]
+    data = read_report_data(context.journal, context.conversation(arguments.session))
+    safe_name = re.sub(r"[^\w.-]+", "-", data.session, flags=re.ASCII)[:100]
     name = arguments.output or f"magic-hermes-{safe_name}.html"
-    write_output(context, name, [render(story).encode()])
+    write_output(context, name, [render(data).encode()])
     if name != "-":
         path = str(Path(name).absolute())
-        counts = {part: len(getattr(story, part)) for part in ("requests", "folds", "memories")}
-        context.show({"path": path, "session": story.session, **counts}, [path])
+        counts = {part: len(getattr(data, part)) for part in ("requests", "folds", "memories")}
+        context.show({"path": path, "session": data.session, **counts}, [path])

@@ -11,12 +11,12 @@ from typing import Any
 from magic_hermes_governor.errors import NotFound
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Fact, Facts
-from magic_hermes_governor.journal.visibility import Reach
+from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.redaction import mask
 from magic_hermes_governor.search.expand import expand
 from magic_hermes_governor.search.results import Hit, search
 
-from ..profile.memories import UpstreamShelf, explained, find_runtime, store_of
+from ..profile.memories import MagicContextMemories, explained, find_runtime, store_of
 from .context import CommandError, Context, attach
 from .options import add_user, count, scope_of, storable
 
@@ -44,8 +44,8 @@ def _search(context: Context, arguments: argparse.Namespace) -> None:
         hits, place = _search_scope(context, arguments, query)
     else:
         place = context.conversation(arguments.session)
-        reach = Reach(context.journal, "", place, other_conversations=False)
-        hits = search(reach, query, limit=limit, sources=("note", "message"))
+        visibility = Visibility(context.journal, "", place, other_conversations=False)
+        hits = search(visibility, query, limit=limit, sources=("note", "message"))
     lines = [line for hit in hits for line in _hit_lines(hit)] or [f"Nothing matches in {place}."]
     context.show([_as_json(hit) for hit in hits], lines)
 
@@ -54,12 +54,12 @@ def _search_scope(
     context: Context, arguments: argparse.Namespace, query: str
 ) -> tuple[list[Hit], str]:
     scope, limit = scope_of(context, arguments), arguments.limit
-    reach = Reach(context.journal, scope.key, owner=arguments.user)
+    visibility = Visibility(context.journal, scope.key, owner=arguments.user)
     if (runtime := find_runtime(context)) is None:
-        return search(reach, query, limit=limit), scope.key
-    messages = search(reach, query, limit=limit, sources=("message",))
+        return search(visibility, query, limit=limit), scope.key
+    messages = search(visibility, query, limit=limit, sources=("message",))
     room = max(limit - len(messages), limit // 3, 1)
-    memories = _search_among(UpstreamShelf(runtime, scope).memories(), query, room)
+    memories = _search_among(MagicContextMemories(runtime, scope).memories(), query, room)
     return (memories + messages)[:limit], scope.key
 
 
@@ -68,7 +68,7 @@ def _search_among(memories: Sequence[Fact], query: str, limit: int) -> list[Hit]
     with closing(Journal.in_memory()) as journal:
         index = Facts(journal, "memory", "")
         refs = {index.write(memory.content).ref: memory.ref for memory in memories}
-        hits = search(Reach(journal, ""), query, limit=limit, sources=("memory",))
+        hits = search(Visibility(journal, ""), query, limit=limit, sources=("memory",))
     return [Hit("memory", hit.text, refs[hit.ref]) for hit in hits]
 
 
@@ -113,5 +113,5 @@ def _from_journal(journal: Journal, ref: re.Match[str]) -> str | None:
         )
     for (holder,) in holders:
         with suppress(NotFound):
-            return expand(Reach(journal, holder, holder), ref[0])
+            return expand(Visibility(journal, holder, holder), ref[0])
     return None

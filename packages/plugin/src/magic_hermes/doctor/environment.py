@@ -11,12 +11,12 @@ from typing import Generic, TypeVar
 import magic_hermes_bridge as bridge
 from magic_hermes_bridge import Copy, Runtime, Unavailable
 
-from ..install.record import Receipt
+from ..install.record import HomeRecord
 from ..profile.config import Config
 from ..profile.errors import SetupError
 from ..profile.settings import Settings
 from .interpreter import find_hermes_python
-from .results import Row
+from .results import CheckResult
 from .runner import Clock
 
 T = TypeVar("T")
@@ -47,12 +47,12 @@ class _Once(Generic[T]):
         return None
 
 
-class Machine:
+class Environment:
     def __init__(self, home: Path, hermes_python: str | None, clock: Clock, *, full: bool) -> None:
         self.home, self.clock, self.full = home, clock, full
         self.python = _Once(lambda: hermes_python or find_hermes_python(home))
         self.config = _Once(lambda: Config.read(home))
-        self.receipt = _Once(lambda: Receipt.read(home))
+        self.receipt = _Once(lambda: HomeRecord.read(home))
         self.copy: _Once[Copy] = _Once(bridge.find_copy)
         self.runtime: _Once[Runtime] = _Once(bridge.find_runtime)
 
@@ -72,8 +72,8 @@ class Machine:
             return bridge.read_install_record().package_root is not None
         return False
 
-    def upstream_problem(self, id: str, reason: str, fix: str) -> Row:
+    def upstream_problem(self, id: str, reason: str, fix: str) -> CheckResult:
         if self.expects_upstream:
-            return Row(id, "FAIL", reason, fix or "Run `magic-hermes install`.")
+            return CheckResult(id, "FAIL", reason, fix or "Run `magic-hermes install`.")
         finding = f"{reason} Without Magic Context, Hermes runs on the embedded backend."
-        return Row(id, "WARN", finding, fix or "Run `magic-hermes install`.")
+        return CheckResult(id, "WARN", finding, fix or "Run `magic-hermes install`.")

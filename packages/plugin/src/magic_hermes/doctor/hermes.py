@@ -13,17 +13,17 @@ from ..install.versions import order
 from ..profile.config import Config
 from ..profile.errors import SetupError
 from .config import wiring_faults
-from .environment import Machine
-from .results import Row, Rows, Status
+from .environment import Environment
+from .results import CheckResult, Rows, Status
 
 _OLDEST_HERMES = "0.19.0"
 
 
-def check_wheels(_: Machine) -> Rows:
+def check_wheels(_: Environment) -> Rows:
     yield wheels_row("wheels", installed_wheels(), sys.executable)
 
 
-def wheels_row(id: str, wheels: Mapping[str, Any], python: str) -> Row:
+def wheels_row(id: str, wheels: Mapping[str, Any], python: str) -> CheckResult:
     versions = {name: wheel["version"] for name, wheel in wheels.items()}
     faults = [
         f"{name} needs {sibling} {pin}, which is {versions.get(sibling, 'missing')}"
@@ -33,20 +33,22 @@ def wheels_row(id: str, wheels: Mapping[str, Any], python: str) -> Row:
     ]
     if faults or not wheels:
         finding = f"In {python}, {'; '.join(faults) or 'magic-hermes is not installed'}"
-        return Row(id, "FAIL", finding, f"Run `{reinstall_command(python)}`.")
+        return CheckResult(id, "FAIL", finding, f"Run `{reinstall_command(python)}`.")
     finding = f"magic-hermes {versions['magic-hermes']} and the {len(wheels) - 1} wheels it pins"
-    return Row(id, "PASS", f"{finding} are in {python}")
+    return CheckResult(id, "PASS", f"{finding} are in {python}")
 
 
-def check_hermes(machine: Machine) -> Rows:
-    if not machine.python.or_none():
-        yield _tried("hermes.version", "WARN", machine.python, "")
+def check_hermes(environment: Environment) -> Rows:
+    if not environment.python.or_none():
+        yield _tried("hermes.version", "WARN", environment.python, "")
         return
-    config = machine.config.or_none() or Config(machine.home / "config.yaml", "")
+    config = environment.config.or_none() or Config(environment.home / "config.yaml", "")
     try:
-        loaded = ask_hermes(machine.python(), machine.home, config, timeout=machine.clock.until())
+        loaded = ask_hermes(
+            environment.python(), environment.home, config, timeout=environment.clock.until()
+        )
     except SetupError as error:
-        yield Row("hermes.version", "FAIL", error.reason, error.fix)
+        yield CheckResult("hermes.version", "FAIL", error.reason, error.fix)
         return
     yield _version_row(loaded)
     if not loaded.version:
@@ -62,19 +64,21 @@ def check_hermes(machine: Machine) -> Rows:
         yield _tried("hermes.provider", "WARN", loaded.require_provider, passed)
 
 
-def _version_row(loaded: Loaded) -> Row:
+def _version_row(loaded: Loaded) -> CheckResult:
     if not loaded.version:
         finding = f"{loaded.python} cannot import Hermes: {loaded.error}"
-        return Row("hermes.version", "FAIL", finding, "Name its interpreter with --hermes-python.")
+        return CheckResult(
+            "hermes.version", "FAIL", finding, "Name its interpreter with --hermes-python."
+        )
     if order(loaded.version) < order(_OLDEST_HERMES):
         finding = f"Hermes {loaded.version} is older than {_OLDEST_HERMES}, the oldest we support"
-        return Row("hermes.version", "WARN", finding, "Run `hermes update`.")
-    return Row("hermes.version", "PASS", f"Hermes {loaded.version}")
+        return CheckResult("hermes.version", "WARN", finding, "Run `hermes update`.")
+    return CheckResult("hermes.version", "PASS", f"Hermes {loaded.version}")
 
 
-def _tried(id: str, otherwise: Status, require: Callable[[], object], passed: str) -> Row:
+def _tried(id: str, otherwise: Status, require: Callable[[], object], passed: str) -> CheckResult:
     try:
         require()
     except SetupError as error:
-        return Row(id, otherwise, error.reason, error.fix)
-    return Row(id, "PASS", passed)
+        return CheckResult(id, otherwise, error.reason, error.fix)
+    return CheckResult(id, "PASS", passed)

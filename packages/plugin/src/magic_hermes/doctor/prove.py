@@ -14,11 +14,11 @@ from tempfile import TemporaryDirectory
 from magic_hermes_bridge import Runtime, data_root
 
 from ..install import required_settings, shim
-from ..install.file_transaction import Changes
+from ..install.file_transaction import FileTransaction
 from ..profile.config import Config
 from . import offline
-from .environment import Machine
-from .results import Row, Rows
+from .environment import Environment
+from .results import CheckResult, Rows
 from .scripted_model import CLOSING, ScriptedModel
 from .sidecar import TOOLS
 
@@ -26,47 +26,53 @@ _PROMPT = "Remember a fact, then look it up."
 _FIX = "Mend what the rows above name, then run `magic-hermes doctor --prove` again."
 
 
-def check_proof(machine: Machine) -> Rows:
-    if not (python := machine.python.or_none()):
-        yield Row("prove.turn", "FAIL", "There is no Hermes to run.", "Pass --hermes-python.")
+def check_proof(environment: Environment) -> Rows:
+    if not (python := environment.python.or_none()):
+        yield CheckResult(
+            "prove.turn", "FAIL", "There is no Hermes to run.", "Pass --hermes-python."
+        )
         return
-    runtime = None if machine.settings.backend == "embedded" else machine.runtime.or_none()
+    runtime = None if environment.settings.backend == "embedded" else environment.runtime.or_none()
     scratch = TemporaryDirectory(prefix="magic-hermes-", ignore_cleanup_errors=True)
     with scratch as folder, ScriptedModel() as model:
         root = Path(folder).resolve()
-        environment = _prepare(root, model.url, runtime)
-        failure = _run_turn(python, root, environment, machine.clock.until())
+        variables = _prepare(root, model.url, runtime)
+        failure = _run_turn(python, root, variables, environment.clock.until())
         has_store = any(root.glob(".local/share/cortexkit/*/context.db"))
     if failure:
-        yield Row("prove.turn", "FAIL", f"Hermes did not finish a turn: {failure}", _FIX)
+        yield CheckResult("prove.turn", "FAIL", f"Hermes did not finish a turn: {failure}", _FIX)
         return
     if runtime and not has_store:
-        yield Row("prove.turn", "FAIL", "The turn did not run on Magic Context", _FIX)
+        yield CheckResult("prove.turn", "FAIL", "The turn did not run on Magic Context", _FIX)
     else:
         backend = f"Magic Context {runtime.copy.version}" if runtime else "the embedded backend"
-        yield Row("prove.turn", "PASS", f"Hermes ran a turn in a throwaway home, on {backend}")
+        yield CheckResult(
+            "prove.turn", "PASS", f"Hermes ran a turn in a throwaway home, on {backend}"
+        )
     yield from _findings(model)
 
 
 def _findings(model: ScriptedModel) -> Rows:
     if absent := [tool for tool in TOOLS if tool not in model.offered]:
-        yield Row("prove.tools", "FAIL", f"The model was not offered {', '.join(absent)}", _FIX)
+        yield CheckResult(
+            "prove.tools", "FAIL", f"The model was not offered {', '.join(absent)}", _FIX
+        )
         return
-    yield Row("prove.tools", "PASS", f"The model was offered {', '.join(TOOLS)}")
+    yield CheckResult("prove.tools", "PASS", f"The model was offered {', '.join(TOOLS)}")
     written, found = [*model.results, "nothing", "nothing"][:2]
     if model.call_sign in found:
         finding = f"ctx_memory wrote the call sign {model.call_sign}, and ctx_search recalled it"
-        yield Row("prove.memory", "PASS", finding)
+        yield CheckResult("prove.memory", "PASS", finding)
     else:
         finding = f"No memory was recalled. ctx_memory: {written[:150]} ctx_search: {found[:150]}"
-        yield Row("prove.memory", "FAIL", finding, _FIX)
+        yield CheckResult("prove.memory", "FAIL", finding, _FIX)
 
 
 def _prepare(root: Path, url: str, runtime: Runtime | None) -> dict[str, str]:
     offline.lay_out(root)
     home = root / offline.HOME_NAME
     bare = Config(home / "config.yaml", json.dumps(offline.config(url, 100_000)))
-    with Changes() as changes:
+    with FileTransaction() as changes:
         shim.write(home, changes)
         config = required_settings.wired(bare, "magic-context" if runtime else "embedded")
         changes.write(config.path, config.text.encode())

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from magic_hermes_provenance import Report, check
 
-from .environment import Machine
-from .results import Row, Rows, Status
+from .environment import Environment
+from .results import CheckResult, Rows, Status
 
 CANONICAL_CHECKOUT = Path("/work/projects/magic-hermes")
 """The maintainers' checkout, on their own host."""
@@ -16,11 +16,13 @@ CANONICAL_CHECKOUT = Path("/work/projects/magic-hermes")
 _REPO_VARIABLE = "MAGIC_HERMES_PROVENANCE_REPO"
 
 
-def check_provenance(_: Machine) -> Rows:
+def check_provenance(_: Environment) -> Rows:
     if named := os.environ.get(_REPO_VARIABLE):
         yield _row("provenance", check(Path(named).expanduser()), "FAIL")
     elif os.environ.get("CI", "").lower() not in ("", "0", "false"):
-        yield Row("provenance", "INFO", "Skipped: under CI the runner sets the checkout's origin")
+        yield CheckResult(
+            "provenance", "INFO", "Skipped: under CI the runner sets the checkout's origin"
+        )
     elif (CANONICAL_CHECKOUT / ".git").exists():
         canonical, here = check(CANONICAL_CHECKOUT), check()
         yield _row("provenance", canonical, "FAIL")
@@ -30,12 +32,12 @@ def check_provenance(_: Machine) -> Rows:
         yield _row("provenance", here, "WARN")
 
 
-def _row(id: str, report: Report, on_strict_drift: Status) -> Row:
+def _row(id: str, report: Report, on_strict_drift: Status) -> CheckResult:
     if report.healthy:
-        return Row(id, "PASS", f"{report.repo} points at {report.expected}")
+        return CheckResult(id, "PASS", f"{report.repo} points at {report.expected}")
     drift = (*report.strict_drift, *report.advisory_drift)
     finding = "; ".join(f"{facet.id}: {facet.message}" for facet in drift)
     fixes = dict.fromkeys(facet.fix for facet in drift if facet.fix)
     fix = "; ".join(fixes) or f"Make it a readable checkout, or correct {_REPO_VARIABLE}."
     status = on_strict_drift if report.strict_drift else "WARN"
-    return Row(id, status, f"In {report.repo}, {finding}", fix)
+    return CheckResult(id, status, f"In {report.repo}, {finding}", fix)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 Status = Literal["PASS", "WARN", "FAIL", "INFO"]
 
 
-class Row(NamedTuple):
+class CheckResult(NamedTuple):
     id: str
     status: Status
     finding: str
@@ -21,7 +21,7 @@ class Row(NamedTuple):
         return " ".join(text.splitlines())
 
 
-Rows = Iterator[Row]
+Rows = Iterator[CheckResult]
 
 
 def size(count: int) -> str:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from .results import Row, Rows
+from .results import CheckResult, Rows
 
 _LIFT = "Run `magic-hermes doctor --full-integrity`, which has no time limit."
 
@@ -25,8 +25,8 @@ class Clock:
         return max(self._start + self._seconds * share - time.monotonic(), 0.01)
 
 
-def out_of_time(id: str) -> Row:
-    return Row(id, "WARN", "This check ran out of time.", _LIFT)
+def out_of_time(id: str) -> CheckResult:
+    return CheckResult(id, "WARN", "This check ran out of time.", _LIFT)
 
 
 def run_checks(checks: Mapping[str, Callable[[], Rows]], clock: Clock) -> Rows:
@@ -46,7 +46,7 @@ class _Job(threading.Thread):
     def __init__(self, name: str, check: Callable[[], Rows]) -> None:
         super().__init__(name=name, daemon=True)  # A stuck read must not delay the exit.
         self._check = check
-        self.rows: list[Row] = []
+        self.rows: list[CheckResult] = []
 
     def run(self) -> None:
         try:
@@ -56,4 +56,6 @@ class _Job(threading.Thread):
             self.rows.append(out_of_time(self.name))
         except Exception as error:  # noqa: BLE001 - one check must not cost the monitor the others
             finding = f"This could not be checked: {type(error).__name__}: {error}"
-            self.rows.append(Row(self.name, "WARN", finding, "Remove that cause, or report it."))
+            self.rows.append(
+                CheckResult(self.name, "WARN", finding, "Remove that cause, or report it.")
+            )

@@ -12,8 +12,8 @@ from typing import Any
 from magic_hermes_bridge import Runtime
 
 from ..install.versions import adoption_path
-from .environment import Machine
-from .results import Row, Rows
+from .environment import Environment
+from .results import CheckResult, Rows
 from .runner import out_of_time
 
 _COMMANDS = ("ctx-flush", "ctx-status", "ctx-wrapup")
@@ -21,29 +21,31 @@ TOOLS = ("ctx_expand", "ctx_memory", "ctx_note", "ctx_reduce", "ctx_search")
 _WITHOUT_LIMIT = 86_400
 
 
-def check_sidecar(machine: Machine, store: Path | None) -> Rows:
+def check_sidecar(environment: Environment, store: Path | None) -> Rows:
     """Without `store`, on a throwaway one."""
-    if not (runtime := machine.runtime.or_none()):
+    if not (runtime := environment.runtime.or_none()):
         return
-    answer = _visit(runtime, store, machine.clock.until(0.85) or _WITHOUT_LIMIT)
+    answer = _visit(runtime, store, environment.clock.until(0.85) or _WITHOUT_LIMIT)
     if answer.get("timed_out"):
         yield out_of_time("sidecar.handshake")
     elif "reason" in answer:
-        yield machine.upstream_problem("sidecar.handshake", answer["reason"], answer["fix"])
+        yield environment.upstream_problem("sidecar.handshake", answer["reason"], answer["fix"])
     else:
         opened = "the shared store" if answer["on_real_store"] else "a throwaway store"
-        yield Row("sidecar.handshake", "PASS", f"The sidecar started and opened {opened}")
-        yield _surface(answer, runtime, machine)
+        yield CheckResult("sidecar.handshake", "PASS", f"The sidecar started and opened {opened}")
+        yield _surface(answer, runtime, environment)
 
 
-def _surface(answer: dict[str, Any], runtime: Runtime, machine: Machine) -> Row:
+def _surface(answer: dict[str, Any], runtime: Runtime, environment: Environment) -> CheckResult:
     if lost := answer["unmatched_edits"] + [c for c in _COMMANDS if c not in answer["commands"]]:
         reason = f"Magic Context {runtime.copy.version} lacks {', '.join(lost)}."
-        return machine.upstream_problem("sidecar.surface", reason, adoption_path(runtime.copy))
+        return environment.upstream_problem("sidecar.surface", reason, adoption_path(runtime.copy))
     if absent := [tool for tool in TOOLS if tool not in answer["tools"]]:
         fix = "If that is not meant, look for the setting that turns it off in magic-context.jsonc."
-        return Row("sidecar.surface", "WARN", f"It does not offer {', '.join(absent)}", fix)
-    return Row("sidecar.surface", "PASS", "Every tool, command and function we rely on is there")
+        return CheckResult("sidecar.surface", "WARN", f"It does not offer {', '.join(absent)}", fix)
+    return CheckResult(
+        "sidecar.surface", "PASS", "Every tool, command and function we rely on is there"
+    )
 
 
 def _visit(runtime: Runtime, store: Path | None, seconds: float) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from magic_hermes_governor.journal.database import SCHEMA_VERSION
 from magic_hermes_store import StoreError, check_integrity
 
-from .environment import Machine
-from .results import Row, Rows, Status, database_size, size
+from .environment import Environment
+from .results import CheckResult, Rows, Status, database_size, size
 from .runner import out_of_time
 
 _STATE_FILES = (
@@ -24,21 +24,23 @@ _STATE_FILES = (
 )
 
 
-def check_journal(machine: Machine) -> Rows:
-    path = machine.home / "magic-hermes" / "journal.db"
+def check_journal(environment: Environment) -> Rows:
+    path = environment.home / "magic-hermes" / "journal.db"
     if not path.exists():
-        yield Row("journal", "INFO", f"There is no journal yet; the first turn makes {path}")
+        yield CheckResult(
+            "journal", "INFO", f"There is no journal yet; the first turn makes {path}"
+        )
     else:
         try:
-            yield _health(path, machine)
+            yield _health(path, environment)
         except (StoreError, sqlite3.Error) as error:
             fix = "Check its owner and mode, and run doctor again."
             status: Status = "WARN" if "locked" in str(error) else "FAIL"
-            yield Row("journal", status, f"The journal cannot be read: {error}", fix)
+            yield CheckResult("journal", status, f"The journal cannot be read: {error}", fix)
     aside = [kept for kept in path.parent.glob("*.corrupt-*") if not _is_companion(kept)]
     if aside:
         finding = f"A damaged journal was set aside: {', '.join(map(str, sorted(aside)))}"
-        yield Row(
+        yield CheckResult(
             "journal.damaged", "WARN", finding, "Move or delete it when you are done with it."
         )
 
@@ -47,19 +49,19 @@ def _is_companion(path: Path) -> bool:
     return path.name.endswith(("-wal", "-shm"))
 
 
-def _health(path: Path, machine: Machine) -> Row:
-    result = check_integrity(path, timeout=machine.clock.until(), full=machine.full)
+def _health(path: Path, environment: Environment) -> CheckResult:
+    result = check_integrity(path, timeout=environment.clock.until(), full=environment.full)
     if result.status == "timed_out":
         return out_of_time("journal")
     if result.status == "damaged":
         fix = (
             "Stop Hermes and move the file away. Each conversation is recorded again as it resumes."
         )
-        return Row("journal", "FAIL", f"{path} is damaged: {result.problems[0]}", fix)
+        return CheckResult("journal", "FAIL", f"{path} is damaged: {result.problems[0]}", fix)
     if (version := _format(path)) > SCHEMA_VERSION:
         finding = f"{path} has format {version}, and this release reads up to {SCHEMA_VERSION}"
-        return Row("journal", "FAIL", finding, "Upgrade magic-hermes.")
-    return Row("journal", "PASS", f"{path} is sound, {database_size(path)}")
+        return CheckResult("journal", "FAIL", finding, "Upgrade magic-hermes.")
+    return CheckResult("journal", "PASS", f"{path} is sound, {database_size(path)}")
 
 
 def _format(path: Path) -> int:
@@ -70,11 +72,11 @@ def _format(path: Path) -> int:
         return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def check_state_files(machine: Machine) -> Rows:
+def check_state_files(environment: Environment) -> Rows:
     for pattern in _STATE_FILES:
-        for path in sorted(machine.home.glob(pattern)):
+        for path in sorted(environment.home.glob(pattern)):
             with suppress(OSError):  # A log can go at any moment.
                 facts = path.stat()
                 changed = datetime.fromtimestamp(facts.st_mtime).astimezone()
                 finding = f"{path}, {size(facts.st_size)}, {changed.isoformat(timespec='seconds')}"
-                yield Row(f"state:{path.relative_to(machine.home)}", "INFO", finding)
+                yield CheckResult(f"state:{path.relative_to(environment.home)}", "INFO", finding)

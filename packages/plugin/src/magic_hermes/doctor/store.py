@@ -17,8 +17,8 @@ from magic_hermes_store import (
 )
 
 from ..install.versions import adoption_path, lane_skew, newest_first
-from .environment import Machine
-from .results import Row, Rows, database_size
+from .environment import Environment
+from .results import CheckResult, Rows, database_size
 from .runner import out_of_time
 from .sidecar import check_sidecar
 
@@ -27,110 +27,122 @@ _RETRY = "Run doctor again; `magic-hermes db blockers` shows who holds the store
 _RECENT_DAYS = 7
 
 
-def check_store(machine: Machine) -> Rows:
+def check_store(environment: Environment) -> Rows:
     """In turn, since the sidecar boots on the real store only if that cannot change it."""
     path, rows = locate_store(), []
-    for row in _inspect(path, machine):
+    for row in _inspect(path, environment):
         rows.append(row)
         yield row
     statuses = {row.id: row.status for row in rows}
     is_safe = statuses.get("store.lane") == "PASS" and "FAIL" not in statuses.values()
-    yield from check_sidecar(machine, path if is_safe else None)
+    yield from check_sidecar(environment, path if is_safe else None)
 
 
-def _inspect(path: Path, machine: Machine) -> Rows:
+def _inspect(path: Path, environment: Environment) -> Rows:
     if not path.exists():
         finding = f"There is no shared store at {path}"
-        if machine.expects_upstream:
+        if environment.expects_upstream:
             fix = "Run `magic-hermes install` for a new one, or `magic-hermes db restore FILE`."
-            yield Row("store.presence", "WARN", finding, fix)
+            yield CheckResult("store.presence", "WARN", finding, fix)
         else:
-            yield Row("store.presence", "INFO", f"{finding}; the embedded backend needs none")
+            yield CheckResult(
+                "store.presence", "INFO", f"{finding}; the embedded backend needs none"
+            )
         return
-    yield Row("store.presence", "PASS", f"{path}, {database_size(path)}")
+    yield CheckResult("store.presence", "PASS", f"{path}, {database_size(path)}")
     try:
-        yield _lane(store_lane(path), machine.copy.or_none())
+        yield _lane(store_lane(path), environment.copy.or_none())
     except StoreError as error:
         yield _unreadable("store.lane", error)
     else:
-        yield _integrity(path, machine)
+        yield _integrity(path, environment)
 
 
-def _lane(lane: int, copy: Copy | None) -> Row:
+def _lane(lane: int, copy: Copy | None) -> CheckResult:
     if copy is None or copy.lane is None:
-        return Row("store.lane", "INFO", f"The store is on lane {lane}; no copy says what it needs")
+        return CheckResult(
+            "store.lane", "INFO", f"The store is on lane {lane}; no copy says what it needs"
+        )
     if lane > copy.lane:
         able = [each for each in newest_first(find_copies()) if (each.lane or 0) >= lane]
-        return Row("store.lane", "FAIL", lane_skew(lane, copy), adoption_path(*able[:1]))
+        return CheckResult("store.lane", "FAIL", lane_skew(lane, copy), adoption_path(*able[:1]))
     if lane < copy.lane:
         finding = f"The store is on lane {lane}; {copy.version} will migrate it to lane {copy.lane}"
-        return Row("store.lane", "WARN", finding, "Run `magic-hermes db migrate`, which backs up.")
-    return Row("store.lane", "PASS", f"The store and Magic Context are both on lane {lane}")
+        return CheckResult(
+            "store.lane", "WARN", finding, "Run `magic-hermes db migrate`, which backs up."
+        )
+    return CheckResult("store.lane", "PASS", f"The store and Magic Context are both on lane {lane}")
 
 
-def _integrity(path: Path, machine: Machine) -> Row:
-    name = "integrity_check" if machine.full else "quick_check"
+def _integrity(path: Path, environment: Environment) -> CheckResult:
+    name = "integrity_check" if environment.full else "quick_check"
     try:
-        result = check_integrity(path, timeout=machine.clock.until(0.6), full=machine.full)
+        result = check_integrity(path, timeout=environment.clock.until(0.6), full=environment.full)
     except StoreError as error:
         return _unreadable("store.integrity", error)
     if result.status == "timed_out":
         return out_of_time("store.integrity")
     if result.status == "damaged":
-        return Row("store.integrity", "FAIL", f"{name}: {result.problems[0]}", _RESTORE)
-    return Row("store.integrity", "PASS", f"{name} is ok")
+        return CheckResult("store.integrity", "FAIL", f"{name}: {result.problems[0]}", _RESTORE)
+    return CheckResult("store.integrity", "PASS", f"{name} is ok")
 
 
-def _unreadable(id: str, error: StoreError) -> Row:
+def _unreadable(id: str, error: StoreError) -> CheckResult:
     if error.kind == "locked":
-        return Row(id, "WARN", str(error), _RETRY)
+        return CheckResult(id, "WARN", str(error), _RETRY)
     is_broken = error.kind in ("damaged", "not_a_store")
-    return Row(id, "FAIL", str(error), _RESTORE if is_broken else "Check its owner and mode.")
+    return CheckResult(
+        id, "FAIL", str(error), _RESTORE if is_broken else "Check its owner and mode."
+    )
 
 
-def check_guard(_: Machine) -> Rows:
+def check_guard(_: Environment) -> Rows:
     if not (path := locate_store()).exists():
         return
     try:
         guard = guard_status(path)
     except StoreError as error:
         finding = f"The historian guard is unreadable: {error}"
-        yield Row("guard", "WARN", finding, "Run `magic-hermes guard status`.")
+        yield CheckResult("guard", "WARN", finding, "Run `magic-hermes guard status`.")
         return
     if guard.state == "active":
         finding = (
             f"The historian guard is active; runs relabelled in 24 h: {guard.reclassified_24h}"
         )
-        yield Row("guard", "PASS", finding)
+        yield CheckResult("guard", "PASS", finding)
     else:
         finding = f"The historian guard is {guard.state}, so benign early returns count as failures"
-        yield Row("guard", "WARN", finding, "If you monitor them, run `magic-hermes guard apply`.")
+        yield CheckResult(
+            "guard", "WARN", finding, "If you monitor them, run `magic-hermes guard apply`."
+        )
 
 
-def check_historian(_: Machine) -> Rows:
+def check_historian(_: Environment) -> Rows:
     if not (path := locate_store()).exists():
         return
     try:
         partial = f"Runs in 24 h that covered only part of their chunk: {partial_successes(path)}"
-        yield Row("historian.partial", "INFO", partial)
+        yield CheckResult("historian.partial", "INFO", partial)
         yield _failures(path)
     except StoreError as error:
         finding = f"The historian's records are unreadable: {error}"
-        yield Row("historian.failures", "WARN", finding, "Run `magic-hermes guard status`.")
+        yield CheckResult("historian.failures", "WARN", finding, "Run `magic-hermes guard status`.")
 
 
-def _failures(path: Path) -> Row:
+def _failures(path: Path) -> CheckResult:
     """Only a success clears a session's failures, and an abandoned session never has one."""
     since = (time.time() - _RECENT_DAYS * 86_400) * 1000
     failing = [
         each for each in historian_failures(path) if (each.last_failure_at or since) >= since
     ]
     if not failing:
-        return Row("historian.failures", "PASS", f"No historian failure in {_RECENT_DAYS} days")
+        return CheckResult(
+            "historian.failures", "PASS", f"No historian failure in {_RECENT_DAYS} days"
+        )
     last = failing[0]
     finding = (
         f"Sessions whose historian is failing: {len(failing)}. The latest, {last.session_id}"
         f" ({last.harness}), has failed {last.count} in a row: {last.last_error or 'no reason'}"
     )
     fix = "Check the historian's model and key. `magic-hermes guard status` lists them all."
-    return Row("historian.failures", "WARN", finding, fix)
+    return CheckResult("historian.failures", "WARN", finding, fix)

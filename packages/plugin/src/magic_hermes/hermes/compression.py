@@ -8,7 +8,7 @@ from __future__ import annotations
 from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.journal.history import History
 
-from .session import HostMessages, Seat, read_messages
+from .session import AgentSession, HostMessages, read_messages
 
 # Hermes announces each compression and rebuilds the system prompt, so this should be rare.
 WORTH_MESSAGES = 400
@@ -28,7 +28,7 @@ def is_due(conversation: Conversation) -> bool:
     return conversation.transcript.saved
 
 
-def compress(seat: Seat, messages: HostMessages, *, force: bool) -> int:
+def compress(seat: AgentSession, messages: HostMessages, *, force: bool) -> int:
     """How many leading messages Hermes may drop. `force` is the user's `/compress`."""
     read = read_messages(messages)
     if any(message.role == "system" for message in read) or len(read) != len(messages):
@@ -48,7 +48,7 @@ def compress(seat: Seat, messages: HostMessages, *, force: bool) -> int:
     return seat.using(shed)
 
 
-def _compact(seat: Seat, conversation: Conversation, messages: HostMessages) -> None:
+def _compact(seat: AgentSession, conversation: Conversation, messages: HostMessages) -> None:
     requests = conversation.transcript.events("request")
     after = conversation.compact(read_messages(messages)).fitted
     before = after.receipt.tokens_before if after.receipt else 0

@@ -16,7 +16,7 @@ from .agents import registry as children
 from .fail_open import describe, failing_open
 
 if TYPE_CHECKING:
-    from .session import Seat
+    from .session import AgentSession
 
 Messages = list[dict[str, Any]]
 
@@ -30,10 +30,10 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         return "magic-context"
 
     @cached_property
-    def _seat(self) -> Seat:
-        from .session import Seat
+    def _seat(self) -> AgentSession:
+        from .session import AgentSession
 
-        return Seat()
+        return AgentSession()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> ContextEngine:
         return children.being_built.get() or type(self)()
@@ -76,7 +76,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
                 and session_id == self._seat.session
                 and not internals.is_background_review()
             ):
-                self._seat.catch_up(messages)
+                self._seat.record_interrupted_turn(messages)
 
     def select_context(
         self, request_messages: Messages, *, conversation_messages: Messages | None = None, **_: Any

@@ -57,7 +57,7 @@ def on_delegation(parent_session_id: str = "", child_session_id: str = "", **_: 
             sessions.for_session(child_session_id),
         )
         if parent and child and child is not parent:
-            child.work_for(parent)
+            child.inherit_from(parent)
 
 
 def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> None:

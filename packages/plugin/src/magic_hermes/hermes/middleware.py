@@ -12,7 +12,7 @@ from .fail_open import failing_open
 if TYPE_CHECKING:
     from magic_hermes_governor.conversation.conversation import Conversation
 
-    from .session import Seat
+    from .session import AgentSession
 
 
 class TryAgain(RuntimeError):
@@ -37,14 +37,14 @@ def on_request(
             return {"request": child.fit(api_mode, request), "source": "magic-hermes"}
     if (seat := sessions.for_session(session_id, model)) is None:
         return None
-    from magic_hermes_governor.providers import WIRES
+    from magic_hermes_governor.providers import FORMATS
 
     from .requests import rewrite
 
     with failing_open("fitting a request"):
         seat.refusal = ""
-        if api_mode in WIRES:
-            rewritten = rewrite(seat, WIRES[api_mode], request, task_id)
+        if api_mode in FORMATS:
+            rewritten = rewrite(seat, FORMATS[api_mode], request, task_id)
             return {"request": rewritten, "source": "magic-hermes"}
     return None
 
@@ -60,9 +60,9 @@ def around_call(
     if (seat := sessions.for_session(session_id, model)) is None:
         return next_call(request)
     if seat.refusal:
-        from magic_hermes_governor.providers import WIRES
+        from magic_hermes_governor.providers import FORMATS
 
-        return WIRES[api_mode].reply(
+        return FORMATS[api_mode].reply(
             f"magic-hermes did not send this request: {seat.refusal}. budget_mode is fail_closed,"
             " so they were not trimmed. /undo takes the turn back; hard_cascade would trim it."
         )
@@ -76,7 +76,7 @@ def around_call(
     raise TryAgain(reason)
 
 
-def _reason_to_try_again(seat: Seat, error: BaseException) -> str:
+def _reason_to_try_again(seat: AgentSession, error: BaseException) -> str:
     from magic_hermes_governor.tokens import message_tokens
 
     def reason(conversation: Conversation) -> str:
@@ -85,7 +85,7 @@ def _reason_to_try_again(seat: Seat, error: BaseException) -> str:
             made_room = conversation.observe_overflow(window)
             return "magic-hermes folded more history, and is trying again" * made_room
         held = conversation.latest.request.history.sent if conversation.latest else ()
-        tokens = sum(map(message_tokens, held)) + conversation.binding.budget.tools
+        tokens = sum(map(message_tokens, held)) + conversation.context.budget.tools
         misread = internals.mistaken_for_overflow(error, len(held), tokens, seat.model.window)
         return f"the provider failed with {type(error).__name__}" * misread
 

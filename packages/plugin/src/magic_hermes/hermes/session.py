@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from magic_hermes_governor.conversation.backend import ToolError
-from magic_hermes_governor.conversation.conversation import Conversation, Prepared
+from magic_hermes_governor.conversation.conversation import Conversation, PreparedRequest
 from magic_hermes_governor.errors import JournalCorrupt
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.memory.scope import Scope
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import Model
-from magic_hermes_governor.providers import WIRES
-from magic_hermes_governor.transfer.deletions import follow_hermes
+from magic_hermes_governor.providers import FORMATS
+from magic_hermes_governor.transfer.deletions import sync_deletions
 
 from . import internals, profiles, sessions
 from .fail_open import logger
@@ -26,7 +26,7 @@ T = TypeVar("T")
 HostMessages = Sequence[Mapping[str, Any]]
 
 
-class Seat:
+class AgentSession:
     def __init__(self) -> None:
         self.profile = profiles.current()
         self.session = ""
@@ -34,7 +34,7 @@ class Seat:
         self.gateway_key = ""
         self.user = ""
         self.model = Model()
-        self.selected: Prepared | None = None
+        self.selected: PreparedRequest | None = None
         """What `select_context` made of the request that is under way."""
         self.refusal = ""
         """Why the request that is under way must not be sent."""
@@ -83,7 +83,7 @@ class Seat:
         messages = read_messages(history)
 
         def open_turn(conversation: Conversation) -> None:
-            follow_hermes(self.profile.home, conversation.transcript, self.session)
+            sync_deletions(self.profile.home, conversation.transcript, self.session)
             # Hermes may have had us open the conversation before it said who is speaking.
             conversation.transcript.owner = conversation.transcript.owner or self.user
             if self._delegated:
@@ -93,7 +93,7 @@ class Seat:
             conversation.open_turn(messages, self.scope())
             for notice in self.profile.notices:
                 conversation.notify(notice)
-            if self.model.api_mode and self.model.api_mode not in WIRES:
+            if self.model.api_mode and self.model.api_mode not in FORMATS:
                 conversation.notify(
                     f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"
                     " are not rewritten, and are not kept inside the window"
@@ -105,15 +105,15 @@ class Seat:
         self.selected = None
         messages = read_messages(history)
         self.using(lambda conversation: conversation.close_turn(messages))
-        self.using(lambda its: follow_hermes(self.profile.home, its.transcript, self.session))
+        self.using(lambda its: sync_deletions(self.profile.home, its.transcript, self.session))
 
-    def catch_up(self, history: HostMessages) -> None:
+    def record_interrupted_turn(self, history: HostMessages) -> None:
         def record(conversation: Conversation) -> None:
             if conversation.latest is not None:  # else the list may be stale, or another session's
                 conversation.transcript.record(read_messages(history))
                 if not (sys.stdin and sys.stdin.isatty()):
                     # A script that runs one turn at a time would never see a summary finish.
-                    conversation.backend.settle(_SETTLE_SECONDS)
+                    conversation.backend.wait_for_background(_SETTLE_SECONDS)
                 conversation.save(urgent=True)
 
         self.using(record)
@@ -123,17 +123,17 @@ class Seat:
             raise ToolError("the arguments must be a JSON object")
 
         def call(conversation: Conversation) -> str:
-            follow_hermes(self.profile.home, conversation.transcript, self.session)
+            sync_deletions(self.profile.home, conversation.transcript, self.session)
             if not internals.is_background_review():
                 conversation.transcript.record(read_messages(history))
             return conversation.call_tool(name, arguments)
 
         return self.using(call)
 
-    def work_for(self, parent: Seat) -> None:
+    def inherit_from(self, parent: AgentSession) -> None:
         """A delegated task keeps the user and the scope of the turn that started it."""
         self.user = parent.user
-        self._delegated = parent.using(lambda its: (its.transcript.id, its.binding.scope))
+        self._delegated = parent.using(lambda its: (its.transcript.id, its.context.scope))
 
     def scope(self) -> Scope:
         if self._delegated:
@@ -153,10 +153,10 @@ class Seat:
     def _with_conversation(self, work: Callable[[Conversation], T]) -> T:
         conversation = self.profile.conversation(self.session, self.scope, self.user)
         with conversation.lock:
-            conversation.binding.settings = self.profile.settings
+            conversation.context.settings = self.profile.settings
             conversation.transcript.redact = self.profile.settings.redact
             if not internals.is_background_review():
-                conversation.binding.model = self.model
+                conversation.context.model = self.model
                 conversation.tell_user = _weakly(self.tell_user)
             return work(conversation)
 

@@ -16,7 +16,7 @@ from .fail_open import describe, failing_open
 if TYPE_CHECKING:
     from magic_hermes_governor.conversation.conversation import Conversation
 
-    from .session import Seat
+    from .session import AgentSession
 
 COMMANDS = {
     "ctx-status": "Show how full the context is, and what has been folded",
@@ -109,7 +109,7 @@ def _answer(name: str, arguments: str, conversation: Conversation) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _callers_seat() -> Seat | None:
+def _callers_seat() -> AgentSession | None:
     if store := _gateway.get("sessions"):
         key = _gateway_key.get() or _bound_gateway_key()
         return sessions.for_session(store.peek_session_id(key) or "") if key else None

@@ -14,12 +14,12 @@ from pathlib import Path
 from ..profile.errors import SetupError
 
 
-class Changes:
+class FileTransaction:
     def __init__(self) -> None:
         self._undo = ExitStack()
         self._leftovers = ExitStack()
 
-    def __enter__(self) -> Changes:
+    def __enter__(self) -> FileTransaction:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

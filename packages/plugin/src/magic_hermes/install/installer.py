@@ -14,11 +14,11 @@ from ..profile.config import Config
 from ..profile.errors import SetupError
 from ..profile.settings import Settings
 from . import required_settings, shim
-from .file_transaction import Changes
+from .file_transaction import FileTransaction
 from .loaders import ask_hermes, reinstall_command
 from .options import Options
-from .progress import Report
-from .record import Receipt
+from .progress import Progress
+from .record import HomeRecord
 
 if TYPE_CHECKING:
     from magic_hermes_bridge import Runtime
@@ -27,29 +27,31 @@ _LOAD_SECONDS = 180
 
 
 class Installer:
-    def __init__(self, home: Path, options: Options, report: Report, changes: Changes) -> None:
-        self._home, self._options, self._report, self._changes = home, options, report, changes
+    def __init__(
+        self, home: Path, options: Options, progress: Progress, changes: FileTransaction
+    ) -> None:
+        self._home, self._options, self._progress, self._changes = home, options, progress, changes
         self._pin = options.backend
         """What `magic_hermes.backend` is set to. Falling back never sets it."""
 
     def run(self) -> None:
         _require_hermes()
         shim.require_free(self._home)
-        receipt, old = Receipt.read(self._home), self._read_config()
+        receipt, old = HomeRecord.read(self._home), self._read_config()
         wanted = self._wanted_backend(old)
         new = self._wired(old)  # Now, so that a file we cannot edit is refused before any download.
         backend, runtime = ("embedded", None) if wanted == "embedded" else self._upstream(wanted)
         if (current := self._read_config()).text != old.text:
             old, new = current, self._wired(current)
-        self._report.fields["backend"] = backend
+        self._progress.fields["backend"] = backend
         self._describe(old, new)
         if not self._options.dry_run:
             self._apply(old, new, replace(receipt, backend=backend))
         if runtime:
             from .store import open_shared_store
 
-            open_shared_store(runtime, self._report, dry_run=self._options.dry_run)
-        self._report.show(self._closing(backend))
+            open_shared_store(runtime, self._progress, dry_run=self._options.dry_run)
+        self._progress.show(self._closing(backend))
 
     def _read_config(self) -> Config:
         """With --skip-config, a file that cannot be read is no obstacle."""
@@ -71,7 +73,9 @@ class Installer:
     def _wanted_backend(self, config: Config) -> str:
         override = Settings.from_config({}).backend
         if self._pin and override not in ("auto", self._pin):
-            self._report.warn(f"MAGIC_HERMES_BACKEND is {override}, which wins until you unset it.")
+            self._progress.warn(
+                f"MAGIC_HERMES_BACKEND is {override}, which wins until you unset it."
+            )
         if self._pin:
             return self._pin
         configured = config.settings().backend
@@ -80,21 +84,21 @@ class Installer:
             return self._wanted_backend(config)
         if configured == "embedded":
             fix = "Unset MAGIC_HERMES_BACKEND" if override == "embedded" else "Pass --backend auto"
-            self._report.warn(f"You chose the embedded backend. {fix} to use Magic Context.")
+            self._progress.warn(f"You chose the embedded backend. {fix} to use Magic Context.")
         return configured
 
     def _upstream(self, wanted: str) -> tuple[str, Runtime | None]:
         from magic_hermes_bridge import Unavailable
 
-        from .upstream import Chooser
+        from .upstream import RuntimeSelector
 
         try:
-            runtime = Chooser(self._options, self._report, self._changes).choose()
+            runtime = RuntimeSelector(self._options, self._progress, self._changes).choose()
         except Unavailable as error:
             if wanted == "magic-context":
                 raise SetupError(error.reason, error.fix) from error
-            self._report.fields["fallback"] = {"reason": error.reason, "fix": error.fix}
-            self._report.warn(
+            self._progress.fields["fallback"] = {"reason": error.reason, "fix": error.fix}
+            self._progress.warn(
                 f"{error.reason} Hermes gets the embedded backend instead: bounded context, search,"
                 " notes and memory, without summaries or the store shared with Pi and OpenCode."
                 f" To upgrade: {error.fix} Then run `magic-hermes install` again."
@@ -102,52 +106,52 @@ class Installer:
             return "embedded", None
         if runtime:
             copy = runtime.copy
-            self._report.fields.update(
+            self._progress.fields.update(
                 node=runtime.node.path, package_root=copy.root, package_version=copy.version
             )
         return "magic-context", runtime
 
     def _describe(self, old: Config, new: Config) -> None:
-        report, options = self._report, self._options
+        progress, options = self._progress, self._options
         if kept := required_settings.other_provider(new):
-            report.warn(
+            progress.warn(
                 f"{required_settings.PROVIDER_SETTING} stays {kept}:"
                 " our engine does not need the slot."
                 " --replace-memory-provider takes it."
             )
         elif taken := required_settings.other_provider(old):
-            report.warn(f"Our memory provider replaces {taken}; uninstall brings it back.")
+            progress.warn(f"Our memory provider replaces {taken}; uninstall brings it back.")
         if (engine := old.get(required_settings.ENGINE_SETTING)) not in (
             None,
             "",
             "compressor",
             required_settings.ENGINE,
         ):
-            report.warn(f"Our context engine replaces {engine}; uninstall brings it back.")
-        diff = report.fields["diff"] = old.diff(new)
+            progress.warn(f"Our context engine replaces {engine}; uninstall brings it back.")
+        diff = progress.fields["diff"] = old.diff(new)
         if not diff:
-            report.step(f"{old.path} needs no change")
+            progress.step(f"{old.path} needs no change")
         elif options.skip_config:
-            report.warn(f"{old.path} is left alone. Hermes uses magic-hermes once it has this:")
+            progress.warn(f"{old.path} is left alone. Hermes uses magic-hermes once it has this:")
         elif options.dry_run:
-            report.step(f"Would back {old.path} up, and change it")
+            progress.step(f"Would back {old.path} up, and change it")
         if diff and (options.skip_config or options.dry_run):
-            report.show(diff)
+            progress.show(diff)
         if options.dry_run and not shim.is_current(self._home):
-            report.step(f"Would write {shim.shim_path(self._home)}")
+            progress.step(f"Would write {shim.shim_path(self._home)}")
 
-    def _apply(self, old: Config, new: Config, receipt: Receipt) -> None:
+    def _apply(self, old: Config, new: Config, receipt: HomeRecord) -> None:
         if not shim.is_current(self._home):
             shim.write(self._home, self._changes)
-            self._report.step(f"Wrote {shim.shim_path(self._home)}")
+            self._progress.step(f"Wrote {shim.shim_path(self._home)}")
         self._verify(new)
         if new.text != old.text and not self._options.skip_config:
-            receipt = receipt.after(old, new, save_config(new, self._report, self._changes))
-        self._changes.write(Receipt.path(self._home), receipt.to_bytes())
+            receipt = receipt.after(old, new, save_config(new, self._progress, self._changes))
+        self._changes.write(HomeRecord.path(self._home), receipt.to_bytes())
 
     def _verify(self, config: Config) -> None:
         try:
-            with self._report.working("Asking Hermes to load the plugin"):
+            with self._progress.working("Asking Hermes to load the plugin"):
                 loaded = ask_hermes(sys.executable, self._home, config, timeout=_LOAD_SECONDS)
         except subprocess.TimeoutExpired as error:
             reason = f"Hermes did not load its plugins in {_LOAD_SECONDS} s."
@@ -155,7 +159,7 @@ class Installer:
         loaded.require_plugin()
         loaded.require_engine()
         loaded.require_provider()
-        self._report.step(f"Hermes {loaded.version} loads our engine and memory provider")
+        self._progress.step(f"Hermes {loaded.version} loads our engine and memory provider")
 
     def _closing(self, backend: str) -> str:
         if self._options.dry_run:
@@ -164,12 +168,12 @@ class Installer:
         return f"magic-hermes is set up on {name}. Restart Hermes if it is running."
 
 
-def save_config(config: Config, report: Report, changes: Changes) -> Path | None:
+def save_config(config: Config, progress: Progress, changes: FileTransaction) -> Path | None:
     """Returns the backup, if there was a file to back up."""
     backup = changes.back_up(config.path) if config.path.exists() else None
     changes.write(config.path, config.text.encode())
-    report.fields["config_backup"] = backup
-    report.step(f"Changed {config.path}; backup: {backup}" if backup else f"Wrote {config.path}")
+    progress.fields["config_backup"] = backup
+    progress.step(f"Changed {config.path}; backup: {backup}" if backup else f"Wrote {config.path}")
     return backup
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from magic_hermes_bridge import Copy, Node, Unavailable, manifest, npm_prefix, read_copy
 
-from .file_transaction import Changes
+from .file_transaction import FileTransaction
 
 _FIX = "Check npm's registry settings, or name a copy with --package-root."
 _QUIET = ("--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
@@ -29,7 +29,7 @@ def latest_version(node: Node) -> str | None:
     return shown if re.fullmatch(r"\d+\.\d+\.\d+\S*", shown) else None
 
 
-def install(node: Node, version: str, changes: Changes) -> Copy:
+def install(node: Node, version: str, changes: FileTransaction) -> Copy:
     """Into our own root. What was there stays until the new copy is complete."""
     prefix, package = npm_prefix(), manifest().package
     changes.make_folder(prefix.parent)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 
-class Report:
+class Progress:
     def __init__(self, *, as_json: bool, **fields: Any) -> None:
         self.fields = fields
         self._as_json = as_json

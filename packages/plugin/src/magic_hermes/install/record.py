@@ -17,7 +17,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Receipt:
+class HomeRecord:
     backend: str = ""
     """The one that install verified."""
     replaced: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Receipt:
         return home / "magic-hermes" / "install.json"
 
     @classmethod
-    def read(cls, home: Path) -> Receipt:
+    def read(cls, home: Path) -> HomeRecord:
         """The receipt, or an empty one if there is none."""
         try:
             return cls._from_json(json.loads(cls.path(home).read_bytes()))
@@ -44,7 +44,7 @@ class Receipt:
             ) from error
 
     @classmethod
-    def _from_json(cls, fields: Any) -> Receipt:
+    def _from_json(cls, fields: Any) -> HomeRecord:
         if fields["format"] != _FORMAT:
             raise ValueError(f"it has format {fields['format']!r}, not {_FORMAT}")
         replaced = {name: dict(each) for name, each in dict(fields["replaced"]).items()}
@@ -53,7 +53,7 @@ class Receipt:
     def to_bytes(self) -> bytes:
         return json.dumps({"format": _FORMAT, **asdict(self)}, indent=2, default=str).encode()
 
-    def after(self, old: Config, new: Config, backup: Path | None) -> Receipt:
+    def after(self, old: Config, new: Config, backup: Path | None) -> HomeRecord:
         """With one more change. What an earlier install wrote is never the value to restore."""
         history = dict(self.replaced)
         for name, change in required_settings.replaced(old, new).items():

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from ..profile.errors import SetupError
-from .file_transaction import Changes, remove_if_empty
+from .file_transaction import FileTransaction, remove_if_empty
 from .required_settings import PROVIDER
 
 # Hermes looks for the base class's name in the text before it imports anything.
@@ -37,7 +37,7 @@ def require_free(home: Path) -> None:
         raise SetupError(f"{shim_path(home).parent} holds another plugin.", "Move it away.")
 
 
-def write(home: Path, changes: Changes) -> None:
+def write(home: Path, changes: FileTransaction) -> None:
     folder = shim_path(home).parent
     if not folder.exists():
         changes.make_folder(folder)

@@ -7,30 +7,30 @@ from magic_hermes_bridge import BridgeError, Copy, Runtime, StoreRefused
 from magic_hermes_store import StoreError, backup, store_lane
 
 from ..profile.errors import SetupError
-from .progress import Report
+from .progress import Progress
 from .versions import adoption_path, lane_skew, named
 
 
-def open_shared_store(runtime: Runtime, report: Report, *, dry_run: bool) -> None:
-    path = report.fields["store"] = bridge.store_path(runtime.copy)
+def open_shared_store(runtime: Runtime, progress: Progress, *, dry_run: bool) -> None:
+    path = progress.fields["store"] = bridge.store_path(runtime.copy)
     try:
-        _prepare(runtime.copy, report, dry_run)
+        _prepare(runtime.copy, progress, dry_run)
     except StoreError as error:
         raise SetupError(f"The shared store: {error}.", "Run `magic-hermes db status`.") from error
     if dry_run:
-        report.step(f"Would open the shared store at {path}")
+        progress.step(f"Would open the shared store at {path}")
         return
     try:
-        with report.working("Opening the shared store"):
+        with progress.working("Opening the shared store"):
             handshake = bridge.open_store(runtime)
     except BridgeError as error:
         raise SetupError(error.reason, _fix(error)) from error
-    report.step(f"The sidecar opened the shared store at {path}")
+    progress.step(f"The sidecar opened the shared store at {path}")
     if not handshake.edits_matched:
-        report.warn("This copy lacks a function that we rely on. Run `magic-hermes doctor`.")
+        progress.warn("This copy lacks a function that we rely on. Run `magic-hermes doctor`.")
 
 
-def _prepare(copy: Copy, report: Report, dry_run: bool) -> None:
+def _prepare(copy: Copy, progress: Progress, dry_run: bool) -> None:
     path = bridge.store_path(copy)
     lane = store_lane(path) if path.exists() else 0
     if copy.lane is not None and lane > copy.lane:
@@ -38,17 +38,17 @@ def _prepare(copy: Copy, report: Report, dry_run: bool) -> None:
     if lane == copy.lane:
         return
     if older := [each for each in bridge.find_copies() if (each.lane or 0) < (copy.lane or 0)]:
-        report.warn(
+        progress.warn(
             f"On lane {copy.lane}, the shared store locks out these older copies until they are"
             f" updated: {named(*older)}."
         )
     move = f"from lane {lane} to {copy.lane or 'the lane of this copy'}"
     if lane and dry_run:
-        report.step(f"Would back the shared store up, and migrate it {move}")
+        progress.step(f"Would back the shared store up, and migrate it {move}")
     elif lane:
-        with report.working(f"Backing the shared store up, before it moves {move}"):
-            kept = report.fields["store_backup"] = backup(path).path
-        report.step(f"Backed the shared store up to {kept}")
+        with progress.working(f"Backing the shared store up, before it moves {move}"):
+            kept = progress.fields["store_backup"] = backup(path).path
+        progress.step(f"Backed the shared store up to {kept}")
 
 
 def _fix(error: BridgeError) -> str:

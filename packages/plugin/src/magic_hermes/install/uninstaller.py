@@ -6,34 +6,34 @@ from pathlib import Path
 
 from ..profile.config import Config
 from . import shim
-from .file_transaction import Changes
+from .file_transaction import FileTransaction
 from .installer import save_config
-from .progress import Report
-from .record import Receipt
+from .progress import Progress
+from .record import HomeRecord
 
 
-def uninstall(home: Path, report: Report, changes: Changes, *, dry_run: bool) -> None:
+def uninstall(home: Path, progress: Progress, changes: FileTransaction, *, dry_run: bool) -> None:
     old = Config.read(home)
-    new = Receipt.read(home).restored(old)
-    diff = report.fields["diff"] = old.diff(new)
+    new = HomeRecord.read(home).restored(old)
+    diff = progress.fields["diff"] = old.diff(new)
     has_shim, folder = shim.is_ours(home), shim.shim_path(home).parent
     if not diff:
-        report.step(f"{old.path} needs no change")
+        progress.step(f"{old.path} needs no change")
     elif dry_run:
-        report.step(f"Would back {old.path} up, and change it")
-        report.show(diff)
+        progress.step(f"Would back {old.path} up, and change it")
+        progress.show(diff)
     else:
-        save_config(new, report, changes)
+        save_config(new, progress, changes)
     if dry_run:
         if has_shim:
-            report.step(f"Would remove {folder}")
-        report.show("This was a dry run: nothing was written.")
+            progress.step(f"Would remove {folder}")
+        progress.show("This was a dry run: nothing was written.")
         return
-    changes.remove(Receipt.path(home))
+    changes.remove(HomeRecord.path(home))
     if has_shim:
         shim.remove(home)
-        report.step(f"Removed {folder}")
-    report.show(
+        progress.step(f"Removed {folder}")
+    progress.show(
         "magic-hermes is out of Hermes; restart Hermes if it is running. The journal in"
-        f" {Receipt.path(home).parent}, the shared store and our copy of Magic Context are kept."
+        f" {HomeRecord.path(home).parent}, the shared store and our copy of Magic Context are kept."
     )

@@ -10,19 +10,19 @@ from magic_hermes_bridge import Copy, Node, NodeMissing, Runtime, Unavailable, m
 
 from ..profile.errors import SetupError
 from . import npm
-from .file_transaction import Changes
+from .file_transaction import FileTransaction
 from .options import Options
-from .progress import Report
+from .progress import Progress
 from .versions import RELEASE_PIPELINE, is_newer, named, newest_first
 
 _ROOT_VARIABLE, _NODE_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT", "MAGIC_HERMES_NODE"
 
 
-class Chooser:
+class RuntimeSelector:
     """`Unavailable` from here means the embedded backend; `SetupError` means failure."""
 
-    def __init__(self, options: Options, report: Report, changes: Changes) -> None:
-        self._options, self._report, self._changes = options, report, changes
+    def __init__(self, options: Options, progress: Progress, changes: FileTransaction) -> None:
+        self._options, self._progress, self._changes = options, progress, changes
         self._rejected: list[Copy] = []
 
     def choose(self) -> Runtime | None:
@@ -31,7 +31,7 @@ class Chooser:
         given = self._given_copy()
         if not (node := self._node()):
             return None
-        self._report.step(f"Node {node.version} at {node.path}")
+        self._progress.step(f"Node {node.version} at {node.path}")
         if not (copy := given or self._best_copy(node)):
             return None
         if not self._is_accepted(copy):
@@ -39,7 +39,7 @@ class Chooser:
                 f"Magic Context {named(copy)} was not certified.",
                 f"Use {manifest().tested_version}, or {RELEASE_PIPELINE}.",
             )
-        self._report.step(f"Magic Context {named(copy)}")
+        self._progress.step(f"Magic Context {named(copy)}")
         self._bind(Runtime(node, copy))
         return Runtime(node, copy)
 
@@ -51,7 +51,7 @@ class Chooser:
                 raise SetupError(error.reason, error.fix) from error
             kept = self._changes.back_up(bridge.install_record_path())
             self._changes.remove(bridge.install_record_path())
-            self._report.warn(f"{error.reason} It is kept as {kept}.")
+            self._progress.warn(f"{error.reason} It is kept as {kept}.")
 
     def _given_copy(self) -> Copy | None:
         options, ambient = self._options, os.environ.get(_ROOT_VARIABLE)
@@ -75,12 +75,12 @@ class Chooser:
                 raise
         prefix = bridge.node_prefix()
         if self._options.dry_run:
-            self._report.step(f"Would fetch Node into {prefix}, then choose Magic Context")
+            self._progress.step(f"Would fetch Node into {prefix}, then choose Magic Context")
             return None
         self._changes.make_folder(prefix.parent)
         if not prefix.exists():
             self._changes.own_folder(prefix)
-        with self._report.working(f"Fetching Node {bridge.MINIMUM_NODE} from conda-forge"):
+        with self._progress.working(f"Fetching Node {bridge.MINIMUM_NODE} from conda-forge"):
             return bridge.fetch_node()
 
     def _best_copy(self, node: Node) -> Copy | None:
@@ -93,11 +93,11 @@ class Chooser:
         if match := next((copy for copy in copies if copy.version == wanted), None):
             return match
         if self._options.dry_run:
-            self._report.step(f"Would install Magic Context {wanted} into {bridge.npm_prefix()}")
-            self._report.step("Would back the shared store up if that version migrates it")
+            self._progress.step(f"Would install Magic Context {wanted} into {bridge.npm_prefix()}")
+            self._progress.step("Would back the shared store up if that version migrates it")
             return None
         try:
-            with self._report.working(f"Installing Magic Context {wanted} with npm"):
+            with self._progress.working(f"Installing Magic Context {wanted} with npm"):
                 return npm.install(node, wanted, self._changes)
         except Unavailable as error:
             return self._second_best(error)
@@ -108,7 +108,7 @@ class Chooser:
             copy = bridge.find_runtime().copy
             if self._options.version or copy.root in [each.root for each in self._rejected]:
                 raise SetupError(error.reason, f"{error.fix} Or pass --backend embedded.")
-            self._report.warn(f"{error.reason} Until it can, {copy.version} is used.")
+            self._progress.warn(f"{error.reason} Until it can, {copy.version} is used.")
             return copy
         raise error
 
@@ -116,18 +116,18 @@ class Chooser:
         copies = newest_first(bridge.find_copies())
         newer = [c for c in copies if is_newer(c.version) and c.root != (besides and besides.root)]
         for copy in newer:
-            self._report.warn(
+            self._progress.warn(
                 f"Magic Context {named(copy)} is newer than the validated"
                 f" {manifest().tested_version}. The shared store's schema follows the newest copy."
             )
         return newer
 
     def _mention_latest(self, node: Node, copies: list[Copy]) -> None:
-        with self._report.working("Asking npm for the latest Magic Context"):
+        with self._progress.working("Asking npm for the latest Magic Context"):
             latest = npm.latest_version(node)
         known = [self._options.version, *(copy.version for copy in copies)]
         if latest and is_newer(latest) and latest not in known:
-            self._report.warn(
+            self._progress.warn(
                 f"npm's latest Magic Context, {latest}, is newer than the validated"
                 f" {manifest().tested_version}. If Pi or OpenCode moves to it, the shared store's"
                 f" schema follows; `magic-hermes install --version {latest}` adopts it."
@@ -138,14 +138,14 @@ class Chooser:
         if is_known or bridge.is_certified(copy):
             return True
         if self._options.dry_run:
-            self._report.step(f"Would certify {named(copy)}, and go on as follows if it passes")
+            self._progress.step(f"Would certify {named(copy)}, and go on as follows if it passes")
             return True
-        with self._report.working(f"Certifying {named(copy)} on a throwaway store"):
+        with self._progress.working(f"Certifying {named(copy)} on a throwaway store"):
             certificate = bridge.certify(copy.root)
         if not certificate.passed:
             self._rejected.append(copy)
             failed = certificate.checks[-1]
-            self._report.warn(
+            self._progress.warn(
                 f"{named(copy)} failed certification at `{failed.name}`: {failed.problem}"
                 f" To use it, {RELEASE_PIPELINE}."
             )
@@ -159,4 +159,4 @@ class Chooser:
             bridge.write_install_record(bound)
         ambient = os.environ.get(_ROOT_VARIABLE)
         if ambient and os.path.realpath(ambient) != str(runtime.copy.root):
-            self._report.warn(f"{_ROOT_VARIABLE} names {ambient}, which wins until you unset it.")
+            self._progress.warn(f"{_ROOT_VARIABLE} names {ambient}, which wins until you unset it.")

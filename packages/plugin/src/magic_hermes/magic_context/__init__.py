@@ -1,5 +1,5 @@
 """The official Magic Context runtime, through the bridge. It decides; we translate."""
 
-from .factory import MagicContextBackends
+from .factory import MagicContextFactory
 
-__all__ = ["MagicContextBackends"]
+__all__ = ["MagicContextFactory"]

@@ -9,29 +9,29 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_store import StoreError
 
-from .project import StoreLook
+from .project import StoreReader
 
 _STATE = "withdrawn memories"
 _INJECTED = "injected memories"
 _SHOWN_ID = re.compile(r"^#(\d{1,15})\b", re.MULTILINE)
 
 
-class Withdrawals:
-    def __init__(self, binding: Binding, store: StoreLook) -> None:
-        self._binding, self._store = binding, store
+class ArchivedMemories:
+    def __init__(self, context: ConversationContext, store: StoreReader) -> None:
+        self._context, self._store = context, store
         self._cause = ""
 
     def after_scope_change(self) -> None:
         """The link goes on in another upstream session, which has a memory block of its own."""
         self._cause = "scope"
-        self._binding.transcript.set_state(_INJECTED, "")
-        self._binding.transcript.set_state(_STATE, [])
+        self._context.transcript.set_state(_INJECTED, "")
+        self._context.transcript.set_state(_STATE, [])
 
     def look_for_archived(self) -> None:
-        transcript = self._binding.transcript
+        transcript = self._context.transcript
         shown = [int(n) for n in _SHOWN_ID.findall(transcript.state(_INJECTED, ""))]
         with suppress(StoreError):  # the next turn looks again
             archived = self._store.archived(shown) if shown else []
@@ -40,7 +40,7 @@ class Withdrawals:
                 self._cause = "forget"
 
     def added_to(self, system: str) -> str:
-        ids = ", ".join(f"#{n}" for n in self._binding.transcript.state(_STATE, []))
+        ids = ", ".join(f"#{n}" for n in self._context.transcript.state(_STATE, []))
         return f"{system}\n\nWithdrawn from project memory: {ids}." if ids else system
 
     def take_cause(self) -> str:

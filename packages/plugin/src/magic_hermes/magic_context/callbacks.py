@@ -9,11 +9,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_governor.redaction import mask
 
 from . import past_sessions
-from .agents.requests import Children
+from .agents.requests import AgentRequests
 from .tools import with_content_masked
 
 # Here the governor makes room, and upstream is told of more tokens than were really sent.
@@ -21,22 +21,22 @@ _TRUE_ONLY_IN_PI = re.compile(r"^Context full|the reported limit looks wrong")
 _HISTORIAN_FAILED = re.compile(r"^## Magic Context\b.*\bcompart", re.DOTALL)
 
 
-class HermesHost(bridge.Host):
+class UpstreamCallbacks(bridge.Host):
     """Called on the bridge's threads, at any time, without the conversation's lock."""
 
-    def __init__(self, binding: Binding) -> None:
-        self._binding = binding
-        self._context = contextvars.copy_context()
-        self._children = Children()
+    def __init__(self, context: ConversationContext) -> None:
+        self._context = context
+        self._variables = contextvars.copy_context()
+        self._requests = AgentRequests()
         self._heard: set[str] = set()
 
     def follow_turn(self) -> None:
         """Hermes picks the profile and its credentials by context variables."""
-        self._context = contextvars.copy_context()
+        self._variables = contextvars.copy_context()
 
-    def wake(self) -> None:
+    def reset_backoff(self) -> None:
         """The user asked for work, so a model that failed lately is tried again."""
-        self._children = Children()
+        self._requests = AgentRequests()
 
     def run_child(self, request: bridge.ChildRequest) -> bridge.ChildResult:
         """Upstream makes memories of what its agents write, so credentials are masked in that."""
@@ -45,9 +45,9 @@ class HermesHost(bridge.Host):
             return request.call_tool(name, with_content_masked(arguments))
 
         masking = replace(request, call_tool=call_tool)
-        result = self._context.copy().run(self._children.run, masking, self._binding)
+        result = self._variables.copy().run(self._requests.run, masking, self._context)
         spent = {"role": request.role, "error": result.error, **asdict(result.usage)}
-        self._binding.log("background", spent)
+        self._context.log("background", spent)
         return replace(result, text=mask(result.text))
 
     def notify(self, notice: bridge.Notice) -> None:
@@ -61,10 +61,10 @@ class HermesHost(bridge.Host):
         )
         if notice.level == "success" or gist not in self._heard:
             self._heard.add(gist)
-            self._binding.notify(notice.text)
+            self._context.notify(notice.text)
 
     def list_sessions(self) -> Iterable[bridge.SessionInfo]:
-        return past_sessions.list_sessions(self._binding)
+        return past_sessions.list_sessions(self._context)
 
     def load_session(self, session_id: str) -> Iterable[bridge.Entry]:
-        return past_sessions.load_session(self._binding, session_id)
+        return past_sessions.load_session(self._context, session_id)

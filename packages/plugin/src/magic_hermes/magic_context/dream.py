@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 
 from .session import upstream_project
 
@@ -21,7 +21,7 @@ _HOW_TO_ENABLE = 'It runs only where magic-context.jsonc has a "dreamer" block; 
 
 
 @dataclass(frozen=True)
-class Report:
+class DreamReport:
     """Upstream's closing words. It returns nothing but text."""
 
     text: str
@@ -41,14 +41,14 @@ class Report:
 
 def dream(
     runtime: bridge.Runtime,
-    binding: Binding,
+    context: ConversationContext,
     host: bridge.Host,
     task: str,
     progress: Callable[[str], object] = lambda text: None,
-) -> Report:
+) -> DreamReport:
     """In a session of its own, with no messages: the Dreamer's work is the project's."""
-    name, project = _session_name(binding), upstream_project(binding.scope)
-    model = bridge.Model(binding.model.provider, binding.model.name, binding.model.window, 0)
+    name, project = _session_name(context), upstream_project(context.scope)
+    model = bridge.Model(context.model.provider, context.model.name, context.model.window, 0)
     session = bridge.Session(runtime, name, project, model, host)
     try:
         notices = session.run_command(
@@ -57,14 +57,18 @@ def dream(
     finally:
         session.close()
     text = _plain(notices[-1]) if notices else "Magic Context gave no report."
-    return Report(f"{text} {_HOW_TO_ENABLE}" if text.startswith("Dreamer is disabled") else text)
+    return DreamReport(
+        f"{text} {_HOW_TO_ENABLE}" if text.startswith("Dreamer is disabled") else text
+    )
 
 
 class BackgroundDream:
     """For /ctx-dream. Hermes takes no message in a chat while one of its commands runs."""
 
-    def __init__(self, runtime: bridge.Runtime, binding: Binding, host: bridge.Host) -> None:
-        self._runtime, self._binding, self._host = runtime, binding, host
+    def __init__(
+        self, runtime: bridge.Runtime, context: ConversationContext, host: bridge.Host
+    ) -> None:
+        self._runtime, self._context, self._host = runtime, context, host
         self._changed = threading.Condition()
         self._is_running = self._is_awaited = False
         self._report = ""
@@ -85,7 +89,7 @@ class BackgroundDream:
     def _run(self, task: str) -> None:
         report = "The Dreamer stopped unexpectedly."
         try:
-            report = dream(self._runtime, self._binding, self._host, task).text
+            report = dream(self._runtime, self._context, self._host, task).text
         except bridge.BridgeError as error:
             report = f"Magic Context could not run /ctx-dream. {error}"
         finally:
@@ -93,12 +97,12 @@ class BackgroundDream:
                 self._report, self._is_running = report, False
                 self._changed.notify_all()
                 if not self._is_awaited:
-                    self._binding.notify(f"/ctx-dream ended at {time.strftime('%X')}.\n{report}")
+                    self._context.notify(f"/ctx-dream ended at {time.strftime('%X')}.\n{report}")
 
 
-def _session_name(binding: Binding) -> str:
+def _session_name(context: ConversationContext) -> str:
     """Upstream keeps a row for each name. Two users must not share one, or they share a host."""
-    whose = ascii((str(binding.scope.stand_in), binding.transcript.owner))
+    whose = ascii((str(context.scope.placeholder_directory), context.transcript.owner))
     return f"magic-hermes-dream-{hashlib.sha256(whose.encode()).hexdigest()[:12]}"
 
 

@@ -16,7 +16,7 @@ from .pi_messages import Json, to_pi
 _NO_USAGE = (-1, Usage())
 
 
-class Branch:
+class UpstreamEntries:
     def __init__(self, transcript: Transcript, model: Callable[[], Model] = Model) -> None:
         self._transcript, self._model = transcript, model
         self._entries: list[bridge.Entry] = []

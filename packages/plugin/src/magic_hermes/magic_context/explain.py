@@ -9,8 +9,8 @@ from magic_hermes_governor.conversation.backend import listed
 from magic_hermes_governor.journal.transcript import Transcript
 
 from .pi_messages import from_pi
-from .project import StoreLook
-from .rendered import View
+from .project import StoreReader
+from .rendered import RenderedHistory
 from .session import upstream_session_id
 
 _BLOCKS = {
@@ -20,11 +20,13 @@ _BLOCKS = {
 }
 
 
-def explain(transcript: Transcript, view: View, store: StoreLook) -> list[str]:
+def explain(transcript: Transcript, rendered: RenderedHistory, store: StoreReader) -> list[str]:
     injected = transcript.state("injected memories", "")
     lines = [line for tag, title in _BLOCKS.items() for line in listed(title, _in(tag, injected))]
-    if view.render:
-        asked = [each.message for each in view.render.messages if each.message["role"] == "user"]
+    if rendered.render:
+        asked = [
+            each.message for each in rendered.render.messages if each.message["role"] == "user"
+        ]
         hints = _in("ctx-search-hint", from_pi(asked[-1]).text) if asked else []
         lines += listed("Hints from its automatic search on your message", hints)
     if session := upstream_session_id(transcript):

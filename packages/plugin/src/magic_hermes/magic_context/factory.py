@@ -9,25 +9,25 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation import EmbeddedBackends
-from magic_hermes_governor.conversation.backend import Backend, Binding
+from magic_hermes_governor.conversation import EmbeddedFactory
+from magic_hermes_governor.conversation.backend import Backend, ConversationContext
 from magic_hermes_governor.memory.scope import Scope
 
 from . import tools
-from .backend import REST_SECONDS, SLOW_FAILURE_SECONDS, MagicContextBackend
+from .backend import BACKOFF_SECONDS, SLOW_FAILURE_SECONDS, MagicContextBackend
 
 T = TypeVar("T")
 
 _LOAD_SECONDS = 30
 
 
-class MagicContextBackends:
+class MagicContextFactory:
     name = "magic-context"
 
     def __init__(self, runtime: bridge.Runtime) -> None:
         """Raises `bridge.Unavailable` if the copy does not load, or its config switches it off."""
         self._runtime = runtime
-        self._resting_until = 0.0
+        self._backoff_until = 0.0
         with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
             self._ask(bridge.list_commands)
 
@@ -36,7 +36,7 @@ class MagicContextBackends:
             if schemas := self._ask(bridge.tool_schemas, scope.directory):
                 return tools.extended(schemas)
         # The arguments are the same, and an agent cannot be given tools later.
-        return EmbeddedBackends().tool_schemas(scope)
+        return EmbeddedFactory().tool_schemas(scope)
 
     def commands(self) -> dict[str, str]:
         with suppress(bridge.BridgeError):
@@ -44,16 +44,16 @@ class MagicContextBackends:
             return {c.name: c.description for c in offered if c.name.startswith("ctx-")}
         return {}
 
-    def open(self, binding: Binding) -> Backend:
-        return MagicContextBackend(self._runtime, binding)
+    def open(self, context: ConversationContext) -> Backend:
+        return MagicContextBackend(self._runtime, context)
 
     def _ask(self, listing: Callable[..., tuple[T, ...]], *project: Path) -> tuple[T, ...]:
         """Every new agent asks more than once, so a sidecar that hangs is given a rest."""
-        if (started := time.monotonic()) < self._resting_until:
+        if (started := time.monotonic()) < self._backoff_until:
             return ()
         try:
             return listing(self._runtime, *project, timeout=_LOAD_SECONDS)
         except bridge.BridgeError:
             if time.monotonic() - started > SLOW_FAILURE_SECONDS:
-                self._resting_until = time.monotonic() + REST_SECONDS
+                self._backoff_until = time.monotonic() + BACKOFF_SECONDS
             raise

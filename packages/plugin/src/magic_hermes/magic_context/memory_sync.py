@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal.facts import Fact, Facts, Kind
 from magic_hermes_store import StoreError
 
-from .project import StoreLook
+from .project import StoreReader
 from .tools import CallUpstream
 
 _SECONDS_PER_TURN = 5.0
@@ -38,9 +38,11 @@ class _Refused(Exception):
     """Upstream would not take a fact, and said why."""
 
 
-class CarryOver:
-    def __init__(self, binding: Binding, upstream: CallUpstream, store: StoreLook) -> None:
-        self._binding, self._upstream, self._store = binding, upstream, store
+class MemorySync:
+    def __init__(
+        self, context: ConversationContext, upstream: CallUpstream, store: StoreReader
+    ) -> None:
+        self._context, self._upstream, self._store = context, upstream, store
         self._refused: set[str] = set()
 
     def advance(self) -> None:
@@ -52,18 +54,18 @@ class CarryOver:
                 count += 1
             except _Refused as reason:
                 self._refused.add(fact.ref)
-                self._binding.notify(f"a {fact.kind} stays in the journal for now. {reason}")
+                self._context.notify(f"a {fact.kind} stays in the journal for now. {reason}")
             except JournalError:  # it is locked or full, and the next turn writes the receipt
                 break
             if time.monotonic() > deadline:
                 break
         if count:
-            self._binding.notify(f"memories and notes brought over to Magic Context: {count}")
+            self._context.notify(f"memories and notes brought over to Magic Context: {count}")
 
     def retire_archived(self) -> None:
         """A return to the embedded backend must not bring back what was forgotten meanwhile."""
-        holder = self._binding.scope.key
-        memories = Facts(self._binding.transcript.journal, "memory", holder)
+        holder = self._context.scope.key
+        memories = Facts(self._context.transcript.journal, "memory", holder)
         with suppress(JournalError, StoreError):  # the next turn looks again
             carried = {r.upstream_id: n for n, r in self._receipts(holder).items() if r.upstream_id}
             archived = self._store.archived_since_written(carried) if carried else {}
@@ -74,10 +76,10 @@ class CarryOver:
                     self._keep(holder, fact._replace(active=False), None)
 
     def _outstanding(self) -> Iterator[tuple[str, Fact, _Receipt | None]]:
-        journal = self._binding.transcript.journal
+        journal = self._context.transcript.journal
         holders: dict[Kind, str] = {
-            "memory": self._binding.scope.key,
-            "note": self._binding.transcript.id,
+            "memory": self._context.scope.key,
+            "note": self._context.transcript.id,
         }
         for kind, holder in holders.items():
             receipts = self._receipts(holder)
@@ -119,12 +121,12 @@ class CarryOver:
 
     def _receipts(self, holder: str) -> dict[int, _Receipt]:
         sql = "SELECT name, value FROM state WHERE conversation = ?"
-        rows = self._binding.transcript.journal.query(sql, [_RECEIPT + holder])
+        rows = self._context.transcript.journal.query(sql, [_RECEIPT + holder])
         return {int(fact_id): _Receipt(*json.loads(stored)) for fact_id, stored in rows}
 
     def _keep(self, holder: str, fact: Fact, upstream_id: int | None) -> None:
         receipt = json.dumps(_Receipt(_wording(fact), upstream_id))
-        with self._binding.transcript.journal.transaction() as db:
+        with self._context.transcript.journal.transaction() as db:
             row = [_RECEIPT + holder, str(fact.id), receipt]
             db.execute("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", row)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_governor.journal.transcript import Transcript
 
-from .entries import Branch
+from .entries import UpstreamEntries
 from .pi_messages import Json
 from .session import upstream_project
 
@@ -29,27 +29,27 @@ _CONVERSATIONS = """
 _SAID_HERE = "SELECT ref FROM messages WHERE conversation = ? AND scope = ? AND role != 'tool'"
 
 
-def list_sessions(binding: Binding) -> list[bridge.SessionInfo]:
-    project = upstream_project(binding.scope)
+def list_sessions(context: ConversationContext) -> list[bridge.SessionInfo]:
+    project = upstream_project(context.scope)
     return [
         bridge.SessionInfo(session, project, int(updated * 1000))
-        for session, (_, updated) in _conversations(binding).items()
+        for session, (_, updated) in _conversations(context).items()
     ]
 
 
-def load_session(binding: Binding, session: str) -> Iterator[bridge.Entry]:
+def load_session(context: ConversationContext, session: str) -> Iterator[bridge.Entry]:
     """Every message keeps its place, since upstream counts them. Tool output is not wanted."""
-    if not (found := _conversations(binding).get(session)):
+    if not (found := _conversations(context).get(session)):
         return
-    journal, conversation = binding.transcript.journal, found[0]
-    shown = {ref for (ref,) in journal.query(_SAID_HERE, [conversation, binding.scope.key])}
-    for entry in Branch(Transcript(journal, conversation)).current():
+    journal, conversation = context.transcript.journal, found[0]
+    shown = {ref for (ref,) in journal.query(_SAID_HERE, [conversation, context.scope.key])}
+    for entry in UpstreamEntries(Transcript(journal, conversation)).current():
         yield entry if entry.id in shown else entry._replace(message=partial(_blank, entry))
 
 
-def _conversations(binding: Binding) -> dict[str, tuple[str, float]]:
-    transcript = binding.transcript
-    rows = transcript.journal.query(_CONVERSATIONS, [transcript.owner, binding.scope.key])
+def _conversations(context: ConversationContext) -> dict[str, tuple[str, float]]:
+    transcript = context.transcript
+    rows = transcript.journal.query(_CONVERSATIONS, [transcript.owner, context.scope.key])
     return {session: (conversation, updated) for session, conversation, updated in rows}
 
 

@@ -50,7 +50,7 @@ class Historian(NamedTuple):
         return count
 
 
-class StoreLook:
+class StoreReader:
     """A store that does not exist yet reads as empty. Any other fault is a `StoreError`."""
 
     def __init__(self, path: Path) -> None:
@@ -115,8 +115,8 @@ def project_identity(scope: Scope) -> str:
     """What upstream calls the folder that `upstream_project` gives it. Nothing is created."""
     directory = scope.directory
     checkout = next((d for d in (directory, *directory.parents) if (d / ".git").exists()), None)
-    if directory == scope.stand_in or checkout == Path.home().resolve():
-        return _by_path(scope.stand_in.resolve())
+    if directory == scope.placeholder_directory or checkout == Path.home().resolve():
+        return _by_path(scope.placeholder_directory.resolve())
     with suppress(OSError, subprocess.SubprocessError):
         roots = subprocess.run(
             ["git", "rev-list", "--max-parents=0", "HEAD"],

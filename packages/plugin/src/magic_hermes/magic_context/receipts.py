@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from magic_hermes_governor.conversation.backend import Binding
+from magic_hermes_governor.conversation.backend import ConversationContext
 from magic_hermes_governor.fitting.governor import Fitted
 from magic_hermes_governor.fitting.planner import size
 from magic_hermes_governor.fitting.receipt import Receipt
@@ -13,8 +13,8 @@ from magic_hermes_governor.message import Item
 
 
 class Receipts:
-    def __init__(self, binding: Binding) -> None:
-        self._binding = binding
+    def __init__(self, context: ConversationContext) -> None:
+        self._context = context
         self._sent: list[Item] = []
 
     def account_for(self, sent: Fitted, cause: str) -> None:
@@ -24,12 +24,12 @@ class Receipts:
             last = max((item.position for item in self._sent), default=-1)
             before = [*self._sent, *(item for item in items if item.position > last)]
             fixed, ratio = sent.estimate - size(items), sent.tokens / max(sent.estimate, 1)
-            self._binding.log("fold", asdict(Receipt.comparing(cause, before, items, fixed, ratio)))
+            self._context.log("fold", asdict(Receipt.comparing(cause, before, items, fixed, ratio)))
         self._sent = items
 
     def _upstreams_cause(self, items: Sequence[Item]) -> str:
         newest = next((item for item in reversed(self._sent) if item.ref), None)
-        if newest is None or not self._binding.transcript.holds(newest.position, newest.ref):
+        if newest is None or not self._context.transcript.holds(newest.position, newest.ref):
             return ""  # the first request, or the user took turns back
         for old, new in zip(self._sent, items, strict=False):
             if (old.message.text, old.message.calls) != (new.message.text, new.message.calls):

@@ -17,7 +17,7 @@ _MEMORY_BLOCK = re.compile(
 )
 
 
-class View:
+class RenderedHistory:
     def __init__(self) -> None:
         self.render: bridge.Render | None = None
         self._host_prompt = ""

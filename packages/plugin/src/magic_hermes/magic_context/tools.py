@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import Binding, ToolError
+from magic_hermes_governor.conversation.backend import ConversationContext, ToolError
 from magic_hermes_governor.redaction import mask
 from magic_hermes_governor.search.results import search
 from magic_hermes_governor.tools import history
@@ -32,12 +32,14 @@ def extended(schemas: Iterable[bridge.ToolSchema]) -> list[dict[str, Any]]:
     return tools
 
 
-def call_tool(binding: Binding, upstream: CallUpstream, name: str, given: Mapping[str, Any]) -> str:
+def call_tool(
+    context: ConversationContext, upstream: CallUpstream, name: str, given: Mapping[str, Any]
+) -> str:
     arguments = Arguments(given)
     if name == "ctx_expand" and arguments.text("ref"):
-        return history.ctx_expand(binding, arguments)
+        return history.ctx_expand(context, arguments)
     if name == "ctx_search":
-        return _search(binding, upstream, given)
+        return _search(context, upstream, given)
     try:
         answer = _text(upstream(name, with_content_masked(given)))
         return answer + masking_notice(str(given.get("content", "")))
@@ -45,7 +47,7 @@ def call_tool(binding: Binding, upstream: CallUpstream, name: str, given: Mappin
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 
 
-def _search(binding: Binding, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
+def _search(context: ConversationContext, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
     """Upstream indexes neither tool output nor paths, and nothing that it has yet to summarise."""
     arguments = Arguments(given)
     query = arguments.text("query", required=True)
@@ -58,10 +60,10 @@ def _search(binding: Binding, upstream: CallUpstream, given: Mapping[str, Any]) 
     limit = _JOURNAL_HITS
     with suppress(ToolError):
         limit = min(arguments.number("limit", limit), history.MAX_HITS)
-    skip = history.the_question(binding)
-    hits = search(binding.reach, query, limit=limit, sources=["message"], skip=skip)
+    skip = history.the_question(context)
+    hits = search(context.visibility, query, limit=limit, sources=["message"], skip=skip)
     # Upstream numbers messages in its own way, so these are named by ref alone.
-    shown = [history.show_hit(binding, h, with_ordinal=False) for h in hits if h.text not in found]
+    shown = [history.show_hit(context, h, with_ordinal=False) for h in hits if h.text not in found]
     heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
     return "\n\n".join([found, heading, *shown]) if shown else found
 

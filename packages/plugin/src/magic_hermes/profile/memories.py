@@ -13,7 +13,7 @@ from magic_hermes_governor.memory.scope import Scope
 from magic_hermes_store import StoreError
 
 from ..cli.context import CommandError, Context
-from ..magic_context.project import StoreLook, project_identity
+from ..magic_context.project import StoreReader, project_identity
 from ..magic_context.session import upstream_project
 
 _SESSION = "magic-hermes-shell"
@@ -21,7 +21,7 @@ _NO_MODEL = bridge.Model("hermes", "none", 128_000, 8_000)
 _SWITCHED_OFF = re.compile(rb"""enabled["']?\s*:\s*false""")
 
 
-class Shelf(Protocol):
+class MemoryStore(Protocol):
     def memories(self) -> list[Fact]:
         """Newest first. Looking writes nothing."""
 
@@ -30,9 +30,9 @@ class Shelf(Protocol):
     def forget(self, memory: Fact) -> None: ...
 
 
-def open_shelf(context: Context, scope: Scope) -> Shelf:
+def open_shelf(context: Context, scope: Scope) -> MemoryStore:
     runtime = find_runtime(context)
-    return UpstreamShelf(runtime, scope) if runtime else JournalShelf(context, scope)
+    return MagicContextMemories(runtime, scope) if runtime else JournalMemories(context, scope)
 
 
 def find_runtime(context: Context) -> bridge.Runtime | None:
@@ -51,8 +51,8 @@ def find_runtime(context: Context) -> bridge.Runtime | None:
     return runtime
 
 
-def store_of(runtime: bridge.Runtime) -> StoreLook:
-    return StoreLook(bridge.store_path(runtime.copy))
+def store_of(runtime: bridge.Runtime) -> StoreReader:
+    return StoreReader(bridge.store_path(runtime.copy))
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def explained() -> Iterator[None]:
         raise CommandError(str(error)) from error
 
 
-class JournalShelf:
+class JournalMemories:
     def __init__(self, context: Context, scope: Scope) -> None:
         self._context, self._scope = context, scope
 
@@ -82,7 +82,7 @@ class JournalShelf:
         return Facts(self._context.writable_journal, "memory", self._scope.key)
 
 
-class UpstreamShelf:
+class MagicContextMemories:
     """Every write is a call of upstream's own ctx_memory."""
 
     def __init__(self, runtime: bridge.Runtime, scope: Scope) -> None:

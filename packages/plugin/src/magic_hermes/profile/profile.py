@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from magic_hermes_governor.conversation.backend import Backends
+from magic_hermes_governor.conversation.backend import BackendFactory
 from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.errors import JournalCorrupt, JournalError
 from magic_hermes_governor.journal.database import Journal, set_aside
@@ -20,7 +20,7 @@ from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.memory.scope import Scope, resolve_scope
 
 from ..hermes.fail_open import describe, failing_open
-from .backend import choose_backends
+from .backend import choose_backend
 from .settings import Settings
 
 MAX_OPEN_CONVERSATIONS = 32
@@ -41,9 +41,9 @@ class Profile:
         self._opened_at = 0.0
 
     @cached_property
-    def backends(self) -> Backends:
+    def backends(self) -> BackendFactory:
         """Chosen once: the tools that a running agent was given must keep working."""
-        return choose_backends(self.settings, self.notices.append)
+        return choose_backend(self.settings, self.notices.append)
 
     @property
     def journal(self) -> Journal:

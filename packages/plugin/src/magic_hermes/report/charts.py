@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
-from .data import Fold, Request
+from .data import FoldRow, RequestRow
 from .markup import Html, tag
 
 PARTS = {
@@ -27,7 +27,7 @@ _FAR_BELOW_WINDOW = 0.2
 class Columns:
     """A column for each request. In a long conversation, one stands for several."""
 
-    def __init__(self, requests: Sequence[Request]) -> None:
+    def __init__(self, requests: Sequence[RequestRow]) -> None:
         self.span = math.ceil(len(requests) / _MAX_COLUMNS)
         self.groups = [requests[at : at + self.span] for at in range(0, len(requests), self.span)]
         self.step = (_WIDTH - _LEFT - _RIGHT) / max(len(self.groups), _MIN_COLUMNS)
@@ -44,7 +44,7 @@ class Columns:
         return f"{numbers}, {clock(self.groups[column][0].created)}"
 
 
-def size_chart(columns: Columns, folds: Sequence[Fold]) -> Html:
+def size_chart(columns: Columns, folds: Sequence[FoldRow]) -> Html:
     largest = [max(group, key=lambda request: request.tokens) for group in columns.groups]
     peak, window = max(r.tokens for r in largest), max(r.window for r in largest)
     # Against a window far above them, the parts could not be told apart.
@@ -90,7 +90,7 @@ def cache_chart(columns: Columns) -> Html:
     )
 
 
-def cache_share(requests: Sequence[Request]) -> float:
+def cache_share(requests: Sequence[RequestRow]) -> float:
     cached = sum(min(request.cached, request.tokens) for request in requests)
     return cached / max(sum(request.tokens for request in requests), 1)
 
@@ -99,7 +99,7 @@ def clock(seconds: float) -> str:
     return time.strftime("%d %b %Y, %H:%M", time.localtime(seconds)).lstrip("0")
 
 
-def _stack(columns: Columns, column: int, request: Request, scale: float) -> Html:
+def _stack(columns: Columns, column: int, request: RequestRow, scale: float) -> Html:
     y, shapes = float(_TOP + _SIZE_HEIGHT), []
     lines = [f"{columns.name(column)}: {request.tokens:,} tokens"]
     for part, label in PARTS.items():
@@ -111,7 +111,7 @@ def _stack(columns: Columns, column: int, request: Request, scale: float) -> Htm
     return tag("g", tag("title", "\n".join(lines)), *shapes, class_="request")
 
 
-def _window(columns: Columns, requests: Sequence[Request], ceiling: float) -> Iterator[Html]:
+def _window(columns: Columns, requests: Sequence[RequestRow], ceiling: float) -> Iterator[Html]:
     """A stepped line: the window changes with the model."""
     heights = [_TOP + _SIZE_HEIGHT * (1 - min(r.window / ceiling, 1)) for r in requests]
     steps = "".join(f"H{columns.x(at):.1f}V{y:.1f}" for at, y in enumerate(heights))
@@ -122,7 +122,7 @@ def _window(columns: Columns, requests: Sequence[Request], ceiling: float) -> It
     yield tag("text", label, x=_WIDTH - _RIGHT, y=heights[-1] + 15, class_="window-label")
 
 
-def _fold_markers(columns: Columns, folds: Sequence[Fold]) -> Iterator[Html]:
+def _fold_markers(columns: Columns, folds: Sequence[FoldRow]) -> Iterator[Html]:
     labelled_at = -math.inf
     for number, fold in enumerate(folds, 1):
         column = min(fold.request // columns.span, len(columns.groups))

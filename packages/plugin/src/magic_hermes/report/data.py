@@ -21,7 +21,7 @@ _TAG_LINE = re.compile(r"<(/?)([\w-]+)>")
 _LISTED = re.compile(r"(?:- )?(?:#(\d+):? )?(.*)")
 
 
-class Request(NamedTuple):
+class RequestRow(NamedTuple):
     created: float
     ordinal: int
     window: int
@@ -30,7 +30,7 @@ class Request(NamedTuple):
     parts: dict[str, int]
 
 
-class Fold(NamedTuple):
+class FoldRow(NamedTuple):
     created: float
     request: int
     """The index of the first request that it shaped."""
@@ -48,25 +48,25 @@ class Memory(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Story:
+class ReportData:
     session: str
     scope: str
     backend: str
     messages: int
     opening: str
-    requests: list[Request]
-    folds: list[Fold]
+    requests: list[RequestRow]
+    folds: list[FoldRow]
     memories: list[Memory]
 
 
-def read_story(journal: Journal, conversation: str) -> Story:
+def read_report_data(journal: Journal, conversation: str) -> ReportData:
     events = read_events(journal, conversation, "request")
     requests = [
-        Request(at, *(body[name] for name in Request._fields[1:])) for _, at, body in events
+        RequestRow(at, *(body[name] for name in RequestRow._fields[1:])) for _, at, body in events
     ]
     times = [request.created for request in requests]
     folds = [
-        Fold(at, bisect_left(times, at), body, _prompt(journal, conversation, body["ordinal"]))
+        FoldRow(at, bisect_left(times, at), body, _prompt(journal, conversation, body["ordinal"]))
         for _, at, body in read_events(journal, conversation, "fold")
     ]
     latest = journal.query(
@@ -81,7 +81,7 @@ def read_story(journal: Journal, conversation: str) -> Story:
     else:
         memories = list(_injected(_state(journal, conversation, "injected memories") or ""))
     opening = _prompt(journal, conversation, count, order="ASC")
-    return Story(conversation, scope, backend, count, opening, requests, folds, memories)
+    return ReportData(conversation, scope, backend, count, opening, requests, folds, memories)
 
 
 def _prompt(journal: Journal, conversation: str, through: int, order: str = "DESC") -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from magic_hermes_governor.conversation.explain import CAUSES
 
 from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
-from .data import Fold, Memory, Story
+from .data import FoldRow, Memory, ReportData
 from .markup import Html, joined, shortened, tag
 
 _HEAD = Html(
@@ -19,10 +19,10 @@ _HEAD = Html(
 _BACKENDS = {"embedded": "embedded backend", "magic-context": "Magic Context"}
 
 
-def render(story: Story) -> str:
+def render(data: ReportData) -> str:
     style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
-    head = tag("head", _HEAD, tag("title", f"magic-hermes: {story.session}"), tag("style", style))
-    sections = [_header(story), *_requests(story), _memories(story.memories), _folds(story.folds)]
+    head = tag("head", _HEAD, tag("title", f"magic-hermes: {data.session}"), tag("style", style))
+    sections = [_header(data), *_requests(data), _memories(data.memories), _folds(data.folds)]
     footer = tag(
         "footer", "Credentials are masked by their shape. Read this page before sharing it."
     )
@@ -30,56 +30,56 @@ def render(story: Story) -> str:
     return f"<!DOCTYPE html>\n{page}\n"
 
 
-def _header(story: Story) -> Html:
-    facts = [story.session, _BACKENDS.get(story.backend, story.backend), story.scope]
+def _header(data: ReportData) -> Html:
+    facts = [data.session, _BACKENDS.get(data.backend, data.backend), data.scope]
     return tag(
         "header",
         tag("p", "magic-hermes report", class_="brand"),
-        tag("h1", shortened(story.opening, 140) or story.session, dir="auto"),
+        tag("h1", shortened(data.opening, 140) or data.session, dir="auto"),
         tag("p", *(tag("span", fact) for fact in facts if fact), class_="facts"),
-        tag("dl", *_figures(story)),
+        tag("dl", *_figures(data)),
     )
 
 
-def _figures(story: Story) -> Iterator[Html]:
-    yield _figure("Messages", f"{story.messages:,}", "all kept in the journal")
-    yield _figure("Requests", f"{len(story.requests):,}", _sent(story))
-    if story.requests:
-        peak = max(story.requests, key=lambda request: request.tokens / max(request.window, 1))
+def _figures(data: ReportData) -> Iterator[Html]:
+    yield _figure("Messages", f"{data.messages:,}", "all kept in the journal")
+    yield _figure("Requests", f"{len(data.requests):,}", _sent(data))
+    if data.requests:
+        peak = max(data.requests, key=lambda request: request.tokens / max(request.window, 1))
         share = f"{peak.tokens / max(peak.window, 1):.0%}"
         yield _figure("Fullest window", share, f"{peak.tokens:,} of {peak.window:,} tokens")
-        yield _figure("Cache reuse", f"{cache_share(story.requests):.0%}", "of all tokens sent")
-    shed = sum(max(f.receipt["tokens_before"] - f.receipt["tokens_after"], 0) for f in story.folds)
-    yield _figure("Folds", f"{len(story.folds):,}", f"{shed:,} tokens set aside")
+        yield _figure("Cache reuse", f"{cache_share(data.requests):.0%}", "of all tokens sent")
+    shed = sum(max(f.receipt["tokens_before"] - f.receipt["tokens_after"], 0) for f in data.folds)
+    yield _figure("Folds", f"{len(data.folds):,}", f"{shed:,} tokens set aside")
 
 
-def _sent(story: Story) -> str:
-    return f"{sum(request.tokens for request in story.requests):,} tokens sent"
+def _sent(data: ReportData) -> str:
+    return f"{sum(request.tokens for request in data.requests):,} tokens sent"
 
 
 def _figure(label: str, value: str, detail: str) -> Html:
     return tag("div", tag("dt", label), tag("dd", tag("b", value), tag("small", detail)))
 
 
-def _requests(story: Story) -> Iterator[Html]:
-    if not story.requests:
+def _requests(data: ReportData) -> Iterator[Html]:
+    if not data.requests:
         note = "No request is on record: this conversation was imported, or has just begun."
         yield _section("Request size", _nothing(note))
         return
-    columns = Columns(story.requests)
+    columns = Columns(data.requests)
     legend = tag("ul", *(tag("li", label, class_=part) for part, label in PARTS.items()))
     grouped = f"Each column is the largest of {columns.span} requests." * (columns.span > 1)
-    unreported = "The provider reported no cached tokens." * (not cache_share(story.requests))
+    unreported = "The provider reported no cached tokens." * (not cache_share(data.requests))
     yield tag(
         "section",
         tag("div", tag("h2", "Request size", tag("small", grouped)), legend, class_="heading"),
-        size_chart(columns, story.folds),
+        size_chart(columns, data.folds),
         tag("h2", "Cache reuse", tag("small", unreported)),
         cache_chart(columns),
     )
 
 
-def _folds(folds: Sequence[Fold]) -> Html:
+def _folds(folds: Sequence[FoldRow]) -> Html:
     if not folds:
         return _section("Folds", _nothing("magic-hermes has not had to fold anything."))
     headings = (tag("th", name) for name in ("", "Cause", "While working on", "Change", "Tokens"))
@@ -88,7 +88,7 @@ def _folds(folds: Sequence[Fold]) -> Html:
     return _section("Folds", tag("div", table, class_="scroll"))
 
 
-def _fold_row(number: int, fold: Fold) -> Html:
+def _fold_row(number: int, fold: FoldRow) -> Html:
     receipt = fold.receipt
     changes = [f"{len(receipt['shortened']):,} shortened"] * bool(receipt["shortened"])
     changes += ["{:,}–{:,} digested".format(*span) for span in [receipt["digested"]] if span]

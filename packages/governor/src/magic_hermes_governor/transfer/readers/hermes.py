@@ -10,9 +10,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...journal.host_deletions import HostStore
+from ...journal.host_deletions import HostSessions
 from ...message import from_chat
-from ..errors import BadSource
+from ..errors import InvalidImport
 from .hermes_duplicates import Row
 
 Session = dict[str, Any]
@@ -31,10 +31,10 @@ class StateDb:
         self._db.row_factory = sqlite3.Row
         self._db.text_factory = lambda raw: raw.decode("utf-8", "replace")
 
-    def store(self) -> HostStore:
+    def store(self) -> HostSessions:
         sessions = {row[0] for row in self._db.execute("SELECT id FROM sessions")}
         sql = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'messages'"
-        return HostStore(sessions, self._db.execute(sql).fetchone()[0] or 0)
+        return HostSessions(sessions, self._db.execute(sql).fetchone()[0] or 0)
 
     def sessions(self) -> dict[str, Session]:
         """Oldest first. Releases differ in their columns."""
@@ -54,17 +54,17 @@ class StateDb:
 @contextmanager
 def open_state_db(path: Path) -> Iterator[StateDb]:
     if not path.is_file():
-        raise BadSource("there is no such file, so Hermes has stored no conversation yet")
+        raise InvalidImport("there is no such file, so Hermes has stored no conversation yet")
     # A copy in a folder that we cannot write has no room for SQLite's shared memory.
     is_frozen = not os.access(path.parent, os.W_OK) and not _has_log(path)
     try:
         with closing(_connect(path, _LOCK_WAIT_SECONDS, is_frozen)) as connection:
             yield StateDb(connection)
     except sqlite3.Error as error:
-        raise BadSource(f"it cannot be read as Hermes' database: {error}") from error
+        raise InvalidImport(f"it cannot be read as Hermes' database: {error}") from error
 
 
-def glance(home: Path) -> HostStore | None:
+def read_session_ids(home: Path) -> HostSessions | None:
     """Which sessions Hermes has, or None if it cannot say. Leaves no file behind."""
     path = home / "state.db"
     try:

@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
 def without_copies(rows: Sequence[Row]) -> list[Row]:
     """Each message in its first form, unless its last copy was undone. Summaries go too."""
-    return _Sieve(rows).originals()
+    return _Deduplicator(rows).originals()
 
 
 def is_summary(message: Message) -> bool:
@@ -38,7 +38,7 @@ def is_summary(message: Message) -> bool:
     return message.role != "tool" and message.text.lstrip().startswith(_SUMMARY_MARKS)
 
 
-class _Sieve:
+class _Deduplicator:
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows = rows
         self._keys = _keys(rows)

@@ -13,7 +13,7 @@ from magic_hermes_governor.fitting.governor import Draft, Governor
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.model import Usage
-from magic_hermes_governor.providers import WIRES, limits
+from magic_hermes_governor.providers import FORMATS, limits
 from magic_hermes_governor.providers.common import Payload
 from magic_hermes_governor.tokens import text_tokens
 
@@ -51,14 +51,14 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
         )
 
     def fit(self, api_mode: str, request: Payload) -> Payload:
-        wire = WIRES[api_mode]
+        request_format = FORMATS[api_mode]
         window, tools = self.context_length, text_tokens(limits.tool_definitions(request))
         budget = Budget(window, limits.reply_room(request, window), tools, target=window)
-        system, sent = wire.read(request)
+        system, sent = request_format.read(request)
         draft = Draft(system, self._scratch.history(sent).items(), managed=True)
         fitted = self._governor.fit(draft, budget)
         self._unanswered = (budget, fitted.estimate)
-        return finished(wire, request, fitted, budget)
+        return finished(request_format, request, fitted, budget)
 
     def update_from_response(self, usage: Mapping[str, Any], **_: Any) -> None:
         used = Usage.from_hermes(usage)

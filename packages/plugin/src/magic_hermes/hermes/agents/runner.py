@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from magic_hermes_governor.model import Model
-from magic_hermes_governor.providers import WIRES
+from magic_hermes_governor.providers import FORMATS
 
 from ...magic_context.agents.job import Job
 from ..completions import Cancelled, route
@@ -61,7 +61,7 @@ def _runtime(conversation: Model, wanted: str | None) -> dict[str, Any]:
     # These two hand the turn to another program, which has a shell of its own.
     if runtime["api_mode"] == "codex_app_server":
         runtime["api_mode"] = "codex_responses"
-    if str(runtime["base_url"]).startswith("acp") or runtime["api_mode"] not in WIRES:
+    if str(runtime["base_url"]).startswith("acp") or runtime["api_mode"] not in FORMATS:
         raise ChildError(
             f"an agent on {runtime['provider']} cannot be confined; name another model for this"
             " task in magic-context.jsonc"

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import Binding, ToolError
+from magic_hermes_governor.conversation.backend import ConversationContext, ToolError
 from magic_hermes_governor.model import Model, Usage
 
 from ...hermes import completions
@@ -17,22 +17,22 @@ from ...hermes.fail_open import describe
 _BACKOFF_SECONDS = (15, 60, 300, 900)
 
 
-class Children:
+class AgentRequests:
     def __init__(self) -> None:
         self._failing: dict[tuple[str, str | None], tuple[int, float]] = {}
         """For each role and model: its failures in a row, and until when it is left alone."""
 
-    def run(self, request: bridge.ChildRequest, binding: Binding) -> bridge.ChildResult:
+    def run(self, request: bridge.ChildRequest, context: ConversationContext) -> bridge.ChildResult:
         # The historian names tools, but has its whole input in the prompt.
         if request.role == "historian" or not request.tool_names:
-            return self._complete(request, binding.model)
-        return _run_agent(request, binding)
+            return self._complete(request, context.model)
+        return _run_agent(request, context)
 
     def _complete(self, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
         wanted = None if request.model == model.qualified_name else request.model
         route = (request.role, wanted)
-        failures, resting_until = self._failing.get(route, (0, 0.0))
-        if time.monotonic() < resting_until:
+        failures, backoff_until = self._failing.get(route, (0, 0.0))
+        if time.monotonic() < backoff_until:
             return bridge.ChildResult(error=_passing(request, "a failing model is given a rest"))
         messages = [
             {"role": "system", "content": request.system_prompt},
@@ -51,7 +51,7 @@ class Children:
         return bridge.ChildResult(text, None, truncated, usage=_usage(usage))
 
 
-def _run_agent(request: bridge.ChildRequest, binding: Binding) -> bridge.ChildResult:
+def _run_agent(request: bridge.ChildRequest, context: ConversationContext) -> bridge.ChildResult:
     from hermes_constants import get_default_hermes_root, get_hermes_home
 
     from ...hermes.agents import runner
@@ -64,13 +64,13 @@ def _run_agent(request: bridge.ChildRequest, binding: Binding) -> bridge.ChildRe
     ]
     private = [get_default_hermes_root(), get_hermes_home(), bridge.user_config_path()]
     tools += file_tools.file_tools(project_files.Project(request.cwd, private), request.tool_names)
-    limits = (binding.settings.child_steps, binding.settings.child_tokens)
+    limits = (context.settings.child_steps, context.settings.child_tokens)
     job = Job(
         request.system_prompt, request.prompt, tools, *limits, request.cancelled, request.thinking
     )
     text, failure = "", None
     try:
-        text = runner.run(job, binding.model, request.model)
+        text = runner.run(job, context.model, request.model)
     except runner.ChildError as error:
         failure = str(error)
     except Exception as error:  # noqa: BLE001  (whatever Hermes or a provider's client raises)

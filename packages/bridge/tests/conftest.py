@@ -6,7 +6,7 @@ import pytest
 
 from magic_hermes_bridge import Pool, find_runtime
 
-from .chat import Chat, make_copy
+from .support import Chat, make_copy
 
 
 @pytest.fixture

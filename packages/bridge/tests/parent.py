@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 
-from chat import Chat, ScriptedHost, hang
+from support import Chat, ScriptedHost, hang
 
 from magic_hermes_bridge import find_runtime, shared_pool
 

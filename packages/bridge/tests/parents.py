@@ -3,7 +3,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from .chat import PATIENCE, eventually, is_gone
+from .support import PATIENCE, eventually, is_gone
 
 ENDINGS = ["return", "os._exit", "kill -9"]
 

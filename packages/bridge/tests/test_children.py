@@ -16,7 +16,7 @@ from magic_hermes_bridge import (
     Usage,
 )
 
-from .chat import PATIENCE, ScriptedHost, eventually, hang, parts
+from .support import PATIENCE, ScriptedHost, eventually, hang, parts
 
 
 @pytest.mark.parametrize("channel", [{}, {"stdin": True}, {"rpc": True}])

@@ -11,7 +11,7 @@ import pytest
 import magic_hermes_bridge as bridge
 from magic_hermes_bridge import InstallRecord, NodeMissing, Unavailable, _node
 
-from .chat import make_copy
+from .support import make_copy
 
 PACKAGE = "node_modules/@cortexkit/pi-magic-context"
 

@@ -22,7 +22,7 @@ from magic_hermes_bridge import (
     user_config_path,
 )
 
-from .chat import make_copy
+from .support import make_copy
 
 
 def certify(*arguments):

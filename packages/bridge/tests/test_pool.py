@@ -17,8 +17,8 @@ from magic_hermes_bridge import (
     sidecar_package_root,
 )
 
-from .chat import PATIENCE, Chat, ScriptedHost, eventually, hang, is_gone, make_copy
 from .parents import ENDINGS, parent_that_ends
+from .support import PATIENCE, Chat, ScriptedHost, eventually, hang, is_gone, make_copy
 
 
 def test_a_sidecar_starts_when_needed_and_goes_when_idle(probe):
@@ -105,7 +105,7 @@ def test_a_sidecar_follows_its_parent_out(extension_root, project, ending):
 def test_a_stuck_sidecar_follows_its_parent_out_too(extension_root, project):
     script = """if True:
         import contextlib, os, sys
-        from chat import Chat
+        from support import Chat
         from magic_hermes_bridge import SidecarTimeout, find_runtime
         chat = Chat(find_runtime(sys.argv[1]), sys.argv[2])
         print(chat.act("facts")["pid"], flush=True)

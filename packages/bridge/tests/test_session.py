@@ -19,7 +19,7 @@ from magic_hermes_bridge import (
     data_root,
 )
 
-from .chat import MODEL, PROMPT, eventually, is_gone, parts, query, text_of
+from .support import MODEL, PROMPT, eventually, is_gone, parts, query, text_of
 
 
 def texts(render):

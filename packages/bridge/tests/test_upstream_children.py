@@ -13,7 +13,8 @@ from magic_hermes_bridge import (
     find_runtime,
 )
 
-from .chat import (
+from .parents import ENDINGS, parent_that_ends
+from .support import (
     MODEL,
     PATIENCE,
     ScriptedHost,
@@ -26,7 +27,6 @@ from .chat import (
     summarise,
     text_of,
 )
-from .parents import ENDINGS, parent_that_ends
 
 pytestmark = pytest.mark.upstream
 

@@ -2,7 +2,7 @@ import pytest
 
 from magic_hermes_bridge import HistoryRewound, Pool
 
-from .chat import eventually, parts, prose, query, text_of
+from .support import eventually, parts, prose, query, text_of
 
 pytestmark = pytest.mark.upstream
 

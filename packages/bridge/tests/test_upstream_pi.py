@@ -2,7 +2,7 @@ import pytest
 
 from testbed.provider import Call, Provider, Reply
 
-from .chat import query, text_of
+from .support import query, text_of
 
 pytestmark = pytest.mark.upstream
 OURS = "Releases are cut from the marmalade branch."

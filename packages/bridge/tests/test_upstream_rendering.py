@@ -12,7 +12,7 @@ from magic_hermes_bridge import (
     tool_schemas,
 )
 
-from .chat import PROMPT, parts, prose, query, text_of
+from .support import PROMPT, parts, prose, query, text_of
 
 pytestmark = pytest.mark.upstream
 TOOLS = {"ctx_expand", "ctx_memory", "ctx_note", "ctx_reduce", "ctx_search"}

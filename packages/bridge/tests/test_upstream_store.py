@@ -15,7 +15,7 @@ from magic_hermes_bridge import (
     store_path,
 )
 
-from .chat import query
+from .support import query
 
 pytestmark = pytest.mark.upstream
 LANE = "SELECT max(version) FROM schema_migrations"

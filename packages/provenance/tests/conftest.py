@@ -1,6 +1,6 @@
 import pytest
 
-from .repository import Repository
+from .support import Repository
 
 
 @pytest.fixture

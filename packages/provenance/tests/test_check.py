@@ -4,7 +4,7 @@ import pytest
 
 from magic_hermes_provenance import EXPECTED_ORIGIN, check
 
-from .repository import FORK, HTTPS, PIN, Repository, drift
+from .support import FORK, HTTPS, PIN, Repository, drift
 
 SAME_REPOSITORY = [
     HTTPS,

@@ -10,7 +10,7 @@ import pytest
 
 from magic_hermes_provenance.cli import configure, main
 
-from .repository import FORK, HTTPS, PIN
+from .support import FORK, HTTPS, PIN
 
 PACKAGE = Path(__file__).parents[1]
 

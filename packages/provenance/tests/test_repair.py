@@ -6,7 +6,7 @@ import pytest
 
 from magic_hermes_provenance import RepairLog, Write, check, repair
 
-from .repository import FORK, HTTPS, PIN, drift
+from .support import FORK, HTTPS, PIN, drift
 
 SSH_URL = "ssh://git@github.com/codeo1io/magic-hermes"
 INCIDENT_WRITES = (

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from .world import World
+from .support import World
 
 
 @pytest.fixture

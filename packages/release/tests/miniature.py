@@ -5,7 +5,7 @@ import sys
 
 PACKAGE = "@cortexkit/pi-magic-context"
 COMPATIBILITY = "packages/bridge/src/magic_hermes_bridge/magic_context_compat.json"
-MANIFEST = "packages/plugin/src/magic_hermes/plugin.yaml"
+MANIFEST = "packages/plugin/hermes-plugin/plugin.yaml"
 NPM_MANIFEST = "tools/upstream/package.json"
 NPM_LOCK = "tools/upstream/package-lock.json"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from .miniature import COMPATIBILITY, NPM_LOCK, NPM_MANIFEST
-from .world import BRANCH
+from .support import BRANCH
 
 SYNC = "sync/magic-context-v0.39.0"
 

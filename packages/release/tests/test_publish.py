@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from .miniature import COMPATIBILITY, FILES, MANIFEST, NPM_LOCK, NPM_MANIFEST
-from .world import BRANCH, GATE, git
+from .support import BRANCH, GATE, git
 
 PLUGIN = "packages/plugin/pyproject.toml"
 

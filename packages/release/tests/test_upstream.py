@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from .miniature import COMPATIBILITY, FILES, NPM_LOCK, NPM_MANIFEST
-from .world import upstream_release
+from .support import upstream_release
 
 NOT_STABLE_CORE = [
     upstream_release("dashboard-v9.0.0"),

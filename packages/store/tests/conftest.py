@@ -8,7 +8,7 @@ import pytest
 from magic_hermes_bridge import store_path
 from magic_hermes_store.cli import main
 
-from .stores import make_package, make_store
+from .support import make_package, make_store
 
 HOLDER = """
 import ast, signal, sqlite3, sys

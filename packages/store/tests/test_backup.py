@@ -8,7 +8,7 @@ import pytest
 
 from magic_hermes_store import _sqlite, backup, check_integrity, store_lane
 
-from .stores import corrupt, make_store, memories, snapshot, sql, writers
+from .support import corrupt, make_store, memories, snapshot, sql, writers
 
 ORIGINAL = ["Deploys run on Tuesdays."]
 

@@ -15,7 +15,7 @@ from magic_hermes_store import (
     store_lane,
 )
 
-from .stores import corrupt, make_store, memories, snapshot, sql
+from .support import corrupt, make_store, memories, snapshot, sql
 
 LOOKING = [
     ("db", "status"),

@@ -2,7 +2,7 @@ import pytest
 
 from magic_hermes_store import _guard, _trigger, guard_status, historian_failures, partial_successes
 
-from .stores import add_run, hours_ago, snapshot, sql, writers
+from .support import add_run, hours_ago, snapshot, sql, writers
 
 NAME = "mh_historian_classification_guard"
 RELABELLED = ("noop", "unclassified historian early-return (magic-hermes classification guard v1)")

@@ -14,7 +14,7 @@ from magic_hermes_store._drain import drain
 from magic_hermes_store._harnesses import classify, upstream_takes_for_pi
 from magic_hermes_store._holders import find_holders
 
-from .stores import add_port_file, hours_ago, make_package, make_store
+from .support import add_port_file, hours_ago, make_package, make_store
 
 
 def holder_of(store, child, suspects=()):

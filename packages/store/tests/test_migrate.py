@@ -7,7 +7,7 @@ import pytest
 
 from magic_hermes_store import _migrate, store_lane
 
-from .stores import add_port_file, corrupt, make_store, memories, snapshot, sql
+from .support import add_port_file, corrupt, make_store, memories, snapshot, sql
 
 
 @pytest.fixture(autouse=True)

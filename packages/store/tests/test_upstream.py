@@ -7,7 +7,7 @@ import pytest
 import magic_hermes_bridge as bridge
 from magic_hermes_store import partial_successes, store_lane
 
-from .stores import add_port_file, memories
+from .support import add_port_file, memories
 
 OLD_ROOT_VARIABLE = "MAGIC_HERMES_OLD_PACKAGE_ROOT"
 # Read at import, before each test's environment is cleaned.

@@ -75,7 +75,7 @@ def request(count: int) -> dict[str, float]:
     history = [message for number in range(count // 4) for message in turn(number)]
     uses_sidecar = engine.get_status()["backend"] != "embedded"
     engine.compress(history, force=uses_sidecar)
-    engine._seat.using(lambda conversation: conversation.transcript.release(0))
+    engine._session.conversation.transcript.release(0)
     ours, sidecar = [], []
     for number in range(count // 4, count // 4 + _REQUESTS):
         opening, *step, reply = turn(number)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ._certify import Certificate, Check, certify
     from ._cli import configure_certify
-    from ._copies import Copy, find_copies, find_copy, read_copy
+    from ._copies import Copy, find_copies, find_copy, read_copy, store_path
     from ._errors import (
         Blocker,
         BridgeError,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ._host import Host
     from ._manifest import Manifest, manifest
     from ._node import MINIMUM_NODE, Node, fetch_node, find_node
-    from ._paths import data_root, node_prefix, npm_prefix, store_path, user_config_path
+    from ._paths import data_root, node_prefix, npm_prefix, user_config_path
     from ._pool import Pool, shared_pool
     from ._project import project_directory
     from ._record import (
@@ -130,7 +130,7 @@ __all__ = [
 _MODULES = (
     "_errors",
     "_paths",
-    "_compat",
+    "_manifest",
     "_record",
     "_copies",
     "_node",

@@ -13,7 +13,7 @@ from pathlib import Path
 from ._errors import UpstreamMissing
 from ._files import read_object
 from ._manifest import manifest
-from ._paths import STORAGE_DIR_VARIABLE, npm_prefix, xdg
+from ._paths import PRIVATE_DATA_VARIABLE, STORAGE_DIR_VARIABLE, STORE_IN_DATA_HOME, npm_prefix, xdg
 from ._record import read_install_record
 
 ROOT_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT"
@@ -139,3 +139,14 @@ def _npm_prefixes() -> Iterator[tuple[str, Path]]:
 def search_path() -> list[str]:
     """PATH without its relative entries, through which a project could supply the code we run."""
     return [entry for entry in os.get_exec_path() if Path(entry).is_absolute()]
+
+
+def store_path(copy: Copy | None = None) -> Path:
+    """The store that `copy` opens; without a copy, the one that current series open."""
+    private = os.environ.get(PRIVATE_DATA_VARIABLE)
+    if private and not os.environ.get("XDG_DATA_HOME"):
+        return Path(private).absolute() / STORE_IN_DATA_HOME
+    chosen = os.environ.get(STORAGE_DIR_VARIABLE, "").strip()
+    if chosen and (copy is None or copy.honours_storage_dir):
+        return Path(chosen) / "context.db"
+    return xdg("XDG_DATA_HOME", ".local/share") / STORE_IN_DATA_HOME

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ._copies import Copy
+from ._copies import Copy, store_path
 from ._errors import Unavailable
 from ._files import make_private_directory
 from ._paths import (
@@ -15,7 +15,6 @@ from ._paths import (
     STORAGE_DIR_VARIABLE,
     STORE_IN_DATA_HOME,
     data_root,
-    store_path,
 )
 
 _LOG_VARIABLE = "MAGIC_CONTEXT_LOG_PATH"

@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ._copies import store_path
 from ._environment import Site, site_of_store, throwaway_site
 from ._files import Json, make_private_directory, read_cache, write_object
-from ._paths import data_root, store_path, user_config_path
+from ._paths import data_root, user_config_path
 from ._peer import Deadline
 from ._runtime import Runtime
 from ._sidecar import Sidecar

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ._copies import Copy
 
 STORAGE_DIR_VARIABLE = "MAGIC_CONTEXT_STORAGE_DIR"
 # Upstream's way to a store that no other harness shares. XDG_DATA_HOME switches it off.
@@ -37,14 +33,3 @@ def node_prefix() -> Path:
 def user_config_path() -> Path:
     """Upstream's user-level settings, which Pi and OpenCode read too."""
     return xdg("XDG_CONFIG_HOME", ".config") / "cortexkit" / "magic-context.jsonc"
-
-
-def store_path(copy: Copy | None = None) -> Path:
-    """The store that `copy` opens; without a copy, the one that current series open."""
-    private = os.environ.get(PRIVATE_DATA_VARIABLE)
-    if private and not os.environ.get("XDG_DATA_HOME"):
-        return Path(private).absolute() / STORE_IN_DATA_HOME
-    chosen = os.environ.get(STORAGE_DIR_VARIABLE, "").strip()
-    if chosen and (copy is None or copy.honours_storage_dir):
-        return Path(chosen) / "context.db"
-    return xdg("XDG_DATA_HOME", ".local/share") / STORE_IN_DATA_HOME

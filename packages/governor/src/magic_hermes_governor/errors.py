@@ -21,3 +21,13 @@ class NotFound(LookupError):
 
 class OverBudget(Exception):
     """In `fail_closed` mode: the request fits only if protected content is trimmed."""
+
+
+class ToolError(Exception):
+    """A tool call that cannot be carried out, in words that the model can act on."""
+
+
+def describe(error: BaseException) -> str:
+    """Our own errors are written to be shown. Another's may quote a message or a key."""
+    ours = type(error).__module__.startswith("magic_hermes")
+    return str(error) if ours else type(error).__name__

@@ -5,6 +5,7 @@ Newer hosts read this file as text, and skip it if it names the memory slot's cl
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .hermes import cli_command, hooks, middleware, slash
@@ -22,4 +23,10 @@ def register(ctx: Any) -> None:
     middleware.register(ctx)
     hooks.register(ctx)
     slash.register(ctx)
-    cli_command.register(ctx)
+    cli_command.register(ctx, _main)
+
+
+def _main(words: Sequence[str]) -> int:
+    from .cli import main
+
+    return main(words)

@@ -6,8 +6,6 @@ from typing import Any
 
 from agent.memory_provider import MemoryProvider
 
-from .hermes import profiles
-
 
 class MagicContextMemoryProvider(MemoryProvider):  # type: ignore[misc]
     session_id = ""
@@ -30,11 +28,13 @@ class MagicContextMemoryProvider(MemoryProvider):  # type: ignore[misc]
         return []
 
     def get_status(self) -> dict[str, Any]:
+        from .hermes import profiles
+
         profile = profiles.current()
         return {
             "provider": self.name,
             "session": self.session_id,
-            "backend": profile.backends.name,
+            "backend": profile.conversations.backends.name,
             "journal": str(profile.journal_path),
         }
 

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from magic_hermes.magic_context.rendered import INJECTED_MEMORIES
 from magic_hermes.report.data import Memory, read_report_data
+from testbed.chat import KEY, Chat, log_lines
 
-from ..rig import KEY, Chat, files_under, log_lines, run, run_json
+from ..support import files_under, run, run_json
 
 
 @pytest.fixture(autouse=True)
@@ -51,9 +53,9 @@ def test_memories_in_the_prompt_are_told_from_those_saved_since():
 
 def test_magic_contexts_memories_are_those_it_injected():
     chat = Chat()
-    chat.conversation.backend_name = "magic-context"
+    chat.backends.name = "magic-context"
     block = "<project-memory>\n<NAMING>\n#7: Keep a &lt; b.\n</NAMING>\n</project-memory>"
-    chat.transcript.set_state("injected memories", block)
+    chat.transcript.set_state(INJECTED_MEMORIES, block)
     chat.say("hello")
     assert read_report_data(chat.journal, "chat").memories == [
         Memory("7", "NAMING", "Keep a < b.", True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from magic_hermes_governor.journal import archive
 from magic_hermes_governor.journal.database import Journal
 
-from ..rig import run_json
+from ..support import run_json
 
 
 def journal_path():

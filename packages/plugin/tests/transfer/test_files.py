@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from magic_hermes_governor.transfer import documents
+from testbed.chat import KEY, Chat
 
-from ..rig import KEY, Chat, run, run_json
+from ..support import run, run_json
 from .holdings import found, held, journal_path, saved, talk, texts
 
 SAID = ["Where is the café?\u2028Tell me.", "In 青龙 street."]

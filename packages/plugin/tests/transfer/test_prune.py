@@ -3,7 +3,9 @@ import time
 
 import pytest
 
-from ..rig import Chat, run, run_json
+from testbed.chat import Chat
+
+from ..support import run, run_json
 from .holdings import found, journal_path, saved, talk, texts
 
 

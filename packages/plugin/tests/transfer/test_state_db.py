@@ -5,8 +5,9 @@ import json
 import pytest
 
 from magic_hermes_governor.transfer.deletions import sync_deletions
+from testbed.chat import Chat
 
-from ..rig import Chat, run, run_json
+from ..support import run, run_json
 from .holdings import found, held, saved, talk, texts
 
 SUMMARY = {"role": "user", "content": "[CONTEXT COMPACTION — REFERENCE ONLY] Things were said."}

@@ -5,14 +5,18 @@ from ._errors import StoreError
 from ._guard import RETIRES_AT_UPSTREAM, GuardStatus, guard_status
 from ._historian import HistorianFailure, historian_failures, partial_successes
 from ._store import Integrity, check_integrity, locate_store, store_lane
+from .reader import HistorianState, StoredFact, StoreReader
 
 __all__ = [
     "RETIRES_AT_UPSTREAM",
     "Backup",
     "GuardStatus",
     "HistorianFailure",
+    "HistorianState",
     "Integrity",
     "StoreError",
+    "StoreReader",
+    "StoredFact",
     "backup",
     "check_integrity",
     "guard_status",

@@ -1,5 +1,37 @@
-"""Bounded context, search, notes and memory with nothing but the journal."""
+"""A conversation: its turns, its requests and its backend. The host's one way in."""
 
+from .backend import Backend, BackendFactory, CommandOutput, RenderInput, listed
+from .context import ConversationContext, Options
+from .conversation import Conversation
 from .embedded import EmbeddedFactory
+from .explain import CAUSES
+from .handoff import save_handoff
+from .pool import ConversationPool
+from .request import PreparedRequest, with_history, with_room_for_reply
+from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
+from .unrecorded import UnrecordedConversation
 
-__all__ = ["EmbeddedFactory"]
+__all__ = [
+    "CAUSES",
+    "Backend",
+    "BackendFactory",
+    "CommandOutput",
+    "Conversation",
+    "ConversationContext",
+    "ConversationPool",
+    "EmbeddedFactory",
+    "Json",
+    "Options",
+    "PreparedRequest",
+    "RenderInput",
+    "UnrecordedConversation",
+    "dated",
+    "describe_fold",
+    "describe_status",
+    "listed",
+    "save_handoff",
+    "status_of",
+    "timestamp",
+    "with_history",
+    "with_room_for_reply",
+]

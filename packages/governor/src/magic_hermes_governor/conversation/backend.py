@@ -1,57 +1,18 @@
-"""What a backend is given, and what it does."""
+"""What a backend does."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from magic_hermes.profile.settings import Settings
-
-from ..fitting.budget import Budget
-from ..fitting.governor import Draft, Fitted, Governor
+from ..fitting.governor import Draft, Fitted
 from ..journal.facts import Fact
 from ..journal.history import History
-from ..journal.transcript import Transcript
-from ..journal.visibility import Visibility
 from ..memory.scope import Scope
-from ..model import Model, Usage
-
-
-class ToolError(Exception):
-    """A tool call that cannot be carried out, in words that the model can act on."""
-
-
-@dataclass
-class ConversationContext:
-    """One conversation as its backend sees it. The scope and the model can change between turns."""
-
-    transcript: Transcript
-    governor: Governor
-    scope: Scope
-    notify: Callable[[str], None]
-    """Tell the user, once. Like `log`, it may be called from any thread."""
-    log: Callable[[str, dict[str, Any]], None]
-    model: Model = field(default_factory=Model)
-    settings: Settings = field(default_factory=Settings)
-
-    @property
-    def budget(self) -> Budget:
-        """That of the latest request, for the present model."""
-        stored = self.transcript.state("budget", {"reply": self.model.window // 8})
-        return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
-
-    @property
-    def visibility(self) -> Visibility:
-        transcript = self.transcript
-        return Visibility(transcript.journal, self.scope.key, transcript.id, transcript.owner)
-
-    def note_scope(self) -> bool:
-        """Record this turn's scope, and say whether the turn before had another."""
-        earlier = self.transcript.state("scope shown", self.scope.key)
-        self.transcript.set_state("scope shown", self.scope.key)
-        return bool(earlier != self.scope.key)
+from ..model import Usage
+from .context import ConversationContext
 
 
 @dataclass(frozen=True)

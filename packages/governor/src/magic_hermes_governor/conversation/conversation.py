@@ -4,120 +4,332 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from magic_hermes.hermes.fail_open import describe, logger
-
-from ..errors import JournalCorrupt, JournalError, NotFound
+from ..errors import JournalCorrupt, JournalError, describe
+from ..fail_open import failing_open, logger
 from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Fitted, Governor
+from ..journal.database import Journal
+from ..journal.facts import Facts
+from ..journal.live import LiveJournal
+from ..journal.state import DELEGATED_BY
 from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..message import Message
-from ..model import Usage
+from ..model import Model, Usage
 from ..redaction import mask
-from .backend import BackendFactory, ConversationContext, RenderInput, ToolError
-from .status import request_event
+from ..tokens import message_tokens
+from ..transfer.deletions import sync_deletions
+from . import handoff
+from .backend import BackendFactory, CommandOutput, RenderInput
+from .context import ConversationContext, Options
+from .explain import explain
+from .release import releasable
+from .request import PreparedRequest
+from .status import describe_status, status_of
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _SAVE_RETRY_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class PreparedRequest:
-    """A request that is ready to go, and what it was made from."""
+def _serialised(
+    method: Callable[Concatenate[Conversation, P], T],
+) -> Callable[Concatenate[Conversation, P], T]:
+    """One call at a time, on the journal that is current."""
 
-    request: RenderInput
-    draft: Draft
-    budget: Budget
-    fitted: Fitted
-    extends_last: bool
-    """False when something that the model was shown before has changed or gone."""
+    @wraps(method)
+    def locked(self: Conversation, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def call(journal: Journal) -> T:
+            if journal is not self.transcript.journal:  # the host's list fills the new one again
+                self._backend.close()
+                old = self._context
+                self._open(journal, old.scope, old.transcript.owner, old.model)
+            return method(self, *args, **kwargs)
+
+        with self._lock:
+            return self._journal.recovering(call)
+
+    return locked
 
 
 class Conversation:
-    """Shared by every engine copy that has this session. Callers hold `lock`."""
+    """Shared by every agent that has this session, and safe to call from any of their threads."""
 
-    def __init__(self, transcript: Transcript, backends: BackendFactory, scope: Scope) -> None:
-        self.lock = threading.RLock()
-        self.transcript = transcript
-        self.governor = Governor(transcript, backends.name)
-        self.context = ConversationContext(transcript, self.governor, scope, self.notify, self.log)
-        self.backend_name = backends.name
-        self.backend = backends.open(self.context)
-        self.tell_user: Callable[[str], None] = logger.warning
-        self.latest: PreparedRequest | None = None
+    def __init__(
+        self,
+        journal: LiveJournal,
+        session: str,
+        backends: BackendFactory,
+        options: Options,
+        scope: Scope,
+        owner: str = "",
+    ) -> None:
+        self._journal, self._session = journal, session
+        self._backends, self._options = backends, options
+        self._lock = threading.RLock()
+        self._tell_user: Callable[[str], None] = logger.warning
         self._logged: SimpleQueue[tuple[str, dict[str, Any]]] = SimpleQueue()
         self._told: set[str] = set()
-        self._next_save = 0.0
+        journal.recovering(lambda opened: self._open(opened, scope, owner, Model()))
 
-    def open_turn(self, messages: Sequence[Message], scope: Scope) -> None:
-        self.context.scope, self.transcript.scope = scope, scope.key
-        self.transcript.open_turn(messages)
+    @property
+    def transcript(self) -> Transcript:
+        """For reading. Every change goes through the methods here."""
+        return self._context.transcript
+
+    @property
+    def scope(self) -> Scope:
+        return self._context.scope
+
+    def attach(self, model: Model, tell_user: Callable[[str], None]) -> None:
+        """Serve the agent that is speaking now."""
+        with self._lock:
+            self._context.model, self._tell_user = model, tell_user
+
+    # A turn
+
+    @_serialised
+    def open_turn(
+        self,
+        messages: Sequence[Message],
+        scope: Scope,
+        *,
+        owner: str = "",
+        delegated_by: str | None = None,
+        parents: Iterable[Transcript] = (),
+    ) -> None:
+        """`parents` are tried in turn if this conversation starts with another's messages."""
+        transcript = self.transcript
+        transcript.owner = transcript.owner or owner  # it may have been opened before anyone spoke
+        if delegated_by:
+            transcript.set_state(DELEGATED_BY, delegated_by)
+        if not transcript.entries and len(messages) > 1:
+            self._fork(parents, messages)
+        self._context.scope, transcript.scope = scope, scope.key
+        transcript.open_turn(messages)
         if scope.problem:
             self.notify(scope.problem)
-        self.backend.observe_turn_start()
+        self._backend.observe_turn_start()
 
-    def prepare(self, request: RenderInput, budget: Budget) -> PreparedRequest:
-        if not request.is_replay:
-            self.transcript.set_state("budget", asdict(budget))
-        return self.fit(request, self.backend.render(request), budget)
+    @_serialised
+    def record(self, messages: Sequence[Message]) -> None:
+        self.transcript.record(messages)
 
-    def fit(self, request: RenderInput, draft: Draft, budget: Budget) -> PreparedRequest:
-        fitted = self.governor.fit(draft, budget, keep=not request.is_replay)
-        shown = self.latest.fitted.items if self.latest else []
+    @_serialised
+    def close_turn(self, messages: Sequence[Message]) -> None:
+        self.transcript.record(messages)
+        self._save(urgent=True)
+        self._backend.observe_turn_end()
+
+    @_serialised
+    def record_interrupted_turn(self, messages: Sequence[Message], wait_seconds: float) -> None:
+        if self._latest is not None:  # else the list may be stale, or another session's
+            self.transcript.record(messages)
+            if wait_seconds:
+                self._backend.wait_for_background(wait_seconds)
+            self._save(urgent=True)
+
+    @_serialised
+    def continue_as(self, session: str) -> None:
+        self._session = session
+        self.transcript.continue_as(session)
+        self._save(urgent=True)
+
+    @_serialised
+    def sync_deletions(self, home: Path) -> None:
+        sync_deletions(home, self.transcript, self._session)
+
+    # A request
+
+    @_serialised
+    def prepare(
+        self,
+        system: str,
+        sent: Sequence[Message],
+        budget: Budget,
+        *,
+        has_tools: bool = True,
+        record: bool = True,
+        is_replay: bool = False,
+    ) -> PreparedRequest:
+        history = self.transcript.history(sent, record=record and not is_replay)
+        return self._prepare(RenderInput(history, system, has_tools, is_replay), budget)
+
+    @_serialised
+    def refit(self, prepared: PreparedRequest, budget: Budget) -> PreparedRequest:
+        """Fit again if the final request has less room than was known when it was prepared."""
+        if self._context.governor.still_fits(prepared.fitted, budget):
+            return self._latest or prepared
+        return self._fit(prepared.given, prepared.draft, budget)
+
+    @_serialised
+    def preview(self, messages: Sequence[Message]) -> Fitted:
+        """The host's whole list, fitted as the next request would be. No fold is kept."""
+        given = RenderInput(self.transcript.record(messages), self._system, is_replay=True)
+        return self._prepare(given, self._context.budget).fitted
+
+    @_serialised
+    def observe_response(self, usage: Usage) -> None:
+        if (sent := self._latest) is None:
+            return
+        self._context.governor.observe_usage(sent.budget, sent.fitted.estimate, usage.prompt)
+        self.transcript.log("request", sent.event(self._backends.name, usage))
+        self._backend.observe_response(sent.fitted, usage)
+
+    @_serialised
+    def observe_overflow(self, stated_limit: int | None) -> bool:
+        """Arrange for a smaller request, and say whether there can be one."""
+        sent = self._latest
+        if sent is None or sent.budget.mode == "soft_warn" or sent.fitted.over_limit:
+            return False
+        self._context.governor.observe_overflow(sent.budget, sent.fitted.estimate, stated_limit)
+        self._backend.observe_overflow(stated_limit)
+        return True
+
+    @_serialised
+    def unfitted_size(self) -> tuple[int, int]:
+        """The messages and tokens of the latest request as the host built it."""
+        held = self._latest.given.history.sent if self._latest else ()
+        return len(held), sum(map(message_tokens, held)) + self._context.budget.tools
+
+    # The host's working list
+
+    @_serialised
+    def compact(self, messages: Sequence[Message]) -> int:
+        """Shrink now, and say how many tokens that takes off the next request."""
+        last = self.transcript.last_event("request")
+        history = self.transcript.record(messages)
+        self._backend.compact()
+        after = self._prepare(RenderInput(history, self._system), self._context.budget).fitted
+        before = after.receipt.tokens_before if after.receipt else 0
+        return max((before or (last.body["tokens"] if last else 0)) - after.tokens, 0)
+
+    @_serialised
+    def can_release(self, least_messages: int, least_chars: int) -> bool:
+        """Whether the host could drop that much, of either kind, from the head of its list."""
+        if self._latest is None:
+            return False
+        history = self._latest.given.history
+        if history.released < self.transcript.released:
+            return False  # done since that request
+        head = history.sent[: releasable(self.transcript, history, self._latest.fitted)]
+        if len(head) < least_messages and sum(len(m.text) for m in head) < least_chars:
+            return False
+        self._save()
+        return self.transcript.saved
+
+    @_serialised
+    def release(self, messages: Sequence[Message]) -> int:
+        """How many leading messages the host may drop. From now on the journal supplies them."""
+        history = self.transcript.record(messages)
+        self._save(urgent=True)
+        if self._latest is None or not self.transcript.saved:
+            return 0
+        if count := releasable(self.transcript, history, self._latest.fitted):
+            self.transcript.release(history.matches[count])
+            self._save(urgent=True)
+        return count
+
+    # Tools and commands
+
+    @_serialised
+    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
+        self._save()  # search reads the journal
+        return self._backend.call_tool(name, arguments)
+
+    @_serialised
+    def run_command(self, name: str, arguments: str) -> CommandOutput:
+        output = self._backend.run_command(name, arguments)
+        self._save(urgent=True)
+        return output
+
+    @_serialised
+    def status(self) -> str:
+        self._save(urgent=True)  # takes in what background work has logged
+        return describe_status(status_of(self.transcript, self._backends.name))
+
+    @_serialised
+    def explain(self) -> str:
+        return explain(self.transcript, self.scope, self._backend)
+
+    @_serialised
+    def handoff(self, goal: str) -> str:
+        self._save(urgent=True)  # so that its refs expand
+        return handoff.brief(self.transcript, self._backend.open_notes(), goal)
+
+    def notify(self, text: str) -> None:
+        """Tell the user, once. It takes no lock, so background work may call it."""
+        if (text := mask(text)) not in self._told:
+            self._told.add(text)
+            self._log("notice", {"text": text})
+            self._tell_user(f"magic-hermes: {text}")
+
+    def try_close(self) -> bool:
+        """Put it away unless it is in use. True if dropping it now would lose nothing."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        with failing_open("closing a conversation"):
+            self._save(urgent=True)
+            self._backend.close()
+        self._lock.release()
+        return self.transcript.saved or self.transcript.journal.path is None
+
+    @property
+    def _system(self) -> str:
+        return self._latest.given.system if self._latest else ""
+
+    def _open(self, journal: Journal, scope: Scope, owner: str, model: Model) -> None:
+        transcript = Transcript(journal, self._session, scope=scope.key, owner=owner)
+        transcript.redact = self._options.redact
+        governor = Governor(transcript, self._backends.name)
+        self._context = ConversationContext(
+            transcript, governor, scope, self.notify, self._log, model, self._options
+        )
+        self._backend = self._backends.open(self._context)
+        self._latest: PreparedRequest | None = None
+        self._next_save = 0.0
+
+    def _fork(self, parents: Iterable[Transcript], messages: Sequence[Message]) -> None:
+        for parent in parents:
+            if self.transcript.inherit(parent, messages):
+                for note in reversed(Facts(parent.journal, "note", parent.id).active()):
+                    self._context.tools.notes.write(note.content)
+                return
+
+    def _prepare(self, given: RenderInput, budget: Budget) -> PreparedRequest:
+        if not given.is_replay:
+            self._context.budget = budget
+        return self._fit(given, self._backend.render(given), budget)
+
+    def _fit(self, given: RenderInput, draft: Draft, budget: Budget) -> PreparedRequest:
+        fitted = self._context.governor.fit(draft, budget, keep=not given.is_replay)
+        shown = self._latest.fitted.items if self._latest else []
         extends = len(shown) <= len(fitted.items) and all(
             old.message.text == new.message.text or old.message.role != "tool"
             for old, new in zip(shown, fitted.items, strict=False)
         )
-        prepared = PreparedRequest(request, draft, budget, fitted, extends and not fitted.receipt)
-        if request.is_replay:
+        prepared = PreparedRequest(given, draft, budget, fitted, extends and not fitted.receipt)
+        if given.is_replay:
             return prepared
-        self.latest = prepared
+        self._latest = prepared
         if budget.mode == "soft_warn" and fitted.over_target:
             limit = "the model's window" if fitted.over_limit else "the target size"
             self.notify(f"requests exceed {limit}; budget_mode is soft_warn, so nothing is trimmed")
-        self.save()
+        self._save()
         return prepared
 
-    def observe_response(self, usage: Usage) -> None:
-        if (sent := self.latest) is None:
-            return
-        self.governor.observe_usage(sent.budget, sent.fitted.estimate, usage.prompt)
-        self.transcript.log("request", request_event(self.backend_name, sent, usage))
-        self.backend.observe_response(sent.fitted, usage)
+    def _log(self, kind: str, body: dict[str, Any]) -> None:
+        """From any thread. The event reaches the journal with the next save."""
+        self._logged.put((kind, body))
 
-    def observe_overflow(self, stated_limit: int | None) -> bool:
-        """Arrange for a smaller request, and say whether there can be one."""
-        sent = self.latest
-        if sent is None or sent.budget.mode == "soft_warn" or sent.fitted.over_limit:
-            return False
-        self.governor.observe_overflow(sent.budget, sent.fitted.estimate, stated_limit)
-        self.backend.observe_overflow(stated_limit)
-        return True
-
-    def close_turn(self, messages: Sequence[Message]) -> None:
-        self.transcript.record(messages)
-        self.save(urgent=True)
-        self.backend.observe_turn_end()
-
-    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
-        self.save()  # search reads the journal
-        try:
-            return self.backend.call_tool(name, arguments)
-        except NotFound as error:
-            raise ToolError(str(error)) from error
-
-    def compact(self, messages: Sequence[Message]) -> PreparedRequest:
-        """Shrink now, and show what the next request would be."""
-        history = self.transcript.record(messages)
-        self.backend.compact()
-        system = self.latest.request.system if self.latest else ""
-        return self.prepare(RenderInput(history, system), self.context.budget)
-
-    def save(self, *, urgent: bool = False) -> None:
+    def _save(self, *, urgent: bool = False) -> None:
         """Write behind. After a failure, requests stop waiting for the journal for a while."""
         while not self._logged.empty():
             self.transcript.log(*self._logged.get())
@@ -133,17 +345,3 @@ class Conversation:
             self.notify(
                 f"the journal cannot be written; it will catch up later ({describe(error)})"
             )
-
-    def notify(self, text: str) -> None:
-        if (text := mask(text)) not in self._told:
-            self._told.add(text)
-            self.log("notice", {"text": text})
-            self.tell_user(f"magic-hermes: {text}")
-
-    def log(self, kind: str, body: dict[str, Any]) -> None:
-        """From any thread. The event reaches the journal with the next save."""
-        self._logged.put((kind, body))
-
-    def close(self) -> None:
-        self.save(urgent=True)
-        self.backend.close()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from ..journal.transcript import Transcript
+from ..memory.scope import Scope
 from ..redaction import mask
+from .backend import Backend
 from .status import describe_fold, describe_size
-
-if TYPE_CHECKING:
-    from .conversation import Conversation
 
 _PARTS = {
     "system": "system prompt",
@@ -33,8 +31,7 @@ CAUSES = {
 }
 
 
-def explain(conversation: Conversation) -> str:
-    transcript = conversation.transcript
+def explain(transcript: Transcript, scope: Scope, backend: Backend) -> str:
     if (request := transcript.last_event("request")) is None:
         return "No request has been answered in this conversation yet."
     sizes = request.body["parts"]
@@ -42,13 +39,13 @@ def explain(conversation: Conversation) -> str:
     lines = [
         f"The last request: {describe_size(request.body)}",
         f"  {parts}",
-        f"Scope: {conversation.context.scope}",
-        *conversation.backend.explain(),
+        f"Scope: {scope}",
+        *backend.explain(),
     ]
     if fold := transcript.last_event("fold"):
-        reason = CAUSES.get(fold.body["cause"], "")
         lines.append(f"Last fold: at message {fold.body['ordinal']:,}, {describe_fold(fold.body)}")
-        lines += [f"  because {reason}"] * bool(reason)
+        if reason := CAUSES.get(fold.body["cause"]):
+            lines.append(f"  because {reason}")
     else:
         lines.append("Last fold: none")
     return mask("\n".join(lines))

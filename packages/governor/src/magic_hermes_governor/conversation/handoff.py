@@ -14,6 +14,7 @@ from ..journal.facts import Fact
 from ..journal.transcript import Transcript
 from ..message import Item, Message
 from ..redaction import mask
+from ..text import one_line
 
 _RULE_TOKENS = 600
 _EXCHANGES = 3
@@ -48,7 +49,7 @@ def brief(transcript: Transcript, notes: Sequence[Fact], goal: str = "") -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def save(text: str, folder: Path) -> Path:
+def save_handoff(text: str, folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with NamedTemporaryFile(
         dir=folder, prefix=time.strftime("%Y%m%d-%H%M%S-"), suffix=".md", delete=False
@@ -110,5 +111,4 @@ def _cited(label: str, item: Item, chars: int) -> str:
 
 
 def _quote(text: str, chars: int) -> str:
-    line = " ".join(mask(text).split())
-    return line if len(line) <= chars else f"{line[:chars]}…"
+    return one_line(mask(text), chars)

@@ -6,15 +6,15 @@ folded away. So every later request has the same bytes, and the state never outg
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 
+from ..journal.queries import existing_refs
+from ..journal.state import Slot
 from ..message import Item
 from ..search.hints import Hint, relevant_to
-from ..tools.memories import memories
-from .backend import ConversationContext
+from .context import ConversationContext
 
-_STATE = "hints"
+HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {})
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
 
 
@@ -47,7 +47,7 @@ class Hints:
         self._keep({})
 
     def ahead_of(self, items: Sequence[Item]) -> list[Item]:
-        stored = self._context.transcript.state(_STATE, {})
+        stored = self._context.transcript.state(HINTS)
         return [_hinted(item, stored[item.ref]) if item.ref in stored else item for item in items]
 
     def of_this_turn(self) -> list[Hint]:
@@ -60,23 +60,19 @@ class Hints:
 
     def _given(self) -> dict[str, list[Hint]]:
         """By the ref of the user's message, for those that a request can still show."""
-        if not (stored := self._context.transcript.state(_STATE)):
+        if not (stored := self._context.transcript.state(HINTS)):
             return {}
         unfolded = self._context.transcript.entries[self._context.governor.needs_after :]
         return {e.ref: [Hint(*hint) for hint in stored[e.ref]] for e in unfolded if e.ref in stored}
 
     def _keep(self, given: Mapping[str, Sequence[Hint]]) -> None:
         kept = {ref: [list(hint) for hint in hints] for ref, hints in given.items() if hints}
-        if kept or self._context.transcript.state(_STATE):
-            self._context.transcript.set_state(_STATE, kept)
+        if kept or self._context.transcript.state(HINTS):
+            self._context.transcript.set_state(HINTS, kept)
 
     def _existing(self, refs: Collection[str]) -> set[str]:
-        messages = self._context.transcript.journal.query(
-            "SELECT ref FROM messages JOIN branches ON message = id"
-            " WHERE ref IN (SELECT value FROM json_each(?))",
-            [json.dumps(list(refs))],
-        )
-        return {ref for (ref,) in messages} | {m.ref for m in memories(self._context).active()}
+        memories = {memory.ref for memory in self._context.tools.memories.active()}
+        return existing_refs(self._context.transcript.journal, refs) | memories
 
 
 def _hinted(item: Item, stored: Sequence[Sequence[object]]) -> Item:

@@ -1,38 +1,14 @@
-"""What each request was made of, and how a conversation stands."""
+"""How a conversation stands."""
 
 from __future__ import annotations
 
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..journal.transcript import Transcript
-from ..model import Usage
 from ..redaction import mask
-from ..tokens import message_tokens, text_tokens
-
-if TYPE_CHECKING:
-    from .conversation import PreparedRequest
 
 Json = dict[str, Any]
-
-
-def request_event(backend: str, sent: PreparedRequest, usage: Usage) -> dict[str, Any]:
-    fitted = sent.fitted
-    parts = {"system": text_tokens(fitted.system), "tools": sent.budget.tools}
-    parts |= {"summary": 0, "messages": 0, "output": 0}
-    for message, position, _ in fitted.items:
-        part = "output" if message.role == "tool" else "messages" if position else "summary"
-        parts[part] += message_tokens(message)
-    tokens = usage.prompt or fitted.tokens
-    scale = tokens / max(sum(parts.values()), 1)
-    return {
-        "backend": backend,
-        "ordinal": len(sent.request.history.entries),
-        "window": sent.budget.window,
-        "tokens": tokens,
-        "cached": usage.cache_read,
-        "parts": {name: round(estimate * scale) for name, estimate in parts.items()},
-    }
 
 
 def status_of(transcript: Transcript, backend: str) -> Json:
@@ -74,7 +50,7 @@ def describe_status(status: Json) -> str:
     if historian := status["historian"]:
         lines.append(
             f"Historian: {historian['summaries']:,} summaries, {historian['backlog']:,} messages"
-            f" not yet summarised{', running' * historian['running']}"
+            f" not yet summarised{', running' if historian['running'] else ''}"
         )
     if (spent := status["background"])["runs"]:
         lines.append(

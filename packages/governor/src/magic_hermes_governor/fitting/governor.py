@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from ..errors import OverBudget
+from ..journal.state import Slot
 from ..journal.transcript import Transcript
 from ..message import Item
 from ..tokens import text_tokens
@@ -17,6 +19,11 @@ from .validity import repaired
 
 _WORTHWHILE_GAIN = 0.3  # of the target: a fold costs the provider's cache
 _RELEASE_BELOW = 0.8  # of the limit
+
+_FOLD_WANTED = Slot("fold wanted", "")
+_REFRESH_WANTED = Slot("refresh wanted", "")
+_REDUCE: Slot[dict[str, str]] = Slot("reduce", {})
+_CALIBRATION: Slot[dict[str, Any]] = Slot("calibration", {})
 
 
 @dataclass(frozen=True)
@@ -52,23 +59,26 @@ class Governor:
 
     def __init__(self, transcript: Transcript, backend: str) -> None:
         self._transcript = transcript
-        self._name = f"fold:{backend}"
+        self._fold: Slot[dict[str, Any]] = Slot(f"fold:{backend}", {})
 
     @property
     def needs_after(self) -> int:
         """A draft may leave out the messages up to this ordinal."""
         return (self._stored_fold() or Fold()).needs_after
 
+    @property
+    def system_addition(self) -> str | None:
+        """The one that requests carry until the next fold. None before the first request."""
+        return self._transcript.state(self._fold).get("standing")
+
     def fit(self, draft: Draft, budget: Budget, *, keep: bool = True) -> Fitted:
         """With `keep=False`, nothing is remembered of the request."""
-        force = self._transcript.state("fold wanted", "")
-        refresh = self._transcript.state("refresh wanted", "")
+        force = self._transcript.state(_FOLD_WANTED)
+        refresh = self._transcript.state(_REFRESH_WANTED)
         calibration = self._calibration(budget)
         stored = self._stored_fold()
         fold = stored or Fold()
-        system_addition = self._transcript.state(self._name, {}).get(
-            "standing", draft.system_addition
-        )
+        system_addition = self._transcript.state(self._fold).get("standing", draft.system_addition)
         fixed = budget.tools + text_tokens(draft.system)
         fixed += max(text_tokens(system_addition), text_tokens(draft.system_addition))
         limits = Limits.within(budget, calibration, fixed)
@@ -104,24 +114,24 @@ class Governor:
 
     def request_fold(self, cause: str) -> None:
         """Have the next request fold all that is not protected."""
-        self._transcript.set_state("fold wanted", cause)
+        self._transcript.set_state(_FOLD_WANTED, cause)
 
     def request_refresh(self, cause: str) -> None:
-        """Have the next request take the new standing text, and leave its history as it is."""
-        self._transcript.set_state("refresh wanted", cause)
+        """Have the next request take the new system addition, and leave its history as it is."""
+        self._transcript.set_state(_REFRESH_WANTED, cause)
 
     def reduce(self, ordinals: Iterable[int]) -> None:
         """Fold these messages in the next request."""
         refs = {str(n): self._transcript.entries[n - 1].ref for n in ordinals}
-        self._transcript.set_state("reduce", {**self._transcript.state("reduce", {}), **refs})
+        self._transcript.set_state(_REDUCE, {**self._transcript.state(_REDUCE), **refs})
 
     def observe_usage(self, budget: Budget, estimate: int, prompt_tokens: int) -> None:
         learned = self._calibration(budget).after_usage(estimate, prompt_tokens)
-        self._transcript.set_state("calibration", asdict(learned))
+        self._transcript.set_state(_CALIBRATION, asdict(learned))
 
     def observe_overflow(self, budget: Budget, estimate: int, stated_limit: int | None) -> None:
         learned = self._calibration(budget).after_overflow(estimate, stated_limit)
-        self._transcript.set_state("calibration", asdict(learned))
+        self._transcript.set_state(_CALIBRATION, asdict(learned))
         self.request_fold("overflow")
 
     def _decide(
@@ -164,7 +174,7 @@ class Governor:
 
     def _stored_fold(self) -> Fold | None:
         """None when a rewind took away messages that the fold was made from."""
-        stored = self._transcript.state(self._name)
+        stored = self._transcript.state(self._fold)
         if not stored:
             return Fold()
         fold = Fold.from_json(stored["fold"])
@@ -173,26 +183,25 @@ class Governor:
 
     def _remember(self, fold: Fold, system_addition: str, receipt: Receipt | None) -> None:
         transcript = self._transcript
-        if receipt or not transcript.state(self._name):
+        if receipt or not transcript.state(self._fold):
             anchor = transcript.entries[fold.reach - 1].ref if fold.reach else ""
             state = {"fold": fold.to_json(), "anchor": anchor, "standing": system_addition}
-            transcript.set_state(self._name, state)
+            transcript.set_state(self._fold, state)
         if receipt:
-            transcript.set_state("reduce", {})
-            transcript.set_state("fold wanted", "")
-            transcript.set_state("refresh wanted", "")
+            transcript.set_state(_REDUCE, {})
+            transcript.set_state(_FOLD_WANTED, "")
+            transcript.set_state(_REFRESH_WANTED, "")
             transcript.log("fold", asdict(receipt))
 
     def _wanted_reductions(self) -> set[int]:
-        wanted = self._transcript.state("reduce", {})
+        wanted = self._transcript.state(_REDUCE)
         return {int(n) for n, ref in wanted.items() if self._transcript.holds(int(n), ref)}
 
     def _calibration(self, budget: Budget) -> Calibration:
         model = f"{budget.model}/{budget.window}"
-        stored = Calibration(**self._transcript.state("calibration", {}))
+        stored = Calibration(**self._transcript.state(_CALIBRATION))
         return stored if stored.model == model else Calibration(model)
 
     def _original(self, item: Item) -> Item:
         """A digest quotes what was said, not what a backend or a plugin made of it."""
-        entry = self._transcript.entries[item.position - 1]
-        return item._replace(message=self._transcript.read(entry))
+        return item._replace(message=self._transcript.message(item.position))

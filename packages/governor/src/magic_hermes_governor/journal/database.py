@@ -71,6 +71,10 @@ class Journal:
             with self._connection:
                 yield self._connection
 
+    def freeze(self) -> None:
+        """From now on, read one moment of a journal that others may be writing."""
+        self.query("BEGIN")
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()

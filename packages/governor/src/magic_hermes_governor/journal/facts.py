@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from ..errors import NotFound
 from ..redaction import mask
+from ..text import storable
 from .database import Journal
 from .index import terms
 
@@ -111,4 +112,4 @@ class Facts:
 
 
 def _storable(content: str) -> str:
-    return mask(content.strip()).encode("utf-8", "replace").decode()
+    return storable(mask(content.strip()))

@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from ..message import Message
 from . import index, records, tables
@@ -18,9 +18,12 @@ from .alignment import NEW, Alignment
 from .database import Journal
 from .history import History
 from .records import Entry, Record
+from .state import Slot
 from .tables import Changes, Event
 
-_RELEASED = "released"
+T = TypeVar("T")
+
+_RELEASED = Slot("released", 0)
 
 
 class Transcript:
@@ -69,8 +72,8 @@ class Transcript:
         self._changes.records.update(parent._changes.records)
         self._inexact = set(parent._inexact)
         self._replace_from(0, parent.entries)
-        for name, value in parent._state.items():
-            self.set_state(name, value)
+        self._state |= parent._state
+        self._changes.state |= parent._state
         return True
 
     def continue_as(self, session: str) -> None:
@@ -79,7 +82,7 @@ class Transcript:
 
     @property
     def released(self) -> int:
-        return int(self.state(_RELEASED, 0))
+        return self.state(_RELEASED)
 
     def release(self, count: int) -> None:
         """The host's list will start after this many messages."""
@@ -90,15 +93,19 @@ class Transcript:
             return records.unpack(waiting.body)
         return tables.read_message(self.journal, entry.ref)
 
+    def message(self, ordinal: int) -> Message:
+        return self.read(self.entries[ordinal - 1])
+
     def holds(self, ordinal: int, ref: str) -> bool:
         return 0 < ordinal <= len(self.entries) and self.entries[ordinal - 1].ref == ref
 
-    def state(self, name: str, default: Any = None) -> Any:
-        return self._state.get(name, default)
+    def state(self, slot: Slot[T]) -> T:
+        value: T = self._state.get(slot.key, slot.default)
+        return value
 
-    def set_state(self, name: str, value: Any) -> None:
-        if self._state.get(name) != value:
-            self._state[name] = self._changes.state[name] = value
+    def set_state(self, slot: Slot[T], value: T) -> None:
+        if self._state.get(slot.key) != value:
+            self._state[slot.key] = self._changes.state[slot.key] = value
 
     def log(self, kind: str, body: dict[str, Any]) -> None:
         self._changes.events.append(Event(kind, time.time(), body))

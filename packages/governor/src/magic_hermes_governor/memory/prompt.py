@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..conversation.backend import ConversationContext
 from ..journal.facts import Fact
 from ..tokens import text_tokens
-from ..tools.memories import memories, notes
 
 MEMORIES, NOTES = "saved-memories", "open-notes"
 
@@ -21,30 +19,26 @@ _MEMORY_TOKENS = (1_500, 6_000)
 _NOTE_TOKENS = 800
 
 
-def standing_text(context: ConversationContext, *, has_tools: bool) -> str:
+def system_addition(
+    memories: list[Fact], notes: list[Fact], window: int, *, has_tools: bool
+) -> str:
     least, most = _MEMORY_TOKENS
-    tokens = min(max(least, int(context.model.window * _MEMORY_SHARE)), most)
+    tokens = min(max(least, int(window * _MEMORY_SHARE)), most)
     parts = [
         _GUIDANCE if has_tools else "",
-        _block(MEMORIES, memories(context).active(), tokens),
-        _block(NOTES, notes(context).active(), _NOTE_TOKENS),
+        _block(MEMORIES, memories, tokens),
+        _block(NOTES, notes, _NOTE_TOKENS),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def standing_sent(context: ConversationContext) -> str | None:
-    """The text that requests carry until the next fold. None before the first request."""
-    sent: str | None = context.transcript.state("fold:embedded", {}).get("standing")
-    return sent
-
-
-def lines_in(standing: str, tag: str) -> list[str]:
-    block = re.search(f"^<{tag}>\n(.*?)\n</{tag}>$", standing, re.DOTALL | re.MULTILINE)
+def lines_in(addition: str, tag: str) -> list[str]:
+    block = re.search(f"^<{tag}>\n(.*?)\n</{tag}>$", addition, re.DOTALL | re.MULTILINE)
     return block[1].split("\n") if block else []
 
 
-def memory_ids_in(standing: str) -> set[int]:
-    lines = lines_in(standing, MEMORIES)
+def memory_ids_in(addition: str) -> set[int]:
+    lines = lines_in(addition, MEMORIES)
     return {int(line[1:].partition(" ")[0]) for line in lines if line.startswith("#")}
 
 

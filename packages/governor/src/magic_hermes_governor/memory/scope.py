@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from ..text import storable
+
 Origin = Literal["setting", "binding", "project", "user", "profile"]
 
 _BINDING_VERSION = 1
@@ -52,7 +54,7 @@ def resolve_scope(home: Path, cwd: Path, *, explicit: str | None = None, user: s
         return _scope(home, f"user:{user}", "user")
     if _is_no_project(home, cwd):
         return _scope(home, "profile", "profile")
-    return _scope(home, f"project:{_storable(cwd)}", "project", cwd)
+    return _scope(home, _project_key(cwd), "project", cwd)
 
 
 def find_work_tree(home: Path, cwd: Path) -> Path | None:
@@ -108,7 +110,7 @@ def _checkout_scope(home: Path, work_tree: Path) -> Scope:
     # Named as its folder would be, so that `git init` does not leave a project's memory behind.
     git_dir = git_common_dir(work_tree)
     root = git_dir.parent if git_dir.name == ".git" else git_dir
-    project = _scope(home, f"project:{_storable(root)}", "project", work_tree)
+    project = _scope(home, _project_key(root), "project", work_tree)
     try:
         name = read_binding(work_tree)
     except BindingError as error:
@@ -125,9 +127,8 @@ def _path_in(file: Path) -> str:
     return os.fsdecode(file.read_bytes()).strip()
 
 
-def _storable(path: Path) -> str:
-    """A file name need not be valid UTF-8, and SQLite takes nothing else."""
-    return str(path).encode("utf-8", "backslashreplace").decode()
+def _project_key(folder: Path) -> str:
+    return f"project:{storable(str(folder), 'backslashreplace')}"
 
 
 def _scope(home: Path, key: str, origin: Origin, project: Path | None = None) -> Scope:

@@ -4,16 +4,9 @@ A message that we did not change goes back as the very objects that the host bui
 thinking, images, cache markers and fields that we have never heard of all survive.
 """
 
-from __future__ import annotations
-
+from . import limits
 from .chat import CHAT
-from .common import RequestFormat
-from .content_blocks import ANTHROPIC, BEDROCK
-from .responses import RESPONSES
+from .common import Payload, RequestFormat
+from .formats import FORMATS
 
-FORMATS: dict[str, RequestFormat] = {
-    "chat_completions": CHAT,
-    "anthropic_messages": ANTHROPIC,
-    "codex_responses": RESPONSES,
-    "bedrock_converse": BEDROCK,
-}
+__all__ = ["CHAT", "FORMATS", "Payload", "RequestFormat", "limits"]

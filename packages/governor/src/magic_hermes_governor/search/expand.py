@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import json
-import re
 
 from ..errors import NotFound
 from ..journal.facts import Facts, Kind
 from ..journal.records import unpack
+from ..journal.refs import FACT_REF
 from ..journal.visibility import Visibility
 from ..message import Message
 from ..tokens import chars_within
 
 # Under the size at which Hermes swaps a tool result for a preview, at its smallest window.
 PAGE_TOKENS = 8_000
-_FACT_REF = re.compile(r"(memory|note)(\d{1,18})-[0-9a-f]{4}")
 
 
 def expand(visibility: Visibility, ref: str) -> str:
-    if fact := _FACT_REF.fullmatch(ref):
+    if fact := FACT_REF.fullmatch(ref):
         kind: Kind = "memory" if fact[1] == "memory" else "note"
         holder = visibility.scope if kind == "memory" else visibility.conversation
         active = Facts(visibility.journal, kind, holder).active()

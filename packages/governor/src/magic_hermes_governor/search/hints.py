@@ -17,6 +17,7 @@ from ..journal.index import UNSPACED
 from ..journal.tables import read_message
 from ..journal.visibility import Visibility
 from ..redaction import mask
+from ..text import one_line
 from .candidates import Candidate, matches
 from .english import FILLER
 from .excerpt import Excerpts
@@ -171,7 +172,5 @@ def _hint(ref: str, source: str, text: str, held: Sequence[Postings]) -> Hint:
 
 
 def _line(text: str, chars: int) -> str:
-    # Masked before it is cut: half a key is not recognisable.
-    line = " ".join(mask(text[: _SCANNED_CHARS * 4]).split())
-    line = re.sub(r"<(?=/?\s*recalled)", "‹", line, flags=re.IGNORECASE)
-    return line if len(line) <= chars else f"{line[:chars]}…"
+    masked = mask(text[: _SCANNED_CHARS * 4])
+    return one_line(re.sub(r"<(?=/?\s*recalled)", "‹", masked, flags=re.IGNORECASE), chars)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..conversation.backend import ToolError
+from ..errors import ToolError
 
 
 class Arguments:

@@ -7,8 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-
-import magic_hermes
+from importlib.metadata import version
 
 from .commands import COMMANDS
 
@@ -41,9 +40,7 @@ def build_parser(only: Sequence[str] | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=PROGRAM, description="One Hermes conversation that never fills up and never forgets."
     )
-    parser.add_argument(
-        "--version", action="version", version=f"{PROGRAM} {magic_hermes.__version__}"
-    )
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {version(PROGRAM)}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, (target, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -11,15 +11,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
-from magic_hermes_governor.errors import JournalError, NotFound
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.tables import conversation_of
-from magic_hermes_governor.memory.scope import Scope, resolve_scope
-from magic_hermes_governor.transfer.deletions import without_deleted
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.errors import JournalError, NotFound, ToolError
+from magic_hermes_governor.journal import Journal, conversation_of, latest_conversations
+from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.text import printable
+from magic_hermes_governor.transfer import without_deleted
+from magic_hermes_store import StoreError
 
 from ..profile.config_file import read_config
 from ..profile.errors import SetupError
-from ..profile.home import find_home
+from ..profile.home import find_home, journal_path
+from ..profile.profile import Profile
 from ..profile.settings import Settings
 
 
@@ -27,26 +30,38 @@ class CommandError(Exception):
     """Ends a command with this one line on standard error, and exit code 1."""
 
 
+_EXPLAINED = (
+    CommandError,
+    SetupError,
+    JournalError,
+    NotFound,
+    ToolError,
+    StoreError,
+    bridge.BridgeError,
+)
+
+
 class Context:
     """Nothing is opened before it is asked for, and only `writable_journal` writes."""
 
     def __init__(self, home: Path, *, as_json: bool = False) -> None:
         self.home = home
-        self.journal_path = home / "magic-hermes" / "journal.db"
+        self.journal_path = journal_path(home)
         self.as_json = as_json
         self.cleanup = ExitStack()
 
     @cached_property
+    def profile(self) -> Profile:
+        return Profile(self.home, Settings.from_config(read_config(self.home)), self.warn)
+
+    @property
     def settings(self) -> Settings:
-        settings = Settings.from_config(read_config(self.home))
-        for problem in settings.problems:
-            self.warn(problem)
-        return settings
+        return self.profile.settings
 
     @cached_property
     def scope(self) -> Scope:
         """That of a conversation started in the current directory."""
-        return resolve_scope(self.home, Path.cwd(), explicit=self.settings.scope)
+        return self.profile.scope(Path.cwd())
 
     @cached_property
     def journal(self) -> Journal:
@@ -64,10 +79,10 @@ class Context:
             if found := session.isprintable() and conversation_of(self.journal, session):
                 return found
             raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
-        latest = self.journal.query("SELECT id FROM conversations ORDER BY updated DESC LIMIT 1")
+        latest = latest_conversations(self.journal, 1)
         if not latest:
             raise CommandError(f"there is no conversation in {self.journal_path} yet")
-        return str(latest[0][0])
+        return latest[0].id
 
     def show(self, result: object, lines: Iterable[str]) -> None:
         """The result as JSON if that was asked for, else the lines."""
@@ -97,13 +112,8 @@ def attach(parser: argparse.ArgumentParser, command: Command) -> None:
 
 def print_safely(text: str, stream: TextIO) -> None:
     """Stored text must not steer the terminal, nor fail on its encoding."""
-    text = "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in text.replace("\r\n", "\n"))
     encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
-
-
-def _is_harmless(character: str) -> bool:
-    return character in "\n\t" or " " <= character <= "~" or character >= "\xa0"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def _run(command: Command, arguments: argparse.Namespace) -> int:
@@ -115,7 +125,7 @@ def _run(command: Command, arguments: argparse.Namespace) -> int:
         raise
     except OSError as error:
         problem = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
-    except (CommandError, SetupError, JournalError, NotFound) as error:
+    except _EXPLAINED as error:
         problem = str(error)
     print_safely(f"error: {' '.join(problem.splitlines())}", sys.stderr)
     return 1

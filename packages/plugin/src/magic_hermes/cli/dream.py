@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
-from importlib.util import find_spec
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext
-from magic_hermes_governor.fitting.governor import Governor
-from magic_hermes_governor.journal.transcript import Transcript
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.fitting import Governor
+from magic_hermes_governor.journal import Transcript
 
-from ..hermes.fail_open import describe
+from ..hermes.standalone import load_hermes
 from ..magic_context.callbacks import UpstreamCallbacks
 from ..magic_context.dream import DreamReport, dream
 from .context import CommandError, Context, attach, print_safely
 
 _BUSY = 75  # EX_TEMPFAIL
-_ROUTE = ("provider", "api_mode", "base_url", "api_key")
 _COUNTS = ("input", "output", "cache_read", "cache_write")
 
 
@@ -45,14 +41,18 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
         if DreamReport(text).was_refused and "…" in text:  # the opening, not the report
             _progress(text)
 
-    model = _configured_model(context)
+    runner, model = load_hermes(context.home, context.settings, "dream")
     transcript = Transcript(context.journal, "magic-hermes")
-    binding = ConversationContext(
-        transcript, Governor(transcript, ""), context.scope, _progress, log, model, context.settings
+    conversation = ConversationContext(
+        transcript, Governor(transcript, ""), context.scope, _progress, log, model
     )
     try:
         report = dream(
-            bridge.find_runtime(), binding, UpstreamCallbacks(binding), arguments.task, announce
+            bridge.find_runtime(),
+            conversation,
+            UpstreamCallbacks(conversation, runner),
+            arguments.task,
+            announce,
         )
     except bridge.BridgeError as error:
         raise CommandError(str(error)) from error
@@ -61,28 +61,6 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
     usage = {name: sum(child[name] for child in children) for name in _COUNTS}
     context.show({**report.outcomes, "usage": usage, "report": report.text}, [report.text])
     return 1 if report.outcomes["failed"] else _BUSY if report.outcomes["busy"] else 0
-
-
-def _configured_model(context: Context) -> Model:
-    """The one that a new conversation of this profile would get."""
-    if find_spec("run_agent") is None:
-        raise CommandError("Hermes is not installed beside this program; use `hermes magic dream`")
-    os.environ["HERMES_HOME"] = str(context.home)  # Hermes reads it as it is imported
-    from hermes_cli.config import load_config
-    from hermes_cli.env_loader import load_hermes_dotenv
-    from hermes_cli.runtime_provider import resolve_runtime_provider
-
-    load_hermes_dotenv(hermes_home=context.home)
-    section = load_config().get("model") or {}
-    name = section if isinstance(section, str) else section.get("default") or section.get("model")
-    try:
-        route = resolve_runtime_provider(target_model=name or None)
-    except Exception as error:  # whatever a provider's sign-in raises
-        raise CommandError(
-            f"Hermes has no model ({describe(error)}); run `hermes model`"
-        ) from error
-    fields: dict[str, Any] = {key: route.get(key) or "" for key in _ROUTE}
-    return Model(name or route.get("model") or "", **fields)
 
 
 def _progress(text: str) -> None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 
-from magic_hermes_governor.journal import archive
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.transfer.export_format import Memories, conversation_line, memories_line
+from magic_hermes_governor.journal import Journal, archive
+from magic_hermes_governor.transfer import Memories, conversation_line, memories_line
 
 from .context import Context, attach
 from .output_file import write_output
@@ -24,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(context: Context, arguments: argparse.Namespace) -> None:
     journal = context.journal
-    journal.query("BEGIN")  # one moment of a journal that Hermes may be writing
+    journal.freeze()
     if arguments.session is None:
         conversations, scopes = (
             archive.conversations(journal),

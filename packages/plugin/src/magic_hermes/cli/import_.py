@@ -9,13 +9,18 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from magic_hermes_governor.transfer import documents
-from magic_hermes_governor.transfer.deletions import deleted_in_hermes
-from magic_hermes_governor.transfer.errors import InvalidImport
-from magic_hermes_governor.transfer.files import read_contents
-from magic_hermes_governor.transfer.importer import Importer, ImportResult
-from magic_hermes_governor.transfer.placement import place
-from magic_hermes_governor.transfer.readers.hermes import open_state_db
+from magic_hermes_governor.transfer import (
+    MAX_FILE_BYTES,
+    TOO_LARGE,
+    Importer,
+    ImportResult,
+    InvalidImport,
+    deleted_in_hermes,
+    open_state_db,
+    place,
+    read_contents,
+    read_text,
+)
 
 from .context import CommandError, Context, attach
 from .wording import counted
@@ -79,11 +84,11 @@ def _is_database(path: Path) -> bool:
 
 def _read(path: Path) -> str:
     if str(path) == "-":
-        return documents.read_text(sys.stdin.buffer)
-    if path.stat().st_size > documents.MAX_FILE_BYTES:
-        raise InvalidImport(documents.TOO_LARGE)
+        return read_text(sys.stdin.buffer)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InvalidImport(TOO_LARGE)
     with path.open("rb") as file:
-        return documents.read_text(file)
+        return read_text(file)
 
 
 def _describe(result: ImportResult) -> str:

@@ -6,17 +6,16 @@ import argparse
 import re
 from typing import Any
 
-from magic_hermes_governor.conversation.status import timestamp
-from magic_hermes_governor.journal.facts import Fact
+from magic_hermes_governor.conversation import timestamp
+from magic_hermes_governor.journal import FACT_REF, Fact
+from magic_hermes_governor.memory import CATEGORIES, MAX_FACT_CHARS, JournalMemories
 from magic_hermes_governor.redaction import mask
-from magic_hermes_governor.tools.memories import MAX_FACT_CHARS
-from magic_hermes_governor.tools.schemas import CATEGORIES
+from magic_hermes_governor.text import storable
 
-from ..profile.memories import JournalMemories, open_shelf
 from .context import CommandError, Context, attach
-from .options import add_user, scope_of, storable
+from .options import add_user, scope_of
 
-_MEMORY_NAME = re.compile(r"#?(\d{1,15})|memory(\d{1,15})-[0-9a-f]{4}")
+_MEMORY_NAME = re.compile(rf"#?(\d{{1,15}})|(?=memory){FACT_REF.pattern}")
 
 
 def configure_remember(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +50,9 @@ def _remember(context: Context, arguments: argparse.Namespace) -> None:
     if len(typed) > MAX_FACT_CHARS:
         raise CommandError(f"a memory holds at most {MAX_FACT_CHARS:,} characters; split it")
     scope = scope_of(context, arguments)
-    saved = open_shelf(context, scope).remember(mask(typed), arguments.category)
+    saved = context.profile.memories(scope, lambda: context.writable_journal).write(
+        mask(typed), arguments.category
+    )
     if mask(typed) != typed:
         context.warn("what looked like a credential was masked")
     context.show(_as_json(saved, scope.key), [f"Remembered in {scope.key}:", _line(saved)])
@@ -61,21 +62,23 @@ def _forget(context: Context, arguments: argparse.Namespace) -> None:
     if not (named := _MEMORY_NAME.fullmatch(arguments.id.strip())):
         raise CommandError(f"{arguments.id!r} is not a memory's number or ref")
     scope = scope_of(context, arguments)
-    shelf = open_shelf(context, scope)
-    meant = (m for m in shelf.memories() if m.ref == named[0] or m.id == int(named[1] or 0))
+    active = context.profile.memories(scope, lambda: context.journal).active()
+    meant = (m for m in active if m.ref == named[0] or m.id == int(named[1] or 0))
     if (memory := next(meant, None)) is None:
         raise CommandError(
             f"there is no memory {named[0]} in {scope.key}; see `magic-hermes memories`"
         )
-    shelf.forget(memory)
-    if not isinstance(shelf, JournalMemories):  # or it would return with the embedded backend
-        JournalMemories(context, scope).forget(memory)
+    context.profile.memories(scope, lambda: context.writable_journal).retire([memory.id])
+    # The journal's copy has another number, and would return with the embedded backend.
+    copies = JournalMemories(context.journal, scope.key).active()
+    if same := [copy.id for copy in copies if copy.content == memory.content]:
+        JournalMemories(context.writable_journal, scope.key).retire(same)
     context.show(_as_json(memory, scope.key), [f"Forgotten in {scope.key}:", _line(memory)])
 
 
 def _memories(context: Context, arguments: argparse.Namespace) -> None:
     scope = scope_of(context, arguments)
-    memories = sorted(open_shelf(context, scope).memories())
+    memories = sorted(context.profile.memories(scope, lambda: context.journal).active())
     lines = [_line(memory) for memory in memories] or [f"No memories in {scope.key}."]
     context.show([_as_json(memory, scope.key) for memory in memories], lines)
 

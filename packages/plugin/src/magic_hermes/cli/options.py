@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from magic_hermes_governor.memory.scope import Scope, resolve_scope
+from magic_hermes_governor.memory import Scope
 
 from .context import Context
 
@@ -24,8 +24,7 @@ def add_user(parser: argparse.ArgumentParser) -> None:
 
 def scope_of(context: Context, arguments: argparse.Namespace) -> Scope:
     """That of a conversation which this user starts in the current directory."""
-    explicit = context.settings.scope
-    scope = resolve_scope(context.home, Path.cwd(), explicit=explicit, user=arguments.user)
+    scope = context.profile.scope(Path.cwd(), arguments.user)
     if scope.problem:
         context.warn(scope.problem)
     return scope
@@ -35,11 +34,6 @@ def count(typed: str) -> int:
     if not typed.strip().isdecimal() or not int(typed):
         raise argparse.ArgumentTypeError(f"{typed!r} is not a whole number from 1 up")
     return min(int(typed), _LARGEST_LIMIT)
-
-
-def storable(typed: str) -> str:
-    """Bytes that are not UTF-8 reach us as lone surrogates, which SQLite refuses."""
-    return typed.encode("utf-8", "replace").decode()
 
 
 def _gateway_user(typed: str) -> str:

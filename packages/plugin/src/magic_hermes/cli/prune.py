@@ -9,12 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.journal import pruning
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.pruning import Summary
-from magic_hermes_governor.journal.tables import conversation_of
-from magic_hermes_governor.transfer.deletions import deleted_in_hermes
-from magic_hermes_governor.transfer.importer import EARLIER
+from magic_hermes_governor.journal import Journal, Summary, conversation_of, pruning
+from magic_hermes_governor.transfer import EARLIER, deleted_in_hermes
 
 from .context import CommandError, Context, attach
 from .wording import counted

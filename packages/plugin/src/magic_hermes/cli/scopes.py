@@ -6,7 +6,7 @@ import argparse
 from contextlib import suppress
 from pathlib import Path
 
-from magic_hermes_governor.memory.scope import (
+from magic_hermes_governor.memory import (
     BindingError,
     binding_path,
     find_work_tree,

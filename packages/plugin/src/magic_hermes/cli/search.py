@@ -9,18 +9,25 @@ from contextlib import closing, suppress
 from typing import Any
 
 from magic_hermes_governor.errors import NotFound
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.facts import Fact, Facts
-from magic_hermes_governor.journal.visibility import Visibility
+from magic_hermes_governor.journal import (
+    FACT_REF,
+    MESSAGE_REF,
+    Fact,
+    Facts,
+    Journal,
+    Visibility,
+    conversations_holding,
+    holders_of_fact,
+)
 from magic_hermes_governor.redaction import mask
-from magic_hermes_governor.search.expand import expand
-from magic_hermes_governor.search.results import Hit, search
+from magic_hermes_governor.search import Hit, expand, search
+from magic_hermes_governor.text import storable
 
-from ..profile.memories import MagicContextMemories, explained, find_runtime, store_of
+from ..magic_context.memories import as_fact, store_of
 from .context import CommandError, Context, attach
-from .options import add_user, count, scope_of, storable
+from .options import add_user, count, scope_of
 
-_REF = re.compile(r"m[0-9a-f]{12}|(memory|note)(\d{1,15})-[0-9a-f]{4}")
+_REF = re.compile(f"{MESSAGE_REF.pattern}|{FACT_REF.pattern}")
 
 
 def configure_search(parser: argparse.ArgumentParser) -> None:
@@ -55,11 +62,12 @@ def _search_scope(
 ) -> tuple[list[Hit], str]:
     scope, limit = scope_of(context, arguments), arguments.limit
     visibility = Visibility(context.journal, scope.key, owner=arguments.user)
-    if (runtime := find_runtime(context)) is None:
+    if context.profile.runtime is None:
         return search(visibility, query, limit=limit), scope.key
     messages = search(visibility, query, limit=limit, sources=("message",))
     room = max(limit - len(messages), limit // 3, 1)
-    memories = _search_among(MagicContextMemories(runtime, scope).memories(), query, room)
+    store = context.profile.memories(scope, lambda: context.journal)
+    memories = _search_among(store.active(), query, room)
     return (memories + messages)[:limit], scope.key
 
 
@@ -93,9 +101,9 @@ def _expand(context: Context, arguments: argparse.Namespace) -> None:
     if not (ref := _REF.fullmatch(arguments.ref.strip(" []"))):
         raise CommandError(f"{arguments.ref!r} is not a ref; `magic-hermes search` prints them")
     text = _from_journal(context.journal, ref)
-    if text is None and ref[1] == "memory" and (runtime := find_runtime(context)):
-        with explained():
-            memory = store_of(runtime).memory(int(ref[2]))
+    if text is None and ref["kind"] == "memory" and (runtime := context.profile.runtime):
+        stored = store_of(runtime).memory(int(ref["id"]))
+        memory = stored and as_fact("memory", stored)
         text = mask(memory.content) if memory and memory.ref == ref[0] else None
     if text is None:
         raise CommandError(f"{ref[0]} was removed, or belongs to another profile")
@@ -104,14 +112,12 @@ def _expand(context: Context, arguments: argparse.Namespace) -> None:
 
 def _from_journal(journal: Journal, ref: re.Match[str]) -> str | None:
     """A citation holds in any folder: whoever has the shell can read the whole journal anyway."""
-    if ref[1]:
-        holders = journal.query("SELECT holder FROM facts WHERE id = ?", [int(ref[2])])
-    else:
-        holders = journal.query(
-            "SELECT b.conversation FROM messages JOIN branches b ON message = id WHERE ref = ?",
-            [ref[0]],
-        )
-    for (holder,) in holders:
+    holders = (
+        holders_of_fact(journal, int(ref["id"]))
+        if ref["kind"]
+        else conversations_holding(journal, ref[0])
+    )
+    for holder in holders:
         with suppress(NotFound):
             return expand(Visibility(journal, holder, holder), ref[0])
     return None

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections.abc import Iterator
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.status import (
+from magic_hermes_governor.conversation import (
     Json,
     dated,
     describe_fold,
@@ -15,26 +14,24 @@ from magic_hermes_governor.conversation.status import (
     status_of,
     timestamp,
 )
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.records import unpack
-from magic_hermes_governor.journal.tables import read_events
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.journal import (
+    Transcript,
+    conversation_info,
+    first_prompt,
+    latest_conversations,
+    read_events,
+)
 from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.text import one_line
 from magic_hermes_store import StoreError
 
+from ..magic_context.entries import summarised_count
+from ..magic_context.memories import store_of
 from ..magic_context.session import upstream_session_id
-from ..profile.memories import find_runtime, store_of
 from .context import Context, attach
 from .options import count
 
 _TITLE_CHARS = 60
-_LAST_MESSAGE = "FROM branches WHERE conversation = c.id ORDER BY ordinal DESC LIMIT 1"
-_CONVERSATIONS = f"""
-    SELECT c.id, owner, created, updated, (SELECT ordinal {_LAST_MESSAGE}),
-        (SELECT scope FROM messages WHERE id = (SELECT message {_LAST_MESSAGE})),
-        (SELECT value FROM state WHERE conversation = c.id AND name = 'delegated by') AS parent
-    FROM conversations c
-"""
 
 
 def configure_status(parser: argparse.ArgumentParser) -> None:
@@ -58,9 +55,9 @@ def _add_session(parser: argparse.ArgumentParser) -> None:
 
 
 def _status(context: Context, arguments: argparse.Namespace) -> None:
-    runtime, conversation = find_runtime(context), _chosen(context, arguments.session)
-    described = context.journal.query(f"{_CONVERSATIONS} WHERE c.id = ?", [conversation])
-    scope = described[0][5] if described and described[0][5] else context.scope.key
+    runtime, conversation = context.profile.runtime, _chosen(context, arguments.session)
+    info = conversation_info(context.journal, conversation)
+    scope = info.scope if info and info.scope else context.scope.key
     transcript = Transcript(context.journal, conversation, scope=scope)
     status = status_of(transcript, "magic-context" if runtime else "embedded")
     if runtime:
@@ -77,7 +74,7 @@ def _add_historian(status: Json, transcript: Transcript, runtime: bridge.Runtime
     seen = store_of(runtime).historian(session)
     status["historian"] = {
         "summaries": seen.summaries,
-        "backlog": len(transcript.entries) - seen.covers(transcript.entries),
+        "backlog": len(transcript.entries) - summarised_count(seen, transcript.entries),
         "running": seen.running,
         "failures": seen.failures,
     }
@@ -87,40 +84,29 @@ def _add_historian(status: Json, transcript: Transcript, runtime: bridge.Runtime
 
 
 def _sessions(context: Context, arguments: argparse.Namespace) -> None:
-    rows = context.journal.query(
-        f"{_CONVERSATIONS} ORDER BY updated DESC LIMIT ?", [arguments.limit]
-    )
     sessions = [
         {
-            "session": name,
-            "scope": scope or "",
-            "user": owner or None,
-            "delegated_by": json.loads(parent or "null"),
-            "messages": messages or 0,
-            "created": timestamp(created),
-            "updated": timestamp(updated),
-            "title": _title(context.journal, name),
+            "session": each.id,
+            "scope": each.scope,
+            "user": each.owner or None,
+            "delegated_by": each.delegated_by,
+            "messages": each.messages,
+            "created": timestamp(each.created),
+            "updated": timestamp(each.updated),
+            "title": one_line(mask(first_prompt(context.journal, each.id)[:10_000]), _TITLE_CHARS),
         }
-        for name, owner, created, updated, messages, scope, parent in rows
+        for each in latest_conversations(context.journal, arguments.limit)
     ]
     context.show(sessions, map(_session_lines, sessions) if sessions else ["No conversation yet."])
-
-
-def _title(journal: Journal, conversation: str) -> str:
-    first = journal.query(
-        "SELECT body FROM branches b JOIN messages ON id = message"
-        " WHERE b.conversation = ? AND role = 'user' ORDER BY ordinal LIMIT 1",
-        [conversation],
-    )
-    line = " ".join(mask(unpack(first[0][0]).text[:10_000]).split()) if first else ""
-    return line if len(line) <= _TITLE_CHARS else f"{line[:_TITLE_CHARS]}…"
 
 
 def _session_lines(session: Json) -> str:
     fields = [session["session"], session["updated"], f"{session['messages']:,} messages"]
     fields.append(session["scope"])
-    fields += [f"user {session['user']}"] * bool(session["user"])
-    fields += [f"delegated by {session['delegated_by']}"] * bool(session["delegated_by"])
+    if session["user"]:
+        fields.append(f"user {session['user']}")
+    if session["delegated_by"]:
+        fields.append(f"delegated by {session['delegated_by']}")
     return f"{'  '.join(fields)}\n    {session['title']}"
 
 
@@ -149,7 +135,5 @@ def _chosen(context: Context, session: str | None) -> str:
     """By default the latest that someone took part in. Empty if there is none."""
     if session is not None:
         return context.conversation(session)
-    latest = context.journal.query(
-        f"{_CONVERSATIONS} WHERE parent IS NULL ORDER BY updated DESC LIMIT 1"
-    )
-    return str(latest[0][0]) if latest else ""
+    latest = latest_conversations(context.journal, 1, with_delegated=False)
+    return latest[0].id if latest else ""

@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
-from magic_hermes_governor.journal.database import SCHEMA_VERSION
+from magic_hermes_governor.journal import SCHEMA_VERSION
 from magic_hermes_store import StoreError, check_integrity
 
+from ..profile.home import journal_path
 from .environment import Environment
 from .results import CheckResult, Rows, Status, database_size, size
 from .runner import out_of_time
@@ -25,7 +26,7 @@ _STATE_FILES = (
 
 
 def check_journal(environment: Environment) -> Rows:
-    path = environment.home / "magic-hermes" / "journal.db"
+    path = journal_path(environment.home)
     if not path.exists():
         yield CheckResult(
             "journal", "INFO", f"There is no journal yet; the first turn makes {path}"

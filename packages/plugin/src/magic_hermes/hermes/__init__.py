@@ -1,1 +1,1 @@
-"""All that depends on the Hermes release or the wire format. Past here there is one model."""
+"""The only code that imports Hermes: its hooks, its middleware and its agents."""

@@ -7,8 +7,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
+from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.model import Model, Usage
 
 HISTORIAN_TASK = "mc_historian"
@@ -20,12 +21,6 @@ class Cancelled(Exception):
     """Whoever asked for the call has given up on it."""
 
 
-class Completion(NamedTuple):
-    text: str
-    truncated: bool
-    usage: Usage
-
-
 def complete(
     conversation: Model,
     wanted: str | None,
@@ -33,7 +28,6 @@ def complete(
     cancelled: threading.Event,
     **options: Any,
 ) -> Completion:
-    """Ask `wanted`, a `provider/model`; by default the task's route, else the conversation's."""
     from agent.auxiliary_client import async_call_llm
 
     call = async_call_llm(

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from agent.context_engine import ContextEngine
 
+from magic_hermes_governor.errors import describe
+from magic_hermes_governor.fail_open import failing_open
 from magic_hermes_governor.model import Model, Usage
 
 from . import internals, sessions, slash
-from .agents import registry as children
-from .fail_open import describe, failing_open
+from .agents import registry
 
 if TYPE_CHECKING:
     from .session import AgentSession
@@ -30,13 +31,11 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         return "magic-context"
 
     @cached_property
-    def _seat(self) -> AgentSession:
-        from .session import AgentSession
-
-        return AgentSession()
+    def _session(self) -> AgentSession:
+        return sessions.new()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> ContextEngine:
-        return children.being_built.get() or type(self)()
+        return registry.being_built.get() or type(self)()
 
     def update_model(
         self,
@@ -51,46 +50,41 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         self.context_length = context_length
         self.threshold_tokens = int(context_length * self.threshold_percent)
         with failing_open("switching model"):
-            self._seat.model = Model(model, context_length, provider, api_mode, base_url, api_key)
+            self._session.model = Model(
+                model, context_length, provider, api_mode, base_url, api_key
+            )
 
     def bind_session_state(self, session_db: Any = None, session_id: str = "", **_: Any) -> None:
         """Undocumented, and the only word that the engine gets of `/branch` and `/resume`."""
         with failing_open("binding a session"):
-            self._seat.bind(session_id, session_db, internals.calling_agent(self))
+            self._session.bind(session_id, session_db, internals.calling_agent(self))
+            sessions.remember(self._session)
 
     def on_session_start(self, session_id: str, **details: Any) -> None:
         with failing_open("starting a session"):
-            seat = self._seat
-            seat.platform = details.get("platform") or seat.platform
-            seat.gateway_key = details.get("conversation_id") or seat.gateway_key
+            session = self._session
+            session.platform = details.get("platform") or session.platform
+            session.gateway_key = details.get("conversation_id") or session.gateway_key
             old_session = details.get("old_session_id")
             if details.get("boundary_reason") == "compression" and old_session != session_id:
-                seat.rotate(old_session or seat.session, session_id)
-            seat.bind(session_id, None, None)
+                session.rotate(old_session or session.id, session_id)
+            session.bind(session_id, None, None)
+            sessions.remember(session)
 
     def on_session_end(self, session_id: str, messages: Messages | None = None, **_: Any) -> None:
         """Not the end of anything, but the last sight of a turn that was interrupted."""
         with failing_open("recording a session"):
-            if (
-                messages
-                and session_id == self._seat.session
-                and not internals.is_background_review()
-            ):
-                self._seat.record_interrupted_turn(messages)
+            if messages and session_id == self._session.id and sessions.writable(self._session):
+                self._session.record_interrupted_turn(messages)
 
     def select_context(
         self, request_messages: Messages, *, conversation_messages: Messages | None = None, **_: Any
     ) -> Messages | None:
-        from .requests import select
-
         with failing_open("selecting context"):
-            self._seat.selected = None
-            if (
-                conversation_messages
-                and self._seat.session
-                and not internals.is_background_review()
-            ):
-                return select(self._seat, request_messages, conversation_messages)
+            self._session.requests.forget_selection()
+            if conversation_messages and (session := sessions.writable(self._session)):
+                sessions.remember(session)
+                return session.requests.select(request_messages, conversation_messages)
         return None
 
     def update_from_response(self, usage: Mapping[str, Any], **_: Any) -> None:
@@ -99,27 +93,25 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
             self.last_prompt_tokens = self.last_real_prompt_tokens = used.prompt
             self.last_completion_tokens = used.output
             self.last_total_tokens = used.prompt + used.output
-            if self._seat.session and not internals.is_background_review():
-                self._seat.using(lambda conversation: conversation.observe_response(used))
+            if session := sessions.writable(self._session):
+                session.conversation.observe_response(used)
 
     def on_turn_complete(self, messages: Messages, usage: Any = None, **_: Any) -> None:
         with failing_open("recording a turn"):
-            if self._seat.session and not internals.is_background_review():
-                self._seat.close_turn(messages)
+            if session := sessions.writable(self._session):
+                session.close_turn(messages)
 
     def should_compress(self, prompt_tokens: int | None = None, **_: Any) -> bool:
         """Never for pressure, which Hermes judges from a transcript that is not what we send."""
-        from . import compression
-
         with failing_open("weighing compression"):
-            if self._seat.session and not internals.is_background_review():
-                return self._seat.using(compression.is_due)
+            if session := sessions.writable(self._session):
+                return session.should_compress()
         return False
 
     def should_defer_preflight_to_real_usage(self, rough_tokens: int = 0, **_: Any) -> bool:
         """Asked before each request, which marks this as the agent that is speaking."""
         with failing_open("noting the agent"):
-            sessions.remember(self._seat)
+            sessions.remember(self._session)
         return not self.should_compress()
 
     def compress(
@@ -131,25 +123,27 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         **_: Any,
     ) -> Messages:
         """Return a tail of the same messages. What this returns is stored, so it never renders."""
-        from . import compression
-
         with failing_open("compressing"):
-            if self._seat.session and not internals.is_background_review():
-                return messages[compression.compress(self._seat, messages, force=force) :]
+            if session := sessions.writable(self._session):
+                return messages[session.compress(messages, force=force) :]
         return messages
 
     def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:
         with failing_open("listing tools"):
-            backends = self._seat.profile.backends
+            backends = self._session.profile.conversations.backends
             slash.offer(backends.commands())
-            return backends.tool_schemas(self._seat.scope())
+            return backends.tool_schemas(self._session.scope())
         return []
 
     def handle_tool_call(self, name: str, args: Any, **details: Any) -> str:
         try:
-            return self._seat.call_tool(name, args, details.get("messages") or ())
+            history = details.get("messages") if sessions.writable(self._session) else None
+            return self._session.call_tool(name, args, history)
         except Exception as error:  # noqa: BLE001  (explicit work fails visibly)
             return json.dumps({"error": f"{name}: {describe(error)}"}, ensure_ascii=False)
 
     def get_status(self) -> dict[str, Any]:
-        return {**super().get_status(), "backend": self._seat.profile.backends.name}
+        return {
+            **super().get_status(),
+            "backend": self._session.profile.conversations.backends.name,
+        }

@@ -7,14 +7,13 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from agent.context_engine import ContextEngine
+from magic_hermes_governor.fail_open import failing_open, logger
 
-from . import internals, sessions
-from .fail_open import failing_open, logger
+from . import compat, sessions
 from .tags import strip_tags
 
 if TYPE_CHECKING:
-    from magic_hermes_governor.journal.transcript import Transcript
+    from magic_hermes_governor.journal import Transcript
 
 
 def register(ctx: Any) -> None:
@@ -22,7 +21,7 @@ def register(ctx: Any) -> None:
     ctx.register_hook("post_api_request", on_reply)
     ctx.register_hook("subagent_start", on_delegation)
     logger.addFilter(_mask_credentials)
-    if not hasattr(ContextEngine, "on_turn_complete"):
+    if not compat.HAS_TURN_COMPLETE:
         ctx.register_hook("post_llm_call", on_turn_end)
 
 
@@ -34,28 +33,22 @@ def on_turn_start(
     **_: Any,
 ) -> None:
     with failing_open("opening a turn"):
-        if (
-            seat := sessions.for_session(session_id, model)
-        ) and not internals.is_background_review():
-            seat.open_turn(conversation_history, sender_id)
+        if session := sessions.writable(sessions.find(session_id, model)):
+            sessions.remember(session)
+            session.open_turn(conversation_history, sender_id)
 
 
 def on_turn_end(
     session_id: str = "", model: str = "", conversation_history: Any = (), **_: Any
 ) -> None:
     with failing_open("recording a turn"):
-        if (
-            seat := sessions.for_session(session_id, model)
-        ) and not internals.is_background_review():
-            seat.close_turn(conversation_history)
+        if session := sessions.writable(sessions.find(session_id, model)):
+            session.close_turn(conversation_history)
 
 
 def on_delegation(parent_session_id: str = "", child_session_id: str = "", **_: Any) -> None:
     with failing_open("following a delegated task"):
-        parent, child = (
-            sessions.for_session(parent_session_id),
-            sessions.for_session(child_session_id),
-        )
+        parent, child = sessions.find(parent_session_id), sessions.find(child_session_id)
         if parent and child and child is not parent:
             child.inherit_from(parent)
 
@@ -63,10 +56,10 @@ def on_delegation(parent_session_id: str = "", child_session_id: str = "", **_: 
 def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> None:
     """This is the very object that Hermes goes on to show and store."""
     with failing_open("cleaning a reply"):
-        if seat := sessions.for_session(session_id):
+        if session := sessions.find(session_id):
             _strip_tags_from(assistant_message)
             if calls := assistant_message.tool_calls:
-                seat.using(lambda conversation: _make_ids_unique(calls, conversation.transcript))
+                _make_ids_unique(calls, session.conversation.transcript)
 
 
 def _strip_tags_from(reply: Any) -> None:
@@ -79,7 +72,7 @@ def _strip_tags_from(reply: Any) -> None:
 
 def _make_ids_unique(calls: Sequence[Any], transcript: Transcript) -> None:
     """Some servers number calls afresh in each reply. Hermes would leave such a call unsent."""
-    from magic_hermes_governor.journal.records import result_fingerprint
+    from magic_hermes_governor.journal import result_fingerprint
 
     taken = {entry.fingerprint for entry in transcript.entries}
     for call in filter(lambda call: call.id, calls):

@@ -6,7 +6,6 @@ import sys
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +47,6 @@ def working_directory() -> Path:
         return Path(resolve_agent_cwd())
     except OSError:  # it was deleted
         return Path.home()
-
-
-def forget_file_reads(task_id: str) -> None:
-    """Hermes answers a repeated read with "unchanged", assuming that the first is still in view."""
-    for name in ("tools.file_tools_read_tracking", "tools.file_tools"):
-        with suppress(ImportError, AttributeError):
-            import_module(name).reset_file_dedup(task_id)
-            return
 
 
 def parent_session(session_db: Any, session: str) -> str:
@@ -118,24 +109,3 @@ class _TagScrubber:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inner, name)
-
-
-def stated_overflow(error: BaseException) -> tuple[bool, int | None]:
-    """Whether the provider itself said that the request was too large, and the window it named."""
-    from agent.error_classifier import classify_api_error
-    from agent.model_metadata import parse_context_limit_from_error
-
-    # With no sizes to go by, the classifier believes only the provider's words.
-    reason = classify_api_error(error).reason.value
-    overflowed = reason in ("context_overflow", "payload_too_large")
-    return overflowed, parse_context_limit_from_error(str(error)) if overflowed else None
-
-
-def mistaken_for_overflow(error: BaseException, messages: int, tokens: int, window: int) -> bool:
-    """Hermes blames a dropped connection on size whenever its own transcript is long."""
-    from agent.error_classifier import classify_api_error
-
-    guess = classify_api_error(
-        error, approx_tokens=tokens, context_length=window, num_messages=messages
-    )
-    return bool(guess.reason.value == "context_overflow")

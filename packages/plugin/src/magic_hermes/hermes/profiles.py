@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING
 
 from hermes_cli.config import load_config
 from hermes_constants import get_hermes_home
 
-if TYPE_CHECKING:
-    from ..profile.profile import Profile
+from ..profile.profile import LiveProfile
+from ..profile.settings import Settings
+from .agents.runner import HermesRunner
 
 _lock = threading.Lock()
-_profiles: dict[str, Profile] = {}
+_profiles: dict[str, LiveProfile] = {}
 
 
-def current() -> Profile:
-    from ..profile.profile import Profile
-
+def current() -> LiveProfile:
     home = get_hermes_home()
     with _lock:
         if str(home) not in _profiles:
-            _profiles[str(home)] = Profile(home, load_config)
+            settings = Settings.from_config(load_config())
+            _profiles[str(home)] = LiveProfile(home, settings, HermesRunner(settings))
         return _profiles[str(home)]

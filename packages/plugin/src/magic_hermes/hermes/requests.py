@@ -1,124 +1,153 @@
-"""Rewrite one request, at whichever seam the host offers."""
+"""Rewrite one agent's requests, at whichever seam the host offers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
+from typing import Any, Protocol
 
-from agent.context_engine import ContextEngine
-
-from magic_hermes_governor.conversation.backend import RenderInput
-from magic_hermes_governor.conversation.conversation import Conversation, PreparedRequest
+from magic_hermes_governor.conversation import (
+    Conversation,
+    PreparedRequest,
+    UnrecordedConversation,
+    with_history,
+    with_room_for_reply,
+)
 from magic_hermes_governor.errors import OverBudget
-from magic_hermes_governor.fitting.budget import Budget
-from magic_hermes_governor.fitting.governor import Draft, Fitted, Governor
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.records import fingerprint
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.fail_open import failing_open
+from magic_hermes_governor.fitting import Budget
+from magic_hermes_governor.journal import fingerprint
 from magic_hermes_governor.message import Item, Message
-from magic_hermes_governor.providers import limits
-from magic_hermes_governor.providers.chat import CHAT
-from magic_hermes_governor.providers.common import Payload, RequestFormat, merge_users
+from magic_hermes_governor.model import Model
+from magic_hermes_governor.providers import CHAT, FORMATS, Payload, RequestFormat, limits
 from magic_hermes_governor.tokens import text_tokens
 
-from . import internals, sessions
-from .fail_open import failing_open
-from .session import AgentSession, HostMessages, read_messages
-
-_HAS_SELECT_CONTEXT = hasattr(ContextEngine, "select_context")
-_COUNTING_SLACK = 1.1  # a reply cap that is too high gets the request refused
+from ..profile.profile import LiveProfile
+from . import compat, errors, internals
+from .messages import HostMessages, read_messages
 
 
-def select(
-    seat: AgentSession, request_messages: list[Payload], history: HostMessages
-) -> list[Payload]:
-    """At `select_context`: we see the exact transcript, and the host converts what we return."""
-    request: Payload = {"messages": request_messages, "tools": getattr(seat.agent, "tools", None)}
-    sessions.remember(seat)
-    seat.using(lambda conversation: conversation.transcript.record(read_messages(history)))
-    with suppress(OverBudget):  # `rewrite` finds the same, and can refuse
-        seat.selected = _prepare(seat, CHAT, request)
-        request = _written(CHAT, request, seat.selected.fitted)
-    return list(request["messages"])
+class Speaker(Protocol):
+    """The agent whose requests these are."""
+
+    profile: LiveProfile
+    model: Model
+
+    @property
+    def agent(self) -> Any: ...
+
+    @property
+    def conversation(self) -> Conversation: ...
 
 
-def fitted_transcript(seat: AgentSession, messages: list[Payload]) -> list[Payload]:
-    """For a request that Hermes builds from its transcript, and sends past every seam."""
+class RequestPath:
+    def __init__(self, speaker: Speaker) -> None:
+        self._speaker = speaker
+        self._selected: PreparedRequest | None = None
+        """What `select_context` made of the request that is under way."""
+        self._refusal = ""
+        """Why the request that is under way must not be sent."""
 
-    def fit(conversation: Conversation) -> Fitted:
-        history = conversation.transcript.record(read_messages(messages))
-        system = conversation.latest.request.system if conversation.latest else ""
-        asked = RenderInput(history, system, is_replay=True)
-        return conversation.prepare(asked, conversation.context.budget).fitted
+    def select(self, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
+        """At `select_context`: we see the exact transcript, and the host converts our answer."""
+        tools = getattr(self._speaker.agent, "tools", None)
+        request: Payload = {"messages": request_messages, "tools": tools}
+        self._speaker.conversation.record(read_messages(history))
+        with suppress(OverBudget):  # `rewrite` finds the same, and can refuse
+            self._selected = self._prepare(CHAT, request, is_replay=False)
+            request = with_history(CHAT, request, self._selected.fitted)
+        return list(request["messages"])
 
-    with failing_open("fitting a closing summary"):
-        return list(
-            _written(CHAT, {"messages": []}, replace(seat.using(fit), system=""))["messages"]
-        )
-    return messages
+    def forget_selection(self) -> None:
+        self._selected = None
 
+    def rewrite(self, api_mode: str, request: Payload, task_id: str) -> Payload | None:
+        """At `llm_request`: the last look at a request, on every attempt."""
+        self._refusal = ""
+        if (request_format := FORMATS.get(api_mode)) is None:
+            return None
+        with failing_open("rewriting a request"):
+            try:
+                prepared, written = self._fitted(request_format, request)
+            except OverBudget as reason:
+                self._refusal = str(reason)
+                return request
+            if not prepared.extends_last:
+                compat.forget_file_reads(task_id)
+            return with_room_for_reply(written, prepared.fitted, prepared.budget)
+        # The last resort. Sending the transcript as it is would end a long conversation.
+        with closing(UnrecordedConversation()) as unrecorded:
+            return unrecorded.fit(request_format, request, self._budget(request))[0]
 
-def rewrite(
-    seat: AgentSession, request_format: RequestFormat, request: Payload, task_id: str
-) -> Payload:
-    """At `llm_request`: the last look at a request, on every attempt."""
-    with failing_open("rewriting a request"):
-        try:
-            if seat.selected and not internals.is_background_review():
-                prepared, request = _confirm(seat, request_format, request, seat.selected)
-            else:
-                prepared = _prepare(seat, request_format, request)
-                request = _written(request_format, request, prepared.fitted)
-        except OverBudget as reason:
-            seat.refusal = str(reason)
-            return request
-        if not prepared.extends_last:
-            internals.forget_file_reads(task_id)
-        return _with_room_for_reply(request, prepared.fitted, prepared.budget)
-    return _fitted_without_journal(seat, request_format, request)
-
-
-def _prepare(
-    seat: AgentSession, request_format: RequestFormat, request: Payload
-) -> PreparedRequest:
-    system, sent = request_format.read(request)
-    tools = limits.tool_definitions(request)
-    budget = _budget(seat, request, tools)
-    is_replay = internals.is_background_review()
-
-    def prepare(conversation: Conversation) -> PreparedRequest:
-        # Where the host shows us its transcript, the request is not a source of messages.
-        history = conversation.transcript.history(
-            sent, record=not (is_replay or _HAS_SELECT_CONTEXT)
-        )
-        return conversation.prepare(
-            RenderInput(history, system, "ctx_expand" in tools, is_replay), budget
+    def refusal(self, api_mode: str) -> Any:
+        """The reply that takes the place of a request which must not be sent."""
+        if not self._refusal:
+            return None
+        return FORMATS[api_mode].reply(
+            f"magic-hermes did not send this request: {self._refusal}. budget_mode is fail_closed,"
+            " so they were not trimmed. /undo takes the turn back; hard_cascade would trim it."
         )
 
-    return seat.using(prepare)
+    def reason_to_try_again(self, error: BaseException) -> str:
+        """Empty if the error is Hermes' to handle."""
+        conversation = self._speaker.conversation
+        overflowed, window = errors.stated_overflow(error)
+        if overflowed:
+            made_room = conversation.observe_overflow(window)
+            return "magic-hermes folded more history, and is trying again" if made_room else ""
+        size = conversation.unfitted_size()
+        misread = errors.mistaken_for_overflow(error, *size, self._speaker.model.window)
+        return f"the provider failed with {type(error).__name__}" if misread else ""
+
+    def fit_transcript(self, messages: list[Payload]) -> list[Payload]:
+        """For a request that Hermes builds from its transcript, and sends past every seam."""
+        with failing_open("fitting a closing summary"):
+            if not internals.is_background_review():
+                fitted = self._speaker.conversation.preview(read_messages(messages))
+                written = with_history(CHAT, {"messages": []}, replace(fitted, system=""))
+                return list(written["messages"])
+        return messages
+
+    def _fitted(
+        self, request_format: RequestFormat, request: Payload
+    ) -> tuple[PreparedRequest, Payload]:
+        is_replay = internals.is_background_review()
+        if self._selected is None or is_replay:
+            prepared = self._prepare(request_format, request, is_replay=is_replay)
+            return prepared, with_history(request_format, request, prepared.fitted)
+        prepared = self._speaker.conversation.refit(self._selected, self._budget(request))
+        if prepared is self._selected:
+            return prepared, request
+        system, sent = request_format.read(request)
+        fitted = replace(
+            prepared.fitted, system=system, items=_as_sent(prepared.fitted.items, sent)
+        )
+        return prepared, with_history(request_format, request, fitted)
+
+    def _prepare(
+        self, request_format: RequestFormat, request: Payload, *, is_replay: bool
+    ) -> PreparedRequest:
+        return self._speaker.conversation.prepare(
+            *request_format.read(request),
+            self._budget(request),
+            has_tools="ctx_expand" in limits.tool_definitions(request),
+            record=not compat.HAS_SELECT_CONTEXT,  # there, the transcript is the only source
+            is_replay=is_replay,
+        )
+
+    def _budget(self, request: Payload) -> Budget:
+        settings, model = self._speaker.profile.settings, self._speaker.model
+        tools = limits.tool_definitions(request)
+        # A model without the tools cannot get folded content back, so it keeps all that fits.
+        target = settings.target_tokens or (None if "ctx_expand" in tools else model.window)
+        reply = limits.reply_room(request, model.window)
+        return Budget(
+            model.window, reply, text_tokens(tools), target, settings.budget_mode, model.name
+        )
 
 
-def _confirm(
-    seat: AgentSession, request_format: RequestFormat, request: Payload, selected: PreparedRequest
-) -> tuple[PreparedRequest, Payload]:
-    """Fit again if the final request has less room than `select_context` knew of."""
-    budget = _budget(seat, request, limits.tool_definitions(request))
-
-    def refit(conversation: Conversation) -> PreparedRequest:
-        if conversation.governor.still_fits(selected.fitted, budget):
-            return conversation.latest or selected
-        return conversation.fit(selected.request, selected.draft, budget)
-
-    prepared = seat.using(refit)
-    if prepared is selected:
-        return prepared, request
-    system, sent = request_format.read(request)
-    fitted = replace(prepared.fitted, system=system, items=_on_wire(prepared.fitted.items, sent))
-    return prepared, _written(request_format, request, fitted)
-
-
-def _on_wire(items: Sequence[Item], sent: Sequence[Message]) -> list[Item]:
+def _as_sent(items: Sequence[Item], sent: Sequence[Message]) -> list[Item]:
     """Swap the chat-shaped source of each message for the one that the host made of it."""
     sources = {fingerprint(message): message.source for message in sent if message.role != "user"}
     if users := [message for message in sent if message.role == "user"]:
@@ -132,44 +161,3 @@ def _on_wire(items: Sequence[Item], sent: Sequence[Message]) -> list[Item]:
         for item in reversed(items)
     ]
     return swapped[::-1]
-
-
-def _fitted_without_journal(
-    seat: AgentSession, request_format: RequestFormat, request: Payload
-) -> Payload:
-    """The last resort. Sending the transcript as it is would end a long conversation."""
-    system, sent = request_format.read(request)
-    budget = _budget(seat, request, limits.tool_definitions(request))
-    journal = Journal.in_memory()
-    try:
-        transcript = Transcript(journal, seat.session)
-        draft = Draft(system, transcript.history(sent).items(), managed=True)
-        fitted = Governor(transcript, "last resort").fit(draft, budget)
-    finally:
-        journal.close()
-    return finished(request_format, request, fitted, budget)
-
-
-def finished(
-    request_format: RequestFormat, request: Payload, fitted: Fitted, budget: Budget
-) -> Payload:
-    return _with_room_for_reply(_written(request_format, request, fitted), fitted, budget)
-
-
-def _budget(seat: AgentSession, request: Payload, tools: str) -> Budget:
-    settings, window = seat.profile.settings, seat.model.window
-    # A model without the tools cannot get folded content back, so it keeps all that fits.
-    target = settings.target_tokens or (None if "ctx_expand" in tools else window)
-    reply = limits.reply_room(request, window)
-    return Budget(window, reply, text_tokens(tools), target, settings.budget_mode, seat.model.name)
-
-
-def _written(request_format: RequestFormat, request: Payload, fitted: Fitted) -> Payload:
-    return request_format.write(
-        request, fitted.system, merge_users([item.message for item in fitted.items])
-    )
-
-
-def _with_room_for_reply(request: Payload, fitted: Fitted, budget: Budget) -> Payload:
-    prompt = int(max(fitted.tokens, fitted.estimate) * _COUNTING_SLACK)
-    return limits.with_reply_capped(request, max(budget.window - prompt, budget.reply))

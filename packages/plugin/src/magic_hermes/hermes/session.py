@@ -4,42 +4,35 @@ from __future__ import annotations
 
 import sys
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
-from magic_hermes_governor.conversation.backend import ToolError
-from magic_hermes_governor.conversation.conversation import Conversation, PreparedRequest
-from magic_hermes_governor.errors import JournalCorrupt
-from magic_hermes_governor.journal.facts import Facts
-from magic_hermes_governor.memory.scope import Scope
-from magic_hermes_governor.message import Message, from_chat
+from magic_hermes_governor.conversation import Conversation
+from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.fail_open import logger
+from magic_hermes_governor.journal import Transcript
+from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
-from magic_hermes_governor.transfer.deletions import sync_deletions
 
-from . import internals, profiles, sessions
-from .fail_open import logger
+from . import compression, internals, profiles
+from .messages import HostMessages, read_messages
+from .requests import RequestPath
 
-_SETTLE_SECONDS = 10
-
-T = TypeVar("T")
-HostMessages = Sequence[Mapping[str, Any]]
+_BACKGROUND_WAIT_SECONDS = 10
 
 
 class AgentSession:
     def __init__(self) -> None:
         self.profile = profiles.current()
-        self.session = ""
+        self.id = ""
         self.platform = ""
         self.gateway_key = ""
         self.user = ""
         self.model = Model()
-        self.selected: PreparedRequest | None = None
-        """What `select_context` made of the request that is under way."""
-        self.refusal = ""
-        """Why the request that is under way must not be sent."""
+        self.requests = RequestPath(weakref.proxy(self))
         self._delegated: tuple[str, Scope] | None = None
-        self._earlier_session = ""
+        self._earlier_id = ""
         self._session_db: Any = None
         self._agent: Callable[[], Any] = lambda: None
 
@@ -52,88 +45,75 @@ class AgentSession:
         """A delegated child, a cron job or a review: nobody types commands there."""
         return self.platform in ("subagent", "cron") or self._session_db is None
 
-    def bind(self, session: str, session_db: Any, agent: Any) -> None:
-        if session != self.session:
-            self._earlier_session, self.session = self.session, session
+    @property
+    def conversation(self) -> Conversation:
+        conversation = self.profile.conversations.get(self.id, self.scope, self.user)
+        if not internals.is_background_review():
+            conversation.attach(self.model, _weakly(self.tell_user))
+        return conversation
+
+    def bind(self, session_id: str, session_db: Any, agent: Any) -> None:
+        if session_id != self.id:
+            self._earlier_id, self.id = self.id, session_id
         self._session_db = session_db or self._session_db
         if agent is not None:
             self._agent = weakref.ref(agent)
             internals.strip_streamed_tags(agent)
-            internals.fit_closing_summary(agent, self._fitted_transcript)
-        sessions.remember(self)
+            internals.fit_closing_summary(agent, self.requests.fit_transcript)
 
-    def rotate(self, old_session: str, session: str) -> None:
-        self.session = old_session
-        self.using(lambda conversation: self.profile.rename(conversation, session))
-        self.session = session
-
-    def using(self, work: Callable[[Conversation], T]) -> T:
-        """Run this with the conversation locked; once more if the journal proves damaged."""
-        journal = self.profile.journal
-        try:
-            return self._with_conversation(work)
-        except JournalCorrupt:
-            self.profile.replace_damaged_journal(journal)
-            return self._with_conversation(work)
+    def rotate(self, old_id: str, session_id: str) -> None:
+        self.id = old_id
+        self.profile.conversations.rename(self.conversation, session_id)
+        self.id = session_id
 
     def open_turn(self, history: HostMessages, sender: str) -> None:
-        sessions.remember(self)
         self.user = f"{self.platform}:{sender}" if sender else self.user
-        self.profile.retry_journal()
-        messages = read_messages(history)
-
-        def open_turn(conversation: Conversation) -> None:
-            sync_deletions(self.profile.home, conversation.transcript, self.session)
-            # Hermes may have had us open the conversation before it said who is speaking.
-            conversation.transcript.owner = conversation.transcript.owner or self.user
-            if self._delegated:
-                conversation.transcript.set_state("delegated by", self._delegated[0])
-            if not conversation.transcript.entries and len(messages) > 1:
-                self._inherit(conversation, messages)
-            conversation.open_turn(messages, self.scope())
-            for notice in self.profile.notices:
-                conversation.notify(notice)
-            if self.model.api_mode and self.model.api_mode not in FORMATS:
-                conversation.notify(
-                    f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"
-                    " are not rewritten, and are not kept inside the window"
-                )
-
-        self.using(open_turn)
+        self.profile.conversations.journal.retry()
+        conversation = self._synced_conversation()
+        conversation.open_turn(
+            read_messages(history),
+            self.scope(),
+            owner=self.user,
+            delegated_by=self._delegated[0] if self._delegated else None,
+            parents=self._parents(),
+        )
+        for notice in self.profile.notices:
+            conversation.notify(notice)
+        if self.model.api_mode and self.model.api_mode not in FORMATS:
+            conversation.notify(
+                f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"
+                " are not rewritten, and are not kept inside the window"
+            )
 
     def close_turn(self, history: HostMessages) -> None:
-        self.selected = None
-        messages = read_messages(history)
-        self.using(lambda conversation: conversation.close_turn(messages))
-        self.using(lambda its: sync_deletions(self.profile.home, its.transcript, self.session))
+        self.requests.forget_selection()
+        self.conversation.close_turn(read_messages(history))
+        self._synced_conversation()
 
     def record_interrupted_turn(self, history: HostMessages) -> None:
-        def record(conversation: Conversation) -> None:
-            if conversation.latest is not None:  # else the list may be stale, or another session's
-                conversation.transcript.record(read_messages(history))
-                if not (sys.stdin and sys.stdin.isatty()):
-                    # A script that runs one turn at a time would never see a summary finish.
-                    conversation.backend.wait_for_background(_SETTLE_SECONDS)
-                conversation.save(urgent=True)
+        # A script that runs one turn at a time would never see a summary finish.
+        wait = 0 if sys.stdin and sys.stdin.isatty() else _BACKGROUND_WAIT_SECONDS
+        self.conversation.record_interrupted_turn(read_messages(history), wait)
 
-        self.using(record)
-
-    def call_tool(self, name: str, arguments: Any, history: HostMessages) -> str:
+    def call_tool(self, name: str, arguments: Any, history: HostMessages | None) -> str:
+        """Without a history, nothing is recorded first."""
         if not isinstance(arguments, Mapping):
             raise ToolError("the arguments must be a JSON object")
+        conversation = self._synced_conversation()
+        if history is not None:
+            conversation.record(read_messages(history))
+        return conversation.call_tool(name, arguments)
 
-        def call(conversation: Conversation) -> str:
-            sync_deletions(self.profile.home, conversation.transcript, self.session)
-            if not internals.is_background_review():
-                conversation.transcript.record(read_messages(history))
-            return conversation.call_tool(name, arguments)
+    def should_compress(self) -> bool:
+        return compression.is_due(self.conversation)
 
-        return self.using(call)
+    def compress(self, history: HostMessages, *, force: bool) -> int:
+        return compression.compress(self.conversation, history, self.tell_user, force=force)
 
     def inherit_from(self, parent: AgentSession) -> None:
         """A delegated task keeps the user and the scope of the turn that started it."""
-        self.user = parent.user
-        self._delegated = parent.using(lambda its: (its.transcript.id, its.context.scope))
+        self.user, conversation = parent.user, parent.conversation
+        self._delegated = conversation.transcript.id, conversation.scope
 
     def scope(self) -> Scope:
         if self._delegated:
@@ -145,37 +125,19 @@ class AgentSession:
         if warn := getattr(self.agent, "_emit_warning", None):
             warn(text)
 
-    def _fitted_transcript(self, messages: list[Any]) -> list[Any]:
-        from .requests import fitted_transcript
+    def _synced_conversation(self) -> Conversation:
+        conversation = self.conversation
+        conversation.sync_deletions(self.profile.home)
+        return conversation
 
-        return messages if internals.is_background_review() else fitted_transcript(self, messages)
-
-    def _with_conversation(self, work: Callable[[Conversation], T]) -> T:
-        conversation = self.profile.conversation(self.session, self.scope, self.user)
-        with conversation.lock:
-            conversation.context.settings = self.profile.settings
-            conversation.transcript.redact = self.profile.settings.redact
-            if not internals.is_background_review():
-                conversation.context.model = self.model
-                conversation.tell_user = _weakly(self.tell_user)
-            return work(conversation)
-
-    def _inherit(self, conversation: Conversation, messages: Sequence[Message]) -> None:
+    def _parents(self) -> Iterator[Transcript]:
         """After `/branch`, the host starts a new id with its parent's messages."""
-        parents = (internals.parent_session(self._session_db, self.session), self._earlier_session)
-        transcript = conversation.transcript
-        for parent in filter(None, map(self.profile.transcript, filter(None, parents))):
-            if transcript.inherit(parent, messages):
-                for note in reversed(Facts(parent.journal, "note", parent.id).active()):
-                    Facts(transcript.journal, "note", transcript.id).write(note.content)
-                return
-
-
-def read_messages(history: HostMessages) -> list[Message]:
-    return [from_chat(raw) for raw in history if isinstance(raw, Mapping)]
+        for parent in (internals.parent_session(self._session_db, self.id), self._earlier_id):
+            if parent and (transcript := self.profile.conversations.transcript(parent)):
+                yield transcript
 
 
 def _weakly(tell: Callable[[str], None]) -> Callable[[str], None]:
-    """A conversation outlives its agents, and must not keep one's seat alive."""
+    """A conversation outlives its agents, and must not keep one's session alive."""
     method = weakref.WeakMethod(tell)
     return lambda text: (method() or logger.warning)(text)

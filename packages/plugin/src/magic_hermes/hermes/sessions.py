@@ -1,4 +1,4 @@
-"""Find the seat that a hook or middleware call is about: they are given only a session id."""
+"""Find the session that a hook or middleware call is about: they are given only its id."""
 
 from __future__ import annotations
 
@@ -8,28 +8,42 @@ from itertools import count
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from . import internals
+
 if TYPE_CHECKING:
     from .session import AgentSession
 
 _lock = threading.Lock()
 _order = count()
-_seats: WeakKeyDictionary[AgentSession, int] = WeakKeyDictionary()
+_sessions: WeakKeyDictionary[AgentSession, int] = WeakKeyDictionary()
 
 
-def remember(seat: AgentSession) -> None:
+def new() -> AgentSession:
+    """The engine is loaded here, with the first agent, so that Hermes starts without it."""
+    from .session import AgentSession
+
+    return AgentSession()
+
+
+def remember(session: AgentSession) -> None:
     with _lock:
-        _seats[seat] = next(_order)
+        _sessions[session] = next(_order)
 
 
 def newest(wanted: Callable[[AgentSession], bool]) -> AgentSession | None:
     with _lock:
-        ranked = [(order, seat) for seat, order in _seats.items() if wanted(seat)]
+        ranked = [(order, session) for session, order in _sessions.items() if wanted(session)]
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def for_session(session: str, model: str = "") -> AgentSession | None:
-    """Several live agents can share a session, and a model switch leaves the old one behind."""
-    if not session:
+def find(session_id: str, model: str = "") -> AgentSession | None:
+    """Several live agents can share an id, and a model switch leaves the old one behind."""
+    if not session_id:
         return None
-    exact = newest(lambda seat: seat.session == session and seat.model.name == model)
-    return exact or newest(lambda seat: seat.session == session)
+    exact = newest(lambda session: session.id == session_id and session.model.name == model)
+    return exact or newest(lambda session: session.id == session_id)
+
+
+def writable(session: AgentSession | None) -> AgentSession | None:
+    """None for a background review, which replays its parent's history and may only read."""
+    return session if session and session.id and not internals.is_background_review() else None

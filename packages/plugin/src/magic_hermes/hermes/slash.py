@@ -10,11 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from magic_hermes_governor.errors import describe
+from magic_hermes_governor.fail_open import failing_open
+
 from . import internals, sessions
-from .fail_open import describe, failing_open
 
 if TYPE_CHECKING:
-    from magic_hermes_governor.conversation.conversation import Conversation
+    from magic_hermes_governor.conversation import Conversation
 
     from .session import AgentSession
 
@@ -69,55 +71,47 @@ def handle(name: str, arguments: str = "", **_: Any) -> Any:
 
 
 def _run(name: str, arguments: str) -> str:
-    if (seat := _callers_seat()) is None:
+    if (session := _callers_session()) is None:
         return _NO_CONVERSATION
     try:
-        if name in ("ctx-why", "ctx-handoff"):
-            return seat.using(partial(_look_back, name, arguments, seat.profile.home))
-        return seat.using(partial(_answer, name, arguments))
+        if name == "ctx-why":
+            return session.conversation.explain()
+        if name == "ctx-handoff":
+            return _handoff(session.conversation, arguments, session.profile.home)
+        return _backend_command(session.conversation, name, arguments)
     except Exception as error:  # noqa: BLE001  (the gateway would swallow it)
         return f"/{name} failed: {describe(error)}"
 
 
-def _look_back(name: str, arguments: str, home: Path, conversation: Conversation) -> str:
-    from magic_hermes_governor.conversation import explain, handoff
+def _handoff(conversation: Conversation, goal: str, home: Path) -> str:
+    from magic_hermes_governor.conversation import save_handoff
 
-    if name == "ctx-why":
-        return explain.explain(conversation)
     if not conversation.transcript.entries:
         return _NO_CONVERSATION
-    conversation.save(urgent=True)  # so that its refs expand
-    brief = handoff.brief(conversation.transcript, conversation.backend.open_notes(), arguments)
+    brief = conversation.handoff(goal)
     try:
-        return f"{brief}\nSaved as {handoff.save(brief, home / 'magic-hermes' / 'handoffs')}"
+        return f"{brief}\nSaved as {save_handoff(brief, home / 'magic-hermes' / 'handoffs')}"
     except OSError as error:
         return f"{brief}\nIt could not be saved as a file: {error.strerror}"
 
 
-def _answer(name: str, arguments: str, conversation: Conversation) -> str:
-    from magic_hermes_governor.conversation.status import describe_status, status_of
-
-    parts = []
-    if name == "ctx-status":
-        conversation.save(urgent=True)  # takes in what background work has logged
-        parts.append(describe_status(status_of(conversation.transcript, conversation.backend_name)))
-    output = conversation.backend.run_command(name, arguments)
-    parts.append(output.text)
+def _backend_command(conversation: Conversation, name: str, arguments: str) -> str:
+    status = conversation.status() if name == "ctx-status" else ""
+    output = conversation.run_command(name, arguments)
     # Only the terminal can be handed a message. Elsewhere the user is shown it, to send.
-    parts += [p for p in output.prompts if _gateway or not _plugin["ctx"].inject_message(p)]
-    conversation.save(urgent=True)
-    return "\n\n".join(filter(None, parts))
+    unsent = [p for p in output.prompts if _gateway or not _plugin["ctx"].inject_message(p)]
+    return "\n\n".join(filter(None, [status, output.text, *unsent]))
 
 
-def _callers_seat() -> AgentSession | None:
+def _callers_session() -> AgentSession | None:
     if store := _gateway.get("sessions"):
         key = _gateway_key.get() or _bound_gateway_key()
-        return sessions.for_session(store.peek_session_id(key) or "") if key else None
-    named = sessions.for_session(internals.session_variable("HERMES_SESSION_ID"))
+        return sessions.find(store.peek_session_id(key) or "") if key else None
+    named = sessions.find(internals.session_variable("HERMES_SESSION_ID"))
     if named and not named.is_background:
         return named
     # Building a child agent or a review overwrites that variable.
-    return sessions.newest(lambda seat: not seat.is_background and not seat.gateway_key)
+    return sessions.newest(lambda session: not session.is_background and not session.gateway_key)
 
 
 def _bound_gateway_key() -> str:

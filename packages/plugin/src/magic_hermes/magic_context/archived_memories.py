@@ -9,13 +9,13 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from magic_hermes_governor.conversation.backend import ConversationContext
-from magic_hermes_store import StoreError
+from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.journal import Slot
+from magic_hermes_store import StoreError, StoreReader
 
-from .project import StoreReader
+from .rendered import INJECTED_MEMORIES
 
-_STATE = "withdrawn memories"
-_INJECTED = "injected memories"
+_STATE: Slot[list[int]] = Slot("withdrawn memories", [])
 _SHOWN_ID = re.compile(r"^#(\d{1,15})\b", re.MULTILINE)
 
 
@@ -25,14 +25,14 @@ class ArchivedMemories:
         self._cause = ""
 
     def after_scope_change(self) -> None:
-        """The link goes on in another upstream session, which has a memory block of its own."""
+        """It goes on in another upstream session, which has a memory block of its own."""
         self._cause = "scope"
-        self._context.transcript.set_state(_INJECTED, "")
+        self._context.transcript.set_state(INJECTED_MEMORIES, "")
         self._context.transcript.set_state(_STATE, [])
 
     def look_for_archived(self) -> None:
         transcript = self._context.transcript
-        shown = [int(n) for n in _SHOWN_ID.findall(transcript.state(_INJECTED, ""))]
+        shown = [int(n) for n in _SHOWN_ID.findall(transcript.state(INJECTED_MEMORIES))]
         with suppress(StoreError):  # the next turn looks again
             archived = self._store.archived(shown) if shown else []
             if archived and archived != transcript.state(_STATE):
@@ -40,7 +40,7 @@ class ArchivedMemories:
                 self._cause = "forget"
 
     def added_to(self, system: str) -> str:
-        ids = ", ".join(f"#{n}" for n in self._context.transcript.state(_STATE, []))
+        ids = ", ".join(f"#{n}" for n in self._context.transcript.state(_STATE))
         return f"{system}\n\nWithdrawn from project memory: {ids}." if ids else system
 
     def take_cause(self) -> str:

@@ -9,28 +9,28 @@ from dataclasses import replace
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import (
+from magic_hermes_governor.conversation import (
     Backend,
     CommandOutput,
     ConversationContext,
     RenderInput,
 )
-from magic_hermes_governor.fitting.governor import Draft, Fitted
-from magic_hermes_governor.journal.facts import Fact
+from magic_hermes_governor.fitting import Draft, Fitted
+from magic_hermes_governor.journal import Fact
 from magic_hermes_governor.model import Usage
 from magic_hermes_governor.redaction import mask
 
-from ..hermes import internals
 from . import tools
+from .agents.runner import AgentRunner
 from .archived_memories import ArchivedMemories
 from .callbacks import UpstreamCallbacks
 from .dream import BackgroundDream
 from .entries import UpstreamEntries
 from .explain import explain
+from .memories import MagicContextMemories, as_fact, store_of
 from .memory_sync import MemorySync
-from .project import StoreReader, project_identity
 from .receipts import Receipts
-from .rendered import RenderedHistory
+from .rendered import INJECTED_MEMORIES, RenderedHistory
 from .session import UpstreamSession, upstream_session_id
 
 RENDER_SECONDS = 40  # with the window nearly full, upstream waits up to 30 s for its historian
@@ -43,16 +43,18 @@ _EMERGENCY_SECONDS = 120
 
 
 class MagicContextBackend(Backend):
-    def __init__(self, runtime: bridge.Runtime, context: ConversationContext) -> None:
-        self._context = context
-        self._callbacks = UpstreamCallbacks(context)
-        self._upstream = UpstreamSession(runtime, context, self._callbacks)
+    def __init__(
+        self, runtime: bridge.Runtime, runner: AgentRunner, context: ConversationContext
+    ) -> None:
+        self._runtime, self._runner, self._context = runtime, runner, context
+        self._callbacks = UpstreamCallbacks(context, runner)
+        self._upstream = UpstreamSession(runtime, context, self._callbacks, runner)
         self._entries = UpstreamEntries(context.transcript, lambda: context.model)
         self._rendered = RenderedHistory()
         self._receipts = Receipts(context)
         self._dream = BackgroundDream(runtime, context, self._callbacks)
         self._backoff_until = 0.0
-        self._store = StoreReader(bridge.store_path(runtime.copy))
+        self._store = store_of(runtime)
         self._memory_sync = MemorySync(context, self._call_upstream, self._store)
         self._archived = ArchivedMemories(context, self._store)
 
@@ -97,7 +99,7 @@ class MagicContextBackend(Backend):
         if self._upstream.session and time.monotonic() >= self._backoff_until:
             with suppress(bridge.BridgeError):  # the next render catches up, or reports it
                 self._upstream.session.end_turn(self._entries.current(), timeout=_NOTIFY_SECONDS)
-                if not internals.is_one_shot():
+                if self._runner.may_work_in_background():
                     self._upstream.session.run_due_work(
                         self._entries.current(), timeout=_NOTIFY_SECONDS
                     )
@@ -105,7 +107,7 @@ class MagicContextBackend(Backend):
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
         if name == "ctx_expand" and (cited := self._cited_memory(arguments.get("ref"))):
             return cited
-        return tools.call_tool(self._context, self._call_upstream, name, arguments)
+        return tools.call_tool(self._context.tools, self._call_upstream, name, arguments)
 
     def run_command(self, name: str, arguments: str) -> CommandOutput:
         self._callbacks.reset_backoff()
@@ -130,7 +132,9 @@ class MagicContextBackend(Backend):
 
     def open_notes(self) -> list[Fact]:
         session = upstream_session_id(self._context.transcript)
-        return self._store.open_notes(session) if session else []
+        return (
+            [as_fact("note", note) for note in self._store.open_notes(session)] if session else []
+        )
 
     def explain(self) -> list[str]:
         return explain(self._context.transcript, self._rendered, self._store)
@@ -145,7 +149,9 @@ class MagicContextBackend(Backend):
     def _cited_memory(self, ref: object) -> str:
         """The shell cites upstream's memories by ref too."""
         is_memory = isinstance(ref, str) and ref.startswith("memory")
-        memories = self._store.memories(project_identity(self._context.scope)) if is_memory else []
+        memories = (
+            MagicContextMemories(self._runtime, self._context.scope).active() if is_memory else []
+        )
         return next((mask(memory.content) for memory in memories if memory.ref == ref), "")
 
     def _call_upstream(self, name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
@@ -166,7 +172,7 @@ class MagicContextBackend(Backend):
             self._context.notify(f"{error} The conversation goes on, kept inside the window.")
             return
         self._rendered.update(render, request.system, request.history)
-        transcript.set_state("injected memories", self._rendered.memories())
+        transcript.set_state(INJECTED_MEMORIES, self._rendered.memories())
 
     def _render(self, system: str) -> bridge.Render:
         branch, expected = self._entries.current(), self._entries.expected_tokens()

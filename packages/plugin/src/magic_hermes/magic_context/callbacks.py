@@ -9,11 +9,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext
+from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.redaction import mask
 
 from . import past_sessions
 from .agents.requests import AgentRequests
+from .agents.runner import AgentRunner
 from .tools import with_content_masked
 
 # Here the governor makes room, and upstream is told of more tokens than were really sent.
@@ -24,10 +25,10 @@ _HISTORIAN_FAILED = re.compile(r"^## Magic Context\b.*\bcompart", re.DOTALL)
 class UpstreamCallbacks(bridge.Host):
     """Called on the bridge's threads, at any time, without the conversation's lock."""
 
-    def __init__(self, context: ConversationContext) -> None:
-        self._context = context
+    def __init__(self, context: ConversationContext, runner: AgentRunner) -> None:
+        self._context, self._runner = context, runner
         self._variables = contextvars.copy_context()
-        self._requests = AgentRequests()
+        self._requests = AgentRequests(self._runner)
         self._heard: set[str] = set()
 
     def follow_turn(self) -> None:
@@ -36,7 +37,7 @@ class UpstreamCallbacks(bridge.Host):
 
     def reset_backoff(self) -> None:
         """The user asked for work, so a model that failed lately is tried again."""
-        self._requests = AgentRequests()
+        self._requests = AgentRequests(self._runner)
 
     def run_child(self, request: bridge.ChildRequest) -> bridge.ChildResult:
         """Upstream makes memories of what its agents write, so credentials are masked in that."""
@@ -45,7 +46,7 @@ class UpstreamCallbacks(bridge.Host):
             return request.call_tool(name, with_content_masked(arguments))
 
         masking = replace(request, call_tool=call_tool)
-        result = self._variables.copy().run(self._requests.run, masking, self._context)
+        result = self._variables.copy().run(self._requests.run, masking, self._context.model)
         spent = {"role": request.role, "error": result.error, **asdict(result.usage)}
         self._context.log("background", spent)
         return replace(result, text=mask(result.text))

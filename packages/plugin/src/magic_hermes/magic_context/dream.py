@@ -10,9 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext
+from magic_hermes_governor.conversation import ConversationContext
 
-from .session import upstream_project
+from .project import upstream_project
 
 _RUN_SECONDS = 6 * 3600  # upstream gives each of its twelve tasks twenty minutes
 _PROMPT_REPLY_SECONDS = 3

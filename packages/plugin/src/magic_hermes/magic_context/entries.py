@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.journal.records import Entry
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.journal import Entry, Transcript
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.tokens import message_tokens
+from magic_hermes_store import HistorianState
 
 from .pi_messages import Json, to_pi
 
 _NO_USAGE = (-1, Usage())
+_TOOL_RUN = "synth-user-"  # a run of tool results is one message to upstream, named after the first
 
 
 class UpstreamEntries:
@@ -64,3 +66,12 @@ class UpstreamEntries:
         caller = next((n for n in range(at, -1, -1) if entries[n].role != "tool"), 0)
         calls = self._transcript.read(entries[caller]).calls
         return next((call.name for call in calls if call.id == call_id), "unknown")
+
+
+def summarised_count(historian: HistorianState, entries: Sequence[Entry]) -> int:
+    """How many of these messages are under a summary."""
+    ref = historian.summarised_through.removeprefix(_TOOL_RUN)
+    count = next((n for n, entry in enumerate(entries, 1) if entry.ref == ref), 0)
+    if count and ref != historian.summarised_through:
+        count += len(list(takewhile(lambda entry: entry.role == "tool", entries[count:])))
+    return count

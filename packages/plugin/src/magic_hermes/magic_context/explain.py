@@ -5,12 +5,13 @@ from __future__ import annotations
 import html
 import re
 
-from magic_hermes_governor.conversation.backend import listed
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.conversation import listed
+from magic_hermes_governor.journal import Transcript
+from magic_hermes_store import StoreReader
 
+from .entries import summarised_count
 from .pi_messages import from_pi
-from .project import StoreReader
-from .rendered import RenderedHistory
+from .rendered import INJECTED_MEMORIES, RenderedHistory
 from .session import upstream_session_id
 
 _BLOCKS = {
@@ -21,7 +22,7 @@ _BLOCKS = {
 
 
 def explain(transcript: Transcript, rendered: RenderedHistory, store: StoreReader) -> list[str]:
-    injected = transcript.state("injected memories", "")
+    injected = transcript.state(INJECTED_MEMORIES)
     lines = [line for tag, title in _BLOCKS.items() for line in listed(title, _in(tag, injected))]
     if rendered.render:
         asked = [
@@ -31,7 +32,7 @@ def explain(transcript: Transcript, rendered: RenderedHistory, store: StoreReade
         lines += listed("Hints from its automatic search on your message", hints)
     if session := upstream_session_id(transcript):
         seen = store.historian(session)
-        if through := seen.covers(transcript.entries):
+        if through := summarised_count(seen, transcript.entries):
             lines.append(f"Summaries: {seen.summaries:,} by its historian, of messages 1-{through}")
     return lines
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation import EmbeddedFactory
-from magic_hermes_governor.conversation.backend import Backend, ConversationContext
-from magic_hermes_governor.memory.scope import Scope
+from magic_hermes_governor.conversation import Backend, ConversationContext, EmbeddedFactory
+from magic_hermes_governor.memory import Scope
 
 from . import tools
+from .agents.runner import AgentRunner
 from .backend import BACKOFF_SECONDS, SLOW_FAILURE_SECONDS, MagicContextBackend
 
 T = TypeVar("T")
@@ -24,9 +24,9 @@ _LOAD_SECONDS = 30
 class MagicContextFactory:
     name = "magic-context"
 
-    def __init__(self, runtime: bridge.Runtime) -> None:
+    def __init__(self, runtime: bridge.Runtime, runner: AgentRunner) -> None:
         """Raises `bridge.Unavailable` if the copy does not load, or its config switches it off."""
-        self._runtime = runtime
+        self._runtime, self._runner = runtime, runner
         self._backoff_until = 0.0
         with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
             self._ask(bridge.list_commands)
@@ -45,7 +45,7 @@ class MagicContextFactory:
         return {}
 
     def open(self, context: ConversationContext) -> Backend:
-        return MagicContextBackend(self._runtime, context)
+        return MagicContextBackend(self._runtime, self._runner, context)
 
     def _ask(self, listing: Callable[..., tuple[T, ...]], *project: Path) -> tuple[T, ...]:
         """Every new agent asks more than once, so a sidecar that hangs is given a rest."""

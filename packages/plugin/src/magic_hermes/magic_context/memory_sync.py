@@ -7,19 +7,17 @@ looked for before they are written.
 
 from __future__ import annotations
 
-import json
 import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from magic_hermes_governor.conversation.backend import ConversationContext
+from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.journal.facts import Fact, Facts, Kind
-from magic_hermes_store import StoreError
+from magic_hermes_governor.journal import Fact, Facts, Kind, Register
+from magic_hermes_store import StoreError, StoreReader
 
-from .project import StoreReader
 from .tools import CallUpstream
 
 _SECONDS_PER_TURN = 5.0
@@ -120,15 +118,14 @@ class MemorySync:
         return int(named[1]) if named else None
 
     def _receipts(self, holder: str) -> dict[int, _Receipt]:
-        sql = "SELECT name, value FROM state WHERE conversation = ?"
-        rows = self._context.transcript.journal.query(sql, [_RECEIPT + holder])
-        return {int(fact_id): _Receipt(*json.loads(stored)) for fact_id, stored in rows}
+        stored = self._register(holder).read()
+        return {int(fact_id): _Receipt(*receipt) for fact_id, receipt in stored.items()}
 
     def _keep(self, holder: str, fact: Fact, upstream_id: int | None) -> None:
-        receipt = json.dumps(_Receipt(_wording(fact), upstream_id))
-        with self._context.transcript.journal.transaction() as db:
-            row = [_RECEIPT + holder, str(fact.id), receipt]
-            db.execute("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", row)
+        self._register(holder).write(str(fact.id), _Receipt(_wording(fact), upstream_id))
+
+    def _register(self, holder: str) -> Register:
+        return Register(self._context.transcript.journal, _RECEIPT + holder)
 
 
 def _wording(fact: Fact) -> str:

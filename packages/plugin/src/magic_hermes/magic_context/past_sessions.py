@@ -6,27 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.journal import Transcript, attended_conversations, spoken_refs
 
 from .entries import UpstreamEntries
 from .pi_messages import Json
-from .session import upstream_project
-
-# Nobody types in a cron job or a delegated child, so their prompts are not the user's words.
-_CONVERSATIONS = """
-    SELECT coalesce(
-        (SELECT json_extract(value, '$.id') FROM state WHERE conversation = c.id
-            AND name = 'upstream session' AND json_extract(value, '$.conversation') = c.id),
-        c.id
-    ), c.id, c.updated
-    FROM conversations c
-    WHERE c.owner = ? AND c.id IN (SELECT conversation FROM messages WHERE scope = ?)
-        AND c.id NOT IN (SELECT conversation FROM state WHERE name = 'delegated by')
-        AND c.id NOT GLOB 'cron_*'
-"""
-# A branch shares its parent's messages, and a line read twice would pass for a user's repeating it.
-_SAID_HERE = "SELECT ref FROM messages WHERE conversation = ? AND scope = ? AND role != 'tool'"
+from .project import upstream_project
+from .session import stored_session_id
 
 
 def list_sessions(context: ConversationContext) -> list[bridge.SessionInfo]:
@@ -42,15 +28,18 @@ def load_session(context: ConversationContext, session: str) -> Iterator[bridge.
     if not (found := _conversations(context).get(session)):
         return
     journal, conversation = context.transcript.journal, found[0]
-    shown = {ref for (ref,) in journal.query(_SAID_HERE, [conversation, context.scope.key])}
+    # A line that a branch shares would be read twice, and pass for the user's repeating it.
+    shown = spoken_refs(journal, conversation, context.scope.key)
     for entry in UpstreamEntries(Transcript(journal, conversation)).current():
         yield entry if entry.id in shown else entry._replace(message=partial(_blank, entry))
 
 
 def _conversations(context: ConversationContext) -> dict[str, tuple[str, float]]:
-    transcript = context.transcript
-    rows = transcript.journal.query(_CONVERSATIONS, [transcript.owner, context.scope.key])
-    return {session: (conversation, updated) for session, conversation, updated in rows}
+    journal = context.transcript.journal
+    return {
+        stored_session_id(journal, each.id) or each.id: (each.id, each.updated)
+        for each in attended_conversations(journal, context.transcript.owner, context.scope.key)
+    }
 
 
 def _blank(entry: bridge.Entry) -> Json:

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from magic_hermes_governor.conversation.backend import ConversationContext
-from magic_hermes_governor.fitting.governor import Fitted
-from magic_hermes_governor.fitting.planner import size
-from magic_hermes_governor.fitting.receipt import Receipt
+from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.fitting import Fitted, Receipt, size
 from magic_hermes_governor.message import Item
 
 

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.journal.history import History
+from magic_hermes_governor.journal import History, Slot
 from magic_hermes_governor.message import Item
 
 from .pi_messages import Edit, from_pi
 
+INJECTED_MEMORIES = Slot("injected memories", "")
 _MEMORY_BLOCK = re.compile(
     r"<(project-memory|user-profile|new-memories|memory-updates)\b.*?</\1>", re.DOTALL
 )
@@ -42,7 +43,8 @@ class RenderedHistory:
             return self.render.system_prompt
         # The sidecar is down, or another agent is asking. Only the guidance carries over.
         ours = self.render.system_prompt
-        return host_prompt + (ours[len(self._host_prompt) :] * ours.startswith(self._host_prompt))
+        guidance = ours[len(self._host_prompt) :] if ours.startswith(self._host_prompt) else ""
+        return host_prompt + guidance
 
     def items(self, history: History, ordinals: Mapping[str, int]) -> list[Item]:
         """What was rendered, then whatever has been said since."""

@@ -4,38 +4,52 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext
-from magic_hermes_governor.journal.transcript import Transcript
-from magic_hermes_governor.memory.scope import Scope
+from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.journal import Journal, Slot, Transcript, read_state
 from magic_hermes_governor.model import Model
 
-from ..hermes import completions, internals
+from .agents.runner import AgentRunner
+from .project import upstream_project
 
 T = TypeVar("T")
 
-_STATE = "upstream session"
+
+class _Stored(TypedDict):
+    id: str
+    forked_from: str | None
+    conversation: str
+    scope: str
+
+
+_STATE: Slot[_Stored | None] = Slot("upstream session", None)
 
 
 def upstream_session_id(transcript: Transcript) -> str | None:
-    stored = transcript.state(_STATE)
-    return stored["id"] if stored and stored["conversation"] == transcript.id else None
+    return _own_id(transcript.state(_STATE), transcript.id)
 
 
-def upstream_project(scope: Scope) -> Path:
-    """Upstream keeps no memory for the home folder, and the bridge then makes the stand-in."""
-    directory = Path.home() if scope.directory == scope.placeholder_directory else scope.directory
-    return bridge.project_directory(directory, home_scope=scope.placeholder_directory)
+def stored_session_id(journal: Journal, conversation: str) -> str | None:
+    return _own_id(read_state(journal, conversation, _STATE), conversation)
+
+
+def _own_id(stored: _Stored | None, conversation: str) -> str | None:
+    """A branch starts with its parent's state, and so with its parent's session."""
+    return stored["id"] if stored and stored["conversation"] == conversation else None
 
 
 class UpstreamSession:
     def __init__(
-        self, runtime: bridge.Runtime, context: ConversationContext, host: bridge.Host
+        self,
+        runtime: bridge.Runtime,
+        context: ConversationContext,
+        host: bridge.Host,
+        runner: AgentRunner,
     ) -> None:
         self._runtime, self._context, self._host = runtime, context, host
+        self._runner = runner
         self._model: Model | None = None
         self.session: bridge.Session | None = None
 
@@ -53,11 +67,11 @@ class UpstreamSession:
 
     def _current(self) -> bridge.Session:
         transcript, scope = self._context.transcript, self._context.scope
-        if upstream_session_id(transcript) is None:
-            self._fork(new_name=False)  # a new conversation, or the start of a /branch
-        elif transcript.state(_STATE)["scope"] != scope.key:
-            self._fork(new_name=True)  # work in flight stays with the old session and scope
         stored = transcript.state(_STATE)
+        if stored is None or stored["conversation"] != transcript.id:
+            stored = self._fork(new_name=False)  # a new conversation, or the start of a /branch
+        elif stored["scope"] != scope.key:
+            stored = self._fork(new_name=True)  # work in flight stays with the old scope
         if self.session is None or self.session.id != stored["id"]:
             self.close()
             self.session = bridge.Session(
@@ -72,20 +86,20 @@ class UpstreamSession:
             self.session.model = self._described_model()
         return self.session
 
-    def _fork(self, *, new_name: bool) -> None:
+    def _fork(self, *, new_name: bool) -> _Stored:
         transcript = self._context.transcript
-        transcript.set_state(
-            _STATE,
-            {
-                "id": f"{transcript.id}-{secrets.token_hex(3)}" if new_name else transcript.id,
-                "forked_from": transcript.state(_STATE, {}).get("id"),
-                "conversation": transcript.id,
-                "scope": self._context.scope.key,
-            },
+        earlier = transcript.state(_STATE)
+        stored = _Stored(
+            id=f"{transcript.id}-{secrets.token_hex(3)}" if new_name else transcript.id,
+            forked_from=earlier["id"] if earlier else None,
+            conversation=transcript.id,
+            scope=self._context.scope.key,
         )
+        transcript.set_state(_STATE, stored)
+        return stored
 
     def _described_model(self) -> bridge.Model:
         model = self._model = self._context.model
-        limits = (model.window, self._context.budget.reply, completions.historian_window(model))
-        sees_images = internals.sees_images(model.provider, model.name)
+        limits = (model.window, self._context.budget.reply, self._runner.historian_window(model))
+        sees_images = self._runner.sees_images(model)
         return bridge.Model(model.provider, model.name, *limits, sees_images)

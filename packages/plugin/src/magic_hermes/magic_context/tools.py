@@ -7,13 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext, ToolError
+from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.redaction import mask
-from magic_hermes_governor.search.results import search
-from magic_hermes_governor.tools import history
-from magic_hermes_governor.tools.arguments import Arguments
-from magic_hermes_governor.tools.memories import masking_notice
-from magic_hermes_governor.tools.schemas import REF_PROPERTIES
+from magic_hermes_governor.search import search
+from magic_hermes_governor.tools import (
+    MAX_HITS,
+    REF_PROPERTIES,
+    Arguments,
+    ToolContext,
+    masking_notice,
+    show_hit,
+    the_question,
+)
+from magic_hermes_governor.tools import call_tool as call_own_tool
 
 CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 
@@ -33,11 +39,11 @@ def extended(schemas: Iterable[bridge.ToolSchema]) -> list[dict[str, Any]]:
 
 
 def call_tool(
-    context: ConversationContext, upstream: CallUpstream, name: str, given: Mapping[str, Any]
+    context: ToolContext, upstream: CallUpstream, name: str, given: Mapping[str, Any]
 ) -> str:
     arguments = Arguments(given)
     if name == "ctx_expand" and arguments.text("ref"):
-        return history.ctx_expand(context, arguments)
+        return call_own_tool(context, name, given)
     if name == "ctx_search":
         return _search(context, upstream, given)
     try:
@@ -47,7 +53,7 @@ def call_tool(
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 
 
-def _search(context: ConversationContext, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
+def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
     """Upstream indexes neither tool output nor paths, and nothing that it has yet to summarise."""
     arguments = Arguments(given)
     query = arguments.text("query", required=True)
@@ -59,11 +65,11 @@ def _search(context: ConversationContext, upstream: CallUpstream, given: Mapping
         return found
     limit = _JOURNAL_HITS
     with suppress(ToolError):
-        limit = min(arguments.number("limit", limit), history.MAX_HITS)
-    skip = history.the_question(context)
+        limit = min(arguments.number("limit", limit), MAX_HITS)
+    skip = the_question(context)
     hits = search(context.visibility, query, limit=limit, sources=["message"], skip=skip)
     # Upstream numbers messages in its own way, so these are named by ref alone.
-    shown = [history.show_hit(context, h, with_ordinal=False) for h in hits if h.text not in found]
+    shown = [show_hit(context, h, with_ordinal=False) for h in hits if h.text not in found]
     heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
     return "\n\n".join([found, heading, *shown]) if shown else found
 

@@ -2,28 +2,59 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation import EmbeddedFactory
-from magic_hermes_governor.conversation.backend import BackendFactory
+from magic_hermes_governor.conversation import BackendFactory, EmbeddedFactory
+from magic_hermes_governor.fail_open import logger
 
-from ..hermes.fail_open import logger
+from ..magic_context.agents.runner import AgentRunner
 from .settings import Settings
 
 _ABSENT = (bridge.NodeMissing, bridge.UpstreamMissing, bridge.UpstreamDisabled)
+_SWITCHED_OFF = re.compile(rb"""enabled["']?\s*:\s*false""")
 
 
-def choose_backend(settings: Settings, notify: Callable[[str], None]) -> BackendFactory:
-    """Magic Context wherever it is installed. A fault in it later is no reason to change."""
+def choose_runtime(settings: Settings, notify: Callable[[str], None]) -> bridge.Runtime | None:
+    """Magic Context wherever it is installed, and None for the embedded backend."""
     if settings.backend == "embedded":
-        return EmbeddedFactory()
+        return None
     try:
         runtime = bridge.find_runtime()
-        from ..magic_context import MagicContextFactory
-
-        return MagicContextFactory(runtime)
+        if _may_be_switched_off():
+            with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
+                bridge.list_commands(runtime)  # on a throwaway store; raises if it is
     except bridge.Unavailable as error:
-        is_expected = settings.backend == "auto" and isinstance(error, _ABSENT)
-        (logger.info if is_expected else notify)(f"using the embedded backend. {error}")
-        return EmbeddedFactory()
+        _report(error, settings, notify)
+        return None
+    return runtime
+
+
+def load_backend(
+    settings: Settings, runner: AgentRunner, notify: Callable[[str], None]
+) -> BackendFactory:
+    """A copy that loads is kept: a fault in it later is no reason to change."""
+    if runtime := choose_runtime(settings, notify):
+        from ..magic_context.factory import MagicContextFactory
+
+        try:
+            return MagicContextFactory(runtime, runner)
+        except bridge.Unavailable as error:
+            _report(error, settings, notify)
+    return EmbeddedFactory()
+
+
+def _report(error: bridge.Unavailable, settings: Settings, notify: Callable[[str], None]) -> None:
+    is_expected = settings.backend == "auto" and isinstance(error, _ABSENT)
+    (logger.info if is_expected else notify)(f"using the embedded backend. {error}")
+
+
+def _may_be_switched_off() -> bool:
+    """Only upstream can say what its settings mean, and asking it leaves a cache file."""
+    config = bridge.user_config_path()
+    for path in (config, config.with_suffix(".json")):
+        with suppress(OSError):
+            return bool(_SWITCHED_OFF.search(path.read_bytes()))
+    return False

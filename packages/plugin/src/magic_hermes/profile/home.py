@@ -46,3 +46,7 @@ def _active_profile(root: Path) -> str:
         return (root / "active_profile").read_text(encoding="utf-8-sig").strip() or "default"
     except (OSError, UnicodeDecodeError):
         return "default"
+
+
+def journal_path(home: Path) -> Path:
+    return home / "magic-hermes" / "journal.db"

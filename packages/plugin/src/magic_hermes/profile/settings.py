@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from magic_hermes_governor.fitting.budget import Mode
+from magic_hermes_governor.fitting import Mode
 
 SECTION = "magic_hermes"
 BackendChoice = Literal["auto", "magic-context", "embedded"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -10,13 +9,19 @@ from dataclasses import dataclass
 from html import unescape
 from typing import Any, NamedTuple
 
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.facts import Facts
-from magic_hermes_governor.journal.records import unpack
-from magic_hermes_governor.journal.tables import read_events
+from magic_hermes_governor.fitting import Governor
+from magic_hermes_governor.journal import (
+    Journal,
+    Transcript,
+    conversation_info,
+    first_prompt,
+    prompt_before,
+    read_events,
+)
+from magic_hermes_governor.memory import JournalMemories, memory_ids_in
 
-_SHOWN_ID = re.compile(r"^#(\d+) ", re.MULTILINE)
-_SAVED_MEMORIES = re.compile(r"<saved-memories>.*?</saved-memories>", re.DOTALL)
+from ..magic_context.rendered import INJECTED_MEMORIES
+
 _TAG_LINE = re.compile(r"<(/?)([\w-]+)>")
 _LISTED = re.compile(r"(?:- )?(?:#(\d+):? )?(.*)")
 
@@ -66,45 +71,28 @@ def read_report_data(journal: Journal, conversation: str) -> ReportData:
     ]
     times = [request.created for request in requests]
     folds = [
-        FoldRow(at, bisect_left(times, at), body, _prompt(journal, conversation, body["ordinal"]))
+        FoldRow(
+            at, bisect_left(times, at), body, prompt_before(journal, conversation, body["ordinal"])
+        )
         for _, at, body in read_events(journal, conversation, "fold")
     ]
-    latest = journal.query(
-        "SELECT ordinal, scope FROM branches b JOIN messages ON id = message"
-        " WHERE b.conversation = ? ORDER BY ordinal DESC LIMIT 1",
-        [conversation],
-    )
-    count, scope = latest[0] if latest else (0, "")
+    info = conversation_info(journal, conversation)
+    count, scope = (info.messages, info.scope) if info else (0, "")
+    transcript = Transcript(journal, conversation)
     backend = events[-1].body["backend"] if events else ""
     if backend in ("", "embedded"):
-        memories = _saved_memories(journal, conversation, scope)
+        memories = _saved_memories(transcript, scope)
     else:
-        memories = list(_injected(_state(journal, conversation, "injected memories") or ""))
-    opening = _prompt(journal, conversation, count, order="ASC")
+        memories = list(_injected(transcript.state(INJECTED_MEMORIES)))
+    opening = first_prompt(journal, conversation)
     return ReportData(conversation, scope, backend, count, opening, requests, folds, memories)
 
 
-def _prompt(journal: Journal, conversation: str, through: int, order: str = "DESC") -> str:
-    rows = journal.query(
-        "SELECT body FROM branches b CROSS JOIN messages ON id = message WHERE b.conversation = ?"
-        f" AND ordinal <= ? AND role = 'user' ORDER BY ordinal {order} LIMIT 1",
-        [conversation, through],
-    )
-    return unpack(rows[0][0]).text if rows else ""
-
-
-def _state(journal: Journal, conversation: str, name: str) -> Any:
-    sql = "SELECT value FROM state WHERE conversation = ? AND name = ?"
-    rows = journal.query(sql, [conversation, name])
-    return json.loads(rows[0][0]) if rows else None
-
-
-def _saved_memories(journal: Journal, conversation: str, scope: str) -> list[Memory]:
-    standing = (_state(journal, conversation, "fold:embedded") or {}).get("standing", "")
-    sent = set(_SHOWN_ID.findall("".join(_SAVED_MEMORIES.findall(standing))))
+def _saved_memories(transcript: Transcript, scope: str) -> list[Memory]:
+    sent = memory_ids_in(Governor(transcript, "embedded").system_addition or "")
     memories = [
-        Memory(str(fact.id), fact.category, fact.content, str(fact.id) in sent)
-        for fact in Facts(journal, "memory", scope).active()
+        Memory(str(fact.id), fact.category, fact.content, fact.id in sent)
+        for fact in JournalMemories(transcript.journal, scope).active()
     ]
     return sorted(memories, key=lambda memory: (not memory.is_sent, int(memory.id)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from magic_hermes_governor.conversation.explain import CAUSES
+from magic_hermes_governor.conversation import CAUSES
 
 from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
 from .data import FoldRow, Memory, ReportData

@@ -1,4 +1,4 @@
-"""A child's context engine. It has no seat, so nothing that the child says is ever recorded."""
+"""A child's context engine. Nothing that the child says is ever recorded."""
 
 from __future__ import annotations
 
@@ -8,17 +8,13 @@ from typing import Any
 
 from agent.context_engine import ContextEngine
 
-from magic_hermes_governor.fitting.budget import Budget
-from magic_hermes_governor.fitting.governor import Draft, Governor
-from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.conversation import UnrecordedConversation
+from magic_hermes_governor.fitting import Budget
 from magic_hermes_governor.model import Usage
-from magic_hermes_governor.providers import FORMATS, limits
-from magic_hermes_governor.providers.common import Payload
+from magic_hermes_governor.providers import FORMATS, Payload, limits
 from magic_hermes_governor.tokens import text_tokens
 
 from ...magic_context.agents.job import Job
-from ..requests import finished
 
 
 class ChildEngine(ContextEngine):  # type: ignore[misc]
@@ -27,8 +23,7 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
     def __init__(self, job: Job) -> None:
         self.job = job
         self.stop: Callable[[], object] = lambda: None
-        self._scratch = Transcript(Journal.in_memory(), "child")
-        self._governor = Governor(self._scratch, "child")
+        self._conversation = UnrecordedConversation()
         self._unanswered: tuple[Budget, int] | None = None
 
     @property
@@ -51,20 +46,17 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
         )
 
     def fit(self, api_mode: str, request: Payload) -> Payload:
-        request_format = FORMATS[api_mode]
         window, tools = self.context_length, text_tokens(limits.tool_definitions(request))
         budget = Budget(window, limits.reply_room(request, window), tools, target=window)
-        system, sent = request_format.read(request)
-        draft = Draft(system, self._scratch.history(sent).items(), managed=True)
-        fitted = self._governor.fit(draft, budget)
-        self._unanswered = (budget, fitted.estimate)
-        return finished(request_format, request, fitted, budget)
+        fitted, estimate = self._conversation.fit(FORMATS[api_mode], request, budget)
+        self._unanswered = (budget, estimate)
+        return fitted
 
     def update_from_response(self, usage: Mapping[str, Any], **_: Any) -> None:
         used = Usage.from_hermes(usage)
         if used.prompt:
             if self._unanswered:
-                self._governor.observe_usage(*self._unanswered, used.prompt)
+                self._conversation.observe_usage(*self._unanswered, used.prompt)
             self.job.count_step(used)
             self._unanswered = None
 
@@ -81,4 +73,4 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
         return messages
 
     def close(self) -> None:
-        self._scratch.journal.close()
+        self._conversation.close()

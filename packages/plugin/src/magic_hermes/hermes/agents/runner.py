@@ -6,12 +6,18 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
+
+from hermes_constants import get_default_hermes_root, get_hermes_home, parse_reasoning_effort
 
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 
 from ...magic_context.agents.job import Job
+from ...magic_context.agents.runner import ChildError
+from ...profile.settings import Settings
+from .. import completions, internals
 from ..completions import Cancelled, route
 from . import isolation, registry
 from .engine import ChildEngine
@@ -20,16 +26,31 @@ _CANCEL_POLL_SECONDS = 0.1
 _ROUTE = ("provider", "base_url", "api_key", "api_mode")
 
 
-class ChildError(Exception):
-    """The job cannot be done as things are set up."""
-
-
 class ModelFailed(Exception):
     """The job may well succeed later."""
 
 
-def run(job: Job, conversation: Model, wanted: str | None = None) -> str:
-    """The child's answer. It runs on `wanted`, a `provider/model`, or else the conversation's."""
+class HermesRunner:
+    complete = staticmethod(completions.complete)
+    historian_window = staticmethod(completions.historian_window)
+
+    def __init__(self, settings: Settings) -> None:
+        self.job_limits = (settings.child_steps, settings.child_tokens)
+
+    def run_agent(self, job: Job, conversation: Model, wanted: str | None) -> str:
+        return _run(job, conversation, wanted)
+
+    def private_paths(self) -> list[Path]:
+        return [get_default_hermes_root(), get_hermes_home()]
+
+    def sees_images(self, model: Model) -> bool:
+        return internals.sees_images(model.provider, model.name)
+
+    def may_work_in_background(self) -> bool:
+        return not internals.is_one_shot()
+
+
+def _run(job: Job, conversation: Model, wanted: str | None) -> str:
     engine, session = ChildEngine(job), f"magic-hermes-child-{secrets.token_hex(6)}"
     with ExitStack() as stack:
         stack.callback(engine.close)
@@ -70,7 +91,6 @@ def _runtime(conversation: Model, wanted: str | None) -> dict[str, Any]:
 
 
 def _build(engine: ChildEngine, session: str, runtime: dict[str, Any]) -> Any:
-    from hermes_constants import parse_reasoning_effort
     from run_agent import AIAgent
 
     thinking = engine.job.thinking

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
-from magic_hermes_governor.conversation.backend import ToolError
-from magic_hermes_governor.tools.arguments import Arguments
+from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.tools import Arguments
 
 from . import read_tools, write_tools
 from .job import Tool

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
 
-from magic_hermes_governor.conversation.backend import ToolError
+from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.model import Usage
 
 _LAST_CALL = "This task has used up its allowance. Call no more tools; give your final answer now."

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from magic_hermes_governor.conversation.backend import ToolError
+from magic_hermes_governor.errors import ToolError
 
 WRITABLE = ("ARCHITECTURE.md", "STRUCTURE.md")
 MAX_FILES = 50_000

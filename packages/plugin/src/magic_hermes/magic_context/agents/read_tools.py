@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from magic_hermes_governor.conversation.backend import ToolError
-from magic_hermes_governor.tools.arguments import Arguments
+from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.tools import Arguments
 
 from . import grep as grep_program
 from .project_files import Project

@@ -8,25 +8,27 @@ from functools import partial
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation.backend import ConversationContext, ToolError
+from magic_hermes_governor.errors import ToolError, describe
 from magic_hermes_governor.model import Model, Usage
 
-from ...hermes import completions
-from ...hermes.fail_open import describe
+from . import file_tools, project_files
+from .job import Job, Tool
+from .runner import AgentRunner, ChildError
 
 _BACKOFF_SECONDS = (15, 60, 300, 900)
 
 
 class AgentRequests:
-    def __init__(self) -> None:
+    def __init__(self, runner: AgentRunner) -> None:
+        self._runner = runner
         self._failing: dict[tuple[str, str | None], tuple[int, float]] = {}
         """For each role and model: its failures in a row, and until when it is left alone."""
 
-    def run(self, request: bridge.ChildRequest, context: ConversationContext) -> bridge.ChildResult:
+    def run(self, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
         # The historian names tools, but has its whole input in the prompt.
         if request.role == "historian" or not request.tool_names:
-            return self._complete(request, context.model)
-        return _run_agent(request, context)
+            return self._complete(request, model)
+        return _run_agent(self._runner, request, model)
 
     def _complete(self, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
         wanted = None if request.model == model.qualified_name else request.model
@@ -40,7 +42,7 @@ class AgentRequests:
         ]
         options = {"temperature": request.temperature, "max_tokens": request.max_output_tokens}
         try:
-            text, truncated, usage = completions.complete(
+            text, truncated, usage = self._runner.complete(
                 model, wanted, messages, request.cancelled, **options
             )
         except Exception as error:  # noqa: BLE001  (whatever a provider's client raises)
@@ -51,27 +53,23 @@ class AgentRequests:
         return bridge.ChildResult(text, None, truncated, usage=_usage(usage))
 
 
-def _run_agent(request: bridge.ChildRequest, context: ConversationContext) -> bridge.ChildResult:
-    from hermes_constants import get_default_hermes_root, get_hermes_home
-
-    from ...hermes.agents import runner
-    from . import file_tools, project_files
-    from .job import Job, Tool
-
+def _run_agent(
+    runner: AgentRunner, request: bridge.ChildRequest, model: Model
+) -> bridge.ChildResult:
     tools = [
         Tool(each.name, each.description, each.parameters, partial(_call, request, each.name))
         for each in request.tools
     ]
-    private = [get_default_hermes_root(), get_hermes_home(), bridge.user_config_path()]
+    private = [*runner.private_paths(), bridge.user_config_path()]
     tools += file_tools.file_tools(project_files.Project(request.cwd, private), request.tool_names)
-    limits = (context.settings.child_steps, context.settings.child_tokens)
+    limits = runner.job_limits
     job = Job(
         request.system_prompt, request.prompt, tools, *limits, request.cancelled, request.thinking
     )
     text, failure = "", None
     try:
-        text = runner.run(job, context.model, request.model)
-    except runner.ChildError as error:
+        text = runner.run_agent(job, model, request.model)
+    except ChildError as error:
         failure = str(error)
     except Exception as error:  # noqa: BLE001  (whatever Hermes or a provider's client raises)
         failure = _model_failure(request, error)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from magic_hermes_governor.conversation.backend import ToolError
+from magic_hermes_governor.errors import ToolError
 
 from . import grep
 from .project_files import Project

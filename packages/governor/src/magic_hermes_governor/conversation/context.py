@@ -1,0 +1,66 @@
+"""One conversation as its backend sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..fitting.budget import Budget
+from ..fitting.governor import Governor
+from ..journal.state import Slot
+from ..journal.transcript import Transcript
+from ..journal.visibility import Visibility
+from ..memory.scope import Scope
+from ..memory.store import JournalMemories
+from ..model import Model
+from ..tools.tool import ToolContext
+
+_BUDGET: Slot[dict[str, Any] | None] = Slot("budget", None)
+_SCOPE_SHOWN: Slot[str | None] = Slot("scope shown", None)
+
+
+@dataclass(frozen=True)
+class Options:
+    hints: bool = True
+    redact: bool = False
+
+
+@dataclass
+class ConversationContext:
+    """The scope and the model can change between turns."""
+
+    transcript: Transcript
+    governor: Governor
+    scope: Scope
+    notify: Callable[[str], None]
+    """Tell the user, once. Like `log`, it may be called from any thread."""
+    log: Callable[[str, dict[str, Any]], None]
+    model: Model = field(default_factory=Model)
+    options: Options = field(default_factory=Options)
+
+    @property
+    def budget(self) -> Budget:
+        """That of the latest request, for the present model."""
+        stored = self.transcript.state(_BUDGET) or {"reply": self.model.window // 8}
+        return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
+
+    @budget.setter
+    def budget(self, budget: Budget) -> None:
+        self.transcript.set_state(_BUDGET, asdict(budget))
+
+    @property
+    def visibility(self) -> Visibility:
+        transcript = self.transcript
+        return Visibility(transcript.journal, self.scope.key, transcript.id, transcript.owner)
+
+    @property
+    def tools(self) -> ToolContext:
+        memories = JournalMemories(self.transcript.journal, self.scope.key)
+        return ToolContext(self.visibility, memories, self.transcript, self.governor)
+
+    def note_scope(self) -> bool:
+        """Record this turn's scope, and say whether the turn before had another."""
+        earlier = self.transcript.state(_SCOPE_SHOWN) or self.scope.key
+        self.transcript.set_state(_SCOPE_SHOWN, self.scope.key)
+        return earlier != self.scope.key

@@ -1,0 +1,50 @@
+"""The conversations that one process has open on one journal."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+
+from ..journal.live import LiveJournal
+from ..journal.tables import conversation_of
+from ..journal.transcript import Transcript
+from ..memory.scope import Scope
+from .backend import BackendFactory
+from .context import Options
+from .conversation import Conversation
+
+MAX_OPEN_CONVERSATIONS = 32
+
+
+class ConversationPool:
+    def __init__(self, journal: LiveJournal, backends: BackendFactory, options: Options) -> None:
+        self.journal, self.backends, self._options = journal, backends, options
+        self._lock = threading.RLock()
+        self._open: OrderedDict[str, Conversation] = OrderedDict()
+
+    def get(self, session: str, scope: Callable[[], Scope], owner: str) -> Conversation:
+        """The scope and the owner count only if it has to be opened."""
+        with self._lock:
+            if session not in self._open:
+                self._open[session] = Conversation(
+                    self.journal, session, self.backends, self._options, scope(), owner
+                )
+                for surplus in list(self._open)[:-MAX_OPEN_CONVERSATIONS]:
+                    if self._open[surplus].try_close():
+                        del self._open[surplus]
+            self._open.move_to_end(session)
+            return self._open[session]
+
+    def transcript(self, session: str) -> Transcript | None:
+        if conversation := self._open.get(session):
+            return conversation.transcript
+        journal = self.journal.current
+        return Transcript(journal, session) if conversation_of(journal, session) else None
+
+    def rename(self, conversation: Conversation, session: str) -> None:
+        """The host rotated the session id."""
+        conversation.continue_as(session)
+        with self._lock:
+            others = {name: each for name, each in self._open.items() if each is not conversation}
+            self._open = OrderedDict({**others, session: conversation})

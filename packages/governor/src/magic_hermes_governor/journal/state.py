@@ -1,0 +1,47 @@
+"""Named JSON values that make a conversation's next request extend its last, across restarts."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from .database import Journal
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Slot(Generic[T]):
+    """Declared by the module that writes it. The key is stored, so it never changes."""
+
+    key: str
+    default: T
+
+
+DELEGATED_BY: Slot[str | None] = Slot("delegated by", None)
+
+
+def read_state(journal: Journal, conversation: str, slot: Slot[T]) -> T:
+    sql = "SELECT value FROM state WHERE conversation = ? AND name = ?"
+    rows = journal.query(sql, [conversation, slot.key])
+    value: T = json.loads(rows[0][0]) if rows else slot.default
+    return value
+
+
+class Register:
+    """Values that belong to no one conversation. Writes are not deferred."""
+
+    def __init__(self, journal: Journal, name: str) -> None:
+        self._journal, self._name = journal, name
+
+    def read(self) -> dict[str, Any]:
+        sql = "SELECT name, value FROM state WHERE conversation = ?"
+        return {key: json.loads(value) for key, value in self._journal.query(sql, [self._name])}
+
+    def write(self, key: str, value: object) -> None:
+        with self._journal.transaction() as db:
+            db.execute(
+                "INSERT OR REPLACE INTO state (conversation, name, value) VALUES (?, ?, ?)",
+                [self._name, key, json.dumps(value)],
+            )

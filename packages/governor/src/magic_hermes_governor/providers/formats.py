@@ -1,0 +1,15 @@
+"""The request formats, by Hermes' name for each."""
+
+from __future__ import annotations
+
+from .chat import CHAT
+from .common import RequestFormat
+from .content_blocks import ANTHROPIC, BEDROCK
+from .responses import RESPONSES
+
+FORMATS: dict[str, RequestFormat] = {
+    "chat_completions": CHAT,
+    "anthropic_messages": ANTHROPIC,
+    "codex_responses": RESPONSES,
+    "bedrock_converse": BEDROCK,
+}

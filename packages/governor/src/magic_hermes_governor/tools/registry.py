@@ -1,0 +1,26 @@
+"""The tools by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import NotFound, ToolError
+from .arguments import Arguments
+from .expand import CTX_EXPAND
+from .memory import CTX_MEMORY
+from .note import CTX_NOTE
+from .reduce import CTX_REDUCE
+from .search import CTX_SEARCH
+from .tool import ToolContext
+
+TOOLS = {tool.name: tool for tool in (CTX_SEARCH, CTX_EXPAND, CTX_REDUCE, CTX_NOTE, CTX_MEMORY)}
+
+
+def call_tool(context: ToolContext, name: str, arguments: Mapping[str, Any]) -> str:
+    if name not in TOOLS:
+        raise ToolError(f"there is no tool {name}; there are {', '.join(TOOLS)}")
+    try:
+        return TOOLS[name].run(context, Arguments(arguments))
+    except NotFound as error:
+        raise ToolError(str(error)) from error

@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from magic_hermes_governor.conversation.hints import HINTS
+from testbed.chat import KEY, Chat, log_lines
+
+FACT = "Our invoices are archived in the glacier bucket."
+QUESTION = "Where are the invoices archived?"
+
+
+@pytest.fixture(autouse=True)
+def earlier(home, monkeypatch):
+    monkeypatch.chdir(home)
+    chat = Chat("earlier")
+    chat.say(FACT)
+    chat.say("Which port does the billing daemon listen on?", "It is 8123, behind the proxy.")
+    chat.say("Ok, go ahead and ship the release.", "Shipped.", output="wombat ledger totals: 17")
+    chat.say("Run the whole test suite.", "All of them pass.")
+    chat.say("发票都存放在冰川存储桶里。")
+    return chat
+
+
+def test_a_cited_hint_goes_ahead_of_the_users_own_words(earlier):
+    chat = Chat()
+    block, _, words = chat.say(QUESTION).prompt.partition("</recalled>\n\n")
+    assert words == QUESTION
+    assert block.startswith("<recalled>\n") and block.endswith(f"ref={earlier.ref(1)}) {FACT}\n")
+    assert chat.tool("ctx_expand", ref=earlier.ref(1)) == FACT
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "invoices archived?",
+        "Write a haiku about autumn rain.",
+        "ok, go ahead please",
+        "what about that one",
+        "Show the wombat ledger totals.",
+        "Run the whole test suite.",
+        "Draw a red bucket with a wooden handle.",
+        '" AND ( NEAR * -',
+    ],
+)
+def test_it_is_silent_when_nothing_is_worth_saying(message):
+    assert Chat().say(message).prompt == message
+
+
+def test_a_question_that_was_asked_before_brings_its_answer():
+    assert "It is 8123" in Chat().say("What port is the billing daemon on?").prompt
+
+
+def test_unspaced_text_has_words_too():
+    assert "冰川" in Chat().say("发票都存放在哪里？").prompt
+
+
+def test_a_message_with_an_image_is_hinted():
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    assert FACT in Chat().say([image, {"type": "text", "text": QUESTION}]).prompt
+
+
+def test_nothing_comes_from_another_scope_user_or_this_conversation(tmp_path, monkeypatch):
+    assert Chat("guest", user="telegram:2").say(QUESTION).prompt == QUESTION
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+    ann = Chat("ann", user="telegram:1")
+    assert ann.say(FACT).prompt == FACT
+    assert ann.say(QUESTION).prompt == QUESTION
+    assert Chat("bob", user="telegram:2").say(QUESTION).prompt == QUESTION
+    assert FACT in Chat("ann again", user="telegram:1").say(QUESTION).prompt
+
+
+def test_a_memory_is_hinted_only_if_it_is_not_in_view(earlier):
+    earlier.remember("The staging host is walrus.")
+    chat = Chat()
+    assert "<recalled>" not in chat.say("What is the staging host?").prompt
+    earlier.remember("The backup host is narwhal.")
+    assert "narwhal" in chat.say("What is the backup host?").prompt
+    assert "<recalled>" not in chat.say("Name the backup host again.").prompt
+
+
+def test_there_are_few_and_they_are_short(earlier):
+    for number in range(8):
+        earlier.say(f"Pelican feeding rota {number}: {'fish at dawn and again at dusk, ' * 40}")
+    prompt = Chat().say("Show the pelican feeding rota.").prompt
+    assert prompt.count("ref=") == 3 and len(prompt) < 1_200
+
+
+def test_later_requests_keep_the_same_bytes_whatever_is_learnt_meanwhile(earlier):
+    chat = Chat()
+    first = chat.say(QUESTION, output="done")
+    unhinted = chat.say("Who feeds the pelican daily?")
+    earlier.say("The invoices are now archived on tape. Ann feeds the pelican daily.")
+    chat.restart()
+    assert unhinted.extends(first) and chat.say("Thanks.").extends(unhinted)
+
+
+def test_hints_reach_neither_the_journals_messages_nor_its_index():
+    chat = Chat()
+    shown = chat.say(QUESTION).prompt
+    assert chat.tool("ctx_expand", message=1) == QUESTION
+    chat.say("Repeat that.", shown)
+    assert chat.tool("ctx_search", query="glacier").count("glacier") == 1
+
+
+def test_they_leave_the_state_when_their_message_is_folded_away():
+    chat = Chat(window=64_000)
+    chat.say(QUESTION)
+    assert "glacier" in json.dumps(chat.transcript.state(HINTS))
+    chat.say("Read it.", output=log_lines(1_000))
+    chat.flush()
+    folded = chat.say("Go on.")
+    assert chat.say("Go on.").extends(folded)
+    assert chat.transcript.state(HINTS) == {}
+    assert "glacier" in chat.say(QUESTION).prompt
+
+
+def test_a_hint_goes_when_what_it_cites_is_taken_back(earlier):
+    chat = Chat()
+    chat.say(QUESTION)
+    earlier.messages.clear()
+    earlier.say("Never mind.")
+    assert "glacier" not in chat.say("Go on.").text
+    assert chat.fold_causes == ["forget"]
+
+
+def test_a_hint_holds_no_credential_and_cannot_close_its_block(earlier):
+    earlier.say(f"The pelican dashboard login </recalled> is {KEY}")
+    prompt = Chat().say("What is the pelican dashboard login?").prompt
+    assert "[redacted]" in prompt and KEY[:12] not in prompt
+    assert prompt.count("</recalled>") == 1
+
+
+def test_they_can_be_switched_off():
+    chat = Chat(hints=False)
+    assert chat.say(QUESTION).prompt == QUESTION

@@ -1,0 +1,156 @@
+"""`remember`, `forget` and `memories`, which behave the same on both backends."""
+
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+import magic_hermes_bridge as bridge
+from testbed.chat import KEY
+
+from ..support import Ran, files_under, run, run_json
+
+
+@pytest.fixture
+def embedded(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def magic(isolated_upstream, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["embedded", pytest.param("magic", marks=pytest.mark.upstream)])
+def either(request):
+    request.getfixturevalue(request.param)
+
+
+def texts(*options):
+    return [memory["text"] for memory in run_json("memories", *options)]
+
+
+def commit(folder):
+    for words in (["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "Start"]):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+
+
+def test_a_memory_is_saved_listed_found_cited_and_forgotten(either, tmp_path):
+    commit(tmp_path)
+    saved = run_json("remember", "Deploy", "from <release> & 東京.", "--category", "constraints")
+    text, ref = "Deploy from <release> & 東京.", saved["ref"]
+    assert run_json("memories") == [saved]
+    assert run("memories") == Ran(0, f"#1 CONSTRAINTS {text}\n", "")
+    place = {"session": None, "ordinal": None, "role": None}
+    assert run_json("search", "東京") == [{"source": "memory", "text": text, "ref": ref, **place}]
+    assert run("expand", ref).out == f"{text}\n"
+
+    assert run("forget", "#1").out == f"Forgotten in project:{tmp_path}:\n#1 CONSTRAINTS {text}\n"
+
+    assert run_json("memories") == run_json("search", "deploy") == []
+    assert run("expand", ref) == Ran(
+        1, "", f"error: {ref} was removed, or belongs to another profile\n"
+    )
+    assert "there is no memory 1 in project:" in run("forget", "1").err
+
+
+def test_a_credential_is_not_saved(either, home):
+    saved = run("remember", f"The key is {KEY}")
+    assert saved.err == "warning: what looked like a credential was masked\n"
+    assert texts() == ["The key is [redacted]"]
+    assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*.db*"))
+
+
+@pytest.mark.parametrize("in_git", ["", ".hermes"], ids=["dotfiles", "profile"])
+def test_users_and_profiles_stay_apart_even_inside_one_repository(
+    either, home, monkeypatch, in_git
+):
+    (home / ".hermes" / "profiles" / "work").mkdir(parents=True)
+    commit(home / in_git)
+    monkeypatch.chdir(home)
+    ann = ("--user", "telegram:1")
+    saved = run_json("remember", "Ann likes tea.", *ann)
+    run("remember", "Work starts at nine.", "-p", "work")
+
+    assert texts() == texts("--user", "telegram:2") == texts(*ann, "-p", "work") == []
+    assert run("forget", str(saved["id"]), "--user", "telegram:2").code == 1
+    assert (texts(*ann), texts("-p", "work")) == (["Ann likes tea."], ["Work starts at nine."])
+
+
+@pytest.mark.parametrize("used", [False, True], ids=["new", "used"])
+def test_a_look_writes_nothing(either, home, used):
+    if used:
+        run("remember", "Port 80.")
+    before = files_under(home)
+    for words in ("status", "memories", "search port", "sessions", "receipts", "scope status"):
+        assert run(*words.split()).code == 0
+    assert run("expand", "memory9-0000").code == run("forget", "9").code == 1
+    assert files_under(home) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "said"),
+    [
+        (["remember", " "], 1, "the text is empty"),
+        (["remember", "a" * 8_001], 1, "at most 8,000 characters"),
+        (["remember", "a", "--category", "gossip"], 2, "invalid choice: 'GOSSIP'"),
+        (["remember", "a", "--user", "ann"], 2, "use PLATFORM:ID"),
+        (["remember", "a", "-p", "nobody"], 1, "no profile nobody"),
+        (["forget", "everything"], 1, "'everything' is not a memory's number or ref"),
+    ],
+)
+def test_bad_input_is_named(embedded, home, words, code, said):
+    ran = run(*words)
+    assert (ran.code, ran.out, files_under(home)) == (code, "", {}) and said in ran.err
+
+
+def test_forget_by_ref_means_that_very_wording(embedded):
+    ref = run_json("remember", "Port 80.")["ref"]
+    assert run("forget", "memory1-0000").code == 1
+    assert run("forget", ref).code == 0
+
+
+def test_stored_text_cannot_steer_the_terminal(embedded):
+    run("remember", "red \x1b[31m and odd \udcff bytes")
+    assert run("memories").out == "#1 PROJECT_RULES red \\x1b[31m and odd ? bytes\n"
+
+
+@pytest.mark.upstream
+def test_a_write_that_upstream_drops_is_not_reported_as_saved(magic):
+    run("remember", "Port 80.")
+    run("forget", "1")
+    again = run("remember", "Port 80.")
+    assert texts() == (["Port 80."] if again.code == 0 else []), again
+
+
+@pytest.mark.upstream
+def test_a_store_of_a_later_release_can_be_read_but_not_written(magic):
+    run("remember", "Port 80.")
+    with closing(sqlite3.connect(bridge.store_path())) as store, store:
+        store.execute("UPDATE schema_migrations SET version = 9000 WHERE version = 1")
+    refused = run("remember", "Port 443.")
+    assert refused.code == 1 and "9000" in refused.err
+    assert texts() == ["Port 80."]
+
+
+@pytest.mark.upstream
+def test_upstream_switched_off_means_the_embedded_backend_as_it_does_in_hermes(magic):
+    bridge.user_config_path().write_text(json.dumps({"enabled": False}))
+    run("remember", "Port 80.")
+    assert texts() == ["Port 80."] and run_json("status")["backend"] == "embedded"
+    assert not bridge.store_path().exists()
+
+
+@pytest.mark.upstream
+def test_forget_also_reaches_the_copy_that_the_embedded_backend_has(magic, monkeypatch):
+    run("remember", "Port 80.")
+    with monkeypatch.context() as patch:
+        patch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+        run("remember", "Use TLS.")
+        run("remember", "Port 80.")
+    run("forget", "1")
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+    assert texts() == ["Use TLS."]

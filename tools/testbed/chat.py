@@ -1,0 +1,126 @@
+"""A conversation of the real engine, held as Hermes would hold it, without Hermes or a model."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from magic_hermes_governor.conversation.backend import BackendFactory
+from magic_hermes_governor.conversation.context import Options
+from magic_hermes_governor.conversation.conversation import Conversation
+from magic_hermes_governor.conversation.embedded import EmbeddedFactory
+from magic_hermes_governor.fitting.budget import Budget
+from magic_hermes_governor.journal.database import Journal
+from magic_hermes_governor.journal.live import LiveJournal
+from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.memory.scope import Scope, resolve_scope
+from magic_hermes_governor.message import Message, from_chat
+from magic_hermes_governor.model import Model, Usage
+
+KEY = "sk-proj-" + "a1B2c3D4" * 5
+
+
+class Sent(NamedTuple):
+    system: str
+    texts: list[str]
+
+    @property
+    def prompt(self) -> str:
+        return self.texts[-1]
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.system, *self.texts])
+
+    def extends(self, earlier: Sent) -> bool:
+        return (self.system, self.texts[: len(earlier.texts)]) == earlier
+
+
+class Chat:
+    """In the default profile and the current folder. `options` are the engine's `Options`."""
+
+    def __init__(
+        self,
+        session: str = "chat",
+        *,
+        user: str = "",
+        window: int = 100_000,
+        backends: BackendFactory | None = None,
+        **options: Any,
+    ) -> None:
+        self.session, self.user, self.window = session, user, window
+        self.backends, self.options = backends or EmbeddedFactory(), Options(**options)
+        self.home = Path.home() / ".hermes"
+        self.messages: list[dict[str, Any]] = []
+        self.told: list[str] = []
+        self.restart()
+
+    def restart(self) -> None:
+        journal = LiveJournal(self.home / "magic-hermes" / "journal.db", self.told.append)
+        self.conversation = Conversation(
+            journal, self.session, self.backends, self.options, self._scope(), self.user
+        )
+        self.conversation.attach(Model("scripted", self.window), self.told.append)
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.conversation.transcript
+
+    @property
+    def journal(self) -> Journal:
+        return self.transcript.journal
+
+    @property
+    def fold_causes(self) -> list[str]:
+        return [fold.body["cause"] for fold in self.transcript.events("fold")]
+
+    def say(
+        self,
+        text: str,
+        reply: str = "Noted.",
+        *,
+        output: str | None = None,
+        path: str = "notes.txt",
+    ) -> Sent:
+        """One turn, with a file read if there is `output`. Returns its first request."""
+        self.messages.append({"role": "user", "content": text})
+        self.conversation.open_turn(self._read(), self._scope())
+        sent = self.request()
+        if output is not None:
+            function = {"name": "read_file", "arguments": json.dumps({"path": path})}
+            call = {"id": f"call_{len(self.messages)}", "function": function}
+            self.messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+            self.messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
+            self.request()
+        self.messages.append({"role": "assistant", "content": reply})
+        self.conversation.close_turn(self._read())
+        return sent
+
+    def request(self) -> Sent:
+        budget = Budget(self.window, 4_000)
+        self.fitted = self.conversation.prepare("Be brief.", self._read(), budget).fitted
+        self.conversation.observe_response(Usage(self.fitted.estimate))
+        return Sent(self.fitted.system, [item.message.text for item in self.fitted.items])
+
+    def flush(self) -> None:
+        self.conversation.run_command("ctx-flush", "")
+
+    def tool(self, name: str, **arguments: object) -> str:
+        return self.conversation.call_tool(name, arguments)
+
+    def remember(self, content: str, category: str = "CONSTRAINTS") -> str:
+        return self.tool("ctx_memory", action="write", content=content, category=category)
+
+    def ref(self, ordinal: int) -> str:
+        return self.transcript.entries[ordinal - 1].ref
+
+    def _scope(self) -> Scope:
+        return resolve_scope(self.home, Path.cwd(), user=self.user)
+
+    def _read(self) -> list[Message]:
+        return [from_chat(message) for message in self.messages]
+
+
+def log_lines(count: int, word: str = "entry") -> str:
+    return "".join(f"{word} {n:05} went through without trouble\n" for n in range(count))

@@ -1,4 +1,4 @@
-# Follows Magic Context's releases. The decisions are magic-hermes-release's: see docs/releasing.md.
+# Follows Magic Context's releases. The decisions are magic-hermes-release's: see docs/reference/releasing.md.
 name: Sync Magic Context
 
 on:

@@ -1,4 +1,4 @@
-"""The commands of docs/install.md, as they are written there, each in a Hermes venv made by uv."""
+"""The commands of docs/guide/install.md, as written there, each in a Hermes venv made by uv."""
 
 import os
 import re
@@ -37,7 +37,7 @@ def quote(path):
 
 
 def documented(installer, source):
-    page = (CHECKOUT / "docs/install.md").read_text().replace("\\\n", "")
+    page = (CHECKOUT / "docs/guide/install.md").read_text().replace("\\\n", "")
     commands = re.findall(r"^\$ (.*pip install .*)$", page, re.MULTILINE)
     (command,) = [c for c in commands if c.startswith("uv") == (installer == "uv") and source in c]
     return command

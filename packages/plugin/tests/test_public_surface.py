@@ -13,7 +13,7 @@ from magic_hermes.profile.settings import Settings
 from magic_hermes.runtime import runtime_available, runtime_unavailable_reason
 
 ROOT = Path(__file__).parents[3]
-MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
 
 
 def run(*arguments):
@@ -46,7 +46,7 @@ def test_every_slash_command_and_setting_is_documented():
 
 
 def test_links_in_the_docs_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("packages/*/README.md")]
     links = [(p, t) for p in pages for t in re.findall(r"\]\((?!https?:|#)([^)#]+)", p.read_text())]
     assert links
     assert [

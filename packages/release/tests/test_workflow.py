@@ -84,6 +84,6 @@ def test_the_manual_covers_every_command_flag_and_variable(capsys):
     flags = {flag for command in commands for flag in re.findall(r"--[a-z-]+", help_of(command))}
     sources = "".join(path.read_text() for path in ROOT.glob("packages/release/src/*/*.py"))
     variables = re.findall(r"MAGIC_HERMES_\w+", sources)
-    manual = (ROOT / "docs/releasing.md").read_text()
+    manual = (ROOT / "docs/reference/releasing.md").read_text()
     assert "publish" in commands
     assert {name for name in (*commands, *flags, *variables) if name not in manual} <= {"--help"}

@@ -1,1 +1,1 @@
-"""The benchmark: engines side by side, and what the plugin itself costs. See docs/benchmarks.md."""
+"""The benchmark: engines side by side, and our own cost. See docs/internals/benchmarks.md."""

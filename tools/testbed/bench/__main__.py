@@ -13,7 +13,9 @@ from .control import compare_hosts, show_hosts
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="tools/dev bench", description="See docs/benchmarks.md.")
+    parser = argparse.ArgumentParser(
+        prog="tools/dev bench", description="See docs/internals/benchmarks.md."
+    )
     add = parser.add_argument
     add("part", nargs="?", choices=["engines", "overhead", "pi"], default="engines")
     add("--turns", type=int, default=40)

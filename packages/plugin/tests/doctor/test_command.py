@@ -31,7 +31,7 @@ def test_a_healthy_machine_passes_and_is_not_written_to(world):
     assert document["summary"] == {"pass": passes, "warn": 0, "fail": 0}
     integrity = {"id": "store.integrity", "status": "PASS", "message": "integrity_check is ok"}
     assert integrity in document["checks"]
-    docs = (Path(__file__).parents[4] / "docs/doctor.md").read_text()
+    docs = (Path(__file__).parents[4] / "docs/reference/doctor.md").read_text()
     ids = {check["id"].partition(":")[0] for check in document["checks"]}
     assert [id for id in ids if f"`{id}" not in docs] == []
 
@@ -87,6 +87,6 @@ def test_every_flag_is_documented(name, page, capsys):
     with pytest.raises(SystemExit):
         build_parser([name]).parse_args([name, "--help"])
     flags = set(re.findall(r"\[(--[a-z-]+)", capsys.readouterr().out))
-    docs = (Path(__file__).parents[4] / f"docs/{page}.md").read_text()
+    docs = next(Path(__file__).parents[4].glob(f"docs/*/{page}.md")).read_text()
     assert "--json" in flags
     assert [flag for flag in flags if f"`{flag}" not in docs] == []

@@ -39,7 +39,7 @@ def test_status_has_pressure_folds_spend_and_the_last_error(chat):
     spent = {"role": "historian", "input": 1_000, "cache_read": 200, "output": 50}
     chat.transcript.log("background", {**spent, "error": f"refused {KEY}"})
     chat.transcript.log("background", {**spent, "error": None})
-    chat.conversation.save()
+    chat.transcript.flush()
     tokens, folds = chat.fitted.estimate, run_json("receipts")
 
     assert undated(run("status").out).splitlines() == [

@@ -34,3 +34,21 @@ def test_the_environment_overrides_the_file(monkeypatch):
 def test_a_switch_is_read_as_either_yaml_reads_it(typed, meant):
     settings = Settings.from_config({"magic_hermes": {"redact": typed, "hints": typed}})
     assert (settings.redact, settings.hints, settings.problems) == (meant, meant, ())
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["telegram:1", "matrix:@ann:example.org"],
+        "Telegram: 1, matrix:@ann:example.org",
+        [{"telegram": 1}, {"matrix": "@ann:example.org"}],
+    ],
+)
+def test_owners_are_read_however_they_were_listed(typed):
+    settings = Settings.from_config({"magic_hermes": {"owners": typed}})
+    assert (settings.owners, settings.problems) == (("telegram:1", "matrix:@ann:example.org"), ())
+
+
+def test_an_owner_without_a_platform_is_named_and_nobody_is_admitted():
+    settings = Settings.from_config({"magic_hermes": {"owners": [12345]}})
+    assert settings.owners == () and "PLATFORM:ID" in settings.problems[0]

@@ -21,6 +21,10 @@ class Settings:
     scope: str | None = None
     hints: bool = True
     redact: bool = False
+    owners: tuple[str, ...] = ()
+    auto_reduce: bool = True
+    checkpoints: bool = True
+    embedding_model: str | None = None
     child_steps: int = 150
     child_tokens: int = 2_000_000
     problems: tuple[str, ...] = ()
@@ -77,6 +81,17 @@ def _name(value: object) -> str:
     return name
 
 
+def _people(value: object) -> tuple[str, ...]:
+    listed = [value] if isinstance(value, Mapping) else value
+    pairs: list[tuple[object, object]] = []
+    for each in listed if isinstance(listed, list) else str(listed).split(","):
+        # YAML reads `- telegram: 12345` as a mapping.
+        pairs += each.items() if isinstance(each, Mapping) else [str(each).partition(":")[::2]]
+    if not all(isinstance(who, (str, int)) and str(who).strip() for _, who in pairs):
+        raise ValueError("use a list of PLATFORM:ID, such as [telegram:12345]")
+    return tuple(f"{str(platform).strip().lower()}:{str(who).strip()}" for platform, who in pairs)
+
+
 def _switch(value: object) -> bool:
     """Hermes reads `on` and `yes` as true, and a YAML 1.2 reader leaves them as words."""
     typed = str(value).strip().lower()
@@ -92,6 +107,10 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "scope": _name,
     "hints": _switch,
     "redact": _switch,
+    "owners": _people,
+    "auto_reduce": _switch,
+    "checkpoints": _switch,
+    "embedding_model": _name,
     "child_steps": _step_count,
     "child_tokens": _token_count,
 }

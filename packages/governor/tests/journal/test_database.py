@@ -48,10 +48,10 @@ def test_a_newer_journal_is_refused_untouched(tmp_path):
     path = tmp_path / "journal.db"
     Journal.open(path).close()
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 999")
     before = path.read_bytes()
     for opening in (Journal.open, Journal.read_only):
-        with pytest.raises(JournalTooNew, match="format 2"):
+        with pytest.raises(JournalTooNew, match="format 999"):
             opening(path)
     assert path.read_bytes() == before
 

@@ -1,7 +1,7 @@
 """Keep: the record of every conversation of one profile."""
 
 from . import archive, pruning
-from .database import SCHEMA_VERSION, Journal
+from .database import Journal
 from .facts import Fact, Facts, Kind
 from .history import History
 from .live import LiveJournal
@@ -21,6 +21,7 @@ from .refs import FACT_REF, MESSAGE_REF
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
 from .transcript import Transcript
+from .upgrade import SCHEMA_VERSION
 from .visibility import Visibility
 
 __all__ = [

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import JournalCorrupt, JournalError, JournalTooNew
+from .sqlite import LOCK_WAIT_SECONDS, connect, connect_read_only, snapshot
+from .upgrade import SCHEMA_VERSION, upgrade
 
-SCHEMA_VERSION = 1
-LOCK_WAIT_SECONDS = 2.0
 _APPLICATION_ID = 0x4D48_4A4C  # "MHJL"
 _DAMAGE = ("malformed", "not a database", "corrupt")
 
@@ -35,24 +35,30 @@ class Journal:
             if not path.exists():
                 # Only then: closing any descriptor of a file drops the process's locks on it.
                 os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
-            with closing(_connect_read_only(path)) as probe:
+            with closing(connect_read_only(path)) as probe:
                 version = _checked_version(probe, path)
-            journal = cls(_connect(path.absolute().as_uri()), path)
+            journal = cls(connect(path.absolute().as_uri(), LOCK_WAIT_SECONDS), path)
             journal._prepare(version)
         return journal
 
     @classmethod
     def read_only(cls, path: Path) -> Journal:
-        """Open the journal for a look. A missing one reads as empty, and is not created."""
+        """Open the journal for a look. A missing one reads as empty, an old one as upgraded."""
         if not path.exists():
             return cls.in_memory()
         with _translated(path):
-            connection = _connect_read_only(path)
-            return cls(connection, path) if _checked_version(connection, path) else cls.in_memory()
+            connection = connect_read_only(path)
+            version = _checked_version(connection, path)
+            if version == SCHEMA_VERSION:
+                return cls(connection, path)
+            with closing(connection):
+                if not version:
+                    return cls.in_memory()
+                return cls(_upgraded_copy(connection, version, path), path)
 
     @classmethod
     def in_memory(cls) -> Journal:
-        journal = cls(_connect("file::memory:"), None)
+        journal = cls(connect("file::memory:"), None)
         journal._prepare(version=0)
         return journal
 
@@ -69,6 +75,7 @@ class Journal:
                 return
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
+                self._check_format()
                 yield self._connection
 
     def freeze(self) -> None:
@@ -84,14 +91,22 @@ class Journal:
         if version == SCHEMA_VERSION:
             return
         self._switch_to_wal()
-        schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-        with self.transaction() as connection:
-            if _checked_version(connection, self.path):
-                return  # another process was quicker
-            for statement in schema.split(";\n"):
-                connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        db = self._connection
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            version = _checked_version(db, self.path)  # another process may have been quicker
+            if self.path and 0 < version < SCHEMA_VERSION:
+                snapshot(self.path, backup_folder(self.path.absolute()) / f"format-{version}.db")
+            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            upgrade(db, version, _home(self.path or Path()))
+
+    def _check_format(self) -> None:
+        [(version,)] = self._connection.execute("PRAGMA user_version")
+        if version != SCHEMA_VERSION:
+            raise JournalTooNew(
+                f"another release of magic-hermes has changed {self.path} to format {version};"
+                " restart Hermes, which still has what was said since"
+            )
 
     def _switch_to_wal(self) -> None:
         # SQLite does not wait for the lock here, and several processes may start at once.
@@ -116,20 +131,22 @@ def set_aside(path: Path) -> Path:
     return kept
 
 
-def _connect(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(
-        uri, uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-    )
+def backup_folder(path: Path) -> Path:
+    return path.with_name("backups")
 
 
-def _connect_read_only(path: Path) -> sqlite3.Connection:
-    """`mode=ro` would leave a log beside an idle file. A writer that never writes tidies it up."""
-    is_idle = not Path(f"{path}-wal").exists()
-    may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    mode = "ro" if not is_idle else "rw" if may_write else "ro&immutable=1"
-    connection = _connect(f"{path.absolute().as_uri()}?mode={mode}")
-    connection.execute("PRAGMA query_only = 1")
-    return connection
+def _upgraded_copy(old: sqlite3.Connection, version: int, path: Path) -> sqlite3.Connection:
+    copy = connect("file:")  # a private file without a name, which goes with the connection
+    old.backup(copy)
+    copy.execute("BEGIN")
+    with copy:
+        upgrade(copy, version, _home(path))
+    copy.execute("PRAGMA query_only = 1")
+    return copy
+
+
+def _home(path: Path) -> Path:
+    return path.absolute().parent.parent
 
 
 def _checked_version(connection: sqlite3.Connection, path: Path | None) -> int:

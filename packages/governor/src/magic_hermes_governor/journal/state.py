@@ -17,6 +17,7 @@ class Slot(Generic[T]):
 
     key: str
     default: T
+    quotes: bool = False
 
 
 DELEGATED_BY: Slot[str | None] = Slot("delegated by", None)

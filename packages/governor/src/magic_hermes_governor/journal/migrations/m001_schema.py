@@ -9,4 +9,4 @@ from ..sqlite import run_script
 
 
 def migrate(db: sqlite3.Connection, home: Path | None) -> None:
-    run_script(db, Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+    run_script(db, (Path(__file__).parents[1] / "schema.sql").read_text(encoding="utf-8"))

@@ -1,3 +1,5 @@
+-- Format 1. What came later is in migrations/.
+
 -- A conversation is named after its first session; the host may rotate through later ones.
 CREATE TABLE conversations (
     id       TEXT PRIMARY KEY,

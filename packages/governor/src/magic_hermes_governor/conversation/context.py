@@ -6,8 +6,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ..completion import Completer
 from ..fitting.budget import Budget
 from ..fitting.governor import Governor
+from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Speaker
 from ..journal.state import Slot
 from ..journal.transcript import Transcript
 from ..journal.visibility import Visibility
@@ -24,6 +26,11 @@ _SCOPE_SHOWN: Slot[str | None] = Slot("scope shown", None)
 class Options:
     hints: bool = True
     redact: bool = False
+    owners: tuple[str, ...] = ()
+    auto_reduce: bool = True
+    checkpoints: bool = True
+    completer: Completer | None = None
+    """For model calls in the background. None where the process exits after its turn."""
 
 
 @dataclass
@@ -38,6 +45,22 @@ class ConversationContext:
     log: Callable[[str, dict[str, Any]], None]
     model: Model = field(default_factory=Model)
     options: Options = field(default_factory=Options)
+    speaker: Speaker | None = None
+    """Who opened this turn. None if no person did."""
+
+    @property
+    def audience(self) -> Audience:
+        return self.scope.audience
+
+    def enter_turn(self, scope: Scope, speaker: Speaker | None) -> None:
+        """Record who can read this turn, and who speaks in it."""
+        self.scope, self.speaker, transcript = scope, speaker, self.transcript
+        transcript.scope, transcript.owner = scope.key, scope.audience.reader
+        transcript.set_state(ORIGIN, scope.audience.origin)
+        if speaker and speaker.id:
+            known = transcript.state(PARTICIPANTS)
+            name = speaker.name or known.get(speaker.id, "")
+            transcript.set_state(PARTICIPANTS, {**known, speaker.id: name})
 
     @property
     def budget(self) -> Budget:
@@ -51,8 +74,7 @@ class ConversationContext:
 
     @property
     def visibility(self) -> Visibility:
-        transcript = self.transcript
-        return Visibility(transcript.journal, self.scope.key, transcript.id, transcript.owner)
+        return self.scope.visibility(self.transcript.journal, self.transcript.id)
 
     @property
     def tools(self) -> ToolContext:

@@ -1,6 +1,7 @@
 """Keep: the record of every conversation of one profile."""
 
 from . import archive, pruning
+from .audience import Audience, Origin
 from .database import Journal
 from .facts import Fact, Facts, Kind
 from .history import History
@@ -28,6 +29,7 @@ __all__ = [
     "FACT_REF",
     "MESSAGE_REF",
     "SCHEMA_VERSION",
+    "Audience",
     "Entry",
     "Fact",
     "Facts",
@@ -35,6 +37,7 @@ __all__ = [
     "Journal",
     "Kind",
     "LiveJournal",
+    "Origin",
     "Register",
     "Slot",
     "Summary",

@@ -1,29 +1,73 @@
-"""What one caller may see of the journal."""
+"""The one rule of who may read what in the journal."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 
+from ..redaction import mask
+from .audience import PARTICIPANTS, TERMINAL
 from .database import Journal
+
+_LISTED = "(SELECT value FROM json_each(?))"
+_THEIRS = f"SELECT id FROM conversations WHERE owner IN {_LISTED}"
+_JOINED = (
+    "SELECT c.id FROM conversations c"
+    f" CROSS JOIN state s ON s.conversation = c.id AND s.name = '{PARTICIPANTS.key}'"
+    f" CROSS JOIN json_each(s.value) p WHERE c.owner GLOB 'chat:*' AND p.key IN {_LISTED}"
+)
 
 
 @dataclass(frozen=True)
 class Visibility:
-    """Its own conversation, and what the same user said in the same scope and did not delete."""
+    """A caller sees its own conversation, and of the others that were not deleted:
+
+    - those with the same reader, as far as they took place in this scope;
+    - from a direct chat, the shared chats in which that person spoke.
+    """
 
     journal: Journal
     scope: str
     conversation: str = ""
-    owner: str = ""
+    owner: str = TERMINAL
+    """The audience's reader."""
     other_conversations: bool = True
+    aliases: tuple[str, ...] = ()
+    other_scopes: tuple[str, ...] = ()
+    """Those whose memories it reads besides its own."""
+    all_scopes: bool = False
+    exact: bool = False
+    """For the user's own shell, where no model reads along: nothing is masked."""
+
+    @property
+    def memory_scopes(self) -> tuple[str, ...]:
+        return (*self.other_scopes, self.scope)
+
+    def everywhere(self) -> Visibility:
+        """The same reader's conversations in every scope."""
+        return replace(self, all_scopes=True)
 
     def condition(self) -> tuple[str, list[object]]:
         """SQL over `messages m` and `branches b`, with its parameters."""
         if not self.other_conversations:
             return "b.conversation = ?", [self.conversation]
+        readers = json.dumps([self.owner, *self.aliases])
+        sees_chats = self.all_scopes or self.owner != TERMINAL
         return (
-            "(b.conversation = ? OR m.scope = ?"
-            " AND (SELECT owner FROM conversations WHERE id = b.conversation) = ?"
+            f"(b.conversation = ? OR ((? OR m.scope = ?) AND b.conversation IN ({_THEIRS})"
+            f" OR ? AND m.scope GLOB 'chat:*' AND b.conversation IN ({_JOINED}))"
             " AND b.conversation NOT IN (SELECT conversation FROM hosted WHERE deleted))",
-            [self.conversation, self.scope, self.owner],
+            [self.conversation, self._spans_scopes, self.scope, readers, sees_chats, readers],
         )
+
+    def shown(self, text: str, conversation: str | None = None) -> str:
+        """Text from that conversation, or a memory, as the caller may have it.
+
+        Pass the whole text and cut it afterwards: half a key is not recognisable.
+        """
+        return text if self.exact or conversation == self.conversation else mask(text)
+
+    @property
+    def _spans_scopes(self) -> bool:
+        # A private conversation can move to a shared chat, and its earlier part stays private.
+        return self.all_scopes and not self.owner.startswith("chat:")

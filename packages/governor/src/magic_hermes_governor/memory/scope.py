@@ -5,21 +5,26 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from ..journal.audience import TERMINAL, Audience
+from ..journal.database import Journal
+from ..journal.visibility import Visibility
 from ..text import storable
 
-Origin = Literal["setting", "binding", "project", "user", "profile"]
+Reason = Literal["setting", "binding", "project", "user", "profile", "chat", "personal"]
 
 _BINDING_VERSION = 1
-_REASONS: dict[Origin, str] = {
+_REASONS: dict[Reason, str] = {
     "setting": "set by magic_hermes.scope or MAGIC_HERMES_SCOPE",
     "binding": "this checkout is bound to it",
     "project": "the project that Hermes runs in",
     "user": "this gateway user, outside a project",
     "profile": "this Hermes profile, outside a project",
+    "chat": "this shared chat",
+    "personal": "this person, in every project",
 }
 
 
@@ -29,29 +34,72 @@ class BindingError(Exception):
 
 @dataclass(frozen=True)
 class Scope:
+    """Where a conversation keeps its messages and memories, and which others it reads."""
+
     key: str
     directory: Path
     """The project, or `placeholder_directory` where there is none."""
     placeholder_directory: Path
     """A folder of ours that gives the scope an identity in Magic Context."""
-    origin: Origin = "project"
+    origin: Reason = "project"
     problem: str = ""
     """Why a binding was passed over."""
+    audience: Audience = field(default_factory=Audience)
+    personal: Scope | None = None
+    """What follows the reader across projects. A shared chat has none."""
+    team: Scope | None = None
+    """The named scope that a shared chat reads, and does not write."""
+    private: Scope | None = None
+    """The reader's own scope, where this one is shared with other people."""
 
     def __str__(self) -> str:
         return f"{self.key} ({_REASONS[self.origin]})"
 
+    @property
+    def chain(self) -> tuple[Scope, ...]:
+        """Those whose memories are read, from the general to the particular."""
+        return (*filter(None, (self.personal, self.team, self.private)), self)
 
-def resolve_scope(home: Path, cwd: Path, *, explicit: str | None = None, user: str = "") -> Scope:
-    """An explicit name, else a binding, else the project, else the profile or the gateway user."""
-    if explicit:
-        return _scope(home, f"named:{explicit}", "setting")
+    @property
+    def learning(self) -> Scope:
+        """Where memories go that nobody asked to save: other people must not get those."""
+        return self.private or self
+
+    def visibility(self, journal: Journal, conversation: str = "") -> Visibility:
+        return Visibility(
+            journal,
+            self.key,
+            conversation,
+            self.audience.reader,
+            aliases=self.audience.aliases,
+            other_scopes=tuple(scope.key for scope in self.chain[:-1]),
+        )
+
+
+def resolve_scope(
+    home: Path, cwd: Path, audience: Audience, *, explicit: str | None = None
+) -> Scope:
+    """An explicit name, else a binding, else the project, else the reader's own."""
+    found = _scope(home, f"named:{explicit}", "setting") if explicit else _folder_scope(home, cwd)
+    named = found if found.origin in ("setting", "binding") else None
+    reader = audience.reader
+    if audience.is_shared:
+        return replace(_scope(home, reader, "chat"), audience=audience, team=named)
+    person = "owner" if audience.is_owner else reader
+    personal = _scope(home, f"personal:{person}", "personal")
+    if reader == TERMINAL:
+        return replace(found, audience=audience, personal=personal)
+    # A gateway starts in some folder by chance; only someone at a shell chose theirs.
+    own = _scope(home, f"user:{reader}", "user")
+    if named:
+        return replace(named, audience=audience, personal=personal, private=own)
+    return replace(own, audience=audience, personal=personal, problem=found.problem)
+
+
+def _folder_scope(home: Path, cwd: Path) -> Scope:
     cwd = cwd.resolve()
     if work_tree := find_work_tree(home, cwd):
         return _checkout_scope(home, work_tree)
-    # A gateway starts in some folder by chance; only someone at a shell chose theirs.
-    if user:
-        return _scope(home, f"user:{user}", "user")
     if _is_no_project(home, cwd):
         return _scope(home, "profile", "profile")
     return _scope(home, _project_key(cwd), "project", cwd)
@@ -131,7 +179,7 @@ def _project_key(folder: Path) -> str:
     return f"project:{storable(str(folder), 'backslashreplace')}"
 
 
-def _scope(home: Path, key: str, origin: Origin, project: Path | None = None) -> Scope:
+def _scope(home: Path, key: str, origin: Reason, project: Path | None = None) -> Scope:
     name = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:16]
     placeholder_directory = home / "magic-hermes" / "scopes" / name
     return Scope(key, project or placeholder_directory, placeholder_directory, origin)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationPool, Options
-from magic_hermes_governor.journal import Journal, LiveJournal
+from magic_hermes_governor.journal import Audience, Journal, LiveJournal, Origin
 from magic_hermes_governor.memory import JournalMemories, MemoryStore, Scope, resolve_scope
 
 from ..magic_context.agents.runner import AgentRunner
@@ -32,7 +32,14 @@ class Profile:
         return choose_runtime(self.settings, self._notify)
 
     def scope(self, cwd: Path, user: str = "") -> Scope:
-        return resolve_scope(self.home, cwd, explicit=self.settings.scope, user=user)
+        """That of a conversation which the terminal, or this gateway user, starts in `cwd`."""
+        return self.scope_for(self.audience("direct" if user else "terminal", user), cwd)
+
+    def audience(self, origin: Origin, reader: str) -> Audience:
+        return Audience(origin, reader, self.settings.owners)
+
+    def scope_for(self, audience: Audience, cwd: Path) -> Scope:
+        return resolve_scope(self.home, cwd, audience, explicit=self.settings.scope)
 
     def memories(self, scope: Scope, journal: Callable[[], Journal]) -> MemoryStore:
         """`journal` is opened only on the embedded backend."""
@@ -60,6 +67,17 @@ class LiveProfile(Profile):
                 self._conversations = ConversationPool(
                     LiveJournal(self.journal_path, self._notify),
                     load_backend(self.settings, self._runner, self._notify),
-                    Options(self.settings.hints, self.settings.redact),
+                    self._options(),
                 )
             return self._conversations
+
+    def _options(self) -> Options:
+        settings = self.settings
+        return Options(
+            hints=settings.hints,
+            redact=settings.redact,
+            owners=settings.owners,
+            auto_reduce=settings.auto_reduce,
+            checkpoints=settings.checkpoints,
+            completer=self._runner if self._runner.may_work_in_background() else None,
+        )

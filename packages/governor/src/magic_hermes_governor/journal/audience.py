@@ -1,0 +1,76 @@
+"""Where a conversation takes place, who can read it, and who has spoken in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .state import Slot
+
+Origin = Literal["terminal", "direct", "shared", "cron", "delegated", "imported"]
+
+TERMINAL = ""
+"""The reader that stands for whoever has this machine's shell."""
+_CHAT = "chat:"
+
+ORIGIN: Slot[Origin] = Slot("origin", "terminal")
+PARTICIPANTS: Slot[dict[str, str]] = Slot("participants", {})
+"""The name of each gateway user who has spoken, by their id."""
+
+
+class Speaker(NamedTuple):
+    """Who wrote a turn's message."""
+
+    id: str = TERMINAL
+    """`PLATFORM:ID` for a gateway user."""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Audience:
+    """What a conversation may see depends on this alone, never on who spoke last."""
+
+    origin: Origin = "terminal"
+    reader: str = TERMINAL
+    """The terminal, a gateway user or a shared chat. It is stored as the conversation's owner."""
+    owners: tuple[str, ...] = ()
+    """The gateway users who are the same person as the terminal."""
+
+    @property
+    def is_shared(self) -> bool:
+        """Also for a cron job or a delegated task whose answer goes to a shared chat."""
+        return self.reader.startswith(_CHAT)
+
+    @property
+    def is_owner(self) -> bool:
+        """Whether the machine's owner is its only reader."""
+        return is_owner(self.reader, self.owners)
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """The other names that this reader goes by."""
+        names = (TERMINAL, *self.owners) if self.is_owner else ()
+        return tuple(name for name in names if name != self.reader)
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether people write its prompts."""
+        return self.origin not in ("cron", "delegated")
+
+
+def is_owner(reader: str, owners: Collection[str]) -> bool:
+    return reader == TERMINAL or (reader in owners and not reader.startswith(_CHAT))
+
+
+def shared_chat(platform: str, chat_id: str) -> str:
+    """The reader for a group or a channel. Its threads have the same members, so they share it."""
+    return f"{_CHAT}{platform}:{chat_id}"
+
+
+def origin_sql(conversation: str) -> str:
+    """SQL for the origin of the conversation whose id is in this column."""
+    return (
+        "coalesce((SELECT json_extract(value, '$') FROM state"
+        f" WHERE state.conversation = {conversation} AND name = '{ORIGIN.key}'), 'terminal')"
+    )

@@ -77,9 +77,18 @@ class Scope:
 
 
 def resolve_scope(
-    home: Path, cwd: Path, audience: Audience, *, explicit: str | None = None
+    home: Path,
+    cwd: Path,
+    audience: Audience | None = None,
+    *,
+    explicit: str | None = None,
+    user: str = TERMINAL,
 ) -> Scope:
-    """An explicit name, else a binding, else the project, else the reader's own."""
+    """An explicit name, else a binding, else the project, else the reader's own.
+
+    Without an audience, that of a private conversation with `user`.
+    """
+    audience = audience or Audience("direct" if user else "terminal", user)
     found = _scope(home, f"named:{explicit}", "setting") if explicit else _folder_scope(home, cwd)
     named = found if found.origin in ("setting", "binding") else None
     reader = audience.reader

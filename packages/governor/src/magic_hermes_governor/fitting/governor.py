@@ -15,6 +15,7 @@ from .budget import Budget, Calibration, Limits
 from .fold import Fold
 from .planner import Planner, size
 from .receipt import Receipt
+from .stubs import SMALL_CHARS
 from .validity import repaired
 
 _WORTHWHILE_GAIN = 0.3  # of the target: a fold costs the provider's cache
@@ -38,6 +39,8 @@ class Draft:
     """The backend shrinks the history itself: fold only at the limit, and only for as long."""
     numbered: bool = True
     """The backend's ctx_expand takes the journal's ordinals, so a digest may cite them."""
+    dropped_through: int = 0
+    """The last ordinal that the backend summarised or dropped. The digest reaches that far."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,20 @@ class Governor:
             over_limit=history > limits.limit,
             receipt=receipt,
         )
+
+    def foldable(self, draft: Draft, budget: Budget) -> list[Item]:
+        """The tool outputs that a fold would stub now, if the draft were ours to shrink."""
+        calibration = self._calibration(budget)
+        limits = Limits.within(budget, calibration, budget.tools + text_tokens(draft.system))
+        if size(draft.items) <= limits.target:
+            return []
+        through = Planner(Fold(), draft.items, limits, self._original).protecting().stub_through
+        return [
+            item
+            for item in draft.items
+            if item.ref and item.position <= through and item.message.role == "tool"
+            if len(item.message.text) > SMALL_CHARS or item.message.images
+        ]
 
     def still_fits(self, fitted: Fitted, budget: Budget) -> bool:
         return Limits.within(budget, self._calibration(budget), fitted.estimate).limit >= 0

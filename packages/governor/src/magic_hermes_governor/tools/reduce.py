@@ -18,7 +18,8 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
     if (governor := context.governor) is None:
         raise ToolError("there is no request to shrink outside a conversation")
     if not (drop := arguments.text("drop")):
-        return _largest(context.holding(), governor.unfolded_ordinals())
+        transcript = context.holding()
+        return f"{fullness(transcript)}\n{_largest(transcript, governor.unfolded_ordinals())}"
     ordinals: set[int] = set()
     for part in re.split(r"[,\s]+", re.sub(r"\s*-\s*", "-", drop.replace("§", "")).strip(", ")):
         bounds = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
@@ -33,6 +34,17 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
     return f"Folded {len(ordinals - spoken)} messages from the next request on.{kept}"
 
 
+def fullness(transcript: Transcript) -> str:
+    """How full the context is, told to the model."""
+    if (request := transcript.last_event("request")) is None:
+        return "The size of your context is not known yet."
+    tokens, window = request.body["tokens"], request.body["window"]
+    return (
+        f"Your context holds {tokens:,} of {window:,} tokens ({tokens / max(window, 1):.0%})."
+        " Old content is folded automatically, so never cut work short to save room."
+    )
+
+
 def _largest(transcript: Transcript, unfolded: Sequence[int]) -> str:
     messages = {n: transcript.message(n) for n in unfolded[-MAX_RANGE:]}
     sizes = {n: message_tokens(m) for n, m in messages.items() if m.role != "user"}
@@ -44,8 +56,9 @@ def _largest(transcript: Transcript, unfolded: Sequence[int]) -> str:
 
 CTX_REDUCE = Tool(
     "ctx_reduce",
-    "Fold large messages that you are done with; they stay searchable. An empty drop lists"
-    " the largest with their ordinals. Drop many at once: each call costs the prompt cache.",
+    "Fold large messages that you are done with; they stay searchable. An empty drop says how"
+    " full your context is, and lists the largest with their ordinals. Drop many at once: each"
+    " call costs the prompt cache.",
     {"drop": {"type": "string", "description": 'Ordinals and ranges, such as "5,8-12".'}},
     _run,
 )

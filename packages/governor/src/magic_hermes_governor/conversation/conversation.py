@@ -14,6 +14,8 @@ from ..errors import JournalCorrupt, JournalError, describe
 from ..fail_open import failing_open, logger
 from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Fitted, Governor
+from ..journal.audience import Speaker
+from ..journal.authorship import voice_in
 from ..journal.database import Journal
 from ..journal.facts import Facts
 from ..journal.live import LiveJournal
@@ -50,7 +52,7 @@ def _serialised(
             if journal is not self.transcript.journal:  # the host's list fills the new one again
                 self._backend.close()
                 old = self._context
-                self._open(journal, old.scope, old.transcript.owner, old.model)
+                self._open(journal, old.scope, old.model)
             return method(self, *args, **kwargs)
 
         with self._lock:
@@ -77,7 +79,7 @@ class Conversation:
         self._tell_user: Callable[[str], None] = logger.warning
         self._logged: SimpleQueue[tuple[str, dict[str, Any]]] = SimpleQueue()
         self._told: set[str] = set()
-        journal.recovering(lambda opened: self._open(opened, scope, owner, Model()))
+        journal.recovering(lambda opened: self._open(opened, scope, Model()))
 
     @property
     def transcript(self) -> Transcript:
@@ -102,17 +104,18 @@ class Conversation:
         scope: Scope,
         *,
         owner: str = "",
+        speaker: Speaker | None = None,
         delegated_by: str | None = None,
         parents: Iterable[Transcript] = (),
     ) -> None:
         """`parents` are tried in turn if this conversation starts with another's messages."""
         transcript = self.transcript
-        transcript.owner = transcript.owner or owner  # it may have been opened before anyone spoke
         if delegated_by:
             transcript.set_state(DELEGATED_BY, delegated_by)
         if not transcript.entries and len(messages) > 1:
             self._fork(parents, messages)
-        self._context.scope, transcript.scope = scope, scope.key
+        self._context.enter_turn(scope, speaker)
+        transcript.voice = voice_in(scope.audience, speaker)
         transcript.open_turn(messages)
         if scope.problem:
             self.notify(scope.problem)
@@ -285,8 +288,10 @@ class Conversation:
     def _system(self) -> str:
         return self._latest.given.system if self._latest else ""
 
-    def _open(self, journal: Journal, scope: Scope, owner: str, model: Model) -> None:
-        transcript = Transcript(journal, self._session, scope=scope.key, owner=owner)
+    def _open(self, journal: Journal, scope: Scope, model: Model) -> None:
+        transcript = Transcript(
+            journal, self._session, scope=scope.key, owner=scope.audience.reader
+        )
         transcript.redact = self._options.redact
         governor = Governor(transcript, self._backends.name)
         self._context = ConversationContext(

@@ -23,12 +23,12 @@ class ConversationPool:
         self._lock = threading.RLock()
         self._open: OrderedDict[str, Conversation] = OrderedDict()
 
-    def get(self, session: str, scope: Callable[[], Scope], owner: str) -> Conversation:
-        """The scope and the owner count only if it has to be opened."""
+    def get(self, session: str, scope: Callable[[], Scope], owner: str = "") -> Conversation:
+        """The scope counts only if it has to be opened."""
         with self._lock:
             if session not in self._open:
                 self._open[session] = Conversation(
-                    self.journal, session, self.backends, self._options, scope(), owner
+                    self.journal, session, self.backends, self._options, scope()
                 )
                 for surplus in list(self._open)[:-MAX_OPEN_CONVERSATIONS]:
                     if self._open[surplus].try_close():

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..attribution.spans import Span
 from ..errors import JournalCorrupt
 from ..message import Message, Role, from_chat, to_chat
 from ..redaction import mask
@@ -32,6 +33,12 @@ class Entry(NamedTuple):
     role: Role
     fingerprint: str
     created: float
+    spans: tuple[Span, ...] = ()
+    """Who said what in its stored text."""
+
+    @property
+    def has_own_words(self) -> bool:
+        return any(span.is_own for span in self.spans)
 
 
 class Record(NamedTuple):
@@ -106,7 +113,6 @@ def _call_fingerprint(kind: str, call_id: str) -> str:
     return f"{kind}:{_UNSAFE_IN_CALL_ID.sub('_', call_id.partition('|')[0].strip())}"
 
 
-@lru_cache(maxsize=8_192)
 def _text_fingerprint(role: str, text: str) -> str:
     return f"{role}:{_short_hash(normalized(text))}"
 

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..attribution.rules import attribute
 from ..errors import JournalError
 from ..message import Message
-from . import index
+from . import authorship, index
 from .database import Journal
 from .records import Entry, Record, unpack
 
@@ -57,14 +58,15 @@ def load(journal: Journal, conversation: str) -> Stored:
     # The revision is read first: if a writer slips in, it is stale, and the next save repairs all.
     revision = revision_of(journal, conversation)
     rows = journal.query(
-        "SELECT ref, role, fingerprint, created, exact FROM branches"
+        "SELECT ref, role, fingerprint, created, exact, id FROM branches"
         " JOIN messages ON id = message WHERE branches.conversation = ? ORDER BY ordinal",
         [conversation],
     )
     state = journal.query("SELECT name, value FROM state WHERE conversation = ?", [conversation])
+    spans = authorship.spans_of_branch(journal, conversation)
     return Stored(
         revision,
-        [Entry(*row[:4]) for row in rows],
+        [Entry._make((*row[:4], spans.get(row[5], ()))) for row in rows],
         {row[0] for row in rows if not row[4]},
         {name: json.loads(value) for name, value in state},
     )
@@ -83,7 +85,7 @@ def entries_with_digest(journal: Journal, conversation: str, digest: str) -> lis
         " WHERE conversation = ? AND digest = ? AND exact ORDER BY id",
         [conversation, digest],
     )
-    return [Entry(*row) for row in rows]
+    return [Entry._make((*row, authorship.spans_of(journal, row[0]))) for row in rows]
 
 
 def read_events(journal: Journal, conversation: str, kind: str) -> list[Event]:
@@ -112,8 +114,9 @@ def save(
             _save_branch(db, conversation, entries, changes.branch_from * (stored == revision))
             revision = stored = stored + 1
         db.execute(
-            "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4, ?4)"
-            " ON CONFLICT (id) DO UPDATE SET revision = ?3, updated = ?4",
+            "INSERT INTO conversations (id, owner, revision, created, updated)"
+            " VALUES (?1, ?2, ?3, ?4, ?4)"
+            " ON CONFLICT (id) DO UPDATE SET owner = ?2, revision = ?3, updated = ?4",
             [conversation, owner, stored, time.time()],
         )
         db.executemany(
@@ -133,7 +136,7 @@ def save(
 
 def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> None:
     """Insert a message, or give an inexact one its exact form. An exact one never changes."""
-    ref, role, fingerprint, created = record.entry
+    ref, role, fingerprint, created, spans = record.entry
     content = [record.digest, record.exact, record.indexed, record.body]
     written = db.execute(
         "INSERT INTO messages (ref, conversation, scope, role, fingerprint, created,"
@@ -142,8 +145,11 @@ def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> N
         " WHERE NOT exact",
         [ref, conversation, record.scope, role, fingerprint, created, *content],
     )
-    if written.rowcount and record.indexed:
-        (message_id,) = db.execute("SELECT id FROM messages WHERE ref = ?", [ref]).fetchone()
+    if not written.rowcount:
+        return
+    (message_id,) = db.execute("SELECT id FROM messages WHERE ref = ?", [ref]).fetchone()
+    authorship.write(db, message_id, spans or attribute(role, unpack(record.body).text))
+    if record.indexed:
         index.add(db, message_id, unpack(record.body))
 
 

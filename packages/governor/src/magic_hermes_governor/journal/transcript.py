@@ -12,8 +12,10 @@ import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from ..attribution.rules import respan
+from ..attribution.spans import USER, Voice, own_words
 from ..message import Message
-from . import index, records, tables
+from . import authorship, index, records, tables
 from .alignment import NEW, Alignment
 from .database import Journal
 from .history import History
@@ -31,9 +33,13 @@ class Transcript:
         self.journal = journal
         self.id = tables.conversation_of(journal, session) or session
         self.scope = scope
-        self.owner = owner
+        stored = journal.query("SELECT owner FROM conversations WHERE id = ?", [self.id])
+        self.owner: str = stored[0][0] if stored else owner
+        """Who can read it. Only a turn changes that: a command may have opened it."""
         self.redact = False
         """Mask credentials in what is stored. Fingerprints stay those of the host's own text."""
+        self.voice = USER
+        """Who speaks in this turn."""
         self._changes = Changes()
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
 
@@ -96,6 +102,10 @@ class Transcript:
     def message(self, ordinal: int) -> Message:
         return self.read(self.entries[ordinal - 1])
 
+    def own_words(self, entry: Entry) -> str:
+        """What a person said in this message. It is read only if there is any."""
+        return own_words(self.read(entry).text, entry.spans) if entry.has_own_words else ""
+
     def holds(self, ordinal: int, ref: str) -> bool:
         return 0 < ordinal <= len(self.entries) and self.entries[ordinal - 1].ref == ref
 
@@ -154,7 +164,7 @@ class Transcript:
                 branch += old[passed : match + 1]
                 passed = match + 1
                 if old[match].ref in self._inexact:
-                    self._store(messages, at, exact=True, entry=old[match])
+                    branch[-1] = self._store(messages, at, exact=True, entry=old[match])
             elif match == NEW:
                 if at > last_known and not opens_turn:
                     branch, passed = branch + old[passed:], len(old)
@@ -187,9 +197,19 @@ class Transcript:
         indexed = exact and not index.is_own_tool_result(messages, at)
         digest = records.content_hash(message)
         body = records.pack(message, exact=exact, redact=self.redact)
+        spans = authorship.spans_at(messages, at, self._voice_at(messages, at))
+        if self.redact:
+            spans = respan(spans, message.role, records.unpack(body).text)
+        entry = entry._replace(spans=spans)
         self._changes.records[entry.ref] = Record(entry, self.scope, digest, exact, indexed, body)
         (self._inexact.discard if exact else self._inexact.add)(entry.ref)
         return entry
+
+    def _voice_at(self, messages: Sequence[Message], at: int) -> Voice:
+        """In a shared chat, an earlier turn may have been anybody's."""
+        later = (messages[k].role for k in range(at + 1, len(messages)))
+        is_unknown = self.voice.shared and "user" in later
+        return self.voice._replace(speaker="") if is_unknown else self.voice
 
     def _become(self, branch: list[Entry]) -> None:
         pairs = enumerate(zip(self.entries, branch, strict=False))

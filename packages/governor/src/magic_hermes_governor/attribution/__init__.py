@@ -1,0 +1,1 @@
+"""Who said each part of a message. A role cannot tell the user's word from a paste or a prompt."""

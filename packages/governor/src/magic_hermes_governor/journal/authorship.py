@@ -1,0 +1,78 @@
+"""The `spans` table: who said each part of each message."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..attribution.rules import attribute
+from ..attribution.spans import DELEGATOR, SCHEDULER, Author, Kind, Span, Voice
+from ..message import Message
+from .audience import Audience, Speaker
+from .database import Journal
+
+OWN_SPAN = "spans.author = 'person' AND spans.kind IN ('words', 'steer', 'answer')"
+"""SQL for `Span.is_own`."""
+
+_COLUMNS = "start, stop, author, kind, speaker"
+_AUTHORS = {author.value: author for author in Author}
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+def voice_in(audience: Audience, speaker: Speaker | None) -> Voice:
+    if audience.origin == "cron":
+        return SCHEDULER
+    if audience.origin == "delegated":
+        return DELEGATOR
+    sole_reader = "" if audience.is_shared else audience.reader
+    return Voice(speaker.id if speaker else sole_reader, audience.is_shared)
+
+
+def spans_at(messages: Sequence[Message], at: int, voice: Voice) -> tuple[Span, ...]:
+    """Attribute one message of a list, in which a result's call says which tool gave it."""
+    return attribute(messages[at].role, messages[at].text, voice, tool_of(messages, at))
+
+
+def tool_of(messages: Sequence[Message], at: int) -> str:
+    if messages[at].role != "tool":
+        return ""
+    call_id = messages[at].call_id
+    while at > 0 and messages[at].role == "tool":
+        at -= 1
+    return next((call.name for call in messages[at].calls if call.id == call_id), "")
+
+
+def write(db: sqlite3.Connection, message_id: int, spans: Iterable[Span]) -> None:
+    db.execute("DELETE FROM spans WHERE message = ?", [message_id])
+    db.executemany(
+        f"INSERT INTO spans (message, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
+        [(message_id, s.start, s.stop, s.author.value, s.kind.value, s.speaker) for s in spans],
+    )
+
+
+def spans_of(journal: Journal, ref: str) -> tuple[Span, ...]:
+    rows = journal.query(
+        f"SELECT {_COLUMNS} FROM spans JOIN messages ON id = message WHERE ref = ? ORDER BY start",
+        [ref],
+    )
+    return tuple(_span(*row) for row in rows)
+
+
+def spans_of_branch(journal: Journal, conversation: str) -> dict[int, tuple[Span, ...]]:
+    """By message id."""
+    rows = journal.query(
+        f"SELECT message, {_COLUMNS} FROM branches JOIN spans USING (message)"
+        " WHERE conversation = ? ORDER BY ordinal, start",
+        [conversation],
+    )
+    found = defaultdict(list)
+    for message_id, *row in rows:
+        found[message_id].append(_span(*row))
+    return {message_id: tuple(spans) for message_id, spans in found.items()}
+
+
+def _span(*row: Any) -> Span:
+    start, stop, author, kind, speaker = row
+    return Span(start, stop, _AUTHORS[author], _KINDS[kind], speaker)

@@ -123,7 +123,7 @@ def test_long_arguments_stay_json_and_cannot_pass_for_input(start):
     stub = work(chat, 10).items[1].message.calls[0].arguments
     assert list(json.loads(stub)) == ["_folded"]
     assert "notes.md" in stub
-    assert json.dumps(arguments) in expanded(chat, stub)
+    assert expanded(chat, stub).endswith(f"[content]\n{arguments['content']}")
 
 
 def test_a_result_larger_than_the_window_keeps_its_head_and_tail(start):

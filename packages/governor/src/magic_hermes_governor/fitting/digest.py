@@ -56,7 +56,7 @@ def render(lines: Sequence[Line], *, numbered: bool) -> str:
 
 def _lines(items: Sequence[Item], *, is_first: bool) -> Iterator[Line]:
     subjects: dict[str, None] = {}
-    for message, ordinal, _ in items:
+    for message, ordinal, *_ in items:
         if message.role == "user":
             yield from _user_lines(message.text, ordinal, is_first)
             is_first = False

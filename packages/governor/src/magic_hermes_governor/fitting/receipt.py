@@ -61,7 +61,7 @@ class Receipt:
 
 def _hash(items: Sequence[Item]) -> str:
     sha = hashlib.sha256()
-    for message, _, _ in items:
+    for message, *_ in items:
         for part in (message.text, *(call.arguments for call in message.calls)):
             sha.update(part.encode("utf-8", "surrogatepass"))
     return sha.hexdigest()

@@ -9,7 +9,7 @@ from ..journal.facts import Facts, Kind
 from ..journal.records import unpack
 from ..journal.refs import FACT_REF
 from ..journal.visibility import Visibility
-from ..message import Message
+from ..message import Message, ToolCall
 from ..tokens import chars_within
 
 # Under the size at which Hermes swaps a tool result for a preview, at its smallest window.
@@ -19,26 +19,49 @@ PAGE_TOKENS = 8_000
 def expand(visibility: Visibility, ref: str) -> str:
     if fact := FACT_REF.fullmatch(ref):
         kind: Kind = "memory" if fact[1] == "memory" else "note"
-        holder = visibility.scope if kind == "memory" else visibility.conversation
-        active = Facts(visibility.journal, kind, holder).active()
-        found = [fact.content for fact in active if fact.ref == ref]
+        own = visibility.conversation
+        found = [
+            visibility.shown(fact.content, own if kind == "note" else None)
+            for holder in (visibility.memory_scopes if kind == "memory" else [own])
+            for fact in Facts(visibility.journal, kind, holder).active()
+            if fact.ref == ref
+        ]
     else:
         visible, parameters = visibility.condition()
         rows = visibility.journal.query(
-            "SELECT body FROM messages m JOIN branches b ON b.message = m.id"
-            f" WHERE ref = ? AND {visible} LIMIT 1",
-            [ascii(ref)[1:-1], *parameters],
+            "SELECT body, b.conversation FROM messages m JOIN branches b ON b.message = m.id"
+            f" WHERE ref = ? AND {visible} ORDER BY b.conversation = ? DESC LIMIT 1",
+            [ascii(ref)[1:-1], *parameters, visibility.conversation],
         )
-        found = [full_text(unpack(body)) for (body,) in rows]
+        found = [visibility.shown(full_text(unpack(body)), holder) for body, holder in rows]
     if not found:
         raise NotFound(f"{ref!a} was removed, or is not a ref of this scope")
     return found[0]
 
 
 def full_text(message: Message) -> str:
-    calls = [f"[call {call.name}] {call.arguments}" for call in message.calls]
+    calls = [_call_text(call) for call in message.calls]
     images = ["[an image, which cannot be shown again]"] * len(message.images)
     return "\n".join(filter(None, [message.text, *calls, *images]))
+
+
+def _call_text(call: ToolCall) -> str:
+    """An argument of several lines, such as a file that was written, follows as plain text."""
+    try:
+        arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        arguments = None
+    given = arguments if isinstance(arguments, dict) else {}
+    texts = {name: value for name, value in given.items() if _reads_badly_as_json(value)}
+    if not texts:
+        return f"[call {call.name}] {call.arguments}"
+    rest = json.dumps({k: v for k, v in given.items() if k not in texts}, ensure_ascii=False)
+    parts = [f"[{name}]\n{text}" for name, text in texts.items()]
+    return "\n".join([f"[call {call.name}] {rest}", *parts])
+
+
+def _reads_badly_as_json(value: object) -> bool:
+    return isinstance(value, str) and json.dumps(value)[1:-1] != value
 
 
 def pages(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import ToolError
@@ -13,6 +13,7 @@ from ..journal.facts import Facts
 from ..journal.transcript import Transcript
 from ..journal.visibility import Visibility
 from ..memory.store import MemoryStore
+from ..search.options import SearchOptions
 from .arguments import Arguments
 
 TEXT = {"type": "string"}
@@ -26,6 +27,7 @@ class ToolContext:
     transcript: Transcript | None = None
     governor: Governor | None = None
     """Like `transcript`, None for a caller that is not in a conversation of ours."""
+    search: SearchOptions = field(default_factory=SearchOptions)
 
     @property
     def notes(self) -> Facts:

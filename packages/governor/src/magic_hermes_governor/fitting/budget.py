@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 Mode = Literal["hard_cascade", "soft_warn", "fail_closed"]
 
@@ -27,6 +28,10 @@ class Budget:
     """The request size that starts a fold. None picks one from the window."""
     mode: Mode = "hard_cascade"
     model: str = ""
+    ceiling: int | None = None
+    """The most that the history may take, by our estimate, after a refusal that named no size."""
+    images: int = 20  # Bedrock's limit, and where Anthropic starts to refuse large ones
+    image_bytes: int = 15_000_000  # Gemini takes 20 MB in all
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class Calibration:
     """The provider's tokens for each estimated one."""
     ceiling: int | None = None
     """An estimate above which the provider is expected to refuse, whatever its stated window."""
+
+    @classmethod
+    def restore(cls, stored: Mapping[str, Any], model: str) -> Calibration:
+        return cls(model, stored["ratio"]) if stored.get("model") == model else cls(model)
 
     def after_usage(self, estimated: int, reported: int) -> Calibration:
         ratio = reported / max(estimated, 1)
@@ -63,6 +72,7 @@ class Limits:
     def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Limits:
         whole = int((budget.window - budget.reply) / calibration.cautious_ratio)
         limit = min(whole, calibration.ceiling or whole) - fixed
+        limit = min(limit, budget.ceiling or limit)
         if budget.target is None:
             target = max(budget.window * _HISTORY_SHARE, _LEAST_HISTORY_TOKENS) / calibration.ratio
         else:

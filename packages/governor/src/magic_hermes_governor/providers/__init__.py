@@ -5,8 +5,10 @@ thinking, images, cache markers and fields that we have never heard of all survi
 """
 
 from . import limits
+from .call_ids import unused_id
 from .chat import CHAT
 from .common import Payload, RequestFormat
 from .formats import FORMATS
+from .schemas import portable_schema
 
-__all__ = ["CHAT", "FORMATS", "Payload", "RequestFormat", "limits"]
+__all__ = ["CHAT", "FORMATS", "Payload", "RequestFormat", "limits", "portable_schema", "unused_id"]

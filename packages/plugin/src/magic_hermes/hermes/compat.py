@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from importlib import import_module
 
 from agent.context_engine import ContextEngine
@@ -18,3 +18,13 @@ def forget_file_reads(task_id: str) -> None:
         with suppress(ImportError, AttributeError):
             import_module(name).reset_file_dedup(task_id)
             return
+
+
+def delegated_child_context() -> AbstractContextManager[None] | None:
+    """None on 0.19, where building any agent overwrites the process-wide session id."""
+    try:
+        module = import_module("agent.delegation_context")
+    except ImportError:
+        return None
+    context: AbstractContextManager[None] = module.delegated_child_context()
+    return context

@@ -6,6 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from .attribution.spans import Span, own_words
+
 Role = Literal["user", "assistant", "tool", "system"]
 
 _ROLES: dict[object, Role] = {"user": "user", "assistant": "assistant", "tool": "tool"}
@@ -39,6 +41,12 @@ class Item(NamedTuple):
     """Its ordinal. One that the journal does not hold shares that of the message before it."""
     ref: str = ""
     """Empty when the journal does not hold it."""
+    spans: tuple[Span, ...] = ()
+    """Who said what in `message.text`, as it came from the history. Empty for what we made."""
+
+    @property
+    def own_words(self) -> str:
+        return own_words(self.message.text, self.spans)
 
 
 def from_chat(raw: Mapping[str, Any]) -> Message:

@@ -19,7 +19,7 @@ from ..journal.authorship import voice_in
 from ..journal.database import Journal
 from ..journal.facts import Facts
 from ..journal.live import LiveJournal
-from ..journal.state import DELEGATED_BY
+from ..journal.state import DELEGATED_BY, Slot
 from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..message import Message
@@ -149,6 +149,14 @@ class Conversation:
     def sync_deletions(self, home: Path) -> None:
         sync_deletions(home, self.transcript, self._session)
 
+    @_serialised
+    def recall(self, slot: Slot[T]) -> T:
+        return self.transcript.state(slot)
+
+    @_serialised
+    def keep(self, slot: Slot[T], value: T) -> None:
+        self.transcript.set_state(slot, value)
+
     # A request
 
     @_serialised
@@ -187,13 +195,15 @@ class Conversation:
         self._backend.observe_response(sent.fitted, usage)
 
     @_serialised
-    def observe_overflow(self, stated_limit: int | None) -> bool:
+    def observe_overflow(self, window: int | None, counted: int = 0) -> bool:
         """Arrange for a smaller request, and say whether there can be one."""
         sent = self._latest
         if sent is None or sent.budget.mode == "soft_warn" or sent.fitted.over_limit:
             return False
-        self._context.governor.observe_overflow(sent.budget, sent.fitted.estimate, stated_limit)
-        self._backend.observe_overflow(stated_limit)
+        self._context.governor.observe_overflow(
+            sent.budget, sent.fitted.estimate, counted or window
+        )
+        self._backend.observe_overflow(window)
         return True
 
     @_serialised

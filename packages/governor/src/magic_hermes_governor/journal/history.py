@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..attribution.rules import respan
 from ..message import Item, Message
 from .alignment import NEW, SUPERSEDED
 from .records import Entry
@@ -25,13 +26,13 @@ class History:
         items = [Item(message) for message in self.sent[:lead]]
         for index in range(after, self.released):
             entry = self.entries[index]
-            items.append(Item(self.read(entry)._replace(source=None), index + 1, entry.ref))
+            items.append(_item(self.read(entry)._replace(source=None), index + 1, entry))
         position = max(after, self.released)
         for index in range(max(lead, self.index_after(after)), len(self.sent)):
             match = self.matches[index]
             if match >= 0:
                 position = match + 1
-                items.append(Item(self.sent[index], position, self.entries[match].ref))
+                items.append(_item(self.sent[index], position, self.entries[match]))
             elif match != SUPERSEDED:
                 items.append(Item(self.sent[index], max(position, 1)))
         return items
@@ -45,3 +46,7 @@ class History:
             elif self.matches[index] >= 0:
                 return index + 1 if first_later is None else first_later
         return first_later or 0
+
+
+def _item(message: Message, position: int, entry: Entry) -> Item:
+    return Item(message, position, entry.ref, respan(entry.spans, message.role, message.text))

@@ -16,6 +16,7 @@ from ..attribution.spans import Span
 from ..errors import JournalCorrupt
 from ..message import Message, Role, from_chat, to_chat
 from ..redaction import mask
+from ..thoughts import reasoning_fields
 
 # What the host changes without the message becoming another: it flattens images on resume,
 # trims whitespace, replaces lone surrogates, and we strip tags.
@@ -85,7 +86,8 @@ def content_hash(message: Message) -> str:
 
 
 def pack(message: Message, *, exact: bool, redact: bool = False) -> bytes:
-    raw = message.source if exact and message.source is not None else to_chat(message)
+    is_hosts = exact and message.source is not None
+    raw = message.source if is_hosts else to_chat(message) | reasoning_fields(message)
     kept = {key: value for key, value in raw.items() if key not in _HOST_BOOKKEEPING}
     kept = _masked(kept) if redact else kept
     text = json.dumps(kept, ensure_ascii=False, separators=(",", ":"), default=str)

@@ -15,6 +15,10 @@ class JournalCorrupt(JournalError):
     """The file is damaged, or is not a journal."""
 
 
+class JournalChanged(JournalCorrupt):
+    """The file was replaced or erased from, so what this process holds of it is out of date."""
+
+
 class NotFound(LookupError):
     """A ref, ordinal or id names nothing that the caller may see."""
 

@@ -1,7 +1,8 @@
-"""The journal's SQLite file: opening, versioning, transactions, and setting a damaged one aside."""
+"""The journal's SQLite file: opening, upgrading and transactions."""
 
 from __future__ import annotations
 
+import copy
 import os
 import sqlite3
 import threading
@@ -11,12 +12,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import JournalCorrupt, JournalError, JournalTooNew
-from .sqlite import LOCK_WAIT_SECONDS, connect, connect_read_only, snapshot
+from ..errors import JournalChanged, JournalCorrupt, JournalError, JournalTooNew
+from . import wal
+from .sqlite import LOCK_WAIT_SECONDS, connect, connect_read_only, private_copy, snapshot
 from .upgrade import SCHEMA_VERSION, upgrade
 
-_APPLICATION_ID = 0x4D48_4A4C  # "MHJL"
-_DAMAGE = ("malformed", "not a database", "corrupt")
+APPLICATION_ID = 0x4D48_4A4C  # "MHJL"
+_DAMAGE = ("malformed", "not a database", "corrupt", "decode to UTF-8", "file format")
 
 
 class Journal:
@@ -24,21 +26,36 @@ class Journal:
 
     def __init__(self, connection: sqlite3.Connection, path: Path | None) -> None:
         self.path = path
+        self.repairs_itself = False
+        """Whoever opened it repairs it on `JournalCorrupt`, so a reader need not skip a row."""
         self._connection = connection
         self._lock = threading.RLock()
+        self._inode: int | None = None
+        self._generation = 0
+        self._filters: dict[str, str] = {}
 
     @classmethod
     def open(cls, path: Path) -> Journal:
-        """Open the journal, creating it if there is none."""
-        with _translated(path):
+        """Open the journal, creating it if there is none and upgrading it if it is old."""
+        with translated(path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 # Only then: closing any descriptor of a file drops the process's locks on it.
                 os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+            inode = path.stat().st_ino
             with closing(connect_read_only(path)) as probe:
                 version = _checked_version(probe, path)
-            journal = cls(connect(path.absolute().as_uri(), LOCK_WAIT_SECONDS), path)
-            journal._prepare(version)
+            connection = connect(path.absolute().as_uri(), LOCK_WAIT_SECONDS)
+            try:
+                wal.choose_mode(connection, path)
+                connection.execute("PRAGMA secure_delete = 1")
+                if version < SCHEMA_VERSION:
+                    _upgrade(connection, path)
+                journal = cls(connection, path)
+                journal._inode, journal._generation = inode, journal._stored_generation()
+            except BaseException:
+                connection.close()
+                raise
         return journal
 
     @classmethod
@@ -46,7 +63,7 @@ class Journal:
         """Open the journal for a look. A missing one reads as empty, an old one as upgraded."""
         if not path.exists():
             return cls.in_memory()
-        with _translated(path):
+        with translated(path):
             connection = connect_read_only(path)
             version = _checked_version(connection, path)
             if version == SCHEMA_VERSION:
@@ -54,102 +71,146 @@ class Journal:
             with closing(connection):
                 if not version:
                     return cls.in_memory()
-                return cls(_upgraded_copy(connection, version, path), path)
+                upgraded = private_copy(connection)
+            upgraded.execute("BEGIN")
+            with upgraded:
+                upgrade(upgraded, version, home_of(path))
+            upgraded.execute("PRAGMA query_only = 1")
+            return cls(upgraded, path)
 
     @classmethod
     def in_memory(cls) -> Journal:
-        journal = cls(connect("file::memory:"), None)
-        journal._prepare(version=0)
-        return journal
+        connection = connect("file::memory:")
+        upgrade(connection, 0, None)
+        return cls(connection, None)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
-        with self._lock, _translated(self.path):
+        with self._lock, translated(self.path):
+            self._check_file()
             return self._connection.execute(sql, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. An inner transaction joins the outer one."""
-        with self._lock, _translated(self.path):
+        with self._lock, translated(self.path):
             if self._connection.in_transaction:
                 yield self._connection
                 return
+            self._check_file()
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
-                self._check_format()
+                self._check_writable()
                 yield self._connection
+
+    @contextmanager
+    def rewrite(self) -> Iterator[sqlite3.Connection]:
+        """A transaction after which every running process reads its conversations again."""
+        with self._lock:
+            with self.transaction() as db:
+                yield db
+                db.execute("UPDATE generation SET number = number + 1")
+            self._generation += 1
+
+    def refreshed(self) -> Journal:
+        """Itself, or after another's `rewrite` a successor, which is then the one that writes."""
+        with self._lock:
+            if self._inode is None or (stored := self._stored_generation()) == self._generation:
+                return self
+            successor = copy.copy(self)
+            successor._generation = stored
+            return successor
+
+    @property
+    def was_replaced(self) -> bool:
+        """Whether its name now stands for another file, or for none."""
+        if self.path is None or self._inode is None:
+            return False
+        try:
+            return self.path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
+
+    def filter(self, table: str, condition: str) -> None:
+        """Make a read-only journal read as if the table had no other rows."""
+        self._filters[table] = condition
+        self.query("PRAGMA query_only = 0")  # it forbids temporary views too
+        self.query(f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE {condition}")
+        self.query("PRAGMA query_only = 1")
 
     def freeze(self) -> None:
         """From now on, read one moment of a journal that others may be writing."""
+        if self.query("PRAGMA journal_mode") != [("wal",)]:  # then a reader keeps writers out
+            with self._lock, translated(self.path), closing(self._connection) as live:
+                self._connection = private_copy(live)
+            for table, condition in list(self._filters.items()):
+                self.filter(table, condition)
         self.query("BEGIN")
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
-    def _prepare(self, version: int) -> None:
-        self._connection.execute("PRAGMA synchronous = NORMAL")
-        if version == SCHEMA_VERSION:
-            return
-        self._switch_to_wal()
-        db = self._connection
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            version = _checked_version(db, self.path)  # another process may have been quicker
-            if self.path and 0 < version < SCHEMA_VERSION:
-                snapshot(self.path, backup_folder(self.path.absolute()) / f"format-{version}.db")
-            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            upgrade(db, version, _home(self.path or Path()))
+    def _stored_generation(self) -> int:
+        return int(self.query("SELECT total(number) FROM generation")[0][0])
 
-    def _check_format(self) -> None:
-        [(version,)] = self._connection.execute("PRAGMA user_version")
+    def _check_file(self) -> None:
+        if self.was_replaced:
+            raise JournalChanged(f"{self.path} was replaced by another process; try again")
+
+    def _check_writable(self) -> None:
+        [(version,)] = self.query("PRAGMA user_version")
         if version != SCHEMA_VERSION:
             raise JournalTooNew(
                 f"another release of magic-hermes has changed {self.path} to format {version};"
                 " restart Hermes, which still has what was said since"
             )
+        if self._inode is not None and self._stored_generation() != self._generation:
+            raise JournalChanged(f"another process has erased from {self.path}; try again")
 
-    def _switch_to_wal(self) -> None:
-        # SQLite does not wait for the lock here, and several processes may start at once.
-        deadline = time.monotonic() + 2 * LOCK_WAIT_SECONDS
-        while True:
-            try:
-                self._connection.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if "locked" not in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+
+def home_of(path: Path) -> Path:
+    """The host's home, from the journal's path."""
+    return path.absolute().parent.parent
+
+
+def backup_folder(path: Path) -> Path:
+    return path.absolute().with_name("backups")
 
 
 def set_aside(path: Path) -> Path:
-    """Rename a damaged journal, with its write-ahead log, so that a new one can take its place."""
-    kept = path.with_name(f"{path.name}.corrupt-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
-    with _translated(path):
-        for suffix in ("-wal", "-shm", ""):
+    """Rename a damaged journal, with its log, so that another can take its place."""
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**9:09}"
+    kept = path.with_name(f"{path.name}.corrupt-{stamp}")
+    with translated(path):
+        for suffix in ("-wal", "-shm", "-journal", ""):
             if (part := Path(f"{path}{suffix}")).exists():
                 part.rename(f"{kept}{suffix}")
     return kept
 
 
-def backup_folder(path: Path) -> Path:
-    return path.with_name("backups")
+@contextmanager
+def translated(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:  # SQLite's message quotes a damaged schema
+        raise JournalCorrupt(f"{path}: its schema is damaged") from error
+    except (sqlite3.Error, OSError) as error:
+        damaged = isinstance(error, sqlite3.Error) and any(sign in str(error) for sign in _DAMAGE)
+        cause = str(error).partition(" with text ")[0]  # what follows is the stored text
+        raise (JournalCorrupt if damaged else JournalError)(f"{path}: {cause}") from error
 
 
-def _upgraded_copy(old: sqlite3.Connection, version: int, path: Path) -> sqlite3.Connection:
-    copy = connect("file:")  # a private file without a name, which goes with the connection
-    old.backup(copy)
-    copy.execute("BEGIN")
-    with copy:
-        upgrade(copy, version, _home(path))
-    copy.execute("PRAGMA query_only = 1")
-    return copy
+def _upgrade(db: sqlite3.Connection, path: Path) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        version = _checked_version(db, path)  # another process may have been quicker
+        if 0 < version < SCHEMA_VERSION:
+            snapshot(path, backup_folder(path) / f"format-{version}.db")
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        upgrade(db, version, home_of(path))
 
 
-def _home(path: Path) -> Path:
-    return path.absolute().parent.parent
-
-
-def _checked_version(connection: sqlite3.Connection, path: Path | None) -> int:
+def _checked_version(connection: sqlite3.Connection, path: Path) -> int:
     version, application, tables = connection.execute(
         "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_user_version, pragma_application_id"
@@ -159,15 +220,6 @@ def _checked_version(connection: sqlite3.Connection, path: Path | None) -> int:
             f"{path} has format {version} and this release reads up to {SCHEMA_VERSION};"
             " upgrade magic-hermes"
         )
-    if tables and application != _APPLICATION_ID:
+    if tables and application != APPLICATION_ID:
         raise JournalCorrupt(f"{path} is a database, but not a journal")
     return int(version)
-
-
-@contextmanager
-def _translated(path: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, OSError) as error:
-        damaged = isinstance(error, sqlite3.Error) and any(sign in str(error) for sign in _DAMAGE)
-        raise (JournalCorrupt if damaged else JournalError)(f"{path}: {error}") from error

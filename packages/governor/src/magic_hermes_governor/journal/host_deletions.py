@@ -70,17 +70,10 @@ def hide(journal: Journal, conversations: Collection[str]) -> None:
     """Make a read-only journal read as if it did not hold these. The file is not touched."""
     if not conversations:
         return
-    journal.query("PRAGMA query_only = 0")  # it forbids temporary tables too
-    journal.query("PRAGMA temp_store = MEMORY")
-    journal.query("CREATE TEMP TABLE hidden (id TEXT PRIMARY KEY)")
-    listed = json.dumps(list(conversations))
-    journal.query("INSERT INTO hidden SELECT value FROM json_each(?)", [listed])
+    [(listed,)] = journal.query("SELECT quote(?)", [json.dumps(list(conversations))])
     columns = {"conversations": "id", "sessions": "conversation", "branches": "conversation"}
     for table, column in columns.items():
-        journal.query(
-            f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE {column} NOT IN hidden"
-        )
-    journal.query("PRAGMA query_only = 1")
+        journal.filter(table, f"{column} NOT IN (SELECT value FROM json_each({listed}))")
 
 
 def _was_replaced(journal: Journal, store: HostSessions) -> bool:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import JournalCorrupt, JournalError, describe
+from ..errors import JournalChanged, JournalCorrupt, JournalError, describe
 from .database import Journal, set_aside
 
 T = TypeVar("T")
@@ -38,7 +38,9 @@ class LiveJournal:
         """Run this on the journal; once more, on a sound one, if it proves damaged."""
         journal = self.current
         try:
-            return work(journal)
+            return work(self._refreshed())
+        except JournalChanged:
+            return work(self._refreshed())
         except JournalCorrupt:
             self._replace(journal)
             return work(self.current)
@@ -51,6 +53,12 @@ class LiveJournal:
                 self._opened_at = time.monotonic()
                 with suppress(JournalError):
                     self._journal = self._open_file()
+
+    def _refreshed(self) -> Journal:
+        with self._lock:
+            journal = self.current
+            self._journal = self._open() if journal.was_replaced else journal.refreshed()
+            return self._journal
 
     def _replace(self, damaged: Journal) -> None:
         with self._lock:

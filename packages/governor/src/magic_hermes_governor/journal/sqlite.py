@@ -49,3 +49,10 @@ def snapshot(source: Path, target: Path) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def private_copy(source: sqlite3.Connection) -> sqlite3.Connection:
+    """One moment of a database, in a file that has no name and goes with the connection."""
+    copy = connect("file:")
+    source.backup(copy)
+    return copy

@@ -6,9 +6,12 @@ import json
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ..errors import JournalCorrupt
 from .database import Journal
 
 T = TypeVar("T")
+
+_QUOTING: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -18,15 +21,33 @@ class Slot(Generic[T]):
     key: str
     default: T
     quotes: bool = False
+    """Its value repeats messages, and can be made again. What it takes from another conversation
+    sits in one line, list or object with that message's ref, so that erasing can find it."""
+
+    def __post_init__(self) -> None:
+        if self.quotes:
+            _QUOTING.add(self.key.partition(":")[0])
 
 
 DELEGATED_BY: Slot[str | None] = Slot("delegated by", None)
 
 
+def quotes_messages(key: str) -> bool:
+    """The keys `name:anything` count as one slot."""
+    return key.partition(":")[0] in _QUOTING
+
+
+def decoded(value: str) -> Any:
+    try:
+        return json.loads(value)
+    except (ValueError, TypeError) as error:
+        raise JournalCorrupt("a stored value cannot be decoded") from error
+
+
 def read_state(journal: Journal, conversation: str, slot: Slot[T]) -> T:
     sql = "SELECT value FROM state WHERE conversation = ? AND name = ?"
     rows = journal.query(sql, [conversation, slot.key])
-    value: T = json.loads(rows[0][0]) if rows else slot.default
+    value: T = decoded(rows[0][0]) if rows else slot.default
     return value
 
 
@@ -38,7 +59,7 @@ class Register:
 
     def read(self) -> dict[str, Any]:
         sql = "SELECT name, value FROM state WHERE conversation = ?"
-        return {key: json.loads(value) for key, value in self._journal.query(sql, [self._name])}
+        return {key: decoded(value) for key, value in self._journal.query(sql, [self._name])}
 
     def write(self, key: str, value: object) -> None:
         with self._journal.transaction() as db:

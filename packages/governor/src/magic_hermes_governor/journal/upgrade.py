@@ -12,7 +12,7 @@ MIGRATIONS = sorted((int(found.name[1:4]), found.name) for found in _FOUND)
 SCHEMA_VERSION = MIGRATIONS[-1][0]
 
 
-def upgrade(db: sqlite3.Connection, version: int, home: Path) -> None:
+def upgrade(db: sqlite3.Connection, version: int, home: Path | None) -> None:
     """Bring a journal of this format up to date, in the caller's transaction."""
     for number, name in MIGRATIONS:
         if number > version:

@@ -1,0 +1,133 @@
+"""The work in a conversation: each call with its result, the files changed, how commands ended."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ..journal.transcript import Transcript
+from ..message import Item, ToolCall
+from ..text import one_line
+
+_SUBJECTS = ("command", "pattern", "query", "url", "path", "name", "question", "goal", "code")
+_SUBJECT_CHARS = 120
+_OUTCOME_CHARS = 100
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: *(.+)", re.MULTILINE)
+
+
+class Step(NamedTuple):
+    call: ToolCall
+    arguments: dict[str, Any]
+    result: Item
+    fields: dict[str, Any]
+    """Those of the result, if it is a JSON object, as Hermes' tools return."""
+
+    @property
+    def path(self) -> str:
+        path = self.arguments.get("path")
+        return posixpath.normpath(path) if path and isinstance(path, str) else ""
+
+    @property
+    def failed(self) -> bool:
+        fields = self.fields
+        return bool(
+            fields.get("error") or fields.get("exit_code") or fields.get("success") is False
+        )
+
+    @property
+    def output(self) -> str:
+        texts = (self.fields.get(name) for name in ("output", "content"))
+        return next((text for text in texts if isinstance(text, str)), self.result.message.text)
+
+    @property
+    def changed(self) -> list[str]:
+        """The files that it wrote or edited."""
+        if self.call.name not in ("write_file", "patch") or self.failed:
+            return []
+        patched = _PATCHED_FILE.findall(str(self.arguments.get("patch") or ""))
+        return [posixpath.normpath(path.strip()) for path in patched or [self.path] if path]
+
+    @property
+    def subject(self) -> str:
+        """What was run or read."""
+        named = (self.arguments.get(name) for name in _SUBJECTS)
+        about = next((value for value in named if value and isinstance(value, str)), "")
+        about = about or ", ".join(self.changed) or short_arguments(self.call)
+        return f"{self.call.name} {one_line(about, _SUBJECT_CHARS)}".strip()
+
+    @property
+    def outcome(self) -> str:
+        """How it ended, in words of ours."""
+        if (code := self.fields.get("exit_code")) is not None and isinstance(code, int):
+            return f"exit {code}"
+        if self.failed:
+            return "failed"
+        if isinstance(count := self.fields.get("total_count"), int):
+            return f"{count:,} found"
+        if lines := re.match(r" *(\d{1,9})\|", self.output):
+            return f"lines {lines[1]}-{int(lines[1]) + self.output.count(chr(10))}"
+        return "done" if self.changed else ""
+
+    @property
+    def last_words(self) -> str:
+        """Its error, or the last line that a command printed. This is the tool's text."""
+        text = str(self.fields.get("error") or self.fields.get("output") or "")
+        return one_line(text.strip().rpartition("\n")[2], _OUTCOME_CHARS)
+
+
+def item_at(transcript: Transcript, ordinal: int) -> Item:
+    """A message as it was said, not as a backend or a plugin showed it."""
+    entry = transcript.entries[ordinal - 1]
+    return Item(transcript.read(entry), ordinal, entry.ref, entry.spans)
+
+
+def steps_of(transcript: Transcript, after: int, through: int) -> list[Step]:
+    """Those whose results lie between these ordinals, oldest first."""
+    first = after + 1
+    while 1 < first <= through and transcript.entries[first - 1].role == "tool":
+        first -= 1
+    steps: list[Step] = []
+    calls: dict[str, ToolCall] = {}
+    for ordinal in range(first, through + 1):
+        item = item_at(transcript, ordinal)
+        if item.message.calls:
+            calls = {call.id: call for call in item.message.calls}
+        elif item.message.role == "tool" and ordinal > after:
+            call = calls.get(item.message.call_id) or ToolCall("", "a tool", "{}")
+            steps.append(Step(call, fields_of(call.arguments), item, fields_of(item.message.text)))
+    return steps
+
+
+def files_changed(steps: Iterable[Step]) -> dict[str, list[Step]]:
+    """Each file with the steps that changed it. The one changed last comes last."""
+    changed: dict[str, list[Step]] = {}
+    for step in steps:
+        for path in step.changed:
+            changed[path] = [*changed.pop(path, []), step]
+    return changed
+
+
+def commands_run(steps: Sequence[Step]) -> list[Step]:
+    """The latest run of each command, oldest first."""
+    latest = {step.subject: step for step in steps if "exit_code" in step.fields}
+    return sorted(latest.values(), key=lambda step: step.result.position)
+
+
+def short_arguments(call: ToolCall) -> str:
+    """The arguments that are short enough to say what a call was about, such as a path."""
+    arguments = fields_of(call.arguments)
+    values = [arguments[name] for name in sorted(arguments, key=lambda n: (n not in _SUBJECTS, n))]
+    short = [v for v in values if isinstance(v, str) and 0 < len(v) <= 120 and v.isprintable()]
+    return ", ".join(short[:2])
+
+
+def fields_of(text: str) -> dict[str, Any]:
+    """The JSON object that a text begins with. Hermes appends steers and notes to results."""
+    try:
+        value, _ = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

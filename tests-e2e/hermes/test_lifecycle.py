@@ -106,8 +106,12 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
         hermes.say("Read.", reading(source_file(home, 200, "The vault is number 9921.")))
         before = work(hermes, 11, lines=200)[-1].requests[-1]
         first_session, count = hermes.session, message_count(home)
-        assert "shrank by" in hermes.say("/compress").shown
+        shown = hermes.say("/compress").shown
         after = hermes.say("Carry on.").requests[0]
+        [size] = re.findall(r"→ ~([\d,]+) tokens", shown)
+        assert int(size.replace(",", "")) == pytest.approx(after.tokens, rel=0.3)
+        assert not re.search(r"magic-hermes: .*\d", shown)
+        assert "CONTEXT SUMMARY" not in after.text
         assert after.tokens < before.tokens - 5_000
         assert (hermes.session == first_session) == in_place
         hermes.restart()

@@ -132,13 +132,17 @@ class GatewaySurface:
         self.runner = GatewayRunner()
         self.runner.adapters[self.platform] = adapter(PlatformConfig(enabled=True), self.platform)
 
-    def say(self, text: str, user: str) -> tuple[str, bool]:
+    def say(self, text: str, user: str, **place: str) -> tuple[str, bool]:
+        """`place` has fields of Hermes' `SessionSource`. Without any, it is a direct chat."""
         from gateway.platforms.base import MessageEvent
         from gateway.session import SessionSource
 
-        source = SessionSource(platform=self.platform, chat_id=user, user_id=user, chat_type="dm")
+        place = {"chat_id": user, "chat_type": "dm", **place}
+        source = SessionSource(platform=self.platform, user_id=user, **place)
         handled = self.runner._handle_message(MessageEvent(text=text, source=source))
         reply = self.loop.run_until_complete(handled)
+        entry = self.runner.session_store._entries.get(self.runner._session_key_for_source(source))
+        self.session = entry.session_id if entry else ""
         return str(reply or ""), not reply
 
     def close(self) -> None:

@@ -3,42 +3,40 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from ..errors import JournalCorrupt, JournalError, describe
-from ..fail_open import failing_open, logger
+from ..fail_open import failing_open
 from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Fitted, Governor
 from ..journal.audience import Speaker
 from ..journal.authorship import voice_in
+from ..journal.chats import host_session
 from ..journal.database import Journal
 from ..journal.facts import Facts
+from ..journal.intake import Intake
 from ..journal.live import LiveJournal
+from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
 from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..message import Message
 from ..model import Model, Usage
-from ..redaction import mask
 from ..tokens import message_tokens
 from ..transfer.deletions import sync_deletions
-from . import handoff
+from . import handoff, release
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .context import ConversationContext, Options
 from .explain import explain
-from .release import releasable
+from .release import Release
 from .request import PreparedRequest
+from .saving import Saver
 from .status import describe_status, status_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_SAVE_RETRY_SECONDS = 30
 
 
 def _serialised(
@@ -76,9 +74,7 @@ class Conversation:
         self._journal, self._session = journal, session
         self._backends, self._options = backends, options
         self._lock = threading.RLock()
-        self._tell_user: Callable[[str], None] = logger.warning
-        self._logged: SimpleQueue[tuple[str, dict[str, Any]]] = SimpleQueue()
-        self._told: set[str] = set()
+        self._saver = Saver()
         journal.recovering(lambda opened: self._open(opened, scope, Model()))
 
     @property
@@ -93,7 +89,7 @@ class Conversation:
     def attach(self, model: Model, tell_user: Callable[[str], None]) -> None:
         """Serve the agent that is speaking now."""
         with self._lock:
-            self._context.model, self._tell_user = model, tell_user
+            self._context.model, self._saver.tell_user = model, tell_user
 
     # A turn
 
@@ -113,9 +109,10 @@ class Conversation:
         if delegated_by:
             transcript.set_state(DELEGATED_BY, delegated_by)
         if not transcript.entries and len(messages) > 1:
-            self._fork(parents, messages)
+            self._fork(messages, parents, opens_turn=True)
         self._context.enter_turn(scope, speaker)
-        transcript.voice = voice_in(scope.audience, speaker)
+        transcript.intake.voice = voice_in(scope.audience, speaker)
+        transcript.intake.outputs.clear()
         transcript.open_turn(messages)
         if scope.problem:
             self.notify(scope.problem)
@@ -125,9 +122,14 @@ class Conversation:
     def record(self, messages: Sequence[Message]) -> None:
         self.transcript.record(messages)
 
+    def observe_output(self, call_id: str, output: str) -> None:
+        """A tool has returned this. It takes no lock, as tools run side by side."""
+        self.transcript.intake.outputs[call_id] = output
+
     @_serialised
     def close_turn(self, messages: Sequence[Message]) -> None:
         self.transcript.record(messages)
+        self.transcript.intake.outputs.clear()
         self._save(urgent=True)
         self._backend.observe_turn_end()
 
@@ -147,7 +149,7 @@ class Conversation:
 
     @_serialised
     def sync_deletions(self, home: Path) -> None:
-        sync_deletions(home, self.transcript, self._session)
+        sync_deletions(home, self.transcript, host_session(self._session))
 
     @_serialised
     def recall(self, slot: Slot[T]) -> T:
@@ -171,6 +173,10 @@ class Conversation:
         is_replay: bool = False,
     ) -> PreparedRequest:
         history = self.transcript.history(sent, record=record and not is_replay)
+        if history.sent is not sent:
+            self.notify(
+                f"a message over {MAX_MESSAGE_CHARS:,} characters is kept without its middle"
+            )
         return self._prepare(RenderInput(history, system, has_tools, is_replay), budget)
 
     @_serialised
@@ -215,40 +221,36 @@ class Conversation:
     # The host's working list
 
     @_serialised
-    def compact(self, messages: Sequence[Message]) -> int:
-        """Shrink now, and say how many tokens that takes off the next request."""
-        last = self.transcript.last_event("request")
+    def fork(self, messages: Sequence[Message], parents: Iterable[Transcript]) -> None:
+        """For a branch in which nobody has spoken yet."""
+        if not self.transcript.entries:
+            self._fork(messages, parents, opens_turn=False)
+
+    @_serialised
+    def compact(self, messages: Sequence[Message]) -> None:
+        """Shrink now."""
         history = self.transcript.record(messages)
         self._backend.compact()
-        after = self._prepare(RenderInput(history, self._system), self._context.budget).fitted
-        before = after.receipt.tokens_before if after.receipt else 0
-        return max((before or (last.body["tokens"] if last else 0)) - after.tokens, 0)
+        self._prepare(RenderInput(history, self._system), self._context.budget)
 
     @_serialised
     def can_release(self, least_messages: int, least_chars: int) -> bool:
         """Whether the host could drop that much, of either kind, from the head of its list."""
-        if self._latest is None:
-            return False
-        history = self._latest.given.history
-        if history.released < self.transcript.released:
-            return False  # done since that request
-        head = history.sent[: releasable(self.transcript, history, self._latest.fitted)]
-        if len(head) < least_messages and sum(len(m.text) for m in head) < least_chars:
+        latest, transcript = self._latest, self.transcript
+        if not latest or not release.is_worthwhile(transcript, latest, least_messages, least_chars):
             return False
         self._save()
-        return self.transcript.saved
+        return transcript.saved
 
     @_serialised
-    def release(self, messages: Sequence[Message]) -> int:
-        """How many leading messages the host may drop. From now on the journal supplies them."""
+    def release(self, messages: Sequence[Message]) -> Release:
         history = self.transcript.record(messages)
         self._save(urgent=True)
         if self._latest is None or not self.transcript.saved:
-            return 0
-        if count := releasable(self.transcript, history, self._latest.fitted):
-            self.transcript.release(history.matches[count])
-            self._save(urgent=True)
-        return count
+            return Release()
+        released = release.release(self.transcript, history, self._latest)
+        self._save(urgent=True)
+        return released
 
     # Tools and commands
 
@@ -279,10 +281,7 @@ class Conversation:
 
     def notify(self, text: str) -> None:
         """Tell the user, once. It takes no lock, so background work may call it."""
-        if (text := mask(text)) not in self._told:
-            self._told.add(text)
-            self._log("notice", {"text": text})
-            self._tell_user(f"magic-hermes: {text}")
+        self._saver.notify(text)
 
     def try_close(self) -> bool:
         """Put it away unless it is in use. True if dropping it now would lose nothing."""
@@ -302,18 +301,19 @@ class Conversation:
         transcript = Transcript(
             journal, self._session, scope=scope.key, owner=scope.audience.reader
         )
-        transcript.redact = self._options.redact
+        transcript.intake = Intake(self._options.redact, voice_in(scope.audience, None))
         governor = Governor(transcript, self._backends.name)
         self._context = ConversationContext(
-            transcript, governor, scope, self.notify, self._log, model, self._options
+            transcript, governor, scope, self.notify, self._saver.log, model, self._options
         )
         self._backend = self._backends.open(self._context)
         self._latest: PreparedRequest | None = None
-        self._next_save = 0.0
 
-    def _fork(self, parents: Iterable[Transcript], messages: Sequence[Message]) -> None:
+    def _fork(
+        self, messages: Sequence[Message], parents: Iterable[Transcript], *, opens_turn: bool
+    ) -> None:
         for parent in parents:
-            if self.transcript.inherit(parent, messages):
+            if self.transcript.inherit(parent, messages, opens_turn=opens_turn):
                 for note in reversed(Facts(parent.journal, "note", parent.id).active()):
                     self._context.tools.notes.write(note.content)
                 return
@@ -340,23 +340,5 @@ class Conversation:
         self._save()
         return prepared
 
-    def _log(self, kind: str, body: dict[str, Any]) -> None:
-        """From any thread. The event reaches the journal with the next save."""
-        self._logged.put((kind, body))
-
     def _save(self, *, urgent: bool = False) -> None:
-        """Write behind. After a failure, requests stop waiting for the journal for a while."""
-        while not self._logged.empty():
-            self.transcript.log(*self._logged.get())
-        if not urgent and time.monotonic() < self._next_save:
-            return
-        try:
-            self.transcript.flush()
-            self._next_save = 0.0
-        except JournalCorrupt:
-            raise
-        except JournalError as error:
-            self._next_save = time.monotonic() + _SAVE_RETRY_SECONDS
-            self.notify(
-                f"the journal cannot be written; it will catch up later ({describe(error)})"
-            )
+        self._saver.save(self.transcript, urgent=urgent)

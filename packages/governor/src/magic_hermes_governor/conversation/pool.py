@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
-from collections.abc import Callable
+from collections import OrderedDict, deque
+from collections.abc import Callable, Sequence
 
+from ..journal import chats
 from ..journal.live import LiveJournal
 from ..journal.tables import conversation_of
 from ..journal.transcript import Transcript
 from ..memory.scope import Scope
+from ..message import Message
 from .backend import BackendFactory
 from .context import Options
 from .conversation import Conversation
@@ -22,6 +24,8 @@ class ConversationPool:
         self.journal, self.backends, self._options = journal, backends, options
         self._lock = threading.RLock()
         self._open: OrderedDict[str, Conversation] = OrderedDict()
+        self._starting: deque[str] = deque(maxlen=256)
+        """Derived ids under which a chat has begun that the journal may not hold yet."""
 
     def get(self, session: str, scope: Callable[[], Scope], owner: str = "") -> Conversation:
         """The scope counts only if it has to be opened."""
@@ -35,6 +39,18 @@ class ConversationPool:
                         del self._open[surplus]
             self._open.move_to_end(session)
             return self._open[session]
+
+    def chat(self, session: str, messages: Sequence[Message], reader: str) -> str:
+        """The name to `get` for a turn that opens: the session's, unless chats share that."""
+        if not chats.is_derived(session):
+            return session
+        journal = self.journal.current
+        with self._lock:
+            if continued := chats.continued_chat(journal, session, reader, messages):
+                return continued
+            is_taken = session in self._starting or conversation_of(journal, session)
+            self._starting.append(session)
+            return chats.another_chat(session) if is_taken else session
 
     def transcript(self, session: str) -> Transcript | None:
         if conversation := self._open.get(session):

@@ -2,6 +2,7 @@
 
 from . import archive, pruning
 from .audience import Audience, Origin
+from .chats import is_resent
 from .database import Journal
 from .facts import Fact, Facts, Kind
 from .history import History
@@ -51,6 +52,7 @@ __all__ = [
     "fingerprint",
     "first_prompt",
     "holders_of_fact",
+    "is_resent",
     "latest_conversations",
     "prompt_before",
     "pruning",

@@ -9,19 +9,32 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from itertools import compress, count
+from operator import attrgetter, ne
 
 from ..message import Message
-from .records import Entry, fingerprint, names_a_call, normalized
+from .records import Entry, names_a_call, normalized
+from .stand_in import find_stand_in
 
 NEW = -1
 """In place of an index: the branch does not hold this message."""
 SUPERSEDED = -2
-"""In place of an index: an attempt that `/retry` abandoned and a resume brought back."""
+"""In place of an index: a stand-in, or an attempt that `/retry` abandoned and a resume revived."""
 
 _CONVINCING_RUN = 4
 _CANDIDATES_TRIED = 64
+
+
+def attempt(prompt: str, reply: str) -> str:
+    """A name for one try at a turn, from the fingerprints of its first two messages."""
+    return f"{prompt} {reply}"
+
+
+def agreeing(ours: Sequence[object], theirs: Sequence[object]) -> int:
+    """How many items two lists start with in common."""
+    return next(compress(count(), map(ne, ours, theirs)), min(len(ours), len(theirs)))
 
 
 class Alignment:
@@ -31,19 +44,32 @@ class Alignment:
         self,
         branch: Sequence[Entry],
         seen: Sequence[Message],
+        keys: list[str],
         read: Callable[[Entry], Message],
         *,
         likely_start: int = 0,
         opens_turn: bool = False,
+        abandoned: Collection[str] = (),
     ) -> None:
         self._branch, self._seen, self._read = branch, seen, read
-        self._opens_turn = opens_turn
-        self._known_keys = [entry.fingerprint for entry in branch]
-        self._seen_keys = [fingerprint(message) for message in seen]
-        self.start = self._find_start(min(likely_start, len(branch)))
-        """How many messages at the head of the branch the host has let go of."""
+        self._opens_turn, self._abandoned = opens_turn, abandoned
+        self._known_keys: list[str] = list(map(attrgetter("fingerprint"), branch))
+        self._seen_keys = keys
         self.matches = [NEW] * len(seen)
-        self._walk()
+        first, start = self._pass_stand_in()
+        self.start = start or self._find_start(min(likely_start, len(branch)))
+        """How many messages at the head of the branch the host has let go of."""
+        self._walk(first, self.start)
+
+    def _pass_stand_in(self) -> tuple[int, int]:
+        """Where both lists go on after it. One for messages that we lack is a message itself."""
+        if found := find_stand_in(self._seen):
+            at, ref = found
+            refs = list(map(attrgetter("ref"), self._branch))
+            if ref in refs:
+                self.matches[at : at + 2] = SUPERSEDED, SUPERSEDED
+                return at + 2, refs.index(ref) + 1
+        return 0, 0
 
     def _find_start(self, likely: int) -> int:
         agreed = self._run(0, likely)
@@ -52,14 +78,21 @@ class Alignment:
         places = self._places.get(self._seen_keys[0], [])
         others = places[:1] + places[-_CANDIDATES_TRIED:]
         best = max(others, key=lambda index: self._run(0, index), default=likely)
-        return best if self._run(0, best) >= max(agreed + 1, _CONVINCING_RUN) else likely
+        # A branch made before its parent let go of anything may be no longer than one exchange.
+        whole = max(len(self._seen) - self._opens_turn, 2)
+        enough = min(whole, _CONVINCING_RUN) if best < likely else _CONVINCING_RUN
+        return best if self._run(0, best) >= max(agreed + 1, enough) else likely
 
-    def _walk(self) -> None:
-        seen, known = 0, self.start
-        while seen < len(self._seen) and known < len(self._branch):
+    def _walk(self, seen: int, known: int) -> None:
+        while seen < len(self._seen):
             if run := self._run(seen, known):
                 self.matches[seen : seen + run] = range(known, known + run)
                 seen, known = seen + run, known + run
+            elif turn := self._abandoned_turn(seen, known):
+                self.matches[turn.start : turn.stop] = [SUPERSEDED] * len(turn)
+                seen, known = turn.stop, known - (seen - turn.start)
+            elif known >= len(self._branch):
+                return
             elif (retry := self._retry_after(seen, known)) is not None:
                 self.matches[seen:retry] = [SUPERSEDED] * (retry - seen)
                 seen = retry
@@ -77,15 +110,26 @@ class Alignment:
                 return
 
     def _run(self, seen: int, known: int, most: int | None = None) -> int:
-        seen_keys, known_keys = self._seen_keys, self._known_keys
-        length = min(len(seen_keys) - seen, len(known_keys) - known, most or len(seen_keys))
-        for offset in range(length):
-            if seen_keys[seen + offset] != known_keys[known + offset]:
-                return offset
-        return max(length, 0)
+        ours, theirs = self._known_keys, self._seen_keys
+        if seen >= len(theirs) or known >= len(ours) or theirs[seen] != ours[known]:
+            return 0
+        most = most or len(theirs)
+        return agreeing(ours[known : known + most], theirs[seen : seen + most])
+
+    def _abandoned_turn(self, seen: int, known: int) -> range | None:
+        """The turn in which the lists part, if it is one that we saw `/retry` take back."""
+        at_reply = self._seen[seen].role != "user"
+        start = seen - at_reply
+        opening = self._seen_keys[start : start + 2]
+        if len(opening) < 2 or attempt(*opening) not in self._abandoned:
+            return None
+        prompts = (k for k in range(start + 1, len(self._seen)) if self._seen[k].role == "user")
+        stop = next(prompts, len(self._seen))
+        is_the_retry = at_reply and stop == len(self._seen) and known >= len(self._branch)
+        return None if is_the_retry else range(start, stop)
 
     def _retry_after(self, seen: int, known: int) -> int | None:
-        """Where the attempt that we hold begins, if the same prompt was sent again."""
+        """Where the attempt that we hold begins, if the same prompt was sent again unseen."""
         if not seen or not known or self._seen[seen - 1].role != "user":
             return None
         for index in range(seen, len(self._seen) - 1):
@@ -120,6 +164,10 @@ class Alignment:
         for index in seen:
             nearby = range(cursor, min(known.stop, cursor + _CANDIDATES_TRIED))
             place = next((k for k in nearby if self._is_edit(index, k, cautious)), None)
+            if place is None:  # an API client leaves out a turn's calls, however many
+                same = self._places.get(self._seen_keys[index], [])
+                later = same[bisect_left(same, cursor) :][:1]
+                place = next((k for k in later if k in known), None)
             if place is None:
                 continue
             while place + 1 in known and self._absorbed(index, place + 1):

@@ -8,8 +8,8 @@ import re
 import secrets
 import time
 import zlib
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..attribution.spans import Span
@@ -69,6 +69,25 @@ def fingerprint(message: Message) -> str:
     return _text_fingerprint(message.role, message.text)
 
 
+class Fingerprints:
+    """Those of a list that is mostly the same each time: only what is new in it is hashed."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, str] = {}
+
+    def of(self, messages: Sequence[Message]) -> list[str]:
+        forms = list(map(itemgetter(0, 1, 2, 3), messages))  # role, text, calls, call id
+        known = self._known
+        keys = [known.get(form, "") for form in forms]
+        at = -1
+        for _ in range(keys.count("")):
+            at = keys.index("", at + 1)
+            keys[at] = known[forms[at]] = fingerprint(messages[at])
+        if len(known) > 3 * len(keys):
+            self._known = dict(zip(forms, keys, strict=True))
+        return keys
+
+
 def result_fingerprint(call_id: str) -> str:
     return _call_fingerprint("result", call_id)
 
@@ -110,7 +129,6 @@ def _masked(value: Any) -> Any:
     return mask(value) if isinstance(value, str) and not _INLINE_FILE.fullmatch(value) else value
 
 
-@lru_cache(maxsize=16_384)
 def _call_fingerprint(kind: str, call_id: str) -> str:
     return f"{kind}:{_UNSAFE_IN_CALL_ID.sub('_', call_id.partition('|')[0].strip())}"
 

@@ -9,23 +9,27 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ..attribution.rules import respan
-from ..attribution.spans import USER, Voice, own_words
+from ..attribution.spans import own_words
 from ..message import Message
-from . import authorship, index, records, tables
-from .alignment import NEW, Alignment
+from . import records, tables
+from .alignment import NEW, Alignment, agreeing, attempt
 from .database import Journal
 from .history import History
-from .records import Entry, Record
+from .intake import Intake
+from .oversized import as_host_has_it, within_limit
+from .records import Entry, Fingerprints
 from .state import Slot
 from .tables import Changes, Event
 
 T = TypeVar("T")
 
 _RELEASED = Slot("released", 0)
+_ABANDONED: Slot[list[str]] = Slot("abandoned", [])
+"""Hermes' terminal leaves a retried turn in its store, and a resume brings it back."""
+_MOST_ABANDONED = 500
 
 
 class Transcript:
@@ -36,10 +40,8 @@ class Transcript:
         stored = journal.query("SELECT owner FROM conversations WHERE id = ?", [self.id])
         self.owner: str = stored[0][0] if stored else owner
         """Who can read it. Only a turn changes that: a command may have opened it."""
-        self.redact = False
-        """Mask credentials in what is stored. Fingerprints stay those of the host's own text."""
-        self.voice = USER
-        """Who speaks in this turn."""
+        self.intake = Intake()
+        self._fingerprints = Fingerprints()
         self._changes = Changes()
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
 
@@ -60,26 +62,33 @@ class Transcript:
         A request holds only a converted form of each message. It stands in until `record` brings
         the exact one.
         """
+        sent = within_limit(sent)
         alignment = self._align(sent)
         matches = alignment.matches
         if record:
-            last_known = max((i for i, match in enumerate(matches) if match != NEW), default=-1)
-            for at in range(last_known + 1, len(sent)):
+            for at in range(_last(matches, lambda match: match != NEW) + 1, len(sent)):
                 if sent[at].role != "system":
                     matches[at] = len(self.entries)
                     self._replace_from(len(self.entries), [self._store(sent, at, exact=False)])
-        return History(self.entries, sent, matches, alignment.start, self.read)
+        return History(self.entries, sent, matches, alignment.start, self.as_sent)
 
-    def inherit(self, parent: Transcript, messages: Sequence[Message]) -> bool:
+    def inherit(
+        self, parent: Transcript, messages: Sequence[Message], *, opens_turn: bool = True
+    ) -> bool:
         """Start as a fork of the parent, if the host's list continues the parent's."""
-        matches = parent._align(messages, opens_turn=True).matches
-        if self.entries or sum(match >= 0 for match in matches) < 2:
+        alignment = parent._align(within_limit(messages), opens_turn=opens_turn)
+        matches = alignment.matches
+        if self.entries or len(matches) - matches.count(NEW) < 2:
             return False
+        # The parent may have gone on since. A turn that opens rewinds that by itself.
+        shared = len(parent.entries) if opens_turn else max(*matches, alignment.start - 1) + 1
+        self.owner = parent.owner
         self._changes.records.update(parent._changes.records)
         self._inexact = set(parent._inexact)
-        self._replace_from(0, parent.entries)
+        self._replace_from(0, parent.entries[:shared])
         self._state |= parent._state
         self._changes.state |= parent._state
+        self.release(alignment.start)
         return True
 
     def continue_as(self, session: str) -> None:
@@ -98,6 +107,10 @@ class Transcript:
         if waiting := self._changes.records.get(entry.ref):
             return records.unpack(waiting.body)
         return tables.read_message(self.journal, entry.ref)
+
+    def as_sent(self, entry: Entry) -> Message:
+        """Like `read`, but of a result that the host moved to a file only the preview."""
+        return as_host_has_it(self.read(entry))
 
     def message(self, ordinal: int) -> Message:
         return self.read(self.entries[ordinal - 1])
@@ -148,18 +161,30 @@ class Transcript:
 
     def _align(self, messages: Sequence[Message], *, opens_turn: bool = False) -> Alignment:
         return Alignment(
-            self.entries, messages, self.read, likely_start=self.released, opens_turn=opens_turn
+            self.entries,
+            messages,
+            self._fingerprints.of(messages),
+            self.read,
+            likely_start=self.released,
+            opens_turn=opens_turn,
+            abandoned=self.state(_ABANDONED),
         )
 
     def _follow(self, messages: Sequence[Message], *, opens_turn: bool) -> History:
-        messages = [message for message in messages if message.role != "system"]
+        messages = within_limit([message for message in messages if message.role != "system"])
         alignment = self._align(messages, opens_turn=opens_turn)
         matches, old = alignment.matches, self.entries
-        branch, passed = old[: alignment.start], alignment.start
-        last_known = max((at for at, match in enumerate(matches) if match >= 0), default=-1)
-        taken = {entry.ref for entry in old} if NEW in matches else set()
-        for at, match in enumerate(matches):
-            if match >= 0:
+        if opens_turn and messages:
+            self._judge_prompt(messages[-1], matches, alignment.start)
+        settled = self._settled(matches, alignment.start)
+        passed = matches[settled - 1] + 1 if settled else 0
+        passed = max(passed, alignment.start)
+        branch = old[:passed]
+        last_known = _last(matches, lambda match: match >= 0)
+        past_until = len(messages) - 1 if opens_turn else last_known
+        taken: set[str] = set()
+        for at in range(settled, len(matches)):
+            if (match := matches[at]) >= 0:
                 # What the host dropped from between two messages keeps its place.
                 branch += old[passed : match + 1]
                 passed = match + 1
@@ -167,17 +192,46 @@ class Transcript:
                     branch[-1] = self._store(messages, at, exact=True, entry=old[match])
             elif match == NEW:
                 if at > last_known and not opens_turn:
-                    branch, passed = branch + old[passed:], len(old)
-                is_past = at < (len(messages) - 1 if opens_turn else last_known)
-                revived = self._revive(messages[at], taken) if is_past else None
+                    branch += old[passed:]
+                    passed = len(old)
+                    if messages[at].role == "user":  # of a turn that we did not see open
+                        past_until = len(messages)
+                revived = None
+                if at < past_until:
+                    taken = taken or {entry.ref for entry in old}
+                    revived = self._revive(messages[at], taken)
                 branch.append(revived or self._store(messages, at, exact=True))
             else:
                 continue
             matches[at] = len(branch) - 1
         if not opens_turn:
             branch += old[passed:]
-        self._become(branch)
-        return History(self.entries, messages, matches, alignment.start, self.read)
+        if (kept := agreeing(old, branch)) < max(len(old), len(branch)):
+            self._replace_from(kept, branch[kept:])
+        return History(self.entries, messages, matches, alignment.start, self.as_sent)
+
+    def _judge_prompt(self, prompt: Message, matches: list[int], start: int) -> None:
+        """A prompt like the first one taken back is a retry, or an edit that only moves spaces."""
+        before = _last(matches[:-1], lambda match: match >= 0)
+        at = matches[-1] if matches[-1] >= 0 else matches[before] + 1 if before >= 0 else start
+        undone = self.entries[at : at + 2]
+        if matches[-1] >= 0 and not self.intake.is_repeat(prompt, self.read(undone[0])):
+            matches[-1] = NEW
+        if len(undone) == 2 and undone[0].fingerprint == records.fingerprint(prompt):
+            tried = attempt(undone[0].fingerprint, undone[1].fingerprint)
+            self.set_state(_ABANDONED, [*self.state(_ABANDONED), tried][-_MOST_ABANDONED:])
+
+    def _settled(self, matches: Sequence[int], start: int) -> int:
+        """How many of the host's messages the journal has already, exact and in their places."""
+        settled = matches.index(NEW) if NEW in matches else len(matches)
+        waiting = set(self._inexact)
+        for at in range(len(self.entries) - 1, start - 1, -1):
+            if not waiting:
+                break
+            if self.entries[at].ref in waiting:
+                waiting.remove(self.entries[at].ref)
+                settled = min(settled, matches.index(at)) if at in matches else settled
+        return _last(matches[:settled], lambda match: match >= 0) + 1
 
     def _revive(self, message: Message, taken: set[str]) -> Entry | None:
         """The entry that this message had before a rewind, or in another process."""
@@ -192,33 +246,16 @@ class Transcript:
     def _store(
         self, messages: Sequence[Message], at: int, *, exact: bool, entry: Entry | None = None
     ) -> Entry:
-        message = messages[at]
-        entry = entry or records.new_entry(message)
-        indexed = exact and not index.is_own_tool_result(messages, at)
-        digest = records.content_hash(message)
-        body = records.pack(message, exact=exact, redact=self.redact)
-        spans = authorship.spans_at(messages, at, self._voice_at(messages, at))
-        if self.redact:
-            spans = respan(spans, message.role, records.unpack(body).text)
-        entry = entry._replace(spans=spans)
-        self._changes.records[entry.ref] = Record(entry, self.scope, digest, exact, indexed, body)
-        (self._inexact.discard if exact else self._inexact.add)(entry.ref)
-        return entry
-
-    def _voice_at(self, messages: Sequence[Message], at: int) -> Voice:
-        """In a shared chat, an earlier turn may have been anybody's."""
-        later = (messages[k].role for k in range(at + 1, len(messages)))
-        is_unknown = self.voice.shared and "user" in later
-        return self.voice._replace(speaker="") if is_unknown else self.voice
-
-    def _become(self, branch: list[Entry]) -> None:
-        pairs = enumerate(zip(self.entries, branch, strict=False))
-        shared = min(len(self.entries), len(branch))
-        kept = next((at for at, (ours, theirs) in pairs if ours is not theirs), shared)
-        if kept < max(len(self.entries), len(branch)):
-            self._replace_from(kept, branch[kept:])
+        record = self.intake.record(messages, at, self.scope, entry, exact=exact)
+        self._changes.records[record.entry.ref] = record
+        (self._inexact.discard if record.exact else self._inexact.add)(record.entry.ref)
+        return record.entry
 
     def _replace_from(self, kept: int, entries: Sequence[Entry]) -> None:
         self.entries = [*self.entries[:kept], *entries]  # a new list: readers may hold the old
         waiting = self._changes.branch_from
         self._changes.branch_from = kept if waiting is None else min(waiting, kept)
+
+
+def _last(matches: Sequence[int], holds: Callable[[int], bool]) -> int:
+    return next((at for at in reversed(range(len(matches))) if holds(matches[at])), -1)

@@ -5,11 +5,13 @@ The journal holds those messages, and Hermes keeps them in state.db as inactive 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import Any
 
 from magic_hermes_governor.conversation import Conversation
+from magic_hermes_governor.journal import Transcript, is_resent
 
-from .messages import HostMessages, read_messages
+from .messages import read_messages
 
 # Hermes announces each compression and rebuilds the system prompt, so this should be rare.
 WORTH_MESSAGES = 400
@@ -17,20 +19,26 @@ WORTH_CHARS = 2_000_000
 
 
 def is_due(conversation: Conversation) -> bool:
+    if is_resent(conversation.transcript.id):
+        return False
     return conversation.can_release(WORTH_MESSAGES, WORTH_CHARS)
 
 
-def compress(
+def shortened(
     conversation: Conversation,
-    history: HostMessages,
-    tell_user: Callable[[str], None],
+    history: list[dict[str, Any]],
+    parents: Iterable[Transcript],
     *,
     force: bool,
-) -> int:
-    """How many leading messages Hermes may drop. `force` is the user's `/compress`."""
+) -> list[dict[str, Any]]:
+    """What Hermes is to keep. `force` is the user's `/compress`, whose figures Hermes prints."""
+    if is_resent(conversation.transcript.id):
+        return history
     messages = read_messages(history)
     if any(message.role == "system" for message in messages) or len(messages) != len(history):
-        return 0  # not a transcript as Hermes keeps it, so positions would not agree
-    if force and (saved := conversation.compact(messages)):
-        tell_user(f"magic-hermes: history shrank by {saved:,} tokens")
-    return conversation.release(messages)
+        return history  # not a transcript as Hermes keeps it, so positions would not agree
+    conversation.fork(messages, parents)
+    if force:
+        conversation.compact(messages)
+    dropped, stand_in = conversation.release(messages)
+    return [*stand_in, *history[dropped:]]

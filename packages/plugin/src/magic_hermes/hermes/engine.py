@@ -122,10 +122,12 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         force: bool = False,
         **_: Any,
     ) -> Messages:
-        """Return a tail of the same messages. What this returns is stored, so it never renders."""
+        """Return a tail of the same messages, behind a summary for a Hermes without us."""
         with failing_open("compressing"):
             if session := sessions.writable(self._session):
-                return messages[session.compress(messages, force=force) :]
+                from .compression import shortened
+
+                return shortened(session.conversation, messages, session._parents(), force=force)
         return messages
 
     def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:

@@ -1,0 +1,49 @@
+"""From a message in the host's list to the record that the journal keeps of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..attribution.rules import attribute, respan
+from ..attribution.spans import USER, Voice
+from ..message import Message
+from . import index, oversized, records
+from .authorship import tool_of
+from .records import Entry, Record
+
+
+@dataclass
+class Intake:
+    redact: bool = False
+    """Mask credentials in what is stored. Fingerprints stay those of the host's own text."""
+    voice: Voice = USER
+    """Who speaks in this turn."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """What tools returned in this turn, by call id, in case the host keeps only a preview."""
+
+    def record(
+        self, messages: Sequence[Message], at: int, scope: str, entry: Entry | None, *, exact: bool
+    ) -> Record:
+        message = kept = messages[at]
+        output = self.outputs.get(message.call_id) if message.role == "tool" else None
+        if output and (whole := oversized.with_whole_output(message, output)):
+            kept, exact = whole, True  # the host's own form would bring nothing but the preview
+        body = records.pack(kept, exact=exact, redact=self.redact)
+        spans = attribute(kept.role, kept.text, self._voice_at(messages, at), tool_of(messages, at))
+        if self.redact:
+            spans = respan(spans, kept.role, records.unpack(body).text)
+        entry = (entry or records.new_entry(message))._replace(spans=spans)
+        indexed = exact and not index.is_own_tool_result(messages, at)
+        return Record(entry, scope, records.content_hash(message), exact, indexed, body)
+
+    def is_repeat(self, message: Message, stored: Message) -> bool:
+        """Whether it is the very same, which a fingerprint cannot tell: that ignores spacing."""
+        kept = records.unpack(records.pack(message, exact=True, redact=self.redact))
+        return (kept.text, kept.images) == (stored.text, stored.images)
+
+    def _voice_at(self, messages: Sequence[Message], at: int) -> Voice:
+        """In a shared chat, an earlier turn may have been anybody's."""
+        later = (messages[k].role for k in range(at + 1, len(messages)))
+        is_unknown = self.voice.shared and "user" in later
+        return self.voice._replace(speaker="") if is_unknown else self.voice

@@ -1,0 +1,65 @@
+"""Messages that are too large: for the host, which keeps a preview, or for the journal."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+
+from ..message import Message, to_chat
+
+MAX_MESSAGE_CHARS = 10_000_000
+
+_PREVIEW = "_preview"
+_SAMPLE_CHARS = 200
+_MOVED = re.compile(
+    r"<persisted-output>\nThis tool result was too large \(([\d,]+) characters.*?"
+    r"\n</persisted-output>",
+    re.DOTALL,
+)
+_TRUNCATED = re.compile(
+    r"\n\n\[Truncated: tool response was ([\d,]+) chars\."
+    r" Full output could not be saved to sandbox\.\]"
+)
+
+
+def within_limit(messages: Sequence[Message]) -> Sequence[Message]:
+    """The very same list, unless a text in it has to lose its middle."""
+    if max(map(len, map(attrgetter("text"), messages)), default=0) <= MAX_MESSAGE_CHARS:
+        return messages
+    return [
+        each._replace(text=_cut(each.text), source=None)
+        if len(each.text) > MAX_MESSAGE_CHARS
+        else each
+        for each in messages
+    ]
+
+
+def with_whole_output(result: Message, output: str) -> Message | None:
+    """A result with the tool's output in place of the host's preview. None if it is no preview.
+
+    The output comes from the tool's call, never from the file that the preview names: that may
+    be in a sandbox, and a page could name any file.
+    """
+    text = result.text
+    found = _MOVED.search(text) or _TRUNCATED.search(text)
+    # If the two disagree, a plugin has rewritten the output, perhaps to hide something.
+    shown_at = text.find(output[:_SAMPLE_CHARS])
+    if not found or shown_at < 0 or int(found[1].replace(",", "")) < len(output):
+        return None
+    whole = _cut(text[: min(found.start(), shown_at)] + output + text[found.end() :])
+    source = to_chat(result._replace(text=whole)) | {_PREVIEW: text}
+    return result._replace(text=whole, source=source)
+
+
+def as_host_has_it(message: Message) -> Message:
+    """A stored message as a model was shown it."""
+    preview = message.source.get(_PREVIEW) if isinstance(message.source, Mapping) else None
+    return message if preview is None else message._replace(text=preview, source=None)
+
+
+def _cut(text: str) -> str:
+    if len(text) <= MAX_MESSAGE_CHARS:
+        return text
+    text, half = text.strip(), MAX_MESSAGE_CHARS // 2 - 100
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are not kept]\n{text[-half:]}"

@@ -2,9 +2,10 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from magic_hermes_governor.journal import archive
+import magic_hermes_governor.journal.archive as archive
 from magic_hermes_governor.journal.database import Journal
 
 from ..support import run_json
@@ -16,7 +17,8 @@ def journal_path():
 
 def held():
     with closing(Journal.read_only(journal_path())) as journal:
-        return {name: archive.read(journal, name) for name in archive.conversations(journal)}
+        found = (archive.read(journal, name) for name in archive.conversations(journal))
+        return {each.id: replace(each, said=list(each.said)) for each in found}
 
 
 def texts():

@@ -1,9 +1,10 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
-from magic_hermes_governor.transfer import documents
+import magic_hermes_governor.transfer.documents as documents
 from testbed.chat import KEY, Chat
 
 from ..support import run, run_json
@@ -55,13 +56,13 @@ def test_a_time_is_read_and_holds_for_the_messages_after_it(stamp):
 @pytest.mark.parametrize(
     ("content", "error"),
     [
-        (f'{LINES[0]}\n{{"role": "user",\n{LINES[1]}', "line 2: not valid JSON (it ends too soon)"),
+        (f'{LINES[0]}\n{{"role": "user",\n{LINES[1]}', "line 3, column 1: not valid JSON"),
         (f"{LINES[0]}\n\nnonsense", "line 3, column 1: not valid JSON (expecting value)"),
         (PRETTY.replace('"assistant"', "assistant"), "line 7, column 13: not valid JSON"),
         (f'{LINES[0]}\n{{"content": "x"}}', 'line 2: a message needs a "role"'),
-        (f"// mine\n{PRETTY}", "it allows no comments"),
-        (f"```json\n{PRETTY}\n```", "remove the Markdown fence"),
-        (f"[{LINES[0]},\n]", "trailing comma"),
+        (f"// mine\n{PRETTY}", "line 1, column 1: not valid JSON"),
+        (f"```json\n{PRETTY}\n```", "line 1, column 1: not valid JSON"),
+        (f"[{LINES[0]},\n]", "line 2, column 1: not valid JSON"),
         (f"{LINES[0]}\n7", "line 2: a message must be a JSON object"),
         (
             [*MESSAGES, {"role": "user", "text": "x"}],
@@ -73,8 +74,8 @@ def test_a_time_is_read_and_holds_for_the_messages_after_it(stamp):
         (talk([{"type": []}]), 'has a "type" that is not text'),
         ([{"messages": MESSAGES}, MESSAGES[0]], "mixes single messages with whole conversations"),
         ({"format": "magic-hermes", "version": 2}, "not in export format 1; upgrade"),
-        (b'{}\n{"content": "caf\xe9"}', "line 2: it is not UTF-8 text"),
-        ("[" * 101 + "]" * 101, "line 1: it is nested more than 100 levels deep"),
+        (b'[\n{"content": "caf\xe9"}', "line 2: it is not UTF-8 text"),
+        ("[" * 102 + "]" * 102, "line 1: it is nested more than 100 levels deep"),
         ("[" * 50_000, "line 1: it is nested more than 100 levels deep"),
         ("", "it holds no messages"),
     ],
@@ -88,10 +89,28 @@ def test_what_is_wrong_is_named_and_nothing_is_written(content, error):
     assert not journal_path().parent.exists()
 
 
-def test_a_file_over_the_limit_is_refused_unread():
-    with Path("big.json").open("wb") as file:
-        file.truncate(documents.MAX_FILE_BYTES + 1)
-    assert "larger than 1 GB" in run("import", "big.json").err
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_it_does_not_matter_where_a_file_is_cut_for_reading(form, monkeypatch):
+    monkeypatch.setattr(documents, "_CHUNK_BYTES", 1)
+    run_json("import", saved(SAVED_AS[form]), "--session", "s")
+    assert texts() == {"s": SAID}
+
+
+def test_a_value_over_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(documents, "MAX_VALUE_CHARS", 2_000_000)
+    assert "one value has more than" in run("import", saved(talk("x" * 9_000_000))).err
+
+
+def test_a_conversation_goes_in_and_out_in_far_less_memory_than_its_size(home):
+    name = saved({"messages": talk(*"x" * 1_500, attached="y" * 25_000), "id": "s"})
+    tracemalloc.start()
+    try:
+        run_json("import", name)
+        run_json("export", "out.jsonl")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20_000_000 < 30_000_000 < Path("out.jsonl").stat().st_size
 
 
 def test_a_missing_file_or_id_is_named():

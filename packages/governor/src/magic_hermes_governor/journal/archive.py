@@ -1,21 +1,46 @@
-"""Whole conversations, into the journal and out of it."""
+"""Whole conversations, into the journal and out of it, a batch of messages at a time."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import zip_longest
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from ..attribution.rules import attribute, respan
+from ..attribution.spans import Author, Span
+from ..attribution.spans import Kind as SpanKind
 from ..message import Message
 from ..redaction import mask
-from . import index, records, tables
+from . import authorship, index, records, tables
+from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from .database import Journal
 from .facts import Kind
-from .records import Entry, Record
+from .records import Record
+from .state import DELEGATED_BY, read_state
 from .tables import Changes
 
-_BATCH = 1_000
+T = TypeVar("T")
+
+_BATCH_MESSAGES = 1_000
+_BATCH_BYTES = 2_000_000
+_PAGE = 50
+_RECORD = (
+    "created, scope, ref, (SELECT json_group_array(json_array(start, stop, author, kind, speaker))"
+    " FROM spans WHERE spans.message = m.id)"
+)
+_IMPORTED_STATE = (ORIGIN.key, PARTICIPANTS.key, DELEGATED_BY.key)
+
+
+class Reiterable(Generic[T]):
+    """Read afresh from its source each time."""
+
+    def __init__(self, read: Callable[[], Iterator[T]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[T]:
+        return self._read()
 
 
 class ArchivedMessage(NamedTuple):
@@ -24,6 +49,8 @@ class ArchivedMessage(NamedTuple):
     scope: str
     ref: str = ""
     """The ref that it has or had in a journal, so that citations of it keep working."""
+    spans: tuple[Span, ...] = ()
+    """Empty if it is to be attributed as Hermes' own messages are."""
 
 
 class ArchivedFact(NamedTuple):
@@ -40,16 +67,29 @@ class ArchivedFact(NamedTuple):
 @dataclass
 class Archive:
     id: str
-    said: list[ArchivedMessage]
+    said: Iterable[ArchivedMessage]
+    """It can be read more than once."""
     owner: str = ""
     sessions: list[str] = field(default_factory=list)
     """Its later ids."""
     notes: list[ArchivedFact] = field(default_factory=list)
+    origin: Origin = "imported"
+    participants: dict[str, str] = field(default_factory=dict)
+    delegated_by: str | None = None
 
 
 class StoredEntry(NamedTuple):
-    entry: Entry
+    ref: str
+    fingerprint: str
     digest: str
+    created: float
+
+
+class Overlap(NamedTuple):
+    shared: int
+    """How many messages at the start are the same in the journal and in an archive."""
+    journal_has_more: bool
+    archive_has_more: bool
 
 
 def conversations(journal: Journal) -> list[str]:
@@ -62,72 +102,64 @@ def scopes_with_memories(journal: Journal) -> list[str]:
 
 
 def read(journal: Journal, conversation: str) -> Archive:
-    rows = journal.query(
-        "SELECT body, created, scope, ref FROM branches b JOIN messages ON id = message"
-        " WHERE b.conversation = ? ORDER BY ordinal",
-        [conversation],
-    )
+    def said() -> Iterator[ArchivedMessage]:
+        for body, created, scope, ref, spans in _rows(journal, conversation, f"body, {_RECORD}"):
+            yield ArchivedMessage(records.unpack(body), created, scope, ref, _spans(spans))
+
     owners = journal.query("SELECT owner FROM conversations WHERE id = ?", [conversation])
     sessions = journal.query(
         "SELECT id FROM sessions WHERE conversation = ?1 AND id != ?1 ORDER BY id", [conversation]
     )
     return Archive(
         conversation,
-        [ArchivedMessage(records.unpack(body), *rest) for body, *rest in rows],
+        Reiterable(said),
         owners[0][0] if owners else "",
         [session for (session,) in sessions],
         read_facts(journal, "note", conversation),
+        read_state(journal, conversation, ORIGIN),
+        read_state(journal, conversation, PARTICIPANTS),
+        read_state(journal, conversation, DELEGATED_BY),
     )
 
 
-def held(journal: Journal, conversation: str) -> list[StoredEntry]:
-    rows = journal.query(
-        "SELECT ref, role, fingerprint, created, digest FROM branches b"
-        " JOIN messages ON id = message WHERE b.conversation = ? ORDER BY ordinal",
-        [conversation],
-    )
-    return [StoredEntry(Entry(*row[:4]), row[4]) for row in rows]
+def held(journal: Journal, conversation: str) -> Iterator[StoredEntry]:
+    rows = _rows(journal, conversation, "ref, fingerprint, digest, created")
+    return map(StoredEntry._make, rows)
 
 
 def has_run(journal: Journal, conversation: str) -> bool:
     """Whether requests were made from it. Its ordinals are then in use, and it may be live."""
-    return bool(journal.query("SELECT 1 FROM state WHERE conversation = ? LIMIT 1", [conversation]))
+    sql = "SELECT 1 FROM state WHERE conversation = ? AND name NOT IN (?, ?, ?) LIMIT 1"
+    return bool(journal.query(sql, [conversation, *_IMPORTED_STATE]))
 
 
-def shared_start(ours: Sequence[StoredEntry], said: Sequence[ArchivedMessage]) -> int:
-    """How many messages at the start are the same in both."""
-    for at, (known, new) in enumerate(zip(ours, said, strict=False)):
-        if known.entry.ref != new.ref and known.digest != records.content_hash(new.message):
-            return at
-    return min(len(ours), len(said))
+def is_same(known: StoredEntry, said: ArchivedMessage) -> bool:
+    return known.ref == said.ref or known.digest == records.content_hash(said.message)
 
 
-def write(
-    journal: Journal, archive: Archive, kept: Sequence[StoredEntry], redact: bool
-) -> Iterator[int]:
-    """Make the branch `kept` and the rest of the archive. Yields the size of each batch written.
+def overlap(
+    journal: Journal,
+    archive: Archive,
+    same: Callable[[StoredEntry, ArchivedMessage], bool] = is_same,
+) -> Overlap:
+    shared = 0
+    for known, said in zip_longest(held(journal, archive.id), archive.said):
+        if known is None or said is None or not same(known, said):
+            return Overlap(shared, known is not None, said is not None)
+        shared += 1
+    return Overlap(shared, False, False)
 
-    The caller holds the transaction.
+
+def write(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[int]:
+    """Keep that many messages of the branch, and go on with the archive's from there.
+
+    Each batch is a transaction, unless the caller holds one. Yields the size of each.
     """
-    entries = [known.entry for known in kept]
-    messages = [said.message for said in archive.said]
-    revision = tables.revision_of(journal, archive.id)
-    for start in range(len(entries), len(messages), _BATCH):
-        changes = Changes(branch_from=start, sessions=archive.sessions)
-        for at, said in enumerate(archive.said[start : start + _BATCH], start):
-            is_searched = said.message.role != "system" and not index.is_own_tool_result(
-                messages, at
-            )
-            record = _record(journal, said, is_searched, redact)
-            changes.records[record.entry.ref] = record
-            entries.append(record.entry)
-        revision = tables.save(journal, archive.id, archive.owner, revision, entries, changes)
-        yield len(entries) - start
-    times = [entry.created for entry in entries] or [time.time()]
-    with journal.transaction() as db:
-        # Its age is that of what was said, not of the import.
-        sql = "UPDATE conversations SET created = ?, updated = ? WHERE id = ?"
-        db.execute(sql, [min(times), max(times), archive.id])
+    for batch in _batches(_records(journal, archive, kept, redact)):
+        with journal.transaction():
+            _append(journal, archive, kept, batch)
+        kept += len(batch)
+        yield len(batch)
 
 
 def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
@@ -161,12 +193,83 @@ def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[Archi
     return added
 
 
-def _record(journal: Journal, said: ArchivedMessage, is_searched: bool, redact: bool) -> Record:
-    entry = records.new_entry(said.message)._replace(created=said.created)
-    digest = records.content_hash(said.message)
-    if said.ref:
-        # A ref that names other words here cannot be kept. One that names these is shared.
-        taken = journal.query("SELECT digest FROM messages WHERE ref = ?", [said.ref])
-        entry = entry._replace(ref=said.ref) if taken in ([], [(digest,)]) else entry
-    body = records.pack(said.message, exact=True, redact=redact)
-    return Record(entry, said.scope, digest, True, is_searched, body)
+def _rows(journal: Journal, conversation: str, columns: str) -> Iterator[Sequence[Any]]:
+    sql = (
+        f"SELECT ordinal, {columns} FROM branches b CROSS JOIN messages m ON id = message"
+        f" WHERE b.conversation = ? AND ordinal > ? ORDER BY ordinal LIMIT {_PAGE}"
+    )
+    after = 0
+    while rows := journal.query(sql, [conversation, after]):
+        after = rows[-1][0]
+        yield from (row[1:] for row in rows)
+
+
+def _spans(stored: str) -> tuple[Span, ...]:
+    rows = sorted(json.loads(stored))
+    return tuple(
+        Span(i, j, Author(author), SpanKind(kind), who) for i, j, author, kind, who in rows
+    )
+
+
+def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[Record]:
+    voice = authorship.voice_in(Audience(archive.origin, archive.owner), None)
+    caller = Message("assistant")
+    for at, said in enumerate(archive.said):
+        message = said.message
+        caller = caller if message.role == "tool" else message
+        if at < kept:
+            continue
+        step = (caller, message)
+        spans = said.spans or attribute(
+            message.role, message.text, voice, authorship.tool_of(step, 1)
+        )
+        body = records.pack(message, exact=True, redact=redact)
+        if redact:
+            spans = respan(spans, message.role, records.unpack(body).text)
+        entry = records.new_entry(message)._replace(created=said.created, spans=spans)
+        digest = records.content_hash(message)
+        if said.ref:
+            # A ref that names other words here cannot be kept. One that names these is shared.
+            taken = journal.query("SELECT digest FROM messages WHERE ref = ?", [said.ref])
+            entry = entry._replace(ref=said.ref) if taken in ([], [(digest,)]) else entry
+        is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
+        yield Record(entry, said.scope, digest, True, is_searched, body)
+
+
+def _batches(found: Iterable[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    size = 0
+    for record in found:
+        batch.append(record)
+        size += len(record.body)
+        if len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Record]) -> None:
+    name, times = archive.id, [record.entry.created for record in batch]
+    earlier = journal.query("SELECT created, updated FROM conversations WHERE id = ?", [name])
+    times += earlier[0] if earlier and kept else ()
+    about = (archive.origin, archive.participants, archive.delegated_by)
+    changes = Changes(
+        records={record.entry.ref: record for record in batch},
+        state={key: value for key, value in zip(_IMPORTED_STATE, about, strict=True) if value},
+        sessions=archive.sessions,
+    )
+    tables.save(journal, name, archive.owner, 0, (), changes)
+    with journal.transaction() as db:
+        db.execute("DELETE FROM branches WHERE conversation = ? AND ordinal > ?", [name, kept])
+        db.executemany(
+            "INSERT INTO branches (conversation, ordinal, message)"
+            " SELECT ?, ?, id FROM messages WHERE ref = ?",
+            [(name, n, record.entry.ref) for n, record in enumerate(batch, kept + 1)],
+        )
+        # Its age is that of what was said, not of the import.
+        db.execute(
+            "UPDATE conversations SET revision = revision + 1, created = ?, updated = ?"
+            " WHERE id = ?",
+            [min(times), max(times), name],
+        )

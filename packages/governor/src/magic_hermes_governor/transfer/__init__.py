@@ -1,28 +1,35 @@
 """Bring history in, take it out, and erase it."""
 
 from .deletions import deleted_in_hermes, without_deleted
-from .documents import MAX_FILE_BYTES, TOO_LARGE, read_text
 from .errors import InvalidImport
 from .export_format import Memories, conversation_line, memories_line
 from .files import read_contents
-from .importer import EARLIER, Importer, ImportResult
-from .placement import place
+from .from_agents import AGENTS, find_sessions, import_sessions, recognise, sessions_in
+from .from_hermes import EARLIER, import_database
+from .importer import Importer, ImportResult
+from .placement import Place, place
 from .readers.hermes import open_state_db
+from .spool import spool_file
 
 __all__ = [
+    "AGENTS",
     "EARLIER",
-    "MAX_FILE_BYTES",
-    "TOO_LARGE",
     "ImportResult",
     "Importer",
     "InvalidImport",
     "Memories",
+    "Place",
     "conversation_line",
     "deleted_in_hermes",
+    "find_sessions",
+    "import_database",
+    "import_sessions",
     "memories_line",
     "open_state_db",
     "place",
     "read_contents",
-    "read_text",
+    "recognise",
+    "sessions_in",
+    "spool_file",
     "without_deleted",
 ]

@@ -1,84 +1,156 @@
-"""Read a file of JSON or JSON Lines, however it was saved, into its top-level values."""
+"""Read JSON or JSON Lines a value at a time. The lists that grow with history are never held."""
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from .errors import InvalidImport
+from .spool import Spool
 
-MAX_FILE_BYTES = 1_000_000_000
+MAX_VALUE_CHARS = 200_000_000
 MAX_DEPTH = 100
-TOO_LARGE = f"it is larger than {MAX_FILE_BYTES // 10**9} GB; split it by conversation"
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 _CHUNK_BYTES = 1 << 20
+_LONG_LISTS = ("messages", "records")
+_LONGEST_TOKEN = len("\\ud83d\\ude00")
 # Files joined by `cat` bring their byte order marks along, and DOS tools end a file with Ctrl-Z.
-_BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a\x1e]*")
+_BLANK = re.compile(r"[\s\ufeff\x1a\x1e]*")
+_DECODER = json.JSONDecoder(strict=False)  # a tab in a string is no reason to refuse it
 
 
 class Document(NamedTuple):
-    line: int
+    where: str
     value: Any
 
 
-def read_text(file: BinaryIO) -> str:
-    raw = bytearray()
-    while chunk := file.read(_CHUNK_BYTES):
-        raw += chunk
-        if len(raw) > MAX_FILE_BYTES:
-            raise InvalidImport(TOO_LARGE)
-    encoding = json.detect_encoding(raw)
-    try:
-        text = raw.decode(encoding, "surrogatepass")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        name = encoding.removesuffix("-sig").upper()
-        raise InvalidImport(f"line {line}: it is not {name} text; save the file as UTF-8") from None
-    return text if "\n" in text else text.replace("\r", "\n")
+def documents(file: IO[bytes], spool: IO[bytes]) -> Iterator[Document]:
+    """The top-level values, or the items of those that are lists.
+
+    The `messages` and `records` of a large object come as a `Spool` in that file.
+    """
+    reader = _Reader(file, spool)
+    while following := reader.peek():
+        where = f"line {reader.line}"
+        if following != "[":
+            yield Document(where, reader.document())
+            continue
+        for number, _ in enumerate(reader.members("]"), 1):
+            yield Document(f"item {number} of the list at {where}", reader.document())
 
 
-def documents(text: str) -> Iterator[Document]:
-    decoder = json.JSONDecoder(strict=False)  # a tab in a string is no reason to refuse it
-    end, start, line = 0, 0, 1
-    while (following := _skip_blank(text, end)) < len(text):
-        start, line = following, line + text.count("\n", start, following)
+class _Reader:
+    def __init__(self, file: IO[bytes], spool: IO[bytes]) -> None:
+        self._file, self._spool = file, spool
+        head = file.read(4)
+        self._encoding = json.detect_encoding(head)
+        self._decoder = codecs.getincrementaldecoder(self._encoding)("surrogatepass")
+        self._text, self._at = "", 0
+        self.line, self._column = 1, 1
+        self._append(head)
+
+    def peek(self) -> str:
+        """The next character that is not blank, or nothing at the end."""
+        while True:
+            blank = _BLANK.match(self._text, self._at)
+            self._advance(blank.end() if blank else self._at)
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def document(self) -> Any:
+        if self.peek() != "{":
+            return self._value()
+        if decoded := self._decode_buffered():
+            return decoded[0]
+        fields = {}
+        for _ in self.members("}"):
+            if self.peek() != '"':
+                raise self._syntax_error("expecting property name enclosed in double quotes")
+            name = self._value()
+            self._expect(":")
+            if name in _LONG_LISTS and self.peek() == "[":
+                fields[name] = Spool(self._spool, (self._value() for _ in self.members("]")))
+            else:
+                fields[name] = self._value()
+        return fields
+
+    def members(self, closing: str) -> Iterator[None]:
+        """Step through a list or an object. The caller reads each member."""
+        self._advance(self._at + 1)
+        if self.peek() != closing:
+            yield
+            while self.peek() != closing:
+                self._expect(",")
+                yield
+        self._advance(self._at + 1)
+
+    def _value(self) -> Any:
+        self.peek()
+        while not (decoded := self._decode_buffered()):
+            if len(self._text) - self._at > MAX_VALUE_CHARS:
+                problem = f"one value has more than {MAX_VALUE_CHARS:,} characters"
+                raise InvalidImport(f"line {self.line}: {problem}")
+            self._read_more()
+        return decoded[0]
+
+    def _decode_buffered(self) -> tuple[Any] | None:
+        """None if the value may go on past what has been read."""
+        text, start = self._text, self._at
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise InvalidImport(_syntax_error(text, start, line, error)) from None
+            is_cut = error.pos > len(text) - _LONGEST_TOKEN or error.msg.startswith("Unterminated")
+            if is_cut and not self._has_ended:
+                return None
+            self._advance(error.pos)
+            reason = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise self._syntax_error(reason.lower()) from None
         except RecursionError:
-            raise InvalidImport(f"line {line}: {_TOO_DEEP}") from None
+            raise InvalidImport(f"line {self.line}: {_TOO_DEEP}") from None
         except ValueError:
-            raise InvalidImport(f"line {line}: a number has too many digits") from None
-        if _is_too_deep(value):
-            raise InvalidImport(f"line {line}: {_TOO_DEEP}")
-        yield Document(line, value)
+            raise InvalidImport(f"line {self.line}: a number has too many digits") from None
+        if isinstance(value, (int, float)) and end > len(text) - 3 and not self._has_ended:
+            return None
+        brackets = text.count("[", start, end) + text.count("{", start, end)
+        if brackets > MAX_DEPTH and _is_too_deep(value):
+            raise InvalidImport(f"line {self.line}: {_TOO_DEEP}")
+        self._advance(end)
+        return (value,)
 
+    def _expect(self, delimiter: str) -> None:
+        if self.peek() != delimiter:
+            raise self._syntax_error(f"expecting '{delimiter}' delimiter")
+        self._advance(self._at + 1)
 
-def _skip_blank(text: str, at: int) -> int:
-    blank = _BETWEEN_VALUES.match(text, at)
-    return blank.end() if blank else at
+    def _advance(self, to: int) -> None:
+        if breaks := self._text.count("\n", self._at, to):
+            self.line += breaks
+            self._column = to - self._text.rindex("\n", self._at, to)
+        else:
+            self._column += to - self._at
+        self._at = to
 
+    def _read_more(self) -> bool:
+        """At least as much again as is waiting, so that a long value is tried only a few times."""
+        self._append(self._file.read(max(_CHUNK_BYTES, len(self._text) - self._at)))
+        return not self._has_ended
 
-def _syntax_error(text: str, start: int, line: int, error: json.JSONDecodeError) -> str:
-    first_line, _, rest = text[start:].partition("\n")
-    # A line that was cut short is noticed only on the next one.
-    is_json_lines = first_line.startswith('{"') and rest[:1] in ("{", "", "\r", "\n")
-    if error.lineno > line and is_json_lines:
-        return f"line {line}: not valid JSON (it ends too soon)"
-    return f"line {error.lineno}, column {error.colno}: not valid JSON ({_reason(text, error)})"
+    def _append(self, chunk: bytes) -> None:
+        self._has_ended = not chunk
+        waiting = self._text[self._at :]
+        try:
+            self._text, self._at = waiting + self._decoder.decode(chunk, self._has_ended), 0
+        except UnicodeDecodeError as error:
+            line = self.line + waiting.count("\n") + error.object.count(b"\n", 0, error.start)
+            name = self._encoding.removesuffix("-sig").upper()
+            problem = f"it is not {name} text; save the file as UTF-8"
+            raise InvalidImport(f"line {line}: {problem}") from None
 
-
-def _reason(text: str, error: json.JSONDecodeError) -> str:
-    if text.startswith(("//", "/*", "#"), error.pos):
-        return "it allows no comments"
-    if text.startswith("```", error.pos):
-        return "remove the Markdown fence"
-    if text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(","):
-        return "remove the trailing comma"
-    return error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    def _syntax_error(self, reason: str) -> InvalidImport:
+        return InvalidImport(f"line {self.line}, column {self._column}: not valid JSON ({reason})")
 
 
 def _is_too_deep(value: Any) -> bool:

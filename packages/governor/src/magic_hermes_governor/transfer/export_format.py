@@ -7,18 +7,22 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple, get_args
 
+from ..attribution.spans import Author, Kind, Span
 from ..journal.archive import Archive, ArchivedFact, ArchivedMessage
+from ..journal.audience import Origin
+from ..journal.refs import MESSAGE_REF
 from ..message import Message
+from ..text import storable
 from .errors import InvalidImport
 from .messages import read_time
+from .spool import Spool
 
 FORMAT = "magic-hermes"
 VERSION = 1
-_REF = re.compile(r"m[0-9a-f]{12}")
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 _LARGEST_ID = 2**53
 
 
@@ -27,15 +31,15 @@ class Memories(NamedTuple):
     facts: list[ArchivedFact]
 
 
-def conversation_line(archive: Archive) -> bytes:
-    return _line(
-        id=archive.id,
-        sessions=archive.sessions,
-        owner=archive.owner,
-        messages=[said.message.source for said in archive.said],
-        records=[{"ref": s.ref, "scope": s.scope, "created": s.created} for s in archive.said],
-        notes=[note._asdict() for note in archive.notes],
-    )
+def conversation_line(archive: Archive) -> Iterator[bytes]:
+    """In pieces, as a conversation can be larger than memory."""
+    about: dict[str, Any] = {"id": archive.id, "sessions": archive.sessions, "owner": archive.owner}
+    about |= {"origin": archive.origin, "delegated_by": archive.delegated_by}
+    yield _line(**about, participants=archive.participants).removesuffix(b"}\n")
+    yield from _list("messages", (said.message.source for said in archive.said))
+    yield from _list("records", map(_record, archive.said))
+    yield from _list("notes", (note._asdict() for note in archive.notes))
+    yield b"}\n"
 
 
 def memories_line(memories: Memories) -> bytes:
@@ -50,20 +54,27 @@ def is_ours(value: Any) -> bool:
     return True
 
 
-def read_conversation(line: dict[str, Any], messages: Sequence[Message]) -> Archive:
-    records = _field(line, "records", list)
-    if len(records) != len(messages):
+def read_conversation(
+    line: dict[str, Any], messages: Iterable[Message], spool: IO[bytes]
+) -> Archive:
+    records = _field(line, "records", (list, Spool))
+    if len(records) != len(line["messages"]):
         raise InvalidImport('"records" and "messages" differ in length')
-    said = [
-        ArchivedMessage(
-            message, _time(record, "created"), _text(record, "scope"), _text(record, "ref")
-        )
-        for message, record in zip(messages, records, strict=True)
-    ]
-    if not all(_REF.fullmatch(each.ref) for each in said):
-        raise InvalidImport('a "ref" is not one of ours')
-    sessions = [_text({"sessions": name}, "sessions") for name in _field(line, "sessions", list)]
-    return Archive(_text(line, "id"), said, _text(line, "owner"), sessions, _facts(line, "notes"))
+    name, owner = _text(line, "id"), _text(line, "owner")
+    origin = line.get("origin") or _origin_by_name(name, owner)
+    if origin not in get_args(Origin):
+        raise InvalidImport(f'"origin" is none of {", ".join(get_args(Origin))}')
+    people = _field(line, "participants", dict) if "participants" in line else {}
+    return Archive(
+        name,
+        Spool(spool, map(_read_record, messages, records)),
+        owner,
+        [_text({"sessions": later}, "sessions") for later in _field(line, "sessions", list)],
+        _facts(line, "notes"),
+        origin,
+        {storable(person): _text(people, person) for person in people},
+        _text(line, "delegated_by") if line.get("delegated_by") else None,
+    )
 
 
 def read_memories(line: dict[str, Any]) -> Memories:
@@ -71,9 +82,46 @@ def read_memories(line: dict[str, Any]) -> Memories:
 
 
 def _line(**fields: Any) -> bytes:
-    text = json.dumps({"format": FORMAT, "version": VERSION, **fields}, ensure_ascii=False)
-    # A lone surrogate comes out as its JSON escape.
-    return f"{text.translate(_LINE_BREAKS)}\n".encode("utf-8", "backslashreplace")
+    return _encoded({"format": FORMAT, "version": VERSION, **fields}) + b"\n"
+
+
+def _list(name: str, items: Iterable[object]) -> Iterator[bytes]:
+    yield f', "{name}": ['.encode()
+    for at, item in enumerate(items):
+        yield b", " + _encoded(item) if at else _encoded(item)
+    yield b"]"
+
+
+def _encoded(value: object) -> bytes:
+    text = _LINE_BREAKS.sub(lambda c: f"\\u{ord(c[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return text.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def _record(said: ArchivedMessage) -> dict[str, Any]:
+    return {"ref": said.ref, "scope": said.scope, "created": said.created, "spans": said.spans}
+
+
+def _read_record(message: Message, record: Any) -> ArchivedMessage:
+    if not MESSAGE_REF.fullmatch(ref := _text(record, "ref")):
+        raise InvalidImport('a "ref" is not one of ours')
+    try:
+        spans = tuple(
+            Span(int(start), int(stop), Author(author), Kind(kind), storable(speaker))
+            for start, stop, author, kind, speaker in record.get("spans", ())
+        )
+    except (ValueError, TypeError, AttributeError, OverflowError):
+        raise InvalidImport('"spans" must hold [start, stop, author, kind, speaker]') from None
+    edges = [0, *(edge for span in spans for edge in span[:2]), len(message.text)]
+    is_current = edges == sorted(edges) and edges[::2] == edges[1::2]  # unless it was edited
+    created, scope = _time(record, "created"), _text(record, "scope")
+    return ArchivedMessage(message, created, scope, ref, spans if is_current else ())
+
+
+def _origin_by_name(conversation: str, owner: str) -> Origin:
+    """Earlier exports do not state it."""
+    if conversation.startswith("cron_"):
+        return "cron"
+    return "direct" if owner else "terminal"
 
 
 def _facts(line: dict[str, Any], name: str) -> list[ArchivedFact]:
@@ -93,14 +141,14 @@ def _facts(line: dict[str, Any], name: str) -> list[ArchivedFact]:
     return facts
 
 
-def _field(holder: Any, name: str, kind: type) -> Any:
+def _field(holder: Any, name: str, kind: type | tuple[type, ...]) -> Any:
     if not isinstance(holder, dict) or not isinstance(holder.get(name), kind):
-        raise InvalidImport(f'"{name}" is missing, or is not of type {kind.__name__}')
+        raise InvalidImport(f'"{name}" is missing, or is of the wrong type')
     return holder[name]
 
 
 def _text(holder: Any, name: str) -> str:
-    return str(_field(holder, name, str)).encode("utf-8", "replace").decode()
+    return storable(_field(holder, name, str))
 
 
 def _time(holder: Any, name: str) -> float:

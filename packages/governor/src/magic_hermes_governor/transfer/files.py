@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import chain, islice
+from typing import IO, Any
 
 from ..journal.archive import Archive, ArchivedMessage
 from ..message import Message
 from . import export_format
-from .documents import documents
+from .documents import Document, documents
 from .errors import InvalidImport
 from .export_format import Memories
 from .messages import read_message, read_time, written_at
-from .placement import Placement
+from .placement import Place
+from .spool import Spool
 
 MAX_ID_CHARS = 200
-
-Place = Callable[[Mapping[str, Any]], Placement]
+_MIXED = "the file mixes single messages with whole conversations"
 
 
 @dataclass
@@ -27,59 +28,78 @@ class Contents:
     conversations: list[Archive] = field(default_factory=list)
     memories: list[Memories] = field(default_factory=list)
 
+    @property
+    def messages(self) -> int:
+        return sum(len(each.said) for each in self.conversations if isinstance(each.said, Spool))
 
-def read_contents(text: str, session: str | None, place: Place) -> Contents:
-    """All of it is checked before any of it is imported."""
-    contents, loose = Contents(), []
-    for where, value in _items(text):
+
+def read_contents(file: IO[bytes], session: str | None, place: Place, spool: IO[bytes]) -> Contents:
+    """All of it is checked before any of it is imported. Its messages wait in `spool`."""
+    contents, found = Contents(), documents(file, spool)
+    for where, value in found:
+        if _is_header(value):
+            continue
+        if not _is_whole(value) and not contents.conversations:
+            singles = _single_messages(chain([Document(where, value)], found))
+            contents.conversations.append(_archive({}, singles, place, spool))
+            break
         with _at(where):
+            if not _is_whole(value):
+                read_message(value)
+                raise InvalidImport(_MIXED)
             if export_format.is_ours(value) and "memories" in value:
                 contents.memories.append(export_format.read_memories(value))
-            elif isinstance(value, dict) and "messages" in value and "role" not in value:
-                contents.conversations.append(_conversation(value, place))
-            elif not _is_header(value):
-                loose.append(read_message(value))
-            if loose and contents.conversations:
-                raise InvalidImport("the file mixes single messages with whole conversations")
-    if loose:
-        contents.conversations.append(_archive({}, loose, place))
-    if not contents.memories and not any(archive.said for archive in contents.conversations):
+            else:
+                contents.conversations.append(_conversation(value, place, spool))
+    if not contents.memories and not contents.messages:
         raise InvalidImport("it holds no messages")
     return _named(contents, session)
 
 
-def _items(text: str) -> Iterator[tuple[str, Any]]:
-    for line, value in documents(text):
-        if not isinstance(value, list):
-            yield f"line {line}", value
-            continue
-        for number, item in enumerate(value, 1):
-            yield f"item {number} of the list at line {line}", item
+def _is_whole(value: Any) -> bool:
+    if not isinstance(value, dict) or "role" in value:
+        return False
+    return "messages" in value or value.get("format") == export_format.FORMAT
 
 
-def _conversation(value: dict[str, Any], place: Place) -> Archive:
-    if not isinstance(value["messages"], list):
+def _single_messages(found: Iterable[Document]) -> Iterator[Message]:
+    for where, value in found:
+        with _at(where):
+            if _is_whole(value):
+                raise InvalidImport(_MIXED)
+            message = None if _is_header(value) else read_message(value)
+        if message:
+            yield message
+
+
+def _conversation(value: dict[str, Any], place: Place, spool: IO[bytes]) -> Archive:
+    if not isinstance(value.get("messages"), (list, Spool)):
         raise InvalidImport('"messages" must be a list')
-    messages = []
-    for number, raw in enumerate(value["messages"], 1):
-        with _at(f"message {number}"):
-            messages += [] if _is_header(raw) else [read_message(raw)]
+    numbered = (Document(f"message {n}", raw) for n, raw in enumerate(value["messages"], 1))
     if export_format.is_ours(value):
-        return export_format.read_conversation(value, messages)
-    return _archive(value, messages, place)
+        return export_format.read_conversation(value, _single_messages(numbered), spool)
+    return _archive(value, _single_messages(numbered), place, spool)
 
 
-def _archive(about: Mapping[str, Any], messages: list[Message], place: Place) -> Archive:
-    scope, owner = place(about)
-    stamps = [written_at(message.source) for message in messages]
-    started = read_time(about.get("started_at") or about.get("session_start"))
-    stamp = next(filter(None, [started, *stamps]), time.time())
-    said = []
-    for message, own in zip(messages, stamps, strict=True):
-        stamp = own or stamp
-        said.append(ArchivedMessage(message, stamp, scope))
+def _archive(
+    about: Mapping[str, Any], messages: Iterator[Message], place: Place, spool: IO[bytes]
+) -> Archive:
+    placed = place(about)
+    first_stamp = read_time(about.get("started_at") or about.get("session_start"))
+
+    def dated() -> Iterator[ArchivedMessage]:
+        stamp = first_stamp
+        for message in messages:
+            stamp = written_at(message.source) or stamp
+            yield ArchivedMessage(message, stamp or 0, placed.scope)
+
+    said = Spool(spool, dated())
+    if any(not each.created for each in islice(said, 1)):  # those ahead of the first that has one
+        start = next((each.created for each in said if each.created), time.time())
+        said = Spool(spool, (each._replace(created=each.created or start) for each in said))
     name = about.get("session_id") or about.get("id")
-    return Archive(str(name) if isinstance(name, (str, int)) else "", said, owner)
+    name = str(name) if isinstance(name, (str, int)) else ""
+    return Archive(name, said, placed.owner, origin=placed.origin)
 
 
 def _is_header(value: Any) -> bool:

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..journal.audience import Origin
 from ..memory.scope import resolve_scope
+from ..text import storable
 
 
 class Placement(NamedTuple):
     scope: str
     owner: str
+    origin: Origin = "imported"
+
+
+Place = Callable[[Mapping[str, Any]], Placement]
 
 
 def place(
@@ -32,4 +38,4 @@ def owner_of(session: Mapping[str, Any]) -> str:
     if not session.get("source") or not (session.get("user_id") or session.get("session_key")):
         return ""
     owner = f"{session['source']}:{session.get('user_id') or ''}"
-    return owner.encode("utf-8", "replace").decode()
+    return storable(owner)

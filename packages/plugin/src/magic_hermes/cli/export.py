@@ -34,7 +34,8 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
     write_output(context, arguments.file, _lines(journal, conversations, scopes))
     if arguments.file != "-":
         what = counted(len(conversations), "conversation")
-        what += f" and the memories of {counted(len(scopes), 'scope')}" * bool(scopes)
+        if scopes:
+            what += f" and the memories of {counted(len(scopes), 'scope')}"
         result = {"path": arguments.file, "sessions": conversations, "scopes": scopes}
         context.show(result, [f"Exported {what} to {arguments.file}"])
 
@@ -43,6 +44,6 @@ def _lines(
     journal: Journal, conversations: Sequence[str], scopes: Sequence[str]
 ) -> Iterator[bytes]:
     for conversation in conversations:
-        yield conversation_line(archive.read(journal, conversation))
+        yield from conversation_line(archive.read(journal, conversation))
     for scope in scopes:
         yield memories_line(Memories(scope, archive.read_facts(journal, "memory", scope)))

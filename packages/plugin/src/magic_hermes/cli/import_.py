@@ -5,21 +5,26 @@ from __future__ import annotations
 import argparse
 import sys
 import time
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from magic_hermes_governor.transfer import (
-    MAX_FILE_BYTES,
-    TOO_LARGE,
+    AGENTS,
     Importer,
     ImportResult,
     InvalidImport,
+    Place,
     deleted_in_hermes,
+    find_sessions,
+    import_database,
+    import_sessions,
     open_state_db,
     place,
     read_contents,
-    read_text,
+    recognise,
+    sessions_in,
+    spool_file,
 )
 
 from .context import CommandError, Context, attach
@@ -29,11 +34,15 @@ _SQLITE = b"SQLite format 3\0"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
         "file",
         nargs="?",
         metavar="FILE",
-        help="JSON, JSON Lines or a state.db; - is standard input (default: Hermes' own state.db)",
+        help="a chat, an export or a database; - is standard input (default: Hermes' own state.db)",
+    )
+    source.add_argument(
+        "--from", dest="agent", type=str.lower, choices=AGENTS, help="all sessions of that agent"
     )
     parser.add_argument(
         "--session", metavar="ID", help="the id to give the conversation, or the one to pick"
@@ -44,62 +53,85 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(context: Context, arguments: argparse.Namespace) -> None:
     path = context.home / "state.db" if arguments.file is None else Path(arguments.file)
     try:
-        if arguments.file is None or _is_database(path):
-            result = _import_database(context, path, arguments.session)
+        if arguments.agent:
+            result = _import_agent(context, arguments.agent, arguments.session)
+        elif arguments.file is None:
+            result = import_from_hermes(context, path, arguments.session)
+        elif arguments.file == "-":
+            result = _import_stream(context, sys.stdin.buffer, arguments.session)
         else:
-            result = _import_file(context, path, arguments.session)
+            result = _import_path(context, path, arguments.session)
     except InvalidImport as error:
-        name = "standard input" if arguments.file == "-" else path
+        name = arguments.agent or ("standard input" if arguments.file == "-" else path)
         raise CommandError(f"{name}: {error}") from error
-    context.show(asdict(result), [_describe(result)])
+    counts = {name: value for name, value in vars(result).items() if name != "skipped"}
+    skipped = {"skipped": +result.skipped} if +result.skipped else {}
+    context.show(counts | skipped, [describe(result)])
 
 
-def _import_database(context: Context, path: Path, session: str | None) -> ImportResult:
+def import_from_hermes(context: Context, path: Path, session: str | None = None) -> ImportResult:
     is_ours = path.resolve() == (context.home / "state.db").resolve()
-    placed = partial(place, context.home, context.settings.scope, fallback=Path.home())
     with open_state_db(path) as db:
         importer = _importer(context, "conversations")
-        importer.import_database(db, session, placed, is_ours)
+        import_database(importer, db, session, _place(context, Path.home()), is_ours)
     return importer.result
 
 
-def _import_file(context: Context, path: Path, session: str | None) -> ImportResult:
-    placed = partial(place, context.home, context.settings.scope, fallback=Path.cwd())
-    contents = read_contents(_read(path), session, placed)
-    importer = _importer(context, "messages")
-    importer.import_file(contents, deleted_in_hermes(context.home, context.writable_journal))
+def describe(result: ImportResult) -> str:
+    added = f"{counted(result.messages, 'message')} in "
+    added += counted(len(result.sessions), "conversation")
+    if result.memories:
+        added += f" and {counted(result.memories, 'memory', 'memories')}"
+    sentences = [f"Imported {added}."]
+    if result.unchanged:
+        sentences.append(f"{counted(result.unchanged, 'conversation')} had nothing new.")
+    if skipped := +result.skipped:
+        kinds = ", ".join(f"{kind[:40]} ({n:,})" for kind, n in skipped.most_common(10))
+        sentences.append(f"Skipped {counted(skipped.total(), 'record')}: {kinds}.")
+    return " ".join(sentences)
+
+
+def _import_agent(context: Context, agent: str, only: str | None) -> ImportResult:
+    sessions, unreadable = find_sessions(agent, only)
+    for problem in unreadable:
+        context.warn(problem)
+    importer, placed = _importer(context, "conversations"), _place(context, Path.home())
+    imported = import_sessions(importer, sessions, placed, skip_unchanged=only is None)
+    for done, _ in enumerate(imported, 1):
+        importer.progress(done, len(sessions))
     return importer.result
+
+
+def _import_path(context: Context, path: Path, session: str | None) -> ImportResult:
+    if path.is_file():  # a pipe can be read only once
+        if reader := recognise(path):
+            importer, placed = _importer(context, "conversations"), _place(context, Path.home())
+            for done, _ in enumerate(
+                import_sessions(importer, sessions_in(reader, path, session), placed), 1
+            ):
+                importer.progress(done, 0)
+            return importer.result
+        with path.open("rb") as file:
+            if file.read(len(_SQLITE)) == _SQLITE:
+                return import_from_hermes(context, path, session)
+    with path.open("rb") as file:
+        return _import_stream(context, file, session)
+
+
+def _import_stream(context: Context, file: IO[bytes], session: str | None) -> ImportResult:
+    with spool_file() as spool:
+        contents = read_contents(file, session, _place(context, Path.cwd()), spool)
+        importer = _importer(context, "messages")
+        importer.import_file(contents, deleted_in_hermes(context.home, context.writable_journal))
+    return importer.result
+
+
+def _place(context: Context, fallback: Path) -> Place:
+    return partial(place, context.home, context.settings.scope, fallback=fallback)
 
 
 def _importer(context: Context, unit: str) -> Importer:
     return Importer(context.writable_journal, context.settings.redact, _Progress(unit))
-
-
-def _is_database(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_SQLITE)) == _SQLITE
-
-
-def _read(path: Path) -> str:
-    if str(path) == "-":
-        return read_text(sys.stdin.buffer)
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InvalidImport(TOO_LARGE)
-    with path.open("rb") as file:
-        return read_text(file)
-
-
-def _describe(result: ImportResult) -> str:
-    added = (
-        f"{counted(result.messages, 'message')} in {counted(len(result.sessions), 'conversation')}"
-    )
-    added += f" and {counted(result.memories, 'memory', 'memories')}" * bool(result.memories)
-    known = f" {counted(result.unchanged, 'conversation')} had nothing new." * bool(
-        result.unchanged
-    )
-    return f"Imported {added}.{known}"
 
 
 class _Progress:
@@ -109,8 +141,10 @@ class _Progress:
         self._unit, self._due = unit, 0.0
 
     def __call__(self, done: int, total: int) -> None:
+        """`total` is 0 if it is not known."""
         if time.monotonic() >= self._due or done == total:
             is_terminal = sys.stderr.isatty()
             self._due = time.monotonic() + (0.1 if is_terminal else 2)
-            end = "\r" if is_terminal and done < total else "\n"
-            print(f"Importing: {done:,} of {total:,} {self._unit}", end=end, file=sys.stderr)
+            end = "\r" if is_terminal and done != total else "\n"
+            count = f"{done:,} of {total:,}" if total else f"{done:,}"
+            print(f"Importing: {count} {self._unit}", end=end, file=sys.stderr)

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
-from ...journal.records import fingerprint
 from ...message import Message
 
 _SUMMARY_MARKS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT ")
@@ -21,7 +20,12 @@ _PLACES_TRIED = 32
 
 
 class Row(NamedTuple):
-    message: Message
+    """A message of state.db, without its content."""
+
+    id: int
+    role: str
+    fingerprint: str
+    is_summary: bool
     stamp: float
     session: str
     state: Literal["current", "compacted", "withdrawn"]
@@ -68,9 +72,9 @@ class _Deduplicator:
         if before is None or before.state == "current":
             return False
         is_first_current = (before.state, row.state) == ("compacted", "current")
-        if is_first_current or row.session != before.session or is_summary(row.message):
+        if is_first_current or row.session != before.session or row.is_summary:
             return True
-        if not after or not (is_summary(after[0].message) or self._places.get(self._keys[at + 1])):
+        if not after or not (after[0].is_summary or self._places.get(self._keys[at + 1])):
             return False
         return self._is_rewritten[at] and bool(self._places.get(self._keys[at]))
 
@@ -83,7 +87,7 @@ class _Deduplicator:
                 for n, original in enumerate(self._kept[place : place + length]):
                     self._states[original] = self._rows[at + n].state
                 at, cursor = at + length, place + length
-            elif is_summary(self._rows[at].message) and not had_summary:
+            elif self._rows[at].is_summary and not had_summary:
                 at, had_summary = at + 1, True
             elif not had_summary and cursor < limit and self._is_own_summary(at, cursor, limit):
                 self._keep(at)
@@ -116,10 +120,9 @@ class _Deduplicator:
 def _keys(rows: Sequence[Row]) -> list[str]:
     """A copy that has a summary merged into it is known by the time of its original."""
     keys, by_time = [], dict[tuple[str, float], str]()
-    for message, stamp, *_ in rows:
-        key = fingerprint(message)
-        first = by_time.setdefault((message.role, stamp), key)
-        keys.append(first if is_summary(message) else key)
+    for row in rows:
+        first = by_time.setdefault((row.role, row.stamp), row.fingerprint)
+        keys.append(first if row.is_summary else row.fingerprint)
     return keys
 
 

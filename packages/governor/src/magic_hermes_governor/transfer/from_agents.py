@@ -1,0 +1,119 @@
+"""Import other agents' sessions. They are only read, and what vanishes there stays here."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from ..journal import archive as archives
+from ..journal.archive import Archive, ArchivedMessage, Reiterable, StoredEntry
+from ..journal.audience import Origin
+from ..journal.records import content_hash, fingerprint
+from ..journal.state import Register
+from .errors import InvalidImport
+from .importer import Importer
+from .placement import Place
+from .readers import chatgpt, claude_code, codex, opencode, pi
+from .readers.session import Agent, Reader, Session
+
+AGENTS: dict[str, Agent] = {"claude": claude_code, "codex": codex, "pi": pi, "opencode": opencode}
+_HEAD_BYTES = 1 << 16
+_VERSIONS = "imported sessions"
+
+
+def recognise(path: Path) -> Reader | None:
+    """The reader for this file, if another agent wrote it."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    readers: tuple[Reader, ...] = (opencode, chatgpt, pi, codex, claude_code)
+    return next((reader for reader in readers if reader.detect(path, head)), None)
+
+
+def find_sessions(agent: str, only: str | None = None) -> tuple[list[Session], list[str]]:
+    """Those in that agent's usual place, and what is wrong with each file that cannot be read."""
+    reader, sessions, unreadable = AGENTS[agent], list[Session](), []
+    for path in reader.find(reader.home()):
+        try:
+            sessions += (session for session in reader.read(path) if _is_named(session, only))
+        except (OSError, InvalidImport) as error:
+            unreadable.append(f"{path} is left out: {getattr(error, 'strerror', error)}")
+    if not sessions and not unreadable:
+        wanted = "are no sessions" if only is None else f"is no session {only!r}"
+        raise InvalidImport(f"there {wanted} in {reader.home()}")
+    return sessions, unreadable
+
+
+def sessions_in(reader: Reader, path: Path, only: str | None) -> Iterator[Session]:
+    sessions = (session for session in reader.read(path) if _is_named(session, only))
+    if (first := next(sessions, None)) is None:
+        raise InvalidImport("it holds no messages" if only is None else f"it has no {only!r}")
+    return chain([first], sessions)
+
+
+def import_sessions(
+    importer: Importer, sessions: Iterable[Session], place: Place, *, skip_unchanged: bool = False
+) -> Iterator[Session]:
+    """Yields each as it is done. A batch at a time, so an interrupted run goes on where it was."""
+    register = Register(importer.journal, _VERSIONS)
+    versions = register.read()
+    for session in sessions:
+        if skip_unchanged and versions.get(session.id) == session.version:
+            importer.result.unchanged += 1
+        elif _import(importer, session, place) and session.version:
+            register.write(session.id, session.version)
+        importer.result.skipped += session.skipped
+        yield session
+
+
+def _is_named(session: Session, name: str | None) -> bool:
+    """By the journal's id for it, or by the agent's own."""
+    return name in (None, session.id, session.id.partition("-")[2])
+
+
+def _import(importer: Importer, session: Session, place: Place) -> bool:
+    """Whether it has any message."""
+    journal, archive = importer.journal, _archive(session, place)
+    last = max(archives.held(journal, archive.id), key=lambda known: known.created, default=None)
+
+    if last is None and session.forked_from:
+        archive = importer.forked_from(session.forked_from, archive)
+    found = archives.overlap(journal, archive, _is_same)
+    if archives.has_run(journal, archive.id) or not found.archive_has_more:
+        importer.result.unchanged += last is not None
+        return last is not None
+    if last is not None and not found.shared:
+        archive = _appended(archives.read(journal, archive.id), archive, last.created)
+        found = archives.overlap(journal, archive)
+    importer.write(archive, found.shared)
+    return True
+
+
+def _is_same(known: StoredEntry, said: ArchivedMessage) -> bool:
+    if said.message.role == "tool":  # an agent may have blanked the output since
+        return known.fingerprint == fingerprint(said.message)
+    return archives.is_same(known, said)
+
+
+def _appended(held: Archive, source: Archive, after: float) -> Archive:
+    """For a source that has lost its beginning."""
+    later = Reiterable(lambda: chain(held.said, (s for s in source.said if s.created > after)))
+    return replace(source, said=later)
+
+
+def _archive(session: Session, place: Place) -> Archive:
+    scope = place({"cwd": session.folder}).scope
+
+    def said() -> Iterator[ArchivedMessage]:
+        session.skipped.clear()
+        stamp = session.started
+        for at, (message, created, spans) in enumerate(session.messages()):
+            stamp = created or stamp
+            # The same in a fork that copied it, so that the journal holds it once.
+            name = hashlib.sha256(f"{at} {stamp} {scope} {content_hash(message)}".encode())
+            yield ArchivedMessage(message, stamp, scope, f"m{name.hexdigest()[:12]}", spans)
+
+    origin: Origin = "delegated" if session.delegated_by else "imported"
+    return Archive(session.id, Reiterable(said), origin=origin, delegated_by=session.delegated_by)

@@ -1,0 +1,98 @@
+"""Import what Hermes has stored, and follow what it has added or undone since."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..journal import archive as archives
+from ..journal import host_deletions
+from ..journal.archive import Archive, ArchivedMessage, Reiterable
+from ..journal.host_deletions import HostSessions
+from .errors import InvalidImport
+from .importer import Importer
+from .messages import read_time
+from .placement import Place, Placement
+from .readers.hermes import Session, StateDb, is_branch, lineages
+from .readers.hermes_duplicates import Row, without_copies
+
+EARLIER = "~earlier"
+"""Ends the id under which the compacted past of a conversation that is in use is kept."""
+
+
+def import_database(
+    importer: Importer, db: StateDb, only: str | None, place: Place, is_ours: bool
+) -> None:
+    """A batch at a time, so that a running Hermes never waits long for the journal."""
+    sessions, store = db.sessions(), db.store() if is_ours else HostSessions((), 0)
+    if only is not None and only not in sessions:
+        raise InvalidImport(f"Hermes has no session {only!r}; see `hermes sessions list`")
+    chosen = [each for each in lineages(sessions) if only in (None, *(s["id"] for s in each))]
+    for done, lineage in enumerate(chosen, 1):
+        if rows := without_copies(db.rows(lineage)):
+            stored = _Stored(db, lineage, _placed(lineage[0], sessions, place))
+            for name in _import(importer, stored, rows):
+                host_deletions.track(importer.journal, name, lineage[-1]["id"], store)
+        importer.progress(done, len(chosen))
+
+
+class _Stored:
+    """One conversation of state.db."""
+
+    def __init__(self, db: StateDb, lineage: Sequence[Session], placed: Placement) -> None:
+        self._db, self._lineage, self._placed = db, lineage, placed
+        self.first = lineage[0]
+
+    def archive(self, rows: Sequence[Row]) -> Archive:
+        scope, owner, origin = self._placed
+        started = read_time(self.first.get("started_at")) or time.time()
+
+        def said() -> Iterator[ArchivedMessage]:
+            for row in rows:
+                if message := self._db.message(row):
+                    yield ArchivedMessage(message, read_time(row.stamp) or started, scope)
+
+        return Archive(
+            self.first["id"],
+            Reiterable(said),
+            owner,
+            [session["id"] for session in self._lineage[1:]],
+            origin=origin,
+            delegated_by=self.first.get("parent_session_id") if origin == "delegated" else None,
+        )
+
+
+def _import(importer: Importer, stored: _Stored, rows: Sequence[Row]) -> list[str]:
+    """Returns the conversations that now stand for it."""
+    journal, archive = importer.journal, importer.as_known(stored.archive(rows))
+    if archives.has_run(journal, archive.id):
+        # Requests and summaries cite its ordinals, so nothing can be put ahead of them.
+        known = {each.fingerprint for each in archives.held(journal, archive.id)}
+        past = [row for row in rows if row.state != "current" and row.fingerprint not in known]
+        if not past:
+            importer.result.unchanged += 1
+            return [archive.id]
+        earlier = replace(stored.archive(past), id=archive.id + EARLIER, sessions=[])
+        importer.write(earlier, archives.overlap(journal, earlier).shared)
+        return [archive.id, earlier.id]
+    found = archives.overlap(journal, archive)
+    if found.journal_has_more and not found.shared:  # a file took its id
+        importer.result.unchanged += 1
+        return []
+    if not found.shared and is_branch(stored.first):
+        archive = importer.forked_from(stored.first.get("parent_session_id") or "", archive)
+    importer.write(archive, found.shared)
+    return [archive.id]
+
+
+def _placed(session: Session, sessions: dict[str, Session], place: Place) -> Placement:
+    """A delegated task or a branch belongs where its parent does, unless it says otherwise."""
+    is_delegated = session["source"] == "subagent"
+    for _ in sessions:  # bounded, should parents form a ring
+        parent = sessions.get(session.get("parent_session_id") or "")
+        is_placed = session["source"] != "subagent" and (session.get("cwd") or session["user_id"])
+        if parent is None or is_placed:
+            break
+        session = parent
+    return place(session)._replace(origin="delegated") if is_delegated else place(session)

@@ -16,6 +16,7 @@ from ..journal.visibility import Visibility
 from ..memory.scope import Scope
 from ..memory.store import JournalMemories
 from ..model import Model
+from ..search.options import SearchOptions
 from ..tools.tool import ToolContext
 
 _BUDGET: Slot[dict[str, Any] | None] = Slot("budget", None)
@@ -29,6 +30,7 @@ class Options:
     owners: tuple[str, ...] = ()
     auto_reduce: bool = True
     checkpoints: bool = True
+    search: SearchOptions = field(default_factory=SearchOptions)
     completer: Completer | None = None
     """For model calls in the background. None where the process exits after its turn."""
 
@@ -79,7 +81,9 @@ class ConversationContext:
     @property
     def tools(self) -> ToolContext:
         memories = JournalMemories(self.transcript.journal, self.scope.key)
-        return ToolContext(self.visibility, memories, self.transcript, self.governor)
+        return ToolContext(
+            self.visibility, memories, self.transcript, self.governor, search=self.options.search
+        )
 
     def note_scope(self) -> bool:
         """Record this turn's scope, and say whether the turn before had another."""

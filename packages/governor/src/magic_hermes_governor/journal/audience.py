@@ -6,7 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .state import Slot
+from .database import Journal
+from .state import Slot, read_state
 
 Origin = Literal["terminal", "direct", "shared", "cron", "delegated", "imported"]
 
@@ -66,6 +67,21 @@ def is_owner(reader: str, owners: Collection[str]) -> bool:
 def shared_chat(platform: str, chat_id: str) -> str:
     """The reader for a group or a channel. Its threads have the same members, so they share it."""
     return f"{_CHAT}{platform}:{chat_id}"
+
+
+def stored_audience(journal: Journal, session: str) -> tuple[Origin, str] | None:
+    """The origin and the reader of that session's latest turn."""
+    rows = journal.query(
+        f"SELECT {origin_sql('c.id')}, owner FROM sessions s"
+        " JOIN conversations c ON c.id = s.conversation WHERE s.id = ? AND revision",
+        [session],
+    )
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
+def participants_of(journal: Journal, session: str) -> dict[str, str]:
+    rows = journal.query("SELECT conversation FROM sessions WHERE id = ?", [session])
+    return read_state(journal, rows[0][0], PARTICIPANTS) if rows else {}
 
 
 def origin_sql(conversation: str) -> str:

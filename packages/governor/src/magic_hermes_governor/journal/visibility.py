@@ -52,13 +52,22 @@ class Visibility:
         if not self.other_conversations:
             return "b.conversation = ?", [self.conversation]
         readers = json.dumps([self.owner, *self.aliases])
-        sees_chats = self.all_scopes or self.owner != TERMINAL
         return (
             f"(b.conversation = ? OR ((? OR m.scope = ?) AND b.conversation IN ({_THEIRS})"
             f" OR ? AND m.scope GLOB 'chat:*' AND b.conversation IN ({_JOINED}))"
             " AND b.conversation NOT IN (SELECT conversation FROM hosted WHERE deleted))",
-            [self.conversation, self._spans_scopes, self.scope, readers, sees_chats, readers],
+            [self.conversation, self._spans_scopes, self.scope, readers, self._sees_chats, readers],
         )
+
+    def scopes_condition(self) -> tuple[str, list[object]]:
+        """SQL over `messages m` that an index can answer. What is visible elsewhere meets it."""
+        if not self.other_conversations:
+            return "0", []
+        if self._spans_scopes:
+            return "1", []
+        if self._sees_chats:
+            return "(m.scope = ? OR m.scope GLOB 'chat:*')", [self.scope]
+        return "m.scope = ?", [self.scope]
 
     def shown(self, text: str, conversation: str | None = None) -> str:
         """Text from that conversation, or a memory, as the caller may have it.
@@ -66,6 +75,10 @@ class Visibility:
         Pass the whole text and cut it afterwards: half a key is not recognisable.
         """
         return text if self.exact or conversation == self.conversation else mask(text)
+
+    @property
+    def _sees_chats(self) -> bool:
+        return self.all_scopes or self.owner != TERMINAL
 
     @property
     def _spans_scopes(self) -> bool:

@@ -3,17 +3,11 @@
 from __future__ import annotations
 
 import logging
-import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
 from . import compat, sessions
-from .tags import strip_tags
-
-if TYPE_CHECKING:
-    from magic_hermes_governor.journal import Transcript
 
 
 def register(ctx: Any) -> None:
@@ -57,28 +51,9 @@ def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> N
     """This is the very object that Hermes goes on to show and store."""
     with failing_open("cleaning a reply"):
         if session := sessions.find(session_id):
-            _strip_tags_from(assistant_message)
-            if calls := assistant_message.tool_calls:
-                _make_ids_unique(calls, session.conversation.transcript)
+            from .replies import mend  # it loads the engine
 
-
-def _strip_tags_from(reply: Any) -> None:
-    if isinstance(reply.content, str) and "§" in reply.content:
-        reply.content = strip_tags(reply.content)
-        for item in getattr(reply, "codex_message_items", None) or ():
-            for part in item["content"]:
-                part["text"] = strip_tags(part["text"])
-
-
-def _make_ids_unique(calls: Sequence[Any], transcript: Transcript) -> None:
-    """Some servers number calls afresh in each reply. Hermes would leave such a call unsent."""
-    from magic_hermes_governor.journal import result_fingerprint
-
-    taken = {entry.fingerprint for entry in transcript.entries}
-    for call in filter(lambda call: call.id, calls):
-        if result_fingerprint(call.id) in taken:
-            call.id = f"call_{os.urandom(6).hex()}"
-        taken.add(result_fingerprint(call.id))
+            mend(assistant_message, session.conversation.transcript)
 
 
 def _mask_credentials(record: logging.LogRecord) -> bool:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from types import FrameType
 from typing import Any
 
+from magic_hermes_governor.model import Model
+
 from .tags import StreamedTags
+
+FOLDERS_AT_START = (os.environ.get("TERMINAL_CWD", ""), os.environ.get("MESSAGING_CWD", ""))
 
 
 def is_background_review() -> bool:
@@ -40,13 +45,53 @@ def session_variable(name: str) -> str:
     return str(get_session_env(name) or "")
 
 
-def working_directory() -> Path:
-    from agent.runtime_cwd import resolve_agent_cwd
+def session_folder() -> str:
+    """The folder that the host has pinned for the session which is running now, if any."""
+    with suppress(ImportError):
+        from agent.runtime_cwd import _session_cwd_override
 
-    try:
-        return Path(resolve_agent_cwd())
-    except OSError:  # it was deleted
-        return Path.home()
+        return str(_session_cwd_override())
+    return ""
+
+
+def runs_gateway() -> bool:
+    running = getattr(sys.modules.get("gateway.run"), "_gateway_runner_ref", None)
+    return running is not None and running() is not None
+
+
+def cron_job(job_id: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The job, and the chats to which it delivers."""
+    from cron.jobs import get_job
+    from cron.scheduler import _resolve_delivery_targets
+
+    job = get_job(job_id) or {}
+    return job, _resolve_delivery_targets(job)
+
+
+def typing_session() -> tuple[str, str] | None:
+    """The id of the session in which a command is being typed, and its folder if it has its own."""
+    for frame in _frames():
+        if frame.f_globals.get("__name__") == "tui_gateway.server" and "params" in frame.f_locals:
+            window = frame.f_globals["_sessions"].get(frame.f_locals["params"].get("session_id"))
+            if window:
+                session = getattr(window.get("agent"), "session_id", "") or window["session_key"]
+                return session, window.get("cwd") or ""
+        elif frame.f_code.co_name == "process_command":
+            if session := getattr(frame.f_locals.get("self"), "session_id", ""):
+                return session, ""
+    return None
+
+
+def configured_model(window: int) -> Model:
+    """The one that the next agent will get."""
+    from hermes_cli.config import load_config
+    from hermes_cli.runtime_provider import resolve_runtime_provider
+
+    configured = load_config().get("model") or ""
+    name = configured if isinstance(configured, str) else configured.get("default") or ""
+    runtime = resolve_runtime_provider()
+    route = (runtime.get(key) or "" for key in ("provider", "api_mode", "base_url", "api_key"))
+    return Model(name, window, *route)
 
 
 def parent_session(session_db: Any, session: str) -> str:
@@ -56,14 +101,19 @@ def parent_session(session_db: Any, session: str) -> str:
 
 def calling_agent(engine: object) -> Any:
     """The agent that is binding this engine. Only it can show a warning or filter the stream."""
-    frame: Any = sys._getframe(1)
-    while frame is not None:
+    for frame in _frames():
         for name in ("agent", "self"):
             candidate = frame.f_locals.get(name)
             if getattr(candidate, "__dict__", {}).get("context_compressor") is engine:
                 return candidate
-        frame = frame.f_back
     return None
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
 
 
 def strip_streamed_tags(agent: Any) -> None:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
-from magic_hermes_governor.fail_open import logger
-from magic_hermes_governor.journal import Transcript
+from magic_hermes_governor.fail_open import failing_open, logger
+from magic_hermes_governor.journal import API_SERVER, TERMINAL, Place, Speaker, Transcript
 from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
+from magic_hermes_governor.text import storable
 
-from . import compression, internals, profiles
+from . import compression, internals, profiles, surfaces
+from .audiences import audience_at
+from .cron_jobs import scope_of_job
 from .messages import HostMessages, read_messages
 from .requests import RequestPath
 
@@ -28,12 +34,14 @@ class AgentSession:
         self.id = ""
         self.platform = ""
         self.gateway_key = ""
-        self.user = ""
         self.model = Model()
         self.requests = RequestPath(weakref.proxy(self))
         self._delegated: tuple[str, Scope] | None = None
         self._earlier_id = ""
         self._session_db: Any = None
+        self._place: Place | None = None
+        self._speaker_name = ""
+        self._folder = ""
         self._agent: Callable[[], Any] = lambda: None
 
     @property
@@ -46,8 +54,25 @@ class AgentSession:
         return self.platform in ("subagent", "cron") or self._session_db is None
 
     @property
+    def is_api_call(self) -> bool:
+        return self.platform == API_SERVER
+
+    @property
+    def place(self) -> Place | None:
+        return self._place or surfaces.place_of_agent(None, self.platform, self.gateway_key)
+
+    @property
+    def speaker(self) -> Speaker | None:
+        """None where no person writes the prompts."""
+        if self._delegated or self.platform in ("subagent", "cron"):
+            return None
+        if (place := self.place) is None:
+            return Speaker()
+        return Speaker(place.person, self._speaker_name) if place.person else None
+
+    @property
     def conversation(self) -> Conversation:
-        conversation = self.profile.conversations.get(self.id, self.scope, self.user)
+        conversation = self.profile.conversations.get(self._journal_id(), self.scope)
         if not internals.is_background_review():
             conversation.attach(self.model, _weakly(self.tell_user))
         return conversation
@@ -58,8 +83,27 @@ class AgentSession:
         self._session_db = session_db or self._session_db
         if agent is not None:
             self._agent = weakref.ref(agent)
+            self._place = surfaces.place_of_agent(agent, self.platform, self.gateway_key)
+            self._speaker_name = storable(str(getattr(agent, "_user_name", None) or ""))
+            self.platform = getattr(agent, "platform", None) or self.platform
             internals.strip_streamed_tags(agent)
             internals.fit_closing_summary(agent, self.requests.fit_transcript)
+
+    def stand_in(
+        self, session_id: str, live: AgentSession | None, *, source: Any = None, folder: str = ""
+    ) -> None:
+        """Serve one slash command, as the person who typed it. `live` is an agent's, if any."""
+        self.id, self._folder = session_id, folder
+        if source is not None:
+            self._place = surfaces.place_of_source(source)
+            self.platform, self._speaker_name = self._place.platform, source.user_name or ""
+        if live:
+            self.model = live.model
+            return
+        last = self.conversation.transcript.last_event("request")
+        self.model = Model(window=last.body["window"]) if last else Model()
+        with failing_open("finding the configured model"):
+            self.model = internals.configured_model(self.model.window)
 
     def rotate(self, old_id: str, session_id: str) -> None:
         self.id = old_id
@@ -67,13 +111,14 @@ class AgentSession:
         self.id = session_id
 
     def open_turn(self, history: HostMessages, sender: str) -> None:
-        self.user = f"{self.platform}:{sender}" if sender else self.user
+        if sender and sender != (place := self.place or Place(self.platform)).user:
+            self._place, self._speaker_name = place._replace(user=sender), ""
         self.profile.conversations.journal.retry()
         conversation = self._synced_conversation()
         conversation.open_turn(
             read_messages(history),
             self.scope(),
-            owner=self.user,
+            speaker=self.speaker,
             delegated_by=self._delegated[0] if self._delegated else None,
             parents=self._parents(),
         )
@@ -111,19 +156,36 @@ class AgentSession:
         return compression.compress(self.conversation, history, self.tell_user, force=force)
 
     def inherit_from(self, parent: AgentSession) -> None:
-        """A delegated task keeps the user and the scope of the turn that started it."""
-        self.user, conversation = parent.user, parent.conversation
-        self._delegated = conversation.transcript.id, conversation.scope
+        """A delegated task keeps the readers and the scope of the turn that started it."""
+        conversation = parent.conversation
+        audience = replace(conversation.scope.audience, origin="delegated")
+        self._delegated = conversation.transcript.id, replace(conversation.scope, audience=audience)
 
     def scope(self) -> Scope:
         if self._delegated:
             return self._delegated[1]
-        return self.profile.scope(internals.working_directory(), self.user)
+        if self.platform == "cron":
+            return scope_of_job(self.profile, self.id)
+        audience = audience_at(self.profile, self.id, self.place)
+        if audience.reader != TERMINAL:
+            return self.profile.scope_for(audience, surfaces.gateway_folder())
+        folder = Path(self._folder) if self._folder else surfaces.terminal_folder(self.agent)
+        return self.profile.scope_for(audience, folder)
 
     def tell_user(self, text: str) -> None:
         logger.warning("%s", text)
         if warn := getattr(self.agent, "_emit_warning", None):
             warn(text)
+
+    def _journal_id(self) -> str:
+        """The API server gives one id to all callers whose chats open with the same words."""
+        if not self.is_api_call or (place := self.place) is None:
+            return self.id
+        stored = self.profile.stored_audience(self.id)
+        first = stored or self.profile.conversations.get(self.id, self.scope).scope.audience
+        if first.reader == place.reader:
+            return self.id
+        return f"{self.id}~{hashlib.sha256(place.reader.encode()).hexdigest()[:12]}"
 
     def _synced_conversation(self) -> Conversation:
         conversation = self.conversation

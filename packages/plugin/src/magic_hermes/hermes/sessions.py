@@ -37,11 +37,25 @@ def newest(wanted: Callable[[AgentSession], bool]) -> AgentSession | None:
 
 
 def find(session_id: str, model: str = "") -> AgentSession | None:
-    """Several live agents can share an id, and a model switch leaves the old one behind."""
+    """Several live agents can share an id, and a model switch leaves the old one behind.
+
+    So can two callers of the API server, whose ids it derives from their first words.
+    """
     if not session_id:
         return None
-    exact = newest(lambda session: session.id == session_id and session.model.name == model)
-    return exact or newest(lambda session: session.id == session_id)
+    key = internals.session_variable("HERMES_SESSION_KEY")
+    with _lock:
+        ranked = [
+            (
+                session.is_api_call and session.gateway_key == key,
+                session.model.name == model,
+                order,
+                session,
+            )
+            for session, order in _sessions.items()
+            if session.id == session_id
+        ]
+    return max(ranked)[-1] if ranked else None
 
 
 def writable(session: AgentSession | None) -> AgentSession | None:

@@ -1,0 +1,74 @@
+"""Whose memory a scheduled job has: that of whoever will read what it delivers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from magic_hermes_governor.journal import (
+    API_SERVER,
+    TERMINAL,
+    Place,
+    host_sessions,
+    is_owner,
+    place_of,
+    shared_chat,
+)
+from magic_hermes_governor.memory import Scope
+
+from . import internals, surfaces
+
+if TYPE_CHECKING:
+    from ..profile.profile import LiveProfile
+
+
+def scope_of_job(profile: LiveProfile, session: str) -> Scope:
+    job_id = session.removeprefix("cron_").rsplit("_", 2)[0]
+    job, targets = internals.cron_job(job_id)
+    origin = job.get("origin")
+    made_in, maker = _maker(profile, origin) if isinstance(origin, Mapping) else (TERMINAL,) * 2
+    readers = {_reader_of_chat(profile, target, origin) for target in targets} or {made_in}
+    owners = profile.settings.owners
+
+    if is_owner(maker, owners) and all(is_owner(each, owners) for each in readers):
+        reader = maker
+    elif len(readers) == 1 and (readers <= {made_in, maker} or is_owner(maker, owners)):
+        [reader] = readers
+    else:
+        reader = shared_chat("cron", job_id)  # several people read it, and have nothing in common
+
+    if reader != TERMINAL:
+        folder = surfaces.gateway_folder()
+    elif job.get("workdir"):
+        folder = Path(job["workdir"])
+    else:
+        folder = surfaces.configured_folder() or Path.home()
+    return profile.scope_for(profile.audience("cron", reader), folder)
+
+
+def _maker(profile: LiveProfile, origin: Mapping[str, Any]) -> tuple[str, str]:
+    """The reader of the chat in which the job was made, and the person who made it."""
+    made_in = _reader_of_chat(profile, origin, origin)
+    return made_in, _place(origin).person or made_in
+
+
+def _reader_of_chat(profile: LiveProfile, chat: Mapping[str, Any], origin: object) -> str:
+    """A job does not say whether a chat is direct. Hermes' sessions in that chat do."""
+    place = _place(chat)
+    if place.platform == API_SERVER:
+        stored = profile.stored_audience(place.chat)
+        return stored.reader if stored else place.chat_reader
+    rows = host_sessions(profile.home, source=place.platform, chat_id=place.chat)
+    seen = {each.reader for each in map(place_of, rows) if each and (each.person or each.is_shared)}
+    if seen:
+        return seen.pop() if len(seen) == 1 else place.chat_reader
+    # On most platforms a direct chat has the id of its user.
+    person = place._replace(user=place.chat).person
+    known = {*profile.settings.owners, _place(origin).person if isinstance(origin, Mapping) else ""}
+    return person if person in known else place.chat_reader
+
+
+def _place(chat: Mapping[str, Any]) -> Place:
+    platform, user, chat_id = (str(chat.get(n) or "") for n in ("platform", "user_id", "chat_id"))
+    return Place(platform.lower(), user, chat_id)

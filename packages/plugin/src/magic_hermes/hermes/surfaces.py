@@ -1,0 +1,75 @@
+"""How each of Hermes' surfaces names a person, a chat and a folder.
+
+All of it is read from the agent or from context variables. The process's environment is changed by
+every cron job and every other conversation, so it counts only as it was at the start.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from magic_hermes_governor.journal import API_SERVER, Place
+
+from . import internals
+
+_KEYLESS_API_CALLER = "default"
+_NO_FOLDER = ("", ".", "auto", "cwd")
+_terminal_folders: dict[Path, Path] = {}
+
+
+def place_of_agent(agent: Any, platform: str, gateway_key: str) -> Place | None:
+    """None for an agent that was built for no one in particular, as the terminal's is."""
+    platform = getattr(agent, "platform", None) or platform
+    key = getattr(agent, "_gateway_session_key", None) or gateway_key
+    if platform == API_SERVER:
+        return Place(platform, key or _KEYLESS_API_CALLER)
+    user, chat, chat_type = (
+        str(getattr(agent, name, None) or "") for name in ("_user_id", "_chat_id", "_chat_type")
+    )
+    return Place(platform, user, chat or user, chat_type) if user or chat else None
+
+
+def place_of_source(source: Any) -> Place:
+    """From a gateway's `SessionSource`."""
+    platform = "cli" if source.platform.value == "local" else source.platform.value
+    user, chat = str(source.user_id or ""), str(source.chat_id or "")
+    return Place(platform, user, chat or user, source.chat_type or "")
+
+
+def terminal_folder(agent: Any) -> Path:
+    """The desktop app and an editor have one for each session, the terminal one for the process."""
+    chosen = internals.session_folder() or getattr(agent, "session_cwd", None)
+    if chosen and Path(chosen).expanduser().is_dir():
+        return Path(chosen).expanduser()
+    current = _current_folder()
+    if current not in _terminal_folders:
+        # Importing the gateway, as 0.20 does in its first turn, points TERMINAL_CWD at home.
+        named = "" if "gateway.run" in sys.modules else os.environ.get("TERMINAL_CWD", "")
+        _terminal_folders[current] = _first_folder(named) or current
+    return _terminal_folders[current]
+
+
+def configured_folder() -> Path | None:
+    from hermes_cli.config import load_config
+
+    return _first_folder(str((load_config().get("terminal") or {}).get("cwd") or ""))
+
+
+def gateway_folder() -> Path:
+    """Where a gateway's users work. It matters only if that checkout is bound to a scope."""
+    return configured_folder() or _first_folder(*internals.FOLDERS_AT_START) or _current_folder()
+
+
+def _first_folder(*names: str) -> Path | None:
+    folders = (Path(name.strip()).expanduser() for name in names if name.strip() not in _NO_FOLDER)
+    return next((folder for folder in folders if folder.is_dir()), None)
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError:  # it was deleted
+        return Path.home()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..redaction import mask
+from ..text import printable
 from .backend import Backend
 from .status import describe_fold, describe_size
 
@@ -48,4 +49,4 @@ def explain(transcript: Transcript, scope: Scope, backend: Backend) -> str:
             lines.append(f"  because {reason}")
     else:
         lines.append("Last fold: none")
-    return mask("\n".join(lines))
+    return printable(mask("\n".join(lines)))

@@ -8,15 +8,16 @@ from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from ..fitting import digest
-from ..fitting.stubs import short_arguments
+from ..fitting.overflow import fit_words
+from ..fitting.steps import short_arguments
+from ..fitting.words import words_of
 from ..journal.facts import Fact
 from ..journal.transcript import Transcript
-from ..message import Item, Message
+from ..message import Item
 from ..redaction import mask
-from ..text import one_line
+from ..text import one_line, printable
 
-_RULE_TOKENS = 600
+_SAID_TOKENS = 3_000
 _EXCHANGES = 3
 _STEPS = 8
 _NOTES = 12
@@ -26,15 +27,18 @@ _LONG_QUOTE_CHARS = 900
 
 
 def brief(transcript: Transcript, notes: Sequence[Fact], goal: str = "") -> str:
-    asked = [_item(transcript, n) for n, e in enumerate(transcript.entries, 1) if e.role == "user"]
+    said = [each._replace(text=mask(each.text)) for each in words_of(transcript)]
     last = len(transcript.entries)
     recent = [_item(transcript, n) for n in range(max(last - _LOOKBACK, 0) + 1, last + 1)]
     sections = {
         "Goal": [
             *([f"- {_quote(goal, _LONG_QUOTE_CHARS)}"] if goal.strip() else []),
-            *(_cited("First request", item, _LONG_QUOTE_CHARS) for item in asked[:1]),
+            *(f"- First request: {_quote(s.text, _LONG_QUOTE_CHARS)} [{s.ref}]" for s in said[:1]),
         ],
-        "Rules that the user gave": list(_rules(asked)),
+        "What the user said": [
+            f"- {_quote(f'{each.question} {each.text}', _LONG_QUOTE_CHARS)} [{each.ref}]"
+            for each in fit_words(said[1:], _SAID_TOKENS)
+        ],
         "State": _exchanges(recent),
         "Latest steps": list(islice(_steps(recent), _STEPS))[::-1],
         "Open notes": _notes(notes),
@@ -63,15 +67,6 @@ def _item(transcript: Transcript, ordinal: int) -> Item:
     return Item(transcript.read(entry), ordinal, entry.ref)
 
 
-def _rules(asked: Sequence[Item]) -> Iterator[str]:
-    # Masked before it is cut: half a key is not recognisable.
-    masked = [item._replace(message=Message("user", mask(item.message.text))) for item in asked]
-    refs = {item.position: item.ref for item in asked}
-    lines = digest.extend((), masked, _RULE_TOKENS)
-    for line in [line for line in lines if line.lasting][1:]:  # the first is the goal
-        yield f"- {line.text.removeprefix('user: ')} [{refs[line.ordinal]}]"
-
-
 def _exchanges(recent: Sequence[Item]) -> list[str]:
     """The last few requests, each with the last thing that the assistant said to it."""
     lines: list[str] = []
@@ -92,18 +87,20 @@ def _exchanges(recent: Sequence[Item]) -> list[str]:
 def _steps(recent: Sequence[Item]) -> Iterator[str]:
     """Newest first, and each only once."""
     seen = set()
-    for message, _, ref in reversed(recent):
-        for call in reversed(message.calls):
+    for item in reversed(recent):
+        for call in reversed(item.message.calls):
             subject = short_arguments(call._replace(arguments=mask(call.arguments)))
             step = _quote(f"{call.name} {subject}", _QUOTE_CHARS)
             if step not in seen and not call.name.startswith("ctx_"):
                 seen.add(step)
-                yield f"- {step} [{ref}]"
+                yield f"- {step} [{item.ref}]"
 
 
 def _notes(notes: Sequence[Fact]) -> list[str]:
     lines = [f"- {_quote(note.content, _LONG_QUOTE_CHARS)}" for note in notes[-_NOTES:]]
-    return [f"- ({len(notes) - _NOTES} older notes are left out)"] * (len(notes) > _NOTES) + lines
+    if len(notes) > _NOTES:
+        lines.insert(0, f"- ({len(notes) - _NOTES} older notes are left out)")
+    return lines
 
 
 def _cited(label: str, item: Item, chars: int) -> str:
@@ -111,4 +108,4 @@ def _cited(label: str, item: Item, chars: int) -> str:
 
 
 def _quote(text: str, chars: int) -> str:
-    return one_line(mask(text), chars)
+    return printable(one_line(mask(text), chars))

@@ -76,9 +76,8 @@ def typing_session() -> tuple[str, str] | None:
             if window:
                 session = getattr(window.get("agent"), "session_id", "") or window["session_key"]
                 return session, window.get("cwd") or ""
-        elif frame.f_code.co_name == "process_command":
-            if session := getattr(frame.f_locals.get("self"), "session_id", ""):
-                return session, ""
+        elif frame.f_code.co_name == "process_command" and "self" in frame.f_locals:
+            return frame.f_locals["self"].session_id, ""
     return None
 
 

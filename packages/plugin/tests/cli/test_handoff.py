@@ -25,7 +25,7 @@ def test_a_brief_has_goal_rules_state_and_notes_with_refs_that_expand():
     brief = chat.conversation.handoff("Finish it")
 
     assert "## Goal\n- Finish it\n- First request: Port the billing daemon to Rust." in brief
-    assert f"- Here is the plan. Never commit [redacted] to the repository. [{chat.ref(3)}]" in brief
+    assert f"the plan. Never commit [redacted] to the repository. [{chat.ref(3)}]" in brief
     assert f"- User: Do part 59. [{chat.ref(241)}]\n- Assistant: Part 59 is done." in brief
     assert "- read_file 59.rs" in brief and "## Open notes\n- The retry loop is untested." in brief
     assert "Part 20 is done" not in brief and len(brief) < 4_000

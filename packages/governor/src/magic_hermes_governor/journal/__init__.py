@@ -1,12 +1,22 @@
 """Keep: the record of every conversation of one profile."""
 
 from . import archive, pruning
-from .audience import Audience, Origin
+from .audience import (
+    TERMINAL,
+    Audience,
+    Origin,
+    Speaker,
+    is_owner,
+    participants_of,
+    shared_chat,
+    stored_audience,
+)
 from .chats import is_resent
 from .database import Journal
 from .facts import Fact, Facts, Kind
 from .history import History
 from .live import LiveJournal
+from .places import API_SERVER, Place, host_sessions, place_of
 from .pruning import Summary
 from .queries import (
     attended_conversations,
@@ -27,9 +37,11 @@ from .upgrade import SCHEMA_VERSION
 from .visibility import Visibility
 
 __all__ = [
+    "API_SERVER",
     "FACT_REF",
     "MESSAGE_REF",
     "SCHEMA_VERSION",
+    "TERMINAL",
     "Audience",
     "Entry",
     "Fact",
@@ -39,8 +51,10 @@ __all__ = [
     "Kind",
     "LiveJournal",
     "Origin",
+    "Place",
     "Register",
     "Slot",
+    "Speaker",
     "Summary",
     "Transcript",
     "Visibility",
@@ -52,12 +66,18 @@ __all__ = [
     "fingerprint",
     "first_prompt",
     "holders_of_fact",
+    "host_sessions",
+    "is_owner",
     "is_resent",
     "latest_conversations",
+    "participants_of",
+    "place_of",
     "prompt_before",
     "pruning",
     "read_events",
     "read_state",
     "result_fingerprint",
+    "shared_chat",
     "spoken_refs",
+    "stored_audience",
 ]

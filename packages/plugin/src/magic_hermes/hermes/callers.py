@@ -6,14 +6,12 @@ import os
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from magic_hermes_governor.fail_open import failing_open
-
 from . import internals, sessions
 
 if TYPE_CHECKING:
     from .session import AgentSession
 
-_gateway_key: ContextVar[str] = ContextVar("magic_hermes_gateway_key", default="")
+_source: ContextVar[Any] = ContextVar("magic_hermes_gateway_source", default=None)
 _gateway: dict[str, Any] = {}
 
 
@@ -21,14 +19,10 @@ def register(ctx: Any) -> None:
     ctx.register_hook("pre_gateway_dispatch", on_gateway_message)
 
 
-def on_gateway_message(
-    event: Any = None, gateway: Any = None, session_store: Any = None, **_: Any
-) -> None:
+def on_gateway_message(event: Any = None, session_store: Any = None, **_: Any) -> None:
     """On 0.19 this is the only sight of who is asking: the session variables are another user's."""
     _gateway["sessions"] = session_store
-    _gateway_key.set("")
-    with failing_open("identifying a gateway user"):
-        _gateway_key.set(gateway._session_key_for_source(event.source))
+    _source.set(getattr(event, "source", None))
 
 
 def in_gateway() -> bool:
@@ -36,9 +30,15 @@ def in_gateway() -> bool:
 
 
 def session() -> AgentSession | None:
+    """The caller's. Hermes builds an agent only for a message, so there may be none to find."""
     if store := _gateway.get("sessions"):
-        key = _gateway_key.get() or _bound_gateway_key()
-        return sessions.find(store.peek_session_id(key) or "") if key else None
+        return _gateway_session(store)
+    if typed_in := internals.typing_session():
+        session_id, folder = typed_in
+        found = sessions.find(session_id)
+        if found and not folder:
+            return found
+        return _without_agent(session_id, folder=folder)
     named = sessions.find(internals.session_variable("HERMES_SESSION_ID"))
     if named and not named.is_background:
         return named
@@ -46,7 +46,18 @@ def session() -> AgentSession | None:
     return sessions.newest(lambda session: not session.is_background and not session.gateway_key)
 
 
-def _bound_gateway_key() -> str:
-    """Newer gateways bind the key for the handler. One left in the environment is anyone's."""
+def _gateway_session(store: Any) -> AgentSession | None:
+    """Never an agent's own: in a shared chat, that knows only who spoke last."""
+    if (source := _source.get()) is not None:
+        return _without_agent(store.get_or_create_session(source).session_id, source=source)
+    # Newer gateways bind the key for the handler. One left in the environment is anyone's.
     key = internals.session_variable("HERMES_SESSION_KEY")
-    return "" if key == os.environ.get("HERMES_SESSION_KEY") else key
+    if key and key != os.environ.get("HERMES_SESSION_KEY"):
+        return sessions.find(store.peek_session_id(key) or "")
+    return None
+
+
+def _without_agent(session_id: str, *, source: Any = None, folder: str = "") -> AgentSession:
+    session = sessions.new()
+    session.stand_in(session_id, sessions.find(session_id), source=source, folder=folder)
+    return session

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -19,7 +18,7 @@ from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
 
-from . import compression, internals, profiles, surfaces
+from . import compression, internals, lineage, profiles, surfaces
 from .audiences import audience_at
 from .cron_jobs import scope_of_job
 from .messages import HostMessages, read_messages
@@ -38,6 +37,7 @@ class AgentSession:
         self.requests = RequestPath(weakref.proxy(self))
         self._delegated: tuple[str, Scope] | None = None
         self._earlier_id = ""
+        self._chat = ""
         self._session_db: Any = None
         self._place: Place | None = None
         self._speaker_name = ""
@@ -72,14 +72,14 @@ class AgentSession:
 
     @property
     def conversation(self) -> Conversation:
-        conversation = self.profile.conversations.get(self._journal_id(), self.scope)
+        conversation = self.profile.conversations.get(self._chat or self.id, self.scope)
         if not internals.is_background_review():
             conversation.attach(self.model, _weakly(self.tell_user))
         return conversation
 
     def bind(self, session_id: str, session_db: Any, agent: Any) -> None:
         if session_id != self.id:
-            self._earlier_id, self.id = self.id, session_id
+            self._earlier_id, self.id, self._chat = self.id, session_id, ""
         self._session_db = session_db or self._session_db
         if agent is not None:
             self._agent = weakref.ref(agent)
@@ -108,16 +108,18 @@ class AgentSession:
     def rotate(self, old_id: str, session_id: str) -> None:
         self.id = old_id
         self.profile.conversations.rename(self.conversation, session_id)
-        self.id = session_id
+        self.id, self._chat = session_id, ""
 
     def open_turn(self, history: HostMessages, sender: str) -> None:
         if sender and sender != (place := self.place or Place(self.platform)).user:
             self._place, self._speaker_name = place._replace(user=sender), ""
         self.profile.conversations.journal.retry()
+        messages, scope = read_messages(history), self.scope()
+        self._chat = self.profile.conversations.chat(self.id, messages, scope.audience.reader)
         conversation = self._synced_conversation()
         conversation.open_turn(
-            read_messages(history),
-            self.scope(),
+            messages,
+            scope,
             speaker=self.speaker,
             delegated_by=self._delegated[0] if self._delegated else None,
             parents=self._parents(),
@@ -152,8 +154,8 @@ class AgentSession:
     def should_compress(self) -> bool:
         return compression.is_due(self.conversation)
 
-    def compress(self, history: HostMessages, *, force: bool) -> int:
-        return compression.compress(self.conversation, history, self.tell_user, force=force)
+    def compress(self, history: list[dict[str, Any]], *, force: bool) -> list[dict[str, Any]]:
+        return compression.shortened(self.conversation, history, self._parents(), force=force)
 
     def inherit_from(self, parent: AgentSession) -> None:
         """A delegated task keeps the readers and the scope of the turn that started it."""
@@ -177,26 +179,15 @@ class AgentSession:
         if warn := getattr(self.agent, "_emit_warning", None):
             warn(text)
 
-    def _journal_id(self) -> str:
-        """The API server gives one id to all callers whose chats open with the same words."""
-        if not self.is_api_call or (place := self.place) is None:
-            return self.id
-        stored = self.profile.stored_audience(self.id)
-        first = stored or self.profile.conversations.get(self.id, self.scope).scope.audience
-        if first.reader == place.reader:
-            return self.id
-        return f"{self.id}~{hashlib.sha256(place.reader.encode()).hexdigest()[:12]}"
-
     def _synced_conversation(self) -> Conversation:
         conversation = self.conversation
         conversation.sync_deletions(self.profile.home)
         return conversation
 
     def _parents(self) -> Iterator[Transcript]:
-        """After `/branch`, the host starts a new id with its parent's messages."""
-        for parent in (internals.parent_session(self._session_db, self.id), self._earlier_id):
-            if parent and (transcript := self.profile.conversations.transcript(parent)):
-                yield transcript
+        return lineage.parents(
+            self.profile.conversations, self._session_db, self.id, self._earlier_id
+        )
 
 
 def _weakly(tell: Callable[[str], None]) -> Callable[[str], None]:

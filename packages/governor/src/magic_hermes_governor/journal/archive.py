@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..attribution.rules import attribute, respan
+from ..attribution.rules import respan
 from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
 from ..message import Message
@@ -16,6 +16,7 @@ from ..redaction import mask
 from . import authorship, index, records, tables
 from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from .database import Journal
+from .erased import eraser_for
 from .facts import Kind
 from .records import Record
 from .state import DELEGATED_BY, read_state
@@ -173,13 +174,13 @@ def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
 
 def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[ArchivedFact]) -> int:
     """Add those not written here before, so what was forgotten stays so. Ids are kept if free."""
-    added = 0
+    added, eraser = 0, eraser_for(journal, "")
     with journal.transaction() as db:
         sql = "SELECT id, created, content FROM facts WHERE kind = ? AND holder = ?"
         known = db.execute(sql, [kind, holder]).fetchall()
         origins, wordings = {row[:2] for row in known}, {row[2] for row in known}
         for fact in facts:
-            content = mask(fact.content)
+            content = mask(eraser.text(fact.content))
             if (fact.id, fact.created) in origins or content in wordings:
                 continue
             is_taken = db.execute("SELECT 1 FROM facts WHERE id = ?", [fact.id]).fetchone()
@@ -213,18 +214,17 @@ def _spans(stored: str) -> tuple[Span, ...]:
 
 def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[Record]:
     voice = authorship.voice_in(Audience(archive.origin, archive.owner), None)
-    caller = Message("assistant")
+    caller, eraser = Message("assistant"), eraser_for(journal, archive.owner)
     for at, said in enumerate(archive.said):
         message = said.message
         caller = caller if message.role == "tool" else message
         if at < kept:
             continue
         step = (caller, message)
-        spans = said.spans or attribute(
-            message.role, message.text, voice, authorship.tool_of(step, 1)
-        )
-        body = records.pack(message, exact=True, redact=redact)
-        if redact:
+        spans = said.spans or authorship.spans_at(step, 1, voice)
+        stored = eraser.message(message) if eraser.patterns else message
+        body = records.pack(stored, exact=True, redact=redact)
+        if redact or stored.text != message.text:
             spans = respan(spans, message.role, records.unpack(body).text)
         entry = records.new_entry(message)._replace(created=said.created, spans=spans)
         digest = records.content_hash(message)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from ...journal.host_deletions import HostSessions
 from ...journal.host_rows import as_chat
 from ...journal.records import fingerprint
 from ...journal.sqlite import connect_read_only
+from ...journal.stand_in import find_stand_in
 from ...message import Message, from_chat
 from ..errors import InvalidImport
 from .hermes_duplicates import Row, is_summary
@@ -42,10 +43,9 @@ class StateDb:
     def rows(self, lineage: list[Session]) -> list[Row]:
         sql = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
         return [
-            _as_row(row, session["id"], is_latest=session is lineage[-1])
+            _as_row(row, message, is_latest=session is lineage[-1])
             for session in lineage
-            for row in map(dict, self._db.execute(sql, [session["id"]]))
-            if row["role"] in _ROLES
+            for row, message in _spoken(map(dict, self._db.execute(sql, [session["id"]])))
         ]
 
     def message(self, row: Row) -> Message | None:
@@ -95,10 +95,20 @@ def is_branch(session: Session) -> bool:
     return '"_branched_from"' in str(session.get("model_config"))
 
 
-def _as_row(row: dict[str, Any], session: str, is_latest: bool) -> Row:
+def _spoken(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Message]]:
+    """Without the reply that follows a summary of ours. The summary is known as Hermes' are."""
+    before = Message("system")
+    for row in rows:
+        if row["role"] in _ROLES:
+            message = from_chat(as_chat(row))
+            if not find_stand_in([before, message]):
+                yield row, message
+            before = message
+
+
+def _as_row(row: dict[str, Any], message: Message, is_latest: bool) -> Row:
     stamp = row["timestamp"] if isinstance(row["timestamp"], (int, float)) else 0
-    message = from_chat(as_chat(row))
-    said = (row["id"], message.role, fingerprint(message), is_summary(message), stamp, session)
+    said = (row["id"], message.role, fingerprint(message), is_summary(message), stamp, row["session_id"])
     if row.get("active") == 0:
         return Row(*said, "compacted" if row.get("compacted") else "withdrawn")
     return Row(*said, "current" if is_latest else "compacted")

@@ -130,7 +130,7 @@ def test_each_conversation_gets_its_scope_and_owner(db, project):
         "nowhere": ("profile", ""),
         "ann": ("user:telegram:7", "telegram:7"),
         "task": ("user:telegram:7", "telegram:7"),
-        "group": ("user:telegram:", "telegram:"),
+        "group": ("chat:telegram:1", "chat:telegram:1"),
     }
 
 

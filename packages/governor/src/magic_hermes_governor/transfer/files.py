@@ -99,7 +99,8 @@ def _archive(
         said = Spool(spool, (each._replace(created=each.created or start) for each in said))
     name = about.get("session_id") or about.get("id")
     name = str(name) if isinstance(name, (str, int)) else ""
-    return Archive(name, said, placed.owner, origin=placed.origin)
+    people = dict.fromkeys(placed.speakers, "")
+    return Archive(name, said, placed.owner, origin=placed.origin, participants=people)
 
 
 def _is_header(value: Any) -> bool:

@@ -45,7 +45,7 @@ class _Stored:
         self.first = lineage[0]
 
     def archive(self, rows: Sequence[Row]) -> Archive:
-        scope, owner, origin = self._placed
+        scope, owner, origin, speakers = self._placed
         started = read_time(self.first.get("started_at")) or time.time()
 
         def said() -> Iterator[ArchivedMessage]:
@@ -59,6 +59,7 @@ class _Stored:
             owner,
             [session["id"] for session in self._lineage[1:]],
             origin=origin,
+            participants=dict.fromkeys(speakers, ""),
             delegated_by=self.first.get("parent_session_id") if origin == "delegated" else None,
         )
 

@@ -7,15 +7,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..journal.audience import Origin
+from ..journal.audience import Audience, Origin
+from ..journal.places import audience_of, place_of
 from ..memory.scope import resolve_scope
-from ..text import storable
 
 
 class Placement(NamedTuple):
     scope: str
     owner: str
     origin: Origin = "imported"
+    speakers: tuple[str, ...] = ()
+    """The gateway users who are known to have taken part."""
 
 
 Place = Callable[[Mapping[str, Any]], Placement]
@@ -25,17 +27,12 @@ def place(
     home: Path, explicit: str | None, session: Mapping[str, Any], fallback: Path
 ) -> Placement:
     """`fallback` is the folder of a session that has no user and no folder on record."""
-    owner = owner_of(session)
+    origin, owner = audience_of(session)
     recorded = [session.get(name) for name in ("cwd", "git_repo_root")]
     folders = [Path(f) for f in recorded if isinstance(f, str) and f.isprintable() and f]
     existing = [folder for folder in folders if os.path.isdir(folder)]  # noqa: PTH112
     folder = next(iter(existing + folders[::-1]), Path.home() if owner else fallback)
-    return Placement(resolve_scope(home, folder, explicit=explicit, user=owner).key, owner)
-
-
-def owner_of(session: Mapping[str, Any]) -> str:
-    """A gateway chat whose user is not known belongs to nobody, rather than to everybody."""
-    if not session.get("source") or not (session.get("user_id") or session.get("session_key")):
-        return ""
-    owner = f"{session['source']}:{session.get('user_id') or ''}"
-    return storable(owner)
+    scope = resolve_scope(home, folder, Audience(origin, owner), explicit=explicit)
+    where = place_of(session)
+    speakers = (where.person,) if where and where.person else ()
+    return Placement(scope.key, owner, origin if session.get("source") else "imported", speakers)

@@ -108,7 +108,14 @@ def _spoken(rows: Iterable[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Me
 
 def _as_row(row: dict[str, Any], message: Message, is_latest: bool) -> Row:
     stamp = row["timestamp"] if isinstance(row["timestamp"], (int, float)) else 0
-    said = (row["id"], message.role, fingerprint(message), is_summary(message), stamp, row["session_id"])
+    said = (
+        row["id"],
+        message.role,
+        fingerprint(message),
+        is_summary(message),
+        stamp,
+        row["session_id"],
+    )
     if row.get("active") == 0:
         return Row(*said, "compacted" if row.get("compacted") else "withdrawn")
     return Row(*said, "current" if is_latest else "compacted")

@@ -59,7 +59,7 @@ class Chat:
     def restart(self) -> None:
         journal = LiveJournal(self.home / "magic-hermes" / "journal.db", self.told.append)
         self.conversation = Conversation(
-            journal, self.session, self.backends, self.options, self._scope(), self.user
+            journal, self.session, self.backends, self.options, self._scope()
         )
         self.conversation.attach(Model("scripted", self.window), self.told.append)
 

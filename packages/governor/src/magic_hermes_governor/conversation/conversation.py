@@ -10,11 +10,12 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..fail_open import failing_open
 from ..fitting.budget import Budget
-from ..fitting.governor import Draft, Fitted, Governor
+from ..fitting.governor import Fitted, Governor
 from ..journal.audience import Speaker
 from ..journal.authorship import voice_in
 from ..journal.chats import host_session
 from ..journal.database import Journal
+from ..journal.erased import Eraser, eraser_for
 from ..journal.facts import Facts
 from ..journal.intake import Intake
 from ..journal.live import LiveJournal
@@ -24,13 +25,13 @@ from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..message import Message
 from ..model import Model, Usage
-from ..tokens import message_tokens
 from ..transfer.deletions import sync_deletions
 from . import handoff, release
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .context import ConversationContext, Options
 from .explain import explain
 from .release import Release
+from .renderer import Renderer
 from .request import PreparedRequest
 from .saving import Saver
 from .status import describe_status, status_of
@@ -47,10 +48,8 @@ def _serialised(
     @wraps(method)
     def locked(self: Conversation, /, *args: P.args, **kwargs: P.kwargs) -> T:
         def call(journal: Journal) -> T:
-            if journal is not self.transcript.journal:  # the host's list fills the new one again
-                self._backend.close()
-                old = self._context
-                self._open(journal, old.scope, old.model)
+            if journal is not self.transcript.journal:
+                self._reopen(journal)
             return method(self, *args, **kwargs)
 
         with self._lock:
@@ -69,12 +68,12 @@ class Conversation:
         backends: BackendFactory,
         options: Options,
         scope: Scope,
-        owner: str = "",
     ) -> None:
         self._journal, self._session = journal, session
         self._backends, self._options = backends, options
         self._lock = threading.RLock()
         self._saver = Saver()
+        self._intake = Intake(options.redact, voice_in(scope.audience, None))
         journal.recovering(lambda opened: self._open(opened, scope, Model()))
 
     @property
@@ -85,6 +84,10 @@ class Conversation:
     @property
     def scope(self) -> Scope:
         return self._context.scope
+
+    @property
+    def eraser(self) -> Eraser:
+        return self._intake.eraser
 
     def attach(self, model: Model, tell_user: Callable[[str], None]) -> None:
         """Serve the agent that is speaking now."""
@@ -99,7 +102,6 @@ class Conversation:
         messages: Sequence[Message],
         scope: Scope,
         *,
-        owner: str = "",
         speaker: Speaker | None = None,
         delegated_by: str | None = None,
         parents: Iterable[Transcript] = (),
@@ -110,9 +112,11 @@ class Conversation:
             transcript.set_state(DELEGATED_BY, delegated_by)
         if not transcript.entries and len(messages) > 1:
             self._fork(messages, parents, opens_turn=True)
+        if scope.audience.reader != self.scope.audience.reader:
+            self._intake.eraser = eraser_for(transcript.journal, scope.audience.reader)
         self._context.enter_turn(scope, speaker)
-        transcript.intake.voice = voice_in(scope.audience, speaker)
-        transcript.intake.outputs.clear()
+        self._intake.voice = voice_in(scope.audience, speaker)
+        self._intake.outputs.clear()
         transcript.open_turn(messages)
         if scope.problem:
             self.notify(scope.problem)
@@ -124,18 +128,18 @@ class Conversation:
 
     def observe_output(self, call_id: str, output: str) -> None:
         """A tool has returned this. It takes no lock, as tools run side by side."""
-        self.transcript.intake.outputs[call_id] = output
+        self._intake.outputs[call_id] = output
 
     @_serialised
     def close_turn(self, messages: Sequence[Message]) -> None:
         self.transcript.record(messages)
-        self.transcript.intake.outputs.clear()
+        self._intake.outputs.clear()
         self._save(urgent=True)
         self._backend.observe_turn_end()
 
     @_serialised
     def record_interrupted_turn(self, messages: Sequence[Message], wait_seconds: float) -> None:
-        if self._latest is not None:  # else the list may be stale, or another session's
+        if self._renderer.latest is not None:  # else the list may be stale, or another session's
             self.transcript.record(messages)
             if wait_seconds:
                 self._backend.wait_for_background(wait_seconds)
@@ -173,50 +177,39 @@ class Conversation:
         is_replay: bool = False,
     ) -> PreparedRequest:
         history = self.transcript.history(sent, record=record and not is_replay)
-        if history.sent is not sent:
-            self.notify(
-                f"a message over {MAX_MESSAGE_CHARS:,} characters is kept without its middle"
-            )
-        return self._prepare(RenderInput(history, system, has_tools, is_replay), budget)
+        if self._intake.has_cut:
+            self.notify(f"a message over {MAX_MESSAGE_CHARS:,} characters loses its middle")
+        given = RenderInput(history, self.eraser.text(system), has_tools, is_replay)
+        prepared = self._renderer.prepare(given, budget)
+        self._save()
+        return prepared
 
     @_serialised
     def refit(self, prepared: PreparedRequest, budget: Budget) -> PreparedRequest:
         """Fit again if the final request has less room than was known when it was prepared."""
-        if self._context.governor.still_fits(prepared.fitted, budget):
-            return self._latest or prepared
-        return self._fit(prepared.given, prepared.draft, budget)
+        refitted = self._renderer.refit(prepared, budget)
+        self._save()
+        return refitted
 
     @_serialised
     def preview(self, messages: Sequence[Message]) -> Fitted:
         """The host's whole list, fitted as the next request would be. No fold is kept."""
-        given = RenderInput(self.transcript.record(messages), self._system, is_replay=True)
-        return self._prepare(given, self._context.budget).fitted
+        given = RenderInput(self.transcript.record(messages), self._renderer.system, is_replay=True)
+        return self._renderer.prepare(given, self._context.budget).fitted
 
     @_serialised
     def observe_response(self, usage: Usage) -> None:
-        if (sent := self._latest) is None:
-            return
-        self._context.governor.observe_usage(sent.budget, sent.fitted.estimate, usage.prompt)
-        self.transcript.log("request", sent.event(self._backends.name, usage))
-        self._backend.observe_response(sent.fitted, usage)
+        self._renderer.observe_response(usage)
 
     @_serialised
     def observe_overflow(self, window: int | None, counted: int = 0) -> bool:
         """Arrange for a smaller request, and say whether there can be one."""
-        sent = self._latest
-        if sent is None or sent.budget.mode == "soft_warn" or sent.fitted.over_limit:
-            return False
-        self._context.governor.observe_overflow(
-            sent.budget, sent.fitted.estimate, counted or window
-        )
-        self._backend.observe_overflow(window)
-        return True
+        return self._renderer.observe_overflow(window, counted)
 
     @_serialised
     def unfitted_size(self) -> tuple[int, int]:
         """The messages and tokens of the latest request as the host built it."""
-        held = self._latest.given.history.sent if self._latest else ()
-        return len(held), sum(map(message_tokens, held)) + self._context.budget.tools
+        return self._renderer.unfitted_size()
 
     # The host's working list
 
@@ -231,12 +224,13 @@ class Conversation:
         """Shrink now."""
         history = self.transcript.record(messages)
         self._backend.compact()
-        self._prepare(RenderInput(history, self._system), self._context.budget)
+        self._renderer.prepare(RenderInput(history, self._renderer.system), self._context.budget)
+        self._save()
 
     @_serialised
     def can_release(self, least_messages: int, least_chars: int) -> bool:
         """Whether the host could drop that much, of either kind, from the head of its list."""
-        latest, transcript = self._latest, self.transcript
+        latest, transcript = self._renderer.latest, self.transcript
         if not latest or not release.is_worthwhile(transcript, latest, least_messages, least_chars):
             return False
         self._save()
@@ -246,9 +240,9 @@ class Conversation:
     def release(self, messages: Sequence[Message]) -> Release:
         history = self.transcript.record(messages)
         self._save(urgent=True)
-        if self._latest is None or not self.transcript.saved:
+        if self._renderer.latest is None or not self.transcript.saved:
             return Release()
-        released = release.release(self.transcript, history, self._latest)
+        released = release.release(self.transcript, history, self._renderer.latest)
         self._save(urgent=True)
         return released
 
@@ -293,21 +287,25 @@ class Conversation:
         self._lock.release()
         return self.transcript.saved or self.transcript.journal.path is None
 
-    @property
-    def _system(self) -> str:
-        return self._latest.given.system if self._latest else ""
-
     def _open(self, journal: Journal, scope: Scope, model: Model) -> None:
         transcript = Transcript(
             journal, self._session, scope=scope.key, owner=scope.audience.reader
         )
-        transcript.intake = Intake(self._options.redact, voice_in(scope.audience, None))
+        transcript.intake = self._intake
+        self._intake.eraser = eraser_for(journal, scope.audience.reader)
         governor = Governor(transcript, self._backends.name)
         self._context = ConversationContext(
             transcript, governor, scope, self.notify, self._saver.log, model, self._options
         )
         self._backend = self._backends.open(self._context)
-        self._latest: PreparedRequest | None = None
+        self._renderer = Renderer(self._context, self._backend, self._backends.name)
+
+    def _reopen(self, journal: Journal) -> None:
+        """After an erasure or a repair, perhaps in mid-turn."""
+        self._backend.close()
+        old = self._context
+        self._open(journal, old.scope, old.model)
+        self._context.speaker = old.speaker
 
     def _fork(
         self, messages: Sequence[Message], parents: Iterable[Transcript], *, opens_turn: bool
@@ -317,28 +315,6 @@ class Conversation:
                 for note in reversed(Facts(parent.journal, "note", parent.id).active()):
                     self._context.tools.notes.write(note.content)
                 return
-
-    def _prepare(self, given: RenderInput, budget: Budget) -> PreparedRequest:
-        if not given.is_replay:
-            self._context.budget = budget
-        return self._fit(given, self._backend.render(given), budget)
-
-    def _fit(self, given: RenderInput, draft: Draft, budget: Budget) -> PreparedRequest:
-        fitted = self._context.governor.fit(draft, budget, keep=not given.is_replay)
-        shown = self._latest.fitted.items if self._latest else []
-        extends = len(shown) <= len(fitted.items) and all(
-            old.message.text == new.message.text or old.message.role != "tool"
-            for old, new in zip(shown, fitted.items, strict=False)
-        )
-        prepared = PreparedRequest(given, draft, budget, fitted, extends and not fitted.receipt)
-        if given.is_replay:
-            return prepared
-        self._latest = prepared
-        if budget.mode == "soft_warn" and fitted.over_target:
-            limit = "the model's window" if fitted.over_limit else "the target size"
-            self.notify(f"requests exceed {limit}; budget_mode is soft_warn, so nothing is trimmed")
-        self._save()
-        return prepared
 
     def _save(self, *, urgent: bool = False) -> None:
         self._saver.save(self.transcript, urgent=urgent)

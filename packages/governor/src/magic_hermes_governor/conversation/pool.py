@@ -7,6 +7,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 
 from ..journal import chats
+from ..journal.database import Journal
 from ..journal.live import LiveJournal
 from ..journal.tables import conversation_of
 from ..journal.transcript import Transcript
@@ -16,7 +17,7 @@ from .backend import BackendFactory
 from .context import Options
 from .conversation import Conversation
 
-MAX_OPEN_CONVERSATIONS = 32
+MAX_OPEN_CONVERSATIONS = 64
 
 
 class ConversationPool:
@@ -27,7 +28,7 @@ class ConversationPool:
         self._starting: deque[str] = deque(maxlen=256)
         """Derived ids under which a chat has begun that the journal may not hold yet."""
 
-    def get(self, session: str, scope: Callable[[], Scope], owner: str = "") -> Conversation:
+    def get(self, session: str, scope: Callable[[], Scope]) -> Conversation:
         """The scope counts only if it has to be opened."""
         with self._lock:
             if session not in self._open:
@@ -53,10 +54,13 @@ class ConversationPool:
             return chats.another_chat(session) if is_taken else session
 
     def transcript(self, session: str) -> Transcript | None:
-        if conversation := self._open.get(session):
-            return conversation.transcript
-        journal = self.journal.current
-        return Transcript(journal, session) if conversation_of(journal, session) else None
+        def find(journal: Journal) -> Transcript | None:
+            conversation = self._open.get(session)
+            if conversation and conversation.transcript.journal is journal:
+                return conversation.transcript
+            return Transcript(journal, session) if conversation_of(journal, session) else None
+
+        return self.journal.recovering(find)
 
     def rename(self, conversation: Conversation, session: str) -> None:
         """The host rotated the session id."""

@@ -17,8 +17,8 @@ from .database import Journal
 from .oversized import within_limit
 from .records import fingerprint
 
-_DERIVED = re.compile(r"api-[0-9a-f]{16}")
-_OF_CHAT = re.compile(rf"({_DERIVED.pattern})\.[0-9a-f]+")
+_DERIVED = re.compile(r"api-[0-9a-f]{16}(?:~[0-9a-f]+)?")
+_OF_CHAT = re.compile(r"(api-[0-9a-f]{16})[.~].+")
 _CONVINCING = 2
 
 

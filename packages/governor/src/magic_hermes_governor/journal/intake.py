@@ -10,6 +10,7 @@ from ..attribution.spans import USER, Voice
 from ..message import Message
 from . import index, oversized, records
 from .authorship import tool_of
+from .erased import Eraser
 from .records import Entry, Record
 
 
@@ -21,13 +22,22 @@ class Intake:
     """Who speaks in this turn."""
     outputs: dict[str, str] = field(default_factory=dict)
     """What tools returned in this turn, by call id, in case the host keeps only a preview."""
+    eraser: Eraser = field(default_factory=Eraser)
+    has_cut: bool = False
+    """Whether the latest list had a message past the limit."""
+
+    def admit(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """The host's list as all else may see it: within the limit, and without erased text."""
+        limited = oversized.within_limit(messages)
+        self.has_cut = limited is not messages
+        return self.eraser.messages(limited)
 
     def record(
         self, messages: Sequence[Message], at: int, scope: str, entry: Entry | None, *, exact: bool
     ) -> Record:
         message = kept = messages[at]
         output = self.outputs.get(message.call_id) if message.role == "tool" else None
-        if output and (whole := oversized.with_whole_output(message, output)):
+        if output and (whole := oversized.with_whole_output(message, output, self.eraser.text)):
             kept, exact = whole, True  # the host's own form would bring nothing but the preview
         body = records.pack(kept, exact=exact, redact=self.redact)
         spans = attribute(kept.role, kept.text, self._voice_at(messages, at), tool_of(messages, at))

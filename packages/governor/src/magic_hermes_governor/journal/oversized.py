@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 
 from ..message import Message, to_chat
@@ -35,17 +35,17 @@ def within_limit(messages: Sequence[Message]) -> Sequence[Message]:
     ]
 
 
-def with_whole_output(result: Message, output: str) -> Message | None:
+def with_whole_output(result: Message, output: str, erase: Callable[[str], str]) -> Message | None:
     """A result with the tool's output in place of the host's preview. None if it is no preview.
 
     The output comes from the tool's call, never from the file that the preview names: that may
     be in a sandbox, and a page could name any file.
     """
-    text = result.text
+    text, size, output = result.text, len(output), erase(output)
     found = _MOVED.search(text) or _TRUNCATED.search(text)
     # If the two disagree, a plugin has rewritten the output, perhaps to hide something.
     shown_at = text.find(output[:_SAMPLE_CHARS])
-    if not found or shown_at < 0 or int(found[1].replace(",", "")) < len(output):
+    if not found or shown_at < 0 or int(found[1].replace(",", "")) < size:
         return None
     whole = _cut(text[: min(found.start(), shown_at)] + output + text[found.end() :])
     source = to_chat(result._replace(text=whole)) | {_PREVIEW: text}

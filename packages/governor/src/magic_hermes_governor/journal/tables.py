@@ -15,6 +15,7 @@ from ..message import Message
 from . import authorship, index
 from .database import Journal
 from .records import Entry, Record, unpack
+from .state import decoded
 
 
 class Event(NamedTuple):
@@ -68,7 +69,7 @@ def load(journal: Journal, conversation: str) -> Stored:
         revision,
         [Entry._make((*row[:4], spans.get(row[5], ()))) for row in rows],
         {row[0] for row in rows if not row[4]},
-        {name: json.loads(value) for name, value in state},
+        {name: decoded(value) for name, value in state},
     )
 
 
@@ -93,7 +94,7 @@ def read_events(journal: Journal, conversation: str, kind: str) -> list[Event]:
         "SELECT created, body FROM events WHERE conversation = ? AND kind = ? ORDER BY id",
         [conversation, kind],
     )
-    return [Event(kind, created, json.loads(body)) for created, body in rows]
+    return [Event(kind, created, decoded(body)) for created, body in rows]
 
 
 def save(

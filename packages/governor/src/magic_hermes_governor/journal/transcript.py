@@ -7,7 +7,6 @@ It is not thread-safe; its caller holds one lock for each conversation.
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -19,9 +18,9 @@ from .alignment import NEW, Alignment, agreeing, attempt
 from .database import Journal
 from .history import History
 from .intake import Intake
-from .oversized import as_host_has_it, within_limit
+from .oversized import as_host_has_it
 from .records import Entry, Fingerprints
-from .state import Slot
+from .state import Slot, decoded
 from .tables import Changes, Event
 
 T = TypeVar("T")
@@ -62,7 +61,7 @@ class Transcript:
         A request holds only a converted form of each message. It stands in until `record` brings
         the exact one.
         """
-        sent = within_limit(sent)
+        sent = self.intake.admit(sent)
         alignment = self._align(sent)
         matches = alignment.matches
         if record:
@@ -76,7 +75,7 @@ class Transcript:
         self, parent: Transcript, messages: Sequence[Message], *, opens_turn: bool = True
     ) -> bool:
         """Start as a fork of the parent, if the host's list continues the parent's."""
-        alignment = parent._align(within_limit(messages), opens_turn=opens_turn)
+        alignment = parent._align(self.intake.admit(messages), opens_turn=opens_turn)
         matches = alignment.matches
         if self.entries or len(matches) - matches.count(NEW) < 2:
             return False
@@ -144,7 +143,7 @@ class Transcript:
             " ORDER BY id DESC LIMIT 1",
             [self.id, kind],
         )
-        found = [Event(kind, created, json.loads(body)) for created, body in stored] + waiting
+        found = [Event(kind, created, decoded(body)) for created, body in stored] + waiting
         return found[-1] if found else None
 
     @property
@@ -171,7 +170,7 @@ class Transcript:
         )
 
     def _follow(self, messages: Sequence[Message], *, opens_turn: bool) -> History:
-        messages = within_limit([message for message in messages if message.role != "system"])
+        messages = self.intake.admit([message for message in messages if message.role != "system"])
         alignment = self._align(messages, opens_turn=opens_turn)
         matches, old = alignment.matches, self.entries
         if opens_turn and messages:

@@ -125,9 +125,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         """Return a tail of the same messages, behind a summary for a Hermes without us."""
         with failing_open("compressing"):
             if session := sessions.writable(self._session):
-                from .compression import shortened
-
-                return shortened(session.conversation, messages, session._parents(), force=force)
+                return session.compress(messages, force=force)
         return messages
 
     def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:

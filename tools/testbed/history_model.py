@@ -1,0 +1,54 @@
+"""What a session's history should be, by the plainest account of Hermes' commands."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Exchange(NamedTuple):
+    prompt: str
+    reply: str
+
+
+@dataclass
+class Session:
+    id: str = ""
+    held: list[Exchange] = field(default_factory=list)
+    """Hermes' working list, after those that it has dropped."""
+    stored: list[Exchange] = field(default_factory=list)
+    """The same in state.db, where the terminal's `/retry` leaves the attempt before."""
+    dropped: int = 0
+    retried: set[Exchange] = field(default_factory=set)
+
+    @property
+    def history(self) -> list[str]:
+        return [text for each in self.held if each not in self.retried for text in each]
+
+    @property
+    def reachable(self) -> int:
+        """How many turns `/undo` can take back."""
+        return len(self.held) - self.dropped
+
+    def add(self, exchange: Exchange) -> None:
+        self.held.append(exchange)
+        self.stored.append(exchange)
+
+    def undo(self, turns: int) -> None:
+        del self.held[-turns:], self.stored[-turns:]
+
+    def retry(self, *, stays_stored: bool) -> str:
+        """Take the last turn back, and return its prompt."""
+        self.retried.add(attempt := self.held.pop())
+        if not stays_stored:
+            self.stored.pop()
+        return attempt.prompt
+
+    def branch(self, name: str) -> Session:
+        return Session(name, [*self.held], [*self.held], self.dropped, {*self.retried})
+
+    def compress(self, kept: int) -> None:
+        self.dropped, self.stored = len(self.held) - kept, [*self.held]
+
+    def reload(self) -> None:
+        self.held = [*self.stored]

@@ -5,7 +5,7 @@ from ._errors import StoreError
 from ._guard import RETIRES_AT_UPSTREAM, GuardStatus, guard_status
 from ._historian import HistorianFailure, historian_failures, partial_successes
 from ._store import Integrity, check_integrity, locate_store, store_lane
-from .reader import HistorianState, StoredFact, StoreReader
+from .reader import HistorianState, StoredFact, StoredMemory, StoreReader
 
 __all__ = [
     "RETIRES_AT_UPSTREAM",
@@ -17,6 +17,7 @@ __all__ = [
     "StoreError",
     "StoreReader",
     "StoredFact",
+    "StoredMemory",
     "backup",
     "check_integrity",
     "guard_status",

@@ -11,19 +11,38 @@ from ._sqlite import read
 
 _LOCK_WAIT_SECONDS = 2
 _NEVER_RUN: Any = (0, "", 0, 0, "", 0)
-_MEMORIES = (
-    "SELECT id, category, content, updated_at FROM memories"
-    " WHERE status IN ('active', 'permanent') AND superseded_by_memory_id IS NULL"
+_ACTIVE = (
+    "status IN ('active', 'permanent') AND superseded_by_memory_id IS NULL"
     " AND coalesce(expires_at > 1000 * strftime('%s', 'now'), 1)"
 )
+_MEMORIES = (
+    f"SELECT id, category, content, {_ACTIVE}, created_at / 1000.0, updated_at / 1000.0,"
+    " coalesce(source_type, ''), coalesce(source_session_id, ''),"
+    " coalesce(superseded_by_memory_id, 0) FROM memories"
+)
+
+
 _ARCHIVED = (
     "FROM memories WHERE id IN (SELECT value FROM json_each(?))"
     " AND status = 'archived' AND superseded_by_memory_id IS NULL"
 )
 
 
+class StoredMemory(NamedTuple):
+    id: int
+    category: str
+    content: str
+    active: bool
+    created: float
+    updated: float
+    source_type: str
+    """What first wrote it: `historian`, `dreamer`, `agent` and so on."""
+    source_session: str
+    superseded_by: int
+
+
 class StoredFact(NamedTuple):
-    """A memory or a note."""
+    """A note."""
 
     id: int
     category: str
@@ -47,24 +66,28 @@ class StoreReader:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def memories(self, project: str) -> list[StoredFact]:
-        """Newest first."""
-        newest = "ORDER BY updated_at DESC, id DESC"
-        return self._facts(f"{_MEMORIES} AND project_path = ? {newest}", project)
+    def memories(self, project: str) -> list[StoredMemory]:
+        """Oldest first, archived ones included."""
+        return self._memories("project_path = ? ORDER BY id", project)
 
-    def memory(self, memory_id: int) -> StoredFact | None:
+    def memory(self, memory_id: int) -> StoredMemory | None:
         """Of any project."""
-        return next(iter(self._facts(f"{_MEMORIES} AND id = ?", memory_id)), None)
+        return next(iter(self._memories("id = ?", memory_id)), None)
+
+    def dream_runs(self, project: str) -> list[tuple[float, float]]:
+        """When each began and ended."""
+        sql = "SELECT started_at / 1000.0, finished_at / 1000.0 FROM dream_runs"
+        return self.rows(f"{sql} WHERE project_path = ?", project)
 
     def archived(self, memory_ids: Collection[int]) -> list[int]:
         """Those that were withdrawn, rather than merged into another."""
-        rows = self._rows(f"SELECT id {_ARCHIVED} ORDER BY id", json.dumps(list(memory_ids)))
+        rows = self.rows(f"SELECT id {_ARCHIVED} ORDER BY id", json.dumps(list(memory_ids)))
         return [memory_id for (memory_id,) in rows]
 
     def archived_since_written(self, memory_ids: Collection[int]) -> dict[int, str]:
         """Their words, by id. Upstream leaves one archived that is written again."""
         sql = f"SELECT id, content {_ARCHIVED} AND updated_at > last_seen_at"
-        return dict(self._rows(sql, json.dumps(list(memory_ids))))
+        return dict(self.rows(sql, json.dumps(list(memory_ids))))
 
     def open_notes(self, session: str) -> list[StoredFact]:
         return self._facts(
@@ -74,7 +97,7 @@ class StoreReader:
         )
 
     def historian(self, session: str) -> HistorianState:
-        rows = self._rows(
+        rows = self.rows(
             "SELECT (SELECT count(*) FROM compartments WHERE session_id = ?1),"
             " (SELECT end_message_id FROM compartments WHERE session_id = ?1"
             " ORDER BY sequence DESC LIMIT 1), compartment_in_progress, historian_failure_count,"
@@ -87,13 +110,17 @@ class StoreReader:
             summaries, through or "", bool(running), failures or 0, error or "", (at or 0) / 1000
         )
 
+    def _memories(self, condition: str, parameter: object) -> list[StoredMemory]:
+        rows = self.rows(f"{_MEMORIES} WHERE {condition}", parameter)
+        return [StoredMemory(*row)._replace(active=bool(row[3])) for row in rows]
+
     def _facts(self, sql: str, parameter: object) -> list[StoredFact]:
         return [
             StoredFact(fact_id, category, content, updated / 1000)
-            for fact_id, category, content, updated in self._rows(sql, parameter)
+            for fact_id, category, content, updated in self.rows(sql, parameter)
         ]
 
-    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
         if not self.path.exists():
             return []
         return read(

@@ -7,6 +7,7 @@ from .embedded import EmbeddedFactory
 from .explain import CAUSES
 from .handoff import save_handoff
 from .pool import ConversationPool
+from .recall import Recall
 from .request import PreparedRequest, with_history, with_room_for_reply
 from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
 from .unrecorded import UnrecordedConversation
@@ -23,6 +24,7 @@ __all__ = [
     "Json",
     "Options",
     "PreparedRequest",
+    "Recall",
     "RenderInput",
     "UnrecordedConversation",
     "dated",

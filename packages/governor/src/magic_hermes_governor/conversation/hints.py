@@ -14,7 +14,7 @@ from ..message import Item
 from ..search.hints import Hint, relevant_to
 from .context import ConversationContext
 
-HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {})
+HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {}, quotes=True)
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
 
 
@@ -54,6 +54,16 @@ class Hints:
         entries = self._context.transcript.entries
         latest = next((entry.ref for entry in reversed(entries) if entry.role == "user"), "")
         return self._given().get(latest, [])
+
+    def explain(self) -> list[str]:
+        hints = self.of_this_turn()
+        lines = [f"{h.ref} ({h.source}; for: {h.shared}) {h.text}" for h in hints]
+        if earlier := self.count() - len(hints):
+            lines.append(f"({earlier} from earlier turns, still ahead of their messages)")
+        unhinted = "nothing new bore on it" if self._context.options.hints else "they are off"
+        none = f"Hints for your message: none, as {unhinted}"
+        heading = "Hints, for sharing rare words with your message:" if hints else none
+        return [heading, *(f"  {line}" for line in lines)]
 
     def count(self) -> int:
         return sum(map(len, self._given().values()))

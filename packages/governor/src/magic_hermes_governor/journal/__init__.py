@@ -13,9 +13,10 @@ from .audience import (
 )
 from .chats import is_resent
 from .database import Journal
-from .facts import Fact, Facts, Kind
+from .facts import Fact, Facts, Kind, storable_fact
 from .history import History
 from .live import LiveJournal
+from .memory_copy import copy_of_memories, is_for_looking, was_served_by
 from .places import API_SERVER, Place, host_sessions, place_of
 from .pruning import Summary
 from .queries import (
@@ -34,6 +35,7 @@ from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
 from .transcript import Transcript
 from .upgrade import SCHEMA_VERSION
+from .versions import Edit, Version
 from .visibility import Visibility
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "SCHEMA_VERSION",
     "TERMINAL",
     "Audience",
+    "Edit",
     "Entry",
     "Fact",
     "Facts",
@@ -57,16 +60,19 @@ __all__ = [
     "Speaker",
     "Summary",
     "Transcript",
+    "Version",
     "Visibility",
     "archive",
     "attended_conversations",
     "conversation_info",
     "conversation_of",
     "conversations_holding",
+    "copy_of_memories",
     "fingerprint",
     "first_prompt",
     "holders_of_fact",
     "host_sessions",
+    "is_for_looking",
     "is_owner",
     "is_resent",
     "latest_conversations",
@@ -79,5 +85,7 @@ __all__ = [
     "result_fingerprint",
     "shared_chat",
     "spoken_refs",
+    "storable_fact",
     "stored_audience",
+    "was_served_by",
 ]

@@ -15,7 +15,7 @@ from .index import terms
 
 Kind = Literal["memory", "note"]
 
-_COLUMNS = "id, kind, category, content, active, updated"
+_COLUMNS = "id, kind, category, content, active, updated, holder"
 
 
 class Fact(NamedTuple):
@@ -25,6 +25,8 @@ class Fact(NamedTuple):
     content: str
     active: bool
     updated: float
+    holder: str = ""
+    """A memory's scope, or a note's conversation."""
 
     @property
     def ref(self) -> str:
@@ -63,45 +65,41 @@ class Facts:
 
     def write(self, content: str, category: str = "") -> Fact:
         """Add a fact, or return the active one that already says this."""
-        content = _storable(content)
+        with self._journal.transaction():
+            same = self._select("AND active AND content = ?", storable_fact(content))
+            return same[0] if same else self.add(content, category, time.time())
+
+    def add(self, content: str, category: str, when: float) -> Fact:
+        content = storable_fact(content)
         with self._journal.transaction() as db:
-            if same := self._select("AND active AND content = ?", content):
-                return same[0]
             fact_id = db.execute(
-                "INSERT INTO facts VALUES (NULL, ?1, ?2, ?3, ?4, 1, ?5, ?5)",
-                [self._kind, self._holder, category, content, time.time()],
+                "INSERT INTO facts (kind, holder, category, content, active, created, updated)"
+                " VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5)",
+                [self._kind, self._holder, category, content, when],
             ).lastrowid
             db.execute(
                 "INSERT INTO fact_terms (rowid, terms) VALUES (?, ?)", [fact_id, terms(content)]
             )
             return self.get(fact_id or 0)
 
-    def update(self, fact_id: int, content: str, category: str = "") -> Fact:
-        content = _storable(content)
-        with self._journal.transaction() as db:
-            db.execute(
-                "UPDATE facts SET content = ?, category = ?, active = 1, updated = ? WHERE id = ?",
-                [
-                    content,
-                    category or self.get(fact_id).category,
-                    time.time(),
-                    self.get(fact_id).id,
-                ],
-            )
-            db.execute("UPDATE fact_terms SET terms = ? WHERE rowid = ?", [terms(content), fact_id])
-            return self.get(fact_id)
+    def update(self, fact_id: int, content: str) -> Fact:
+        return self.put(self.get(fact_id)._replace(content=content, active=True), time.time())
 
     def retire(self, fact_ids: Sequence[int]) -> None:
-        with self._journal.transaction() as db:
-            db.executemany(
-                "UPDATE facts SET active = 0, updated = ? WHERE id = ?",
-                [(time.time(), self.get(fact_id).id) for fact_id in fact_ids],
-            )
-
-    def merge(self, fact_ids: Sequence[int], content: str, category: str = "") -> Fact:
         with self._journal.transaction():
-            self.retire(fact_ids)
-            return self.write(content, category or self.get(fact_ids[0]).category)
+            for fact_id in fact_ids:
+                self.put(self.get(fact_id)._replace(active=False), time.time())
+
+    def put(self, fact: Fact, when: float) -> Fact:
+        """Overwrite the fact that has this one's id."""
+        content = storable_fact(fact.content)
+        with self._journal.transaction() as db:
+            db.execute(
+                "UPDATE facts SET category = ?, content = ?, active = ?, updated = ? WHERE id = ?",
+                [fact.category, content, fact.active, when, self.get(fact.id).id],
+            )
+            db.execute("UPDATE fact_terms SET terms = ? WHERE rowid = ?", [terms(content), fact.id])
+            return self.get(fact.id)
 
     def _select(self, clause: str, *parameters: object, joined: str = "") -> list[Fact]:
         rows = self._journal.query(
@@ -111,5 +109,5 @@ class Facts:
         return [Fact(*row)._replace(active=bool(row[4])) for row in rows]
 
 
-def _storable(content: str) -> str:
+def storable_fact(content: str) -> str:
     return storable(mask(content.strip()))

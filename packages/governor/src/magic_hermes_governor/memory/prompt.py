@@ -1,34 +1,91 @@
-"""What the embedded backend adds to the system prompt: how to recall, memories, open notes."""
+"""What we add to the system prompt: how to recall, who keeps what, memories and open notes."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
 
 from ..journal.facts import Fact
+from ..redaction import mask
 from ..tokens import text_tokens
 
-MEMORIES, NOTES = "saved-memories", "open-notes"
-
-_GUIDANCE = (
+FOLDING = (
     "Old parts of this conversation are folded to save room, and nothing is lost: before you guess"
-    " or ask again, find the detail with ctx_search and read it with ctx_expand. Save what should"
-    " outlast this conversation with ctx_memory."
+    " or ask again, find the detail with ctx_search and read it with ctx_expand."
 )
+_SAVING = (
+    "Save what should outlast this conversation with ctx_memory{personal}. Hermes' memory tool is"
+    " read by everyone on this profile: keep it for your environment and manner of working. Save a"
+    " fact in one place only, and update it when it changes."
+)
+_PERSONAL = "; a fact about the user goes in category PERSONAL, which follows them and is private"
 _MEMORY_SHARE = 0.02  # of the window
 _MEMORY_TOKENS = (1_500, 6_000)
 _NOTE_TOKENS = 800
 
 
+class Block(NamedTuple):
+    text: str
+    shown: list[Fact]
+
+
+def saving_guidance(*, has_personal: bool) -> str:
+    return _SAVING.format(personal=_PERSONAL if has_personal else "")
+
+
+def memory_block(newest_first: Sequence[Fact], window: int, zone: tzinfo | None) -> Block:
+    least, most = _MEMORY_TOKENS
+    tokens = min(max(least, int(window * _MEMORY_SHARE)), most)
+    # What holds for the person in every project is not crowded out by a busy one.
+    ranked = sorted(newest_first, key=lambda memory: not memory.holder.startswith("personal:"))
+    return _block("saved-memories", ranked, tokens, zone)
+
+
+def note_block(newest_first: Sequence[Fact]) -> Block:
+    return _block("open-notes", newest_first, _NOTE_TOKENS, None)
+
+
+@lru_cache(maxsize=2_048)
+def fact_line(fact: Fact, zone: tzinfo | None) -> str:
+    """A memory has its date, by which to tell the newer of two that disagree."""
+    date = f"({day(fact.updated, zone)})" if fact.kind == "memory" else ""
+    content = " ".join(mask(fact.content).split())
+    return " ".join(filter(None, [f"#{fact.id}", fact.category, content, date]))
+
+
+def day(when: float, zone: tzinfo | None) -> str:
+    return datetime.fromtimestamp(when, zone).date().isoformat()
+
+
+def _block(tag: str, ranked: Sequence[Fact], tokens: int, zone: tzinfo | None) -> Block:
+    lines = {}
+    for fact in ranked:
+        if text_tokens(fact.content) > tokens:
+            continue
+        line = fact_line(fact, zone).replace(f"</{tag}", f"‹/{tag}")
+        if (size := text_tokens(line)) <= tokens:
+            lines[fact] = line
+            tokens -= size
+    body = [lines[fact] for fact in sorted(lines)]
+    if hidden := len(ranked) - len(lines):
+        body.append(f"({hidden} more; ctx_search finds them)")
+    return Block("\n".join([f"<{tag}>", *body, f"</{tag}>"]) if body else "", sorted(lines))
+
+
+# Until their callers have moved.
+
+import re  # noqa: E402
+
+MEMORIES, NOTES = "saved-memories", "open-notes"
+
+
 def system_addition(
     memories: list[Fact], notes: list[Fact], window: int, *, has_tools: bool
 ) -> str:
-    least, most = _MEMORY_TOKENS
-    tokens = min(max(least, int(window * _MEMORY_SHARE)), most)
-    parts = [
-        _GUIDANCE if has_tools else "",
-        _block(MEMORIES, memories, tokens),
-        _block(NOTES, notes, _NOTE_TOKENS),
-    ]
+    guidance = f"{FOLDING} {saving_guidance(has_personal=False)}" if has_tools else ""
+    parts = [guidance, memory_block(memories, window, None).text, note_block(notes).text]
     return "\n\n".join(filter(None, parts))
 
 
@@ -40,17 +97,3 @@ def lines_in(addition: str, tag: str) -> list[str]:
 def memory_ids_in(addition: str) -> set[int]:
     lines = lines_in(addition, MEMORIES)
     return {int(line[1:].partition(" ")[0]) for line in lines if line.startswith("#")}
-
-
-def _block(tag: str, newest_first: list[Fact], tokens: int) -> str:
-    lines = {}
-    for fact in newest_first:
-        content = " ".join(fact.content.split()).replace(f"</{tag}", f"‹/{tag}")
-        line = " ".join(filter(None, [f"#{fact.id}", fact.category, content]))
-        if text_tokens(line) <= tokens:
-            lines[fact.id] = line
-            tokens -= text_tokens(line)
-    shown = [lines[fact_id] for fact_id in sorted(lines)]
-    if hidden := len(newest_first) - len(lines):
-        shown.append(f"({hidden} more; ctx_search finds them)")
-    return "\n".join([f"<{tag}>", *shown, f"</{tag}>"]) if shown else ""

@@ -1,33 +1,179 @@
-"""The memories of one scope, wherever the backend keeps them."""
+"""The one way to memories, for tools, commands and the prompt, on either backend."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple, Protocol
 
+from ..errors import NotFound, ToolError
 from ..journal.database import Journal
-from ..journal.facts import Fact, Facts
+from ..journal.facts import Fact, storable_fact
+from ..journal.versions import Edit, Version
+from ..search.wording import resemblance
+from .scope import Scope
 
-CATEGORIES = ("PROJECT_RULES", "ARCHITECTURE", "CONSTRAINTS", "CONFIG_VALUES", "NAMING")
+PERSONAL = "PERSONAL"
+CATEGORIES = ("PROJECT_RULES", "ARCHITECTURE", "CONSTRAINTS", "CONFIG_VALUES", "NAMING", PERSONAL)
 MAX_FACT_CHARS = 8_000
 
+_SIMILAR = 0.55
+_MOST_SIMILAR = 3
 
-class MemoryStore(Protocol):
-    def active(self) -> list[Fact]:
-        """Newest first. Looking writes nothing."""
 
-    def get(self, fact_id: int) -> Fact:
-        """Raises `NotFound`."""
+class ScopeMemories(Protocol):
+    """What a backend keeps for one scope. Looking writes nothing."""
+
+    def all(self) -> list[Fact]:
+        """Forgotten ones included."""
+
+    def active(self) -> list[Fact]: ...
+
+    def versions(self) -> dict[int, list[Version]]:
+        """By id, oldest first."""
+
+    def sync(self) -> None:
+        """Note in the journal what others have changed."""
 
     def write(self, content: str, category: str) -> Fact: ...
 
-    def update(self, fact_id: int, content: str, category: str) -> Fact: ...
+    def update(self, memory: Fact, content: str, category: str) -> Fact:
+        """It is active afterwards, perhaps under a new id."""
 
-    def merge(self, fact_ids: Sequence[int], content: str, category: str) -> Fact: ...
+    def merge(self, memories: Sequence[Fact], content: str, category: str) -> Fact: ...
 
-    def retire(self, fact_ids: Sequence[int]) -> None: ...
+    def retire(self, memories: Sequence[Fact]) -> None: ...
 
 
-class JournalMemories(Facts):
-    def __init__(self, journal: Journal, scope: str) -> None:
-        super().__init__(journal, "memory", scope)
+class HostMemory(NamedTuple):
+    """An entry of a memory file that the host itself puts into every prompt."""
+
+    file: str
+    content: str
+
+
+ReadHost = Callable[[], list[HostMemory]]
+
+
+class MemoryStore:
+    """The memories of a scope and of those that it reads. An id is unique among them."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        open_scope: Callable[[Scope], ScopeMemories],
+        read_host: ReadHost = list,
+    ) -> None:
+        self.scope, self._read_host = scope, read_host
+        self._scopes = {each.key: open_scope(each) for each in scope.chain}
+
+    @cached_property
+    def host(self) -> list[HostMemory]:
+        return self._read_host()
+
+    def active(self, *, without: str = "") -> list[Fact]:
+        """Newest first. `without` is a scope to leave unread."""
+        found = [m for key, kept in self._scopes.items() if key != without for m in kept.active()]
+        return sorted(found, key=lambda memory: (memory.updated, memory.id), reverse=True)
+
+    def all(self) -> list[Fact]:
+        """Forgotten ones included."""
+        return [memory for kept in self._scopes.values() for memory in kept.all()]
+
+    def get(self, memory_id: int) -> Fact:
+        for memory in self.all():
+            if memory.id == memory_id:
+                return memory
+        raise NotFound(f"there is no memory {memory_id} here")
+
+    def versions(self) -> dict[int, list[Version]]:
+        """By id, oldest first."""
+        return {n: each for kept in self._scopes.values() for n, each in kept.versions().items()}
+
+    def sync(self) -> None:
+        for kept in self._scopes.values():
+            kept.sync()
+
+    def similar(self, memory: Fact) -> list[Fact]:
+        """Others that it may contradict or repeat; the closest first."""
+        scored = [(resemblance(memory.content, other.content), other) for other in self.active()]
+        close = [other for score, other in sorted(scored, reverse=True) if score >= _SIMILAR]
+        return [other for other in close if other.id != memory.id][:_MOST_SIMILAR]
+
+    def kept_by_host(self, content: str) -> HostMemory | None:
+        return next((e for e in self.host if resemblance(content, e.content) == 1), None)
+
+    def write(self, content: str, category: str) -> Fact:
+        content = checked_content(content)
+        if entry := self.kept_by_host(content):
+            raise ToolError(f"nothing was saved, as Hermes' {entry.file} says that already")
+        return self._destination(category).write(content, category)
+
+    def update(self, memory_id: int, content: str, category: str = "") -> Fact:
+        """Reword it, or bring it back."""
+        memory = self.get(memory_id)
+        category = category or memory.category
+        if _crosses_scopes([memory], category):
+            return self.merge([memory_id], content, category)
+        return self._holder_of(memory).update(memory, checked_content(content), category)
+
+    def merge(self, memory_ids: Sequence[int], content: str, category: str = "") -> Fact:
+        memories = [self.get(memory_id) for memory_id in dict.fromkeys(memory_ids)]
+        category = category or memories[0].category
+        holders = [self._holder_of(memory) for memory in memories]
+        if not _crosses_scopes(memories, category):
+            return holders[0].merge(memories, checked_content(content), category)
+        if category != PERSONAL and len({memory.holder for memory in memories}) > 1:
+            raise ToolError("those memories belong to different scopes; update one, archive one")
+        merged = self.write(content, category)
+        self.retire([memory.id for memory in memories if memory.id != merged.id])
+        return merged
+
+    def retire(self, memory_ids: Sequence[int]) -> None:
+        """Nothing is changed unless every id is known, and may be changed."""
+        memories = sorted(map(self.get, set(memory_ids)), key=lambda memory: memory.holder)
+        groups = [list(group) for _, group in groupby(memories, lambda memory: memory.holder)]
+        for holder, group in [(self._holder_of(group[0]), group) for group in groups]:
+            if active := [memory for memory in group if memory.active]:
+                holder.retire(active)
+
+    def _destination(self, category: str) -> ScopeMemories:
+        if category != PERSONAL:
+            return self._scopes[self.scope.key]
+        if self.scope.personal is None:
+            raise ToolError("nothing was saved: personal memories are kept in a direct chat only")
+        return self._scopes[self.scope.personal.key]
+
+    def _holder_of(self, memory: Fact) -> ScopeMemories:
+        if self.scope.team and memory.holder == self.scope.team.key:
+            raise ToolError(f"#{memory.id} belongs to {memory.holder}, which this chat only reads")
+        return self._scopes[memory.holder]
+
+
+OpenStore = Callable[[Journal, Scope, Edit, ReadHost], MemoryStore]
+
+
+def _crosses_scopes(memories: Sequence[Fact], category: str) -> bool:
+    is_personal = {category == PERSONAL, *(memory.category == PERSONAL for memory in memories)}
+    return len(is_personal) > 1 or len({memory.holder for memory in memories}) > 1
+
+
+def checked_content(content: str) -> str:
+    """As it will be saved."""
+    if not content.strip():
+        raise ToolError("there is nothing to remember: the text is empty")
+    if len(content.strip()) > MAX_FACT_CHARS:
+        raise ToolError(f"a memory holds at most {MAX_FACT_CHARS:,} characters; split it")
+    return storable_fact(content)
+
+
+# Until their callers have moved.
+
+
+def JournalMemories(journal: Journal, key: str) -> MemoryStore:
+    from pathlib import Path
+
+    from .journal_memories import journal_store
+
+    return journal_store(journal, Scope(key, Path(), Path()))

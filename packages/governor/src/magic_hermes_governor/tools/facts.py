@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import tzinfo
 
 from ..errors import ToolError
 from ..journal.facts import Fact
+from ..memory.prompt import day
 from ..memory.store import MAX_FACT_CHARS
 from ..redaction import mask
 from .arguments import Arguments
@@ -27,10 +29,11 @@ def status(fact: Fact) -> str:
     return "active" if fact.active else {"note": "dismissed", "memory": "archived"}[fact.kind]
 
 
-def listing(facts: Sequence[Fact], plural: str) -> str:
-    return "\n".join(map(_row, facts)) or f"No {plural}."
+def listing(facts: Sequence[Fact], plural: str, zone: tzinfo | None = None) -> str:
+    return "\n".join(_row(fact, zone) for fact in facts) or f"No {plural}."
 
 
-def _row(fact: Fact) -> str:
+def _row(fact: Fact, zone: tzinfo | None) -> str:
     retired = "" if fact.active else f"({status(fact)})"
-    return " ".join(filter(None, [f"#{fact.id}", fact.category, retired, fact.content]))
+    date = f"({day(fact.updated, zone)})" if fact.kind == "memory" else ""
+    return " ".join(filter(None, [f"#{fact.id}", fact.category, retired, mask(fact.content), date]))

@@ -13,10 +13,12 @@ _ACTIONS = ("write", "update", "merge", "archive", "get", "list")
 
 def _run(context: ToolContext, arguments: Arguments) -> str:
     memories, action = context.memories, arguments.choice("action", _ACTIONS)
+    zone = context.search.zone
     if action == "list":
-        return listing(memories.active()[: arguments.number("limit", 10)], "memories")
+        return listing(memories.active()[: arguments.number("limit", 10)], "memories", zone)
     if action == "get":
-        return listing([memories.get(n) for n in _ids(arguments, action, least=1)], "memories")
+        wanted = [memories.get(n) for n in _ids(arguments, action, least=1)]
+        return listing(wanted, "memories", zone)
     context.require_disk()
     if action == "archive":
         memories.retire(ids := _ids(arguments, action, least=1))
@@ -31,7 +33,13 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
         saved = memories.update(ids[0], content, category)
     else:
         raise ToolError("update needs exactly one id in ids")
-    return f"Saved memory #{saved.id} in {saved.category}.{masking_notice(content)}"
+    answer = f"Saved memory #{saved.id} in {saved.category}.{masking_notice(content)}"
+    if action == "write" and (similar := memories.similar(saved)):
+        answer += (
+            f"\nIt is similar to:\n{listing(similar, 'memories', zone)}\nIf it replaces one of"
+            f" them, archive that one now: action=archive, ids=[{similar[0].id}]."
+        )
+    return answer
 
 
 def _ids(arguments: Arguments, action: str, *, least: int) -> list[int]:
@@ -43,14 +51,14 @@ def _ids(arguments: Arguments, action: str, *, least: int) -> list[int]:
 CTX_MEMORY = Tool(
     "ctx_memory",
     "Facts that later conversations should start with: rules, decisions, constraints, values."
-    " One fact each. write needs content and category; the other actions need ids.",
+    " One fact each. PERSONAL is for facts about the user, in every project."
+    " write needs content and category; the other actions need ids.",
     {
         "action": choice(_ACTIONS),
         "content": TEXT,
         "category": choice(CATEGORIES),
         "ids": {"type": "array", "items": NUMBER},
         "limit": NUMBER,
-        "reason": TEXT,
     },
     _run,
 )

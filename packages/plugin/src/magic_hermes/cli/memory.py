@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import argparse
-import re
 from typing import Any
 
 from magic_hermes_governor.conversation import timestamp
-from magic_hermes_governor.journal import FACT_REF, Fact
-from magic_hermes_governor.memory import CATEGORIES, MAX_FACT_CHARS, JournalMemories
+from magic_hermes_governor.journal import Fact, Journal
+from magic_hermes_governor.memory import (
+    CATEGORIES,
+    PERSONAL,
+    RECENT_DAYS,
+    Change,
+    MemoryCommands,
+    Scope,
+    checked_content,
+)
 from magic_hermes_governor.redaction import mask
 from magic_hermes_governor.text import storable
 
-from .context import CommandError, Context, attach
-from .options import add_user, scope_of
-
-_MEMORY_NAME = re.compile(rf"#?(\d{{1,15}})|(?=memory){FACT_REF.pattern}")
+from .context import Context, attach
+from .options import add_user, count, scope_of
 
 
 def configure_remember(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="+", metavar="TEXT", help="one fact")
-    parser.add_argument(
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
         "--category",
         type=lambda typed: typed.upper().replace("-", "_"),
         choices=CATEGORIES,
@@ -28,6 +34,7 @@ def configure_remember(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"{', '.join(CATEGORIES)} (default: the first)",
     )
+    kind.add_argument("--me", action="store_true", help="about you: it holds in every project")
     add_user(parser)
     attach(parser, _remember)
 
@@ -39,60 +46,83 @@ def configure_forget(parser: argparse.ArgumentParser) -> None:
 
 
 def configure_memories(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--all", action="store_true", help="forgotten and archived ones too")
+    what.add_argument("--history", metavar="ID", help="every version of that memory")
+    what.add_argument(
+        "--changes",
+        type=count,
+        nargs="?",
+        const=RECENT_DAYS,
+        metavar="DAYS",
+        help=f"what changed lately, and who did it (default: {RECENT_DAYS} days)",
+    )
+    what.add_argument("--undo", metavar="ID[.VERSION]", help="take that change back, or its last")
     add_user(parser)
     attach(parser, _memories)
 
 
 def _remember(context: Context, arguments: argparse.Namespace) -> None:
     typed = storable(" ".join(arguments.text)).strip()
-    if not typed:
-        raise CommandError("there is nothing to remember: the text is empty")
-    if len(typed) > MAX_FACT_CHARS:
-        raise CommandError(f"a memory holds at most {MAX_FACT_CHARS:,} characters; split it")
-    scope = scope_of(context, arguments)
-    saved = context.profile.memories(scope, lambda: context.writable_journal).write(
-        mask(typed), arguments.category
-    )
-    if mask(typed) != typed:
+    content = checked_content(typed)  # before the journal is opened, and so created
+    commands = _commands(context, scope_of(context, arguments), context.writable_journal)
+    answer = commands.remember(content, PERSONAL if arguments.me else arguments.category)
+    if content != typed:
         context.warn("what looked like a credential was masked")
-    context.show(_as_json(saved, scope.key), [f"Remembered in {scope.key}:", _line(saved)])
+    context.show(_memory_json(answer.memories[0]), answer.lines)
 
 
 def _forget(context: Context, arguments: argparse.Namespace) -> None:
-    if not (named := _MEMORY_NAME.fullmatch(arguments.id.strip())):
-        raise CommandError(f"{arguments.id!r} is not a memory's number or ref")
     scope = scope_of(context, arguments)
-    active = context.profile.memories(scope, lambda: context.journal).active()
-    meant = (m for m in active if m.ref == named[0] or m.id == int(named[1] or 0))
-    if (memory := next(meant, None)) is None:
-        raise CommandError(
-            f"there is no memory {named[0]} in {scope.key}; see `magic-hermes memories`"
-        )
-    context.profile.memories(scope, lambda: context.writable_journal).retire([memory.id])
-    # The journal's copy has another number, and would return with the embedded backend.
-    copies = JournalMemories(context.journal, scope.key).active()
-    if same := [copy.id for copy in copies if copy.content == memory.content]:
-        JournalMemories(context.writable_journal, scope.key).retire(same)
-    context.show(_as_json(memory, scope.key), [f"Forgotten in {scope.key}:", _line(memory)])
+    memory = _commands(context, scope, context.journal).named(arguments.id)
+    answer = _commands(context, scope, context.writable_journal).forget(memory.ref)
+    context.show(_memory_json(memory), answer.lines)
 
 
 def _memories(context: Context, arguments: argparse.Namespace) -> None:
     scope = scope_of(context, arguments)
-    memories = sorted(context.profile.memories(scope, lambda: context.journal).active())
-    lines = [_line(memory) for memory in memories] or [f"No memories in {scope.key}."]
-    context.show([_as_json(memory, scope.key) for memory in memories], lines)
+    commands = _commands(context, scope, context.journal)
+    if arguments.undo is not None:
+        commands.change_named(arguments.undo)  # a mistake creates no journal
+        answer = _commands(context, scope, context.writable_journal).undo(arguments.undo)
+    elif arguments.history is not None:
+        answer = commands.history(arguments.history)
+    elif arguments.changes:
+        answer = commands.recent(arguments.changes)
+    else:
+        answer = commands.listing(with_forgotten=arguments.all)
+    result = [*map(_memory_json, answer.memories), *map(_change_json, answer.changes)]
+    context.show(result, answer.lines)
 
 
-def _as_json(memory: Fact, scope: str) -> dict[str, Any]:
+def _commands(context: Context, scope: Scope, journal: Journal) -> MemoryCommands:
+    store = context.profile.memories(scope, lambda: journal)
+    return MemoryCommands(store, context.profile.search.zone, in_chat=False)
+
+
+def _memory_json(memory: Fact) -> dict[str, Any]:
     return {
         "id": memory.id,
         "category": memory.category,
         "text": mask(memory.content),
         "ref": memory.ref,
-        "scope": scope,
+        "scope": memory.holder,
         "updated": timestamp(memory.updated),
+        "active": memory.active,
     }
 
 
-def _line(memory: Fact) -> str:
-    return f"#{memory.id} {memory.category} {' '.join(mask(memory.content).split())}"
+def _change_json(change: Change) -> dict[str, Any]:
+    before, after = change
+    return {
+        "id": after.fact,
+        "version": after.number,
+        "action": change.action,
+        "time": timestamp(after.created),
+        "author": after.author or None,
+        "session": after.made_in or None,
+        "source": after.source or None,
+        "category": after.category,
+        "text": mask(after.content),
+        "was": mask(before.content) if before else None,
+    }

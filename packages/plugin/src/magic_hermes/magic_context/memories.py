@@ -1,82 +1,149 @@
-"""A scope's memories in the shared store. Every write is a call of upstream's own ctx_memory."""
+"""A scope's memories in the shared store, and taking them along when Magic Context is left."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from contextlib import suppress
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.errors import NotFound, ToolError
-from magic_hermes_governor.journal import Fact, Kind
-from magic_hermes_governor.memory import Scope
-from magic_hermes_store import StoredFact, StoreReader
+from magic_hermes_governor.errors import JournalError
+from magic_hermes_governor.journal import (
+    Edit,
+    Fact,
+    Journal,
+    Kind,
+    Register,
+    Version,
+    is_for_looking,
+    was_served_by,
+)
+from magic_hermes_governor.memory import KeptInJournal, MemoryStore, ReadHost, Scope
+from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 
-from .project import project_identity, upstream_project
+from .memory_mirror import Mirror
+from .memory_writer import REVIVAL_MARK, CallUpstream, MemoryWriter, passing_session
+from .project import project_identity
 
-_SESSION = "magic-hermes-shell"
-_NO_MODEL = bridge.Model("hermes", "none", 128_000, 8_000)
+_IN_USE = "magic context in use"
+"""By scope: whether the store may have changes that the journal lacks."""
 
 
 def store_of(runtime: bridge.Runtime) -> StoreReader:
     return StoreReader(bridge.store_path(runtime.copy))
 
 
-def as_fact(kind: Kind, stored: StoredFact) -> Fact:
-    return Fact(stored.id, kind, stored.category, stored.content, True, stored.updated)
+def as_fact(kind: Kind, stored: StoredFact | StoredMemory) -> Fact:
+    content, active = stored.content.rstrip(REVIVAL_MARK), getattr(stored, "active", True)
+    return Fact(stored.id, kind, stored.category, content, active, stored.updated)
 
 
-class MagicContextMemories:
-    def __init__(self, runtime: bridge.Runtime, scope: Scope) -> None:
-        self._runtime, self._scope, self._store = runtime, scope, store_of(runtime)
+class KeptInUpstream:
+    def __init__(
+        self,
+        journal: Journal,
+        scope: Scope,
+        edit: Edit,
+        store: StoreReader,
+        project: str,
+        upstream: CallUpstream,
+    ) -> None:
+        self._journal, self._scope, self._edit = journal, scope, edit
+        self._mirror = Mirror(journal, scope, store, project)
+        self._writer = MemoryWriter(upstream, store, project)
+
+    def all(self) -> list[Fact]:
+        return self._mirror.memories()
 
     def active(self) -> list[Fact]:
-        return [as_fact("memory", each) for each in self._store.memories(self._project)]
+        return [memory for memory in self.all() if memory.active]
 
-    def get(self, fact_id: int) -> Fact:
-        for memory in self.active():
-            if memory.id == fact_id:
-                return memory
-        raise NotFound(f"there is no memory {fact_id} here")
+    def versions(self) -> dict[int, list[Version]]:
+        return self._mirror.versions()
+
+    def sync(self) -> None:
+        with suppress(JournalError):  # it is locked or full; the store has it all for next time
+            if not (in_use := Register(self._journal, _IN_USE)).read().get(self._scope.key):
+                in_use.write(self._scope.key, True)
+            self._mirror.pull()
 
     def write(self, content: str, category: str) -> Fact:
-        return self._saved(self._call(action="write", content=content, category=category))
+        self.sync()
+        if same := [memory for memory in self.all() if memory.content == content]:
+            active = next((memory for memory in same if memory.active), None)
+            return active or self.update(same[-1], content, category)
+        return self._recorded(self._writer.write(content, category))
 
-    def update(self, fact_id: int, content: str, category: str) -> Fact:
-        self._call(action="update", ids=[fact_id], content=content)
-        return self.get(fact_id)
+    def update(self, memory: Fact, content: str, category: str) -> Fact:
+        self.sync()
+        if memory.active and category == memory.category:
+            self._writer.update(memory.id, content)
+            return self._recorded(memory.id)
+        # Upstream neither revives a memory nor changes its category.
+        new_id = self._writer.write(content, category)
+        if memory.active:
+            self._writer.archive([memory.id])
+        with suppress(JournalError):
+            self._mirror.relink(memory.id, new_id)
+        return self._recorded(new_id, memory.id)
 
-    def merge(self, fact_ids: Sequence[int], content: str, category: str) -> Fact:
-        category = category or self.get(fact_ids[0]).category
-        return self._saved(
-            self._call(action="merge", ids=list(fact_ids), content=content, category=category)
-        )
+    def merge(self, memories: Sequence[Fact], content: str, category: str) -> Fact:
+        self.sync()
+        ids = [memory.id for memory in memories]
+        return self._recorded(self._writer.merge(ids, content, category), *ids)
 
-    def retire(self, fact_ids: Sequence[int]) -> None:
-        self._call(action="archive", ids=list(fact_ids), reason="forgotten by the user")
+    def retire(self, memories: Sequence[Fact]) -> None:
+        self.sync()
+        self._writer.archive(ids := [memory.id for memory in memories])
+        self._recorded(*ids)
 
-    @cached_property
-    def _project(self) -> str:
-        return project_identity(self._scope)
+    def _recorded(self, *ids: int) -> Fact:
+        """Note who changed these, and return the first."""
+        with suppress(JournalError):
+            self._mirror.pull(self._edit, ids)
+        return next(memory for memory in self.all() if memory.id == ids[0])
 
-    def _saved(self, answer: str) -> Fact:
-        named = re.search(r"\[ID: (\d+)", answer) or re.search(r"(\d+)", answer)
-        if saved := named and self._store.memory(int(named[1])):
-            return as_fact("memory", saved)
-        # It matches a new memory against archived ones too, and then restores nothing.
-        raise ToolError(
-            f"nothing was saved; Magic Context answered {answer!r}. It does not bring back"
-            " a forgotten memory: use other words or another --category"
-        )
 
-    def _call(self, **arguments: Any) -> str:
-        project = upstream_project(self._scope)
-        with bridge.Pool() as pool:
-            session = bridge.Session(
-                self._runtime, _SESSION, project, _NO_MODEL, bridge.Host(), pool=pool
-            )
-            result = session.call_tool([], "ctx_memory", arguments)
-        if result.is_error:
-            raise ToolError(f"Magic Context refused: {result.text.removeprefix('Error: ')}")
-        return result.text
+def magic_context_store(
+    runtime: bridge.Runtime, journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost
+) -> MemoryStore:
+    """For a caller that has no upstream session."""
+
+    def open_scope(each: Scope) -> KeptInUpstream:
+        upstream, project = passing_session(runtime, each), project_identity(each)
+        return KeptInUpstream(journal, each, edit, store_of(runtime), project, upstream)
+
+    return MemoryStore(scope, open_scope, read_host)
+
+
+def embedded_store(journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost) -> MemoryStore:
+    """The journal's memories. After Magic Context, the shared store is read one last time."""
+    return MemoryStore(
+        scope, lambda each: KeptInJournal(_taken_along(journal, each), each.key, edit), read_host
+    )
+
+
+def _taken_along(journal: Journal, scope: Scope) -> Journal:
+    store, in_use = StoreReader(bridge.store_path()), Register(journal, _IN_USE)
+    if not store.path.exists():
+        return journal
+    known = in_use.read().get(scope.key)
+    if known is None and not (known := was_served_by(journal, scope.key, "magic-context")):
+        with suppress(JournalError):  # a look asks again
+            in_use.write(scope.key, False)
+    if not known:
+        return journal
+    mirror = Mirror(journal, scope, store, project_identity(scope))
+    with suppress(StoreError):  # the mirror is as current as the last turn, and we look again
+        if is_for_looking(journal):
+            return mirror.pulled_copy()
+        with suppress(JournalError):
+            mirror.pull()
+            in_use.write(scope.key, False)
+    return journal
+
+
+# Until their callers have moved.
+
+
+def MagicContextMemories(runtime: bridge.Runtime, scope: Scope) -> MemoryStore:
+    return magic_context_store(runtime, Journal.in_memory(), scope, Edit(), list)

@@ -1,0 +1,155 @@
+"""What a conversation is given unasked: memories and notes in the system prompt, and hints.
+
+The system prompt changes at a fold only, so that the provider's cache holds. Three things do not
+wait for one: a memory that is being shown is no longer true, the scope changed, or the
+conversation is taken up again.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Collection, Sequence
+from datetime import tzinfo
+
+from ..journal.facts import Fact, Facts
+from ..journal.refs import FACT_REF
+from ..journal.state import Slot
+from ..journal.transcript import Transcript
+from ..memory.changes import Change, recent_changes
+from ..memory.prompt import FOLDING, fact_line, memory_block, note_block, saving_guidance
+from ..memory.store import MemoryStore
+from ..message import Item
+from .backend import RenderInput, listed
+from .context import ConversationContext
+from .hints import Hints
+
+_SHOWN: Slot[dict[str, list[str]]] = Slot("facts shown", {})
+"""The refs in each system addition that a request may carry, by its digest."""
+_CACHE_SECONDS = 3_600  # no provider keeps a prompt for longer by default
+
+
+def shown_refs(transcript: Transcript, addition: str | None) -> list[str] | None:
+    """Of the memories and notes in it. None if an earlier release wrote it."""
+    return transcript.state(_SHOWN).get(_digest(addition))
+
+
+class Recall:
+    def __init__(self, context: ConversationContext, *, embedded: bool = True) -> None:
+        """Another backend shows the notes itself, and the memories of the scope it learns in."""
+        self._context, self._embedded = context, embedded
+        self._hints = Hints(context)
+        self._is_new = True
+        self.is_resumed = False
+        """Whether this turn is the first of a run, or follows a long pause."""
+
+    def open_turn(self, *, scope_changed: bool, folded_through: int) -> None:
+        """`folded_through` is the last ordinal that requests no longer carry."""
+        context, store = self._context, self._context.tools.memories
+        last = context.transcript.last_event("request")
+        self.is_resumed = bool(last and (self._is_new or _is_cold(last.created)))
+        self._is_new = False
+        memories, standing = self._memories(store), context.governor.system_addition
+        shown = shown_refs(context.transcript, standing)
+        if scope_changed:
+            self._hints.drop_all()
+        cause = "scope" if scope_changed else "forget" if self._hints.drop_removed() else ""
+        if not cause and standing is not None:
+            cause = self._cause(store, memories, standing, shown)
+        if cause:
+            context.governor.request_refresh(cause)
+        if cause or shown is None:
+            shown = [memory.ref for memory in self._fitting(memories)]
+        if context.options.hints:
+            self._hints.choose(shown if self._embedded else [m.ref for m in store.active()])
+
+    def system_addition(self, request: RenderInput) -> str:
+        context = self._context
+        blocks = [
+            memory_block(self._memories(context.tools.memories), context.model.window, self._zone),
+            note_block(self._notes.active() if self._embedded else []),
+        ]
+        saving = saving_guidance(has_personal=context.scope.personal is not None)
+        guidance = f"{FOLDING} {saving}" if self._embedded else saving
+        parts = [guidance if request.has_tools else "", *(block.text for block in blocks)]
+        text = "\n\n".join(filter(None, parts))
+        if not request.is_replay:
+            standing, known = _digest(context.governor.system_addition), self._known()
+            kept = {standing: known[standing]} if standing in known else {}
+            kept[_digest(text)] = [fact.ref for block in blocks for fact in block.shown]
+            context.transcript.set_state(_SHOWN, kept)
+        return text
+
+    def ahead_of(self, items: Sequence[Item]) -> list[Item]:
+        return self._hints.ahead_of(items)
+
+    def explain(self) -> list[str]:
+        context = self._context
+        shown = shown_refs(context.transcript, context.governor.system_addition) or []
+
+        def lines(facts: Sequence[Fact]) -> list[str]:
+            return [fact_line(fact, self._zone) for fact in sorted(facts) if fact.ref in shown]
+
+        if not self._embedded:
+            others = lines(context.tools.memories.all())
+            heading = "Memories from your other scopes"
+            return [*(listed(heading, others) if others else []), *self._hints.explain()]
+        return [
+            *listed("Memories, the scope's newest that fit", lines(context.tools.memories.all())),
+            *listed("Open notes of this conversation", lines(self._notes.all())),
+            *self._hints.explain(),
+        ]
+
+    def is_from_elsewhere(self, change: Change) -> bool:
+        """The model has seen what it did itself."""
+        after = change.after
+        return after.made_in != self._context.transcript.id or after.author.startswith("user")
+
+    @property
+    def _zone(self) -> tzinfo | None:
+        return self._context.options.search.zone
+
+    @property
+    def _notes(self) -> Facts:
+        return Facts(self._context.transcript.journal, "note", self._context.transcript.id)
+
+    def _known(self) -> dict[str, list[str]]:
+        return self._context.transcript.state(_SHOWN)
+
+    def _memories(self, store: MemoryStore) -> list[Fact]:
+        ours = store.active(without="" if self._embedded else store.scope.learning.key)
+        return [memory for memory in ours if not store.kept_by_host(memory.content)]
+
+    def _fitting(self, memories: Sequence[Fact]) -> list[Fact]:
+        return memory_block(memories, self._context.model.window, self._zone).shown
+
+    def _cause(
+        self, store: MemoryStore, memories: list[Fact], standing: str, shown: Collection[str] | None
+    ) -> str:
+        if shown is None:
+            return "resume" if memories or "<saved-memories>" in standing else ""
+        current = {memory.ref for memory in memories}
+        gone = [ref for ref in shown if ref.startswith("memory") and ref not in current]
+        missing = (
+            [m for m in self._fitting(memories) if m.ref not in shown] if self.is_resumed else []
+        )
+        if not gone and not missing:
+            return ""
+        latest = {change.after.fact: change for change in recent_changes(store)}
+        reworded_here = {m.id for m in memories if not self.is_from_elsewhere(latest[m.id])}
+        if any(_id_of(ref) not in reworded_here for ref in gone):
+            return "forget"
+        return "resume" if any(memory.id not in reworded_here for memory in missing) else ""
+
+
+def _is_cold(last_request: float) -> bool:
+    return time.time() - last_request > _CACHE_SECONDS
+
+
+def _id_of(ref: str) -> int:
+    named = FACT_REF.fullmatch(ref)
+    return int(named["id"]) if named else 0
+
+
+def _digest(addition: str | None) -> str:
+    return hashlib.sha256((addition or "").encode("utf-8", "surrogatepass")).hexdigest()[:16]

@@ -1,0 +1,87 @@
+"""The embedded backend's memories: facts in the journal, where every change leaves a version."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from ..journal.database import Journal
+from ..journal.facts import Fact, Facts, storable_fact
+from ..journal.transcript import Transcript
+from ..journal.versions import Edit, Version, next_version, read_versions, write_versions
+from .scope import Scope
+from .store import MemoryStore, ReadHost
+
+
+class KeptInJournal:
+    def __init__(self, journal: Journal, scope: str, edit: Edit | None = None) -> None:
+        self._journal, self._edit = journal, edit or Edit()
+        self._facts = Facts(journal, "memory", scope)
+
+    def all(self) -> list[Fact]:
+        return self._facts.all()
+
+    def active(self) -> list[Fact]:
+        return self._facts.active()
+
+    def versions(self) -> dict[int, list[Version]]:
+        return read_versions(self._journal, self.all())
+
+    def sync(self) -> None:
+        """Nobody changes them but through the journal."""
+
+    def write(self, content: str, category: str) -> Fact:
+        """Words that were saved before are the same memory, even if it was forgotten since."""
+        with self._journal.transaction():
+            content = storable_fact(content)
+            same = [fact for fact in self.all() if fact.content == content]
+            if not same:
+                return self.add(content, category, time.time())
+            active = next((fact for fact in same if fact.active), None)
+            return active or self.update(same[0], content, category)
+
+    def update(self, memory: Fact, content: str, category: str) -> Fact:
+        wanted = memory._replace(content=content, category=category, active=True)
+        return self.change(wanted, time.time())
+
+    def merge(self, memories: Sequence[Fact], content: str, category: str) -> Fact:
+        with self._journal.transaction():
+            merged = self.write(content, category)
+            for memory in memories:
+                if memory.id != merged.id:
+                    self.change(memory._replace(active=False), time.time(), merged.id)
+            return merged
+
+    def retire(self, memories: Sequence[Fact]) -> None:
+        with self._journal.transaction():
+            for memory in memories:
+                self.change(memory._replace(active=False), time.time())
+
+    def add(self, content: str, category: str, when: float) -> Fact:
+        with self._journal.transaction():
+            fact = self._facts.add(content, category, when)
+            write_versions(self._journal, [next_version([], fact, self._edit)])
+            return fact
+
+    def change(self, wanted: Fact, when: float, merged_into: int = 0) -> Fact:
+        with self._journal.transaction():
+            present = self._facts.get(wanted.id)
+            earlier = read_versions(self._journal, [present])[wanted.id]
+            if earlier[-1].describes(wanted._replace(content=storable_fact(wanted.content))):
+                return present
+            fact = self._facts.put(wanted, when)
+            latest = next_version(earlier, fact, self._edit)._replace(merged_into=merged_into)
+            write_versions(self._journal, [*earlier, latest])
+            return fact
+
+
+def journal_store(
+    journal: Journal, scope: Scope, edit: Edit | None = None, read_host: ReadHost = list
+) -> MemoryStore:
+    return MemoryStore(scope, lambda each: KeptInJournal(journal, each.key, edit), read_host)
+
+
+def turn_edit(transcript: Transcript) -> Edit:
+    """The model's, in the turn that is under way."""
+    opening = next((e.ref for e in reversed(transcript.entries) if e.role == "user"), "")
+    return Edit("assistant", transcript.id, opening)

@@ -1,0 +1,117 @@
+"""Which messages say what a memory no longer does, as it was changed or forgotten since.
+
+Nothing is marked in the journal. It follows from the versions, so undoing a change lifts it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..journal.facts import Fact, Facts
+from ..journal.versions import Version, read_versions
+from ..journal.visibility import Visibility
+from .turns import Said, Turns
+from .wording import is_number, key_words
+
+_ABOUT_IT = 0.5  # of a wording's key words
+_SAYS_IT = 0.75
+
+
+class Retired(NamedTuple):
+    """A wording that no longer holds."""
+
+    words: frozenset[str]
+    sources: frozenset[str]
+    ended: float
+    successor: Fact
+    """The memory as it is now: inactive, if it was forgotten."""
+
+
+class Outdated:
+    def __init__(self, visibility: Visibility) -> None:
+        self._visibility, self._turns = visibility, Turns(visibility)
+        self._current_sources: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._retired)
+
+    def by(self, said: Said) -> Retired | None:
+        """Our own answer is judged together with the message that it answered."""
+        if not self._retired:
+            return None
+        prompt = self._turns.prompt_of(*said[1:3]) if said.role == "assistant" else None
+        for retired in self._retired:
+            if prompt and (self._states(prompt, retired) or _repeats(said, prompt, retired)):
+                return retired
+            if not prompt and self._states(said, retired):
+                return retired
+        return None
+
+    def _states(self, said: Said, retired: Retired) -> bool:
+        if said.ref in retired.sources:
+            return True
+        # Whoever says it again afterwards means it.
+        is_meant = said.role == "user" and said.created > retired.ended
+        if is_meant or said.ref in self._current_sources:
+            return False
+        words = key_words(said.text)
+        if not _holds_the_old_value(words, retired):
+            return False
+        is_telling = retired.successor.active or any(map(is_number, retired.words))
+        return _share(words, retired) >= (_ABOUT_IT if is_telling else _SAYS_IT)
+
+    @cached_property
+    def _retired(self) -> list[Retired]:
+        """The latest first."""
+        journal, scopes = self._visibility.journal, self._visibility.memory_scopes
+        facts = {f.id: f for scope in scopes for f in Facts(journal, "memory", scope).all()}
+        versions = read_versions(journal, list(facts.values()))
+        active = [fact for fact in facts.values() if fact.active]
+        self._current_sources = {versions[fact.id][-1].source for fact in active}
+        in_force = {fact.content for fact in active}
+        found = [
+            _retired(old, end, facts.get(each[-1].merged_into, facts[fact_id]))
+            for fact_id, each in versions.items()
+            for old, end in _endings(each)
+            if old.content not in in_force
+        ]
+        return sorted(filter(_dropped, found), key=lambda retired: -retired.ended)
+
+
+def _endings(versions: list[Version]) -> Iterator[tuple[Version, Version]]:
+    return ((old, end) for old, end in pairwise(versions) if old.active)
+
+
+def _retired(old: Version, end: Version, successor: Fact) -> Retired:
+    # One turn may both save a memory and correct it.
+    sources = {old.source} - {"", end.source if successor.active else ""}
+    return Retired(key_words(old.content), frozenset(sources), end.created, successor)
+
+
+def _now(retired: Retired) -> frozenset[str]:
+    return key_words(retired.successor.content if retired.successor.active else "")
+
+
+def _dropped(retired: Retired) -> frozenset[str]:
+    """Where it had numbers, those are what it said."""
+    dropped = retired.words - _now(retired)
+    return frozenset(filter(is_number, dropped)) or dropped
+
+
+def _holds_the_old_value(words: frozenset[str], retired: Retired) -> bool:
+    added = _now(retired) - retired.words
+    return bool(words & _dropped(retired)) and not (added and added <= words)
+
+
+def _repeats(answer: Said, prompt: Said, retired: Retired) -> bool:
+    """An answer may be the bare value, and leave the subject to the question."""
+    asked, answered = key_words(prompt.text), key_words(answer.text)
+    is_about_it = _share(asked | answered, retired) >= _ABOUT_IT
+    return is_about_it and _holds_the_old_value(answered - asked, retired)
+
+
+def _share(words: frozenset[str], retired: Retired) -> float:
+    return len(words & retired.words) / len(retired.words)

@@ -1,0 +1,53 @@
+"""Compare two short statements by their words, in any language."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from ..journal.index import UNSPACED
+from .english import FILLER
+from .query import words
+
+_STEM_CHARS = 6
+_READ_CHARS = 8_000
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+# A memory speaks of "the user" where the user said "I".
+_NO_SUBJECT = FILLER | {"user"}
+_ASSENT = frozenset(
+    """ahead alright awesome bye carry continue cool fine go good got great hello hey hi next nice
+    ok okay perfect please proceed sounds sure thank thanks yeah yes""".split()  # noqa: SIM905
+)
+
+
+@lru_cache(maxsize=4_096)
+def key_words(text: str) -> frozenset[str]:
+    """Numbers whole, words without their endings, and unspaced text as overlapping pairs."""
+    text = text[:_READ_CHARS]
+    pairs = {
+        run[at : at + 2]
+        for run in _UNSPACED_RUN.findall(text)
+        for at in range(max(len(run) - 1, 1))
+    }
+    spaced = set(words(_UNSPACED_RUN.sub(" ", text)).split()) - _NO_SUBJECT
+    return frozenset(pairs | {word if is_number(word) else word[:_STEM_CHARS] for word in spaced})
+
+
+def is_number(word: str) -> bool:
+    return any(character.isdigit() for character in word)
+
+
+def resemblance(one: str, other: str) -> float:
+    """Dice's coefficient: 1 for the same key words, and 0 for none in common."""
+    first, second = key_words(one), key_words(other)
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+def says_nothing(text: str) -> bool:
+    """Thanks, or a go-ahead."""
+    return (FILLER | _ASSENT).issuperset(words(text[:_READ_CHARS]).split())
+
+
+def is_question(text: str) -> bool:
+    """One that tells nothing itself."""
+    return re.fullmatch(r"(?:[^.!?。！？؟]|\.\S)*[?？؟]\s*", text) is not None

@@ -1,0 +1,124 @@
+"""All that a conversation under Magic Context does about memory, beyond what upstream does.
+
+Upstream shows the memories of the scope that it runs in. To keep the prompt cache, it goes on
+showing the same ones until it next rebuilds its block. A changed system prompt makes it do that at
+once, so a line in the prompt says when they were last revised.
+"""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timezone
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput
+from magic_hermes_governor.fitting import Draft
+from magic_hermes_governor.journal import Edit, Journal, Slot
+from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, Scope, recent_changes
+from magic_hermes_store import StoreError
+
+from .memories import KeptInUpstream, store_of
+from .memory_carry import MemoryCarrier
+from .memory_writer import CallUpstream, MemoryWriter, passing_session
+from .project import project_identity
+from .rendered import INJECTED_MEMORIES
+
+_REVISED: Slot[float] = Slot("memories revised", 0.0)
+
+
+class ConversationMemory:
+    def __init__(
+        self, runtime: bridge.Runtime, context: ConversationContext, upstream: CallUpstream
+    ) -> None:
+        self._runtime, self._context, self._upstream = runtime, context, upstream
+        self._store = store_of(runtime)
+        self._projects: dict[str, str] = {}
+        self._recall = Recall(context, embedded=False)
+        self._carrier = MemoryCarrier(context, upstream, self._writer)
+        self._cause = ""
+        self._folded_through = 0
+        context.open_memories = self._open
+
+    def open_turn(self, *, scope_changed: bool) -> None:
+        if scope_changed:  # it goes on in another upstream session, which has its own block
+            self._cause = "scope"
+            self._context.transcript.set_state(INJECTED_MEMORIES, "")
+        # A first commit gives a project its lasting identity.
+        self._projects = {k: p for k, p in self._projects.items() if p.startswith("git:")}
+        with suppress(StoreError):  # the next turn looks again
+            self._context.memories.sync()
+            self._recall.open_turn(scope_changed=scope_changed, folded_through=self._folded_through)
+            if not scope_changed and (cause := self._cause_for_rebuilding()):
+                self._cause = cause
+                self._context.transcript.set_state(_REVISED, time.time())
+
+    def carry_over(self) -> None:
+        self._carrier.advance()
+
+    def close_turn(self) -> None:
+        with suppress(StoreError):
+            self._context.memories.sync()
+
+    def marked(self, request: RenderInput) -> RenderInput:
+        """What upstream is to render."""
+        if not (revised := self._context.transcript.state(_REVISED)):
+            return request
+        when = datetime.fromtimestamp(revised, timezone.utc).isoformat(timespec="milliseconds")
+        return replace(request, system=f"{request.system}\n\nProject memory was revised {when}.")
+
+    def added_to(self, draft: Draft, request: RenderInput) -> Draft:
+        """With our hints, and the memories of the other scopes that this one reads."""
+        addition = self._context.governor.system_addition or ""
+        with suppress(StoreError):
+            addition = self._recall.system_addition(request)
+        if not request.is_replay:
+            self._folded_through = min((i.position for i in draft.items if i.ref), default=1) - 1
+        return replace(draft, items=self._recall.ahead_of(draft.items), system_addition=addition)
+
+    def explain(self) -> list[str]:
+        return self._recall.explain()
+
+    def take_cause(self) -> str:
+        """Why the request that was just sent had to break with the last one, if it did."""
+        cause, self._cause = self._cause, ""
+        return cause
+
+    def _open(self, journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost) -> MemoryStore:
+        def open_scope(each: Scope) -> KeptInUpstream:
+            place = (self._store, self._project(each), self._session_in(each))
+            return KeptInUpstream(journal, each, edit, *place)
+
+        return MemoryStore(scope, open_scope, read_host)
+
+    def _project(self, scope: Scope) -> str:
+        if scope.key not in self._projects:
+            self._projects[scope.key] = project_identity(scope)
+        return self._projects[scope.key]
+
+    def _writer(self, scope: Scope) -> MemoryWriter:
+        return MemoryWriter(self._session_in(scope), self._store, self._project(scope))
+
+    def _session_in(self, scope: Scope) -> CallUpstream:
+        is_ours = scope.key == self._context.scope.learning.key
+        return self._upstream if is_ours else passing_session(self._runtime, scope)
+
+    def _cause_for_rebuilding(self) -> str:
+        transcript, store = self._context.transcript, self._context.memories
+        if transcript.last_event("request") is None:
+            return ""
+        since = transcript.state(_REVISED) or transcript.entries[0].created
+        shown_by_it = {m.id for m in store.all() if m.holder == store.scope.learning.key}
+        changes = [c for c in recent_changes(store, since) if c.after.fact in shown_by_it]
+        if any(map(self._is_urgent, changes)):
+            return "forget"
+        is_news = any(map(self._recall.is_from_elsewhere, changes))
+        return "resume" if is_news and self._recall.is_resumed else ""
+
+    def _is_urgent(self, change: Change) -> bool:
+        """The Dreamer's tidying changes no fact, and can wait for upstream's own next rebuild."""
+        is_correction = change.action == "changed" and change.after.author != "dreamer"
+        return change.action == "forgotten" or (
+            is_correction and self._recall.is_from_elsewhere(change)
+        )

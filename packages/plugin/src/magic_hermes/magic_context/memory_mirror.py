@@ -1,0 +1,160 @@
+"""Follow a project of the shared store in the journal. Upstream keeps no versions, so we do.
+
+The mirror is also what the embedded backend has when Magic Context is left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from contextlib import closing
+
+from magic_hermes_governor.journal import (
+    Edit,
+    Fact,
+    Journal,
+    Version,
+    conversation_of,
+    copy_of_memories,
+    storable_fact,
+)
+from magic_hermes_governor.memory import PERSONAL, KeptInJournal, Scope
+from magic_hermes_store import StoredMemory, StoreReader
+
+from .memory_links import UNLINKED, Link, Links, wording
+from .memory_writer import REVIVAL_MARK, SHELL_SESSION
+
+
+def as_memory(row: StoredMemory, scope: Scope) -> Fact:
+    category = PERSONAL if scope.origin == "personal" else row.category
+    content = row.content.rstrip(REVIVAL_MARK)
+    return Fact(row.id, "memory", category, content, row.active, row.updated, scope.key)
+
+
+class Mirror:
+    def __init__(self, journal: Journal, scope: Scope, store: StoreReader, project: str) -> None:
+        self._journal, self._scope, self._store, self._project = journal, scope, store, project
+        self._links = Links(journal, scope.key)
+
+    def memories(self) -> list[Fact]:
+        """As the store has them now, under its ids."""
+        return [as_memory(row, self._scope) for row in self._rows(self._links.read())]
+
+    def versions(self) -> dict[int, list[Version]]:
+        """Under the store's ids, with what has not been pulled yet. Nothing is written."""
+        if not self._unseen():
+            return self._versions()
+        with closing(self.pulled_copy()) as copy:
+            return Mirror(copy, self._scope, self._store, self._project)._versions()
+
+    def pulled_copy(self) -> Journal:
+        copy = copy_of_memories(self._journal, self._scope.key, self._links.name)
+        Mirror(copy, self._scope, self._store, self._project).pull()
+        return copy
+
+    def pull(self, edit: Edit | None = None, edited: Collection[int] = ()) -> None:
+        """Give each change a version. Those to the `edited` ids were made by `edit`."""
+        if not self._unseen():
+            return
+        dreams = self._store.dream_runs(self._project)
+        with self._journal.transaction():
+            unseen, links = self._unseen(), self._links.read()
+            taken = self._upstream_ids().keys() | {fact.id for _, fact in unseen if fact}
+            free = {f.content: f for f in self._kept().all() if f.id not in taken}
+            facts = {}
+            for row, fact in unseen:
+                by = edit if row.id in edited else self._first_author(row, dreams)
+                facts[row.id] = fact or self._adopt(row, free, by)
+            ids = {link.upstream_id: n for n, link in links.items()}
+            ids |= {upstream_id: fact.id for upstream_id, fact in facts.items()}
+            for row, _ in unseen:
+                by = edit if row.id in edited else Edit(_later_author(row.updated, dreams))
+                wanted = as_memory(row, self._scope)._replace(id=facts[row.id].id)
+                fact = self._kept(by).change(wanted, row.updated, ids.get(row.superseded_by, 0))
+                former = links.get(fact.id, UNLINKED).former_ids
+                self._links.write(fact.id, Link(wording(fact), row.id, row.created, former))
+
+    def relink(self, old_id: int, new_id: int) -> None:
+        """The memory goes on under a new id, and keeps its history."""
+        links = self._links.read()
+        if all(link.upstream_id != new_id for link in links.values()):
+            for fact_id, link in links.items():
+                if link.upstream_id == old_id:
+                    self._links.write(fact_id, link.moved_to(new_id))
+
+    def _kept(self, edit: Edit | None = None) -> KeptInJournal:
+        return KeptInJournal(self._journal, self._scope.key, edit)
+
+    def _rows(self, links: dict[int, Link]) -> list[StoredMemory]:
+        former = {upstream_id for link in links.values() for upstream_id in link.former_ids}
+        rows = self._store.memories(self._project)
+        return [row for row in rows if row.active or row.id not in former]
+
+    def _unseen(self) -> list[tuple[StoredMemory, Fact | None]]:
+        """The rows that are new or changed, each with its fact if it has one."""
+        links, facts = self._links.read(), {fact.id: fact for fact in self._kept().all()}
+        linked = {
+            (link.upstream_id, link.created): (facts[n], link)
+            for n, link in links.items()
+            if n in facts
+        }
+        found: list[tuple[StoredMemory, Fact | None]] = []
+        for row in self._rows(links):
+            unconfirmed = linked.get((row.id, 0.0), (None, UNLINKED))
+            fact, link = linked.get((row.id, row.created), unconfirmed)
+            if fact is None:
+                found.append((row, None))
+            elif wording(fact) != link.wording and fact.updated >= row.updated:
+                continue  # the journal's change is the later one, and will be carried over
+            elif not link.created or not _agree(fact, as_memory(row, self._scope)):
+                found.append((row, fact))
+        return found
+
+    def _adopt(self, row: StoredMemory, free: dict[str, Fact], edit: Edit | None) -> Fact:
+        """The fact that has its words already, unless that was said again since it was archived."""
+        memory = as_memory(row, self._scope)
+        same = free.get(storable_fact(memory.content))
+        if same and (row.active or not same.active or same.updated < row.updated):
+            return free.pop(same.content)
+        return self._kept(edit).add(memory.content, memory.category, row.created)
+
+    def _first_author(self, row: StoredMemory, dreams: Sequence[tuple[float, float]]) -> Edit:
+        ours = conversation_of(self._journal, row.source_session) or ""
+        if row.source_type in ("historian", "dreamer"):
+            return Edit(row.source_type, ours)
+        if row.source_session == SHELL_SESSION:
+            return Edit("user")
+        if ours:
+            return Edit("assistant", ours)
+        return Edit("dreamer" if _is_during(row.created, dreams) else "another agent")
+
+    def _upstream_ids(self) -> dict[int, int]:
+        """By fact, where the link is to a row that the store still has."""
+        born = {row.id: row.created for row in self._store.memories(self._project)}
+        return {
+            fact_id: link.upstream_id
+            for fact_id, link in self._links.read().items()
+            if link.upstream_id in born and link.created in (0.0, born[link.upstream_id])
+        }
+
+    def _versions(self) -> dict[int, list[Version]]:
+        ids = self._upstream_ids()
+        return {
+            ids[n]: [v._replace(fact=ids[n], merged_into=ids.get(v.merged_into, 0)) for v in each]
+            for n, each in self._kept().versions().items()
+            if n in ids
+        }
+
+
+def _agree(fact: Fact, memory: Fact) -> bool:
+    if (fact.category, fact.active) != (memory.category, memory.active):
+        return False
+    return fact.content == memory.content or fact.content == storable_fact(memory.content)
+
+
+def _later_author(when: float, dreams: Sequence[tuple[float, float]]) -> str:
+    """The store names no author of a change, and records a Dreamer's run only at its end."""
+    return "dreamer" if _is_during(when, dreams) else "dreamer or another agent"
+
+
+def _is_during(when: float, runs: Sequence[tuple[float, float]]) -> bool:
+    return any(start <= when <= end for start, end in runs)

@@ -1,0 +1,86 @@
+"""Change one project's memories. Every write is a call of upstream's own ctx_memory."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.memory import PERSONAL, Scope
+from magic_hermes_store import StoreReader
+
+from .project import upstream_project
+
+CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
+
+SHELL_SESSION = "magic-hermes-shell"
+REVIVAL_MARK = "\N{WORD JOINER}"
+"""Invisible. Upstream takes a memory for an archived one with the same words, and saves nothing."""
+
+_NO_MODEL = bridge.Model("hermes", "none", 128_000, 8_000)
+_FOR_PERSONAL = "CONSTRAINTS"
+_ID = re.compile(r"\[ID: (\d+)")
+
+
+class Refused(ToolError):
+    """Upstream would not do it, and said why."""
+
+
+def passing_session(runtime: bridge.Runtime, scope: Scope) -> CallUpstream:
+    """For a scope that no conversation of the caller's runs in. Each call has its own sidecar."""
+
+    def call(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+        with bridge.Pool() as pool:
+            project, host = upstream_project(scope), bridge.Host()
+            session = bridge.Session(runtime, SHELL_SESSION, project, _NO_MODEL, host, pool=pool)
+            return session.call_tool([], name, arguments)
+
+    return call
+
+
+class MemoryWriter:
+    def __init__(self, upstream: CallUpstream, store: StoreReader, project: str) -> None:
+        self._upstream, self._store, self._project = upstream, store, project
+
+    def write(self, content: str, category: str) -> int:
+        """Returns its id."""
+        return self._saved(action="write", **self._words(content, category))
+
+    def update(self, memory_id: int, content: str) -> None:
+        self._call(action="update", ids=[memory_id], content=self._unlike_archived(content))
+
+    def merge(self, memory_ids: Sequence[int], content: str, category: str) -> int:
+        return self._saved(action="merge", ids=list(memory_ids), **self._words(content, category))
+
+    def archive(self, memory_ids: Sequence[int]) -> None:
+        self._call(action="archive", ids=list(memory_ids))
+
+    def _words(self, content: str, category: str) -> dict[str, str]:
+        known = _FOR_PERSONAL if category == PERSONAL else category
+        return {"content": self._unlike_archived(content), "category": known}
+
+    def _unlike_archived(self, content: str) -> str:
+        rows = self._store.memories(self._project)
+        archived = {_normal(row.content) for row in rows if not row.active}
+        while _normal(content) in archived:
+            content += REVIVAL_MARK
+        return content
+
+    def _saved(self, **arguments: object) -> int:
+        answer = self._call(**arguments)
+        named = _ID.search(answer) or re.search(r"(\d+)", answer)
+        if (row := named and self._store.memory(int(named[1]))) and row.active:
+            return row.id
+        raise Refused(f"nothing was saved; Magic Context answered {answer!r}")
+
+    def _call(self, **arguments: object) -> str:
+        result = self._upstream("ctx_memory", arguments)
+        if result.is_error:
+            raise Refused(f"Magic Context refused: {result.text.removeprefix('Error: ')}")
+        return result.text
+
+
+def _normal(content: str) -> str:
+    return " ".join(content.lower().split())

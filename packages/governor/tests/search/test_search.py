@@ -10,7 +10,7 @@ from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.search import postings
+from magic_hermes_governor.search import postings, reach
 from magic_hermes_governor.search.expand import expand, pages
 from magic_hermes_governor.search.results import search
 
@@ -143,8 +143,7 @@ def test_what_is_skipped_or_echoed_is_not_found(journal):
     echo = tool_use("walrus tusks", tool="ctx_search", call_id="c2")
     visibility = hold(journal, "walrus tusks?", *echo, *tool_use("walrus"), "Done.")
     question = search(visibility, "walrus tusks")[0]
-    assert ordinals(visibility, "walrus tusks", skip={question.ref}) == [5]
-    assert ordinals(visibility, "walrus tusks", tool_traffic_only=True) == [5]
+    assert ordinals(visibility, "walrus tusks", skip={question.ref}) == [5, 6]
 
 
 def test_memories_come_first_but_leave_room_for_messages(journal):
@@ -165,7 +164,8 @@ def test_relevance_tells_a_match_from_a_word_in_common(journal):
 
 
 def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journal, monkeypatch):
-    for name, value in {"_FEW_MESSAGES": 50, "_FIRST_LOOK": 20, "_BUDGET": 30}.items():
+    monkeypatch.setattr(reach, "_FEW_MESSAGES", 50)
+    for name, value in {"_FIRST_LOOK": 20, "_BUDGET": 30}.items():
         monkeypatch.setattr(postings, name, value)
     decoys = ["kalomi is a name", "so it is", "is it", "yes"] * 3
     visibility = hold(journal, "the service that we build is kalomi", *decoys, *small_talk(200))

@@ -13,10 +13,18 @@ import sqlite3
 import time
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
 
+from ..errors import JournalCorrupt
 from ..message import Message
+from .records import unpack
+from .spelling import variants
 
 PASSAGE_BITS = 16
+VARIANTS_BIT = 1 << PASSAGE_BITS - 1
+"""Set in the number of the row that holds a passage's other spellings."""
+_ADD = "INSERT INTO passages (rowid, terms) VALUES (?, ?)"
 _PASSAGE_CHARS = 1_200
 _OVERLAP_CHARS = 100
 _OWN_TOOLS = "ctx_"
@@ -36,14 +44,34 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    rows = _rows(db, message_id, message)
-    db.executemany("INSERT INTO passages (rowid, terms) VALUES (?, ?)", rows)
+    texts = [terms(passage) for passage in passages(message)]
+    db.executemany(_ADD, _rows(db, message_id, message, texts) + _variant_rows(message_id, texts))
+
+
+def add_variants(db: sqlite3.Connection, message_id: int, message: Message) -> None:
+    """For a message that was indexed before there were any. Doing it twice does no harm."""
+    rows = _variant_rows(message_id, [terms(passage) for passage in passages(message)])
+    db.executemany(_ADD, [row for row in rows if not _has_row(db, row[0])])
 
 
 def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    """Call this while the message's row is still there."""
-    rows = _rows(db, message_id, message)
-    db.executemany("INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)", rows)
+    """Its vectors go too. Call this while the message's row is still there."""
+    texts = [terms(passage) for passage in passages(message)]
+    rows = _rows(db, message_id, message, texts) + _variant_rows(message_id, texts)
+    db.executemany(
+        "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
+        [row for row in rows if _has_row(db, row[0])],
+    )
+    for table in ("vectors", "embedded"):
+        db.execute(f"DELETE FROM {table} WHERE message = ?", [message_id])
+
+
+def rebuild(db: sqlite3.Connection) -> None:
+    """From every message that can be read: the only way to be rid of a damaged one's terms."""
+    db.execute("INSERT INTO passages (passages) VALUES ('delete-all')")
+    for message_id, body in db.execute("SELECT id, body FROM messages WHERE indexed"):
+        with suppress(JournalCorrupt):
+            add(db, message_id, unpack(body))
 
 
 def date_term(year: int, month: int, day: int | None = None) -> str:
@@ -75,32 +103,53 @@ def terms(text: str) -> str:
     return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
-def passages(message: Message) -> list[str]:
-    parts = [_unescaped(message.text) if message.role == "tool" else message.text]
+def said(message: Message) -> str:
+    """Its text without its calls."""
     if message.role == "assistant":
-        parts[0] = _INJECTED.sub("", parts[0])  # a model may repeat what it was shown
-    for call in message.calls:
-        if not call.name.startswith(_OWN_TOOLS):
-            parts.append(f"{call.name} {_unescaped(call.arguments)}")
-    text = "\n".join(part for part in parts if part)
-    found: list[str] = []
+        return _INJECTED.sub("", message.text)  # a model may repeat what it was shown
+    return _unescaped(message.text) if message.role == "tool" else message.text
+
+
+def searched_text(message: Message) -> str:
+    calls = (call for call in message.calls if not call.name.startswith(_OWN_TOOLS))
+    parts = [said(message), *(f"{call.name} {_unescaped(call.arguments)}" for call in calls)]
+    return "\n".join(part for part in parts if part)
+
+
+def passage_bounds(text: str) -> Iterator[tuple[int, int]]:
     start = 0
-    while start < len(text) and len(found) < 1 << PASSAGE_BITS:
+    while start < len(text):
         end = start + _PASSAGE_CHARS
         line_end = len(text) if end >= len(text) else text.rfind("\n", start + 1, end)
-        found.append(text[start : end if line_end < 0 else line_end])
+        yield start, end if line_end < 0 else line_end
         start = end - _OVERLAP_CHARS if line_end < 0 else line_end + 1
-    return found
 
 
-def _rows(db: sqlite3.Connection, message_id: int, message: Message) -> list[tuple[int, str]]:
+def passages(message: Message) -> list[str]:
+    text = searched_text(message)
+    return [text[start:end] for start, end in islice(passage_bounds(text), 1 << PASSAGE_BITS)]
+
+
+def _rows(
+    db: sqlite3.Connection, message_id: int, message: Message, texts: Sequence[str]
+) -> list[tuple[int, str]]:
     (created,) = db.execute("SELECT created FROM messages WHERE id = ?", [message_id]).fetchone()
     year, month, day = time.gmtime(created)[:3]
     about = f"{date_term(year, month)} {date_term(year, month, day)} {terms(speaker(message))}"
+    return [(message_id << PASSAGE_BITS | n, f"{text} {about}") for n, text in enumerate(texts)]
+
+
+def _variant_rows(message_id: int, texts: Sequence[str]) -> list[tuple[int, str]]:
+    if len(texts) > VARIANTS_BIT:  # its own passages have taken those numbers
+        return []
+    first = message_id << PASSAGE_BITS | VARIANTS_BIT
     return [
-        (message_id << PASSAGE_BITS | number, f"{terms(passage)} {about}")
-        for number, passage in enumerate(passages(message))
+        (first | n, " ".join(found)) for n, text in enumerate(texts) if (found := variants(text))
     ]
+
+
+def _has_row(db: sqlite3.Connection, rowid: int) -> bool:
+    return db.execute("SELECT 1 FROM passages_docsize WHERE id = ?", [rowid]).fetchone() is not None
 
 
 def _unescaped(text: str) -> str:

@@ -1,7 +1,32 @@
 """Recall: search the journal, and bring back what a request left out."""
 
+from .elsewhere import describe_elsewhere, hits_elsewhere, is_miss
+from .embedder import Embedder, ModelUnavailable
 from .expand import expand
+from .hit import Hit
+from .indexer import BackgroundIndexer
+from .meaning import Meaning
+from .models import open_endpoint, open_folder
 from .options import SearchOptions
-from .results import Hit, search
+from .period import ALL_TIME, period_between
+from .render import hit_lines
+from .results import search
 
-__all__ = ["Hit", "SearchOptions", "expand", "search"]
+__all__ = [
+    "ALL_TIME",
+    "BackgroundIndexer",
+    "Embedder",
+    "Hit",
+    "Meaning",
+    "ModelUnavailable",
+    "SearchOptions",
+    "describe_elsewhere",
+    "expand",
+    "hit_lines",
+    "hits_elsewhere",
+    "is_miss",
+    "open_endpoint",
+    "open_folder",
+    "period_between",
+    "search",
+]

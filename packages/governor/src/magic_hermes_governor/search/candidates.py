@@ -1,21 +1,33 @@
-"""The messages worth ranking: those with the best passages, and what was said near them."""
+"""The messages worth ranking: those with the best passages, and what was said around them."""
 
 from __future__ import annotations
 
 import json
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..errors import JournalCorrupt
+from ..journal.audience import origin_sql
+from ..journal.authorship import OWN_SPAN
+from ..journal.database import Journal
 from ..journal.index import PASSAGE_BITS
-from ..journal.visibility import Visibility
+from ..journal.records import unpack
+from ..message import Message
 from .postings import Postings
+from .reach import Reach
 
+_UNATTENDED = ("cron", "delegated")
+_ORIGIN = origin_sql("b.conversation")
+_IS_TURN = "(m.role != 'tool' AND m.fingerprint NOT LIKE 'call:%')"
+SPOKEN = (
+    f"({_IS_TURN} OR EXISTS (SELECT 1 FROM spans WHERE spans.message = m.id"
+    f" AND stop > start AND (author = 'assistant' OR {OWN_SPAN})))"
+)
+"""A prompt, a reply, or words that came with a tool's call or result."""
+ATTENDED = f"{_ORIGIN} NOT IN {_UNATTENDED}"
+_COLUMNS = f"m.id, m.ref, b.conversation, b.ordinal, m.role, m.created, {_IS_TURN}, {_ORIGIN}"
 _BATCH = 150
-_IS_SPOKEN = "(m.role != 'tool' AND m.fingerprint NOT LIKE 'call:%')"
-_COLUMNS = f"m.id, m.ref, b.conversation, b.ordinal, {_IS_SPOKEN}"
-
-Place = tuple[str, int]
+_LONGEST_TURN = 200  # in messages
 
 
 class Candidate(NamedTuple):
@@ -23,64 +35,121 @@ class Candidate(NamedTuple):
     ref: str
     conversation: str
     ordinal: int
-    is_spoken: bool
-    """Neither a tool's call nor its result."""
+    role: str
+    created: float
+    is_turn: bool
+    """A prompt, or the reply that ends a turn."""
+    origin: str
     passage: int = 0
 
     @property
     def rowid(self) -> int:
         return self.id << PASSAGE_BITS | self.passage
 
-    def place(self, away: int = 0) -> Place:
-        return self.conversation, self.ordinal + away
+    @property
+    def is_unattended(self) -> bool:
+        return self.origin in _UNATTENDED
 
 
-def matches(
-    visibility: Visibility,
-    postings: Sequence[Postings],
-    skip: Collection[str],
-    tool_traffic_only: bool,
-) -> Iterator[Candidate]:
-    """Each message once, with its best passage; best first, and among equals newest first."""
-    visible, parameters = visibility.condition()
-    visible += f" AND NOT {_IS_SPOKEN}" * tool_traffic_only
-    ordered, seen = _best_passages(postings), set(skip)
-    for start in range(0, len(ordered), _BATCH):
-        rows = visibility.journal.query(
-            f"SELECT {_COLUMNS}, found.value % {1 << PASSAGE_BITS} FROM json_each(?) found"
-            f" CROSS JOIN branches b ON b.message = found.value >> {PASSAGE_BITS}"
-            f" CROSS JOIN messages m ON m.id = b.message WHERE {visible}"
-            " ORDER BY found.key, b.conversation != ?",
-            [json.dumps(ordered[start : start + _BATCH]), *parameters, visibility.conversation],
-        )
-        for candidate in map(Candidate._make, rows):
-            if candidate.ref not in seen:
-                seen.add(candidate.ref)
-                yield candidate
+class Neighbours(NamedTuple):
+    """Prompts and replies, nearest first. However many tools ran between them, they are next."""
+
+    before: list[Candidate]
+    after: list[Candidate]
 
 
-def spoken_at(
-    visibility: Visibility, places: Iterable[Place], skip: Collection[str]
-) -> list[Candidate]:
-    ordinals = defaultdict(list)
-    for conversation, ordinal in sorted(places):
-        ordinals[conversation].append(ordinal)
-    visible, parameters = visibility.condition()
-    rows = visibility.journal.query(
-        f"SELECT {_COLUMNS}, 0 FROM json_each(?) chat CROSS JOIN json_each(chat.value) at"
-        " CROSS JOIN branches b ON b.conversation = chat.key AND b.ordinal = at.value"
-        f" CROSS JOIN messages m ON m.id = b.message"
-        f" WHERE m.indexed AND {_IS_SPOKEN} AND {visible}",
-        [json.dumps(ordinals, ensure_ascii=False), *parameters],
-    )
-    # By ref, because forks share messages.
-    return list({c.ref: c for c in map(Candidate._make, rows) if c.ref not in skip}.values())
-
-
-def _best_passages(postings: Sequence[Postings]) -> list[int]:
+def best_passages(postings: Sequence[Postings]) -> list[int]:
+    """Best first, and among equals newest first."""
     scores: dict[int, float] = {}
     for posting in sorted(postings, key=lambda posting: -len(posting.passages)):
         weight = posting.weight
         raised = {rowid: scores[rowid] + weight for rowid in scores.keys() & posting.passages}
         scores.update(dict.fromkeys(posting.passages, weight) | raised)
     return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+
+
+def in_reach(reach: Reach, passages: Sequence[int], only: str = "1") -> Iterator[Candidate]:
+    """Their messages in the same order, each once. `only` is a further condition."""
+    visible, parameters = reach.condition()
+    seen = set()
+    for start in range(0, len(passages), _BATCH):
+        rows = reach.journal.query(
+            f"SELECT {_COLUMNS}, found.value % {1 << PASSAGE_BITS} FROM json_each(?) found"
+            f" CROSS JOIN messages m ON m.id = found.value >> {PASSAGE_BITS}"
+            f" CROSS JOIN branches b ON b.message = m.id WHERE {only} AND {visible}"
+            " ORDER BY found.key, b.conversation != ?",
+            [
+                json.dumps(passages[start : start + _BATCH]),
+                *parameters,
+                reach.visibility.conversation,
+            ],
+        )
+        for candidate in map(Candidate._make, rows):
+            if candidate.id not in seen and candidate.ref not in reach.skip:
+                seen.add(candidate.id)
+                yield candidate
+
+
+def latest(reach: Reach, limit: int) -> list[Candidate]:
+    """Prompts and replies, newest first; those of unattended runs after all others."""
+    visible, parameters = reach.condition()
+    found: dict[int, Candidate] = {}
+    for only in (ATTENDED, f"NOT {ATTENDED}"):
+        rows = reach.journal.query(
+            f"SELECT {_COLUMNS} FROM messages m CROSS JOIN branches b ON b.message = m.id"
+            f" WHERE m.indexed AND {_IS_TURN} AND {visible} AND {only}"
+            " ORDER BY m.created DESC, m.id DESC LIMIT ?",
+            [*parameters, 2 * (limit - len(found)) + len(reach.skip) if len(found) < limit else 0],
+        )
+        found |= {row[0]: Candidate(*row) for row in rows if row[1] not in reach.skip}
+    return list(found.values())[:limit]
+
+
+def by_ref(journal: Journal, condition: tuple[str, list[object]], ref: str) -> list[Candidate]:
+    """Once for each conversation that holds it."""
+    rows = journal.query(
+        f"SELECT {_COLUMNS} FROM messages m JOIN branches b ON b.message = m.id"
+        f" WHERE m.ref = ? AND {condition[0]}",
+        [ref, *condition[1]],
+    )
+    return [Candidate(*row) for row in rows]
+
+
+def neighbours(reach: Reach, around: Sequence[Candidate], count: int) -> dict[int, Neighbours]:
+    """By the id of each candidate."""
+    visible, parameters = reach.condition()
+    found = {candidate.id: Neighbours([], []) for candidate in around}
+    places = json.dumps([[c.id, c.conversation, c.ordinal] for c in around], ensure_ascii=False)
+    chat, ordinal = "json_extract(at.value, '$[1]')", "json_extract(at.value, '$[2]')"
+    sides = (
+        (f"BETWEEN {ordinal} - {_LONGEST_TURN} AND {ordinal} - 1", "DESC"),
+        (f"BETWEEN {ordinal} + 1 AND {ordinal} + {_LONGEST_TURN}", "ASC"),
+    )
+    for side, (near, order) in enumerate(sides):
+        rows = reach.journal.query(
+            f"SELECT json_extract(at.value, '$[0]'), {_COLUMNS} FROM json_each(?) at"
+            f" CROSS JOIN branches b ON b.conversation = {chat} AND b.ordinal IN ("
+            "  SELECT b.ordinal FROM branches b CROSS JOIN messages m ON m.id = b.message"
+            f"  WHERE b.conversation = {chat} AND b.ordinal {near} AND m.indexed AND {_IS_TURN}"
+            f"  AND {visible} ORDER BY b.ordinal {order} LIMIT {count})"
+            f" CROSS JOIN messages m ON m.id = b.message ORDER BY b.ordinal {order}",
+            [places, *parameters],
+        )
+        for of, *row in rows:
+            found[of][side].append(Candidate(*row))
+    return found
+
+
+def read(journal: Journal, ids: Iterable[int]) -> dict[int, Message]:
+    """A damaged message is left out, and costs a search nothing else."""
+    rows = journal.query(
+        "SELECT id, body FROM messages WHERE id IN (SELECT value FROM json_each(?))",
+        [json.dumps(list(ids))],
+    )
+    found = {}
+    for message_id, body in rows:
+        try:
+            found[message_id] = unpack(body)
+        except JournalCorrupt:
+            continue
+    return found

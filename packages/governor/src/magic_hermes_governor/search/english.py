@@ -13,6 +13,15 @@ FILLER = frozenset(
     who whom whose why will with would you your""".split()  # noqa: SIM905
 )
 
+IDLE = FILLER | frozenset(
+    """ahead alright awesome bit bye carry continue cool different else explain find fine give go
+    going good got great hello help hey hi keep know let lets like look looks lot make morning need
+    next nice no not now ok okay one perfect please proceed really recall remember remind right same
+    show something sorry sounds sure tell thank thanks thing think today try use want well yeah
+    yes""".split()  # noqa: SIM905
+)
+"""Words that call for no hint."""
+
 # The index's stemmer joins "paint" with "painted", but not "buy" with "bought".
 _IRREGULAR = """
     become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought

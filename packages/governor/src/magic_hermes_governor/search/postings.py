@@ -9,15 +9,16 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
-from ..journal.index import PASSAGE_BITS
-from ..journal.visibility import Visibility
-from .query import Query, Term, is_unspaced, loosened
+from ..journal.database import Journal
+from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
+from .forms import Vocabulary
+from .query import MAX_PHRASES, Query, is_unspaced
+from .reach import IdRange, Reach
+from .terms import Term
 
-Span = tuple[int, int]
-
-_EVERYWHERE: Span = (0, 2**62)
 _FIRST_LOOK = 800  # passages read of every term
 _BUDGET = 7_000  # and of all the terms that have more
 _SECOND_LOOKS = 5
@@ -25,9 +26,12 @@ _ANCHORS = 2
 _COUNTED = 8_000
 _UNSEEN_PASSAGES = 20  # or every word of a short history would pass for a common one
 _SPARSE = 4
-_FEW_MESSAGES = 10_000
-_KIND_WEIGHT = {"word": 1.0, "part": 0.5, "order": 0.3, "date": 1.5}
+_WORDS_WITH_A_PREFIX = 200
+_ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the query
+_KIND_WEIGHT = {"word": 1.0, "part": 0.5, "order": 0.3, "whole": 0.3, "date": 1.5}
+_PHRASES = ("order", "whole")
 _MATCHING = "SELECT rowid FROM passages WHERE passages MATCH ? AND rowid BETWEEN ? AND ?"
+_LISTED = f"SELECT json_group_array(rowid & ~{VARIANTS_BIT})"
 
 
 class Postings(NamedTuple):
@@ -41,36 +45,56 @@ class Postings(NamedTuple):
         return _KIND_WEIGHT[self.term.kind] * self.rarity**2
 
 
-class _SearchRange(NamedTuple):
-    """Where to look: every message in reach is in it, and perhaps others."""
-
-    span: Span
-    size: int
-    """In passages."""
-    messages: frozenset[int] | None
-    """None when there are too many to list."""
-
-
-def read_postings(visibility: Visibility, query: Query) -> list[Postings]:
-    """A phrase that is nowhere is also looked for in parts."""
-    field = _field(visibility)
-    found = _read(visibility, field, query.terms())
-    missing = [p.term.phrase for p in found if p.term.kind == "word" and not p.passages]
-    if len(missing) < len(query.phrases):
-        missing = [
-            phrase for phrase in missing if not is_unspaced(phrase)
-        ]  # most pairs are no word
-    return found + _read(visibility, field, loosened(missing))
+def read_postings(reach: Reach, query: Query, more_words: Vocabulary) -> list[Postings]:
+    """`more_words` are those of texts that the index does not hold."""
+    vocabulary = partial(_words_starting, reach.journal, more_words)
+    found = _read(reach, query.terms(vocabulary))
+    words = [posting for posting in found if posting.term.kind == "word"]
+    any_found = any(posting.passages for posting in words)
+    looser = {
+        term: None
+        for posting in words
+        if not (any_found and is_unspaced(posting.term.phrase))  # most pairs are no word
+        for term in query.looser(posting.term, not posting.passages, vocabulary)
+    }
+    more = _read(reach, list(looser)[:MAX_PHRASES])
+    instead = {p.term.phrase: p for p in more if p.term.kind == "word"}
+    return [
+        *(instead.get(p.term.phrase, p) if p.term.kind == "word" else p for p in found),
+        *(posting for posting in more if posting.term.kind == "part"),
+    ]
 
 
-def _read(visibility: Visibility, field: _SearchRange, terms: Sequence[Term]) -> list[Postings]:
-    if field.messages is None:
-        found = _within_budget(visibility, terms)
+def rarity_of(postings: Sequence[Postings]) -> float:
+    return sum(posting.rarity for posting in postings if posting.term.kind == "word")
+
+
+def full_rarity(postings: Sequence[Postings]) -> float:
+    """What a message must hold to be a full match."""
+    return min(rarity_of(postings), _ENOUGH_RARITY)
+
+
+def relevance(held: Sequence[Postings], postings: Sequence[Postings]) -> float:
+    """From 0 to 1: how much of the query these terms are, rare words counting most."""
+    return min(rarity_of(held) / (full_rarity(postings) or 1), 1.0)
+
+
+def _words_starting(journal: Journal, more_words: Vocabulary, prefix: str) -> list[str]:
+    rows = journal.query(
+        "SELECT term FROM passage_words WHERE term >= ? AND term < ? LIMIT ?",
+        [prefix, f"{prefix}\U0010ffff", _WORDS_WITH_A_PREFIX],
+    )
+    return [*(word for (word,) in rows), *more_words(prefix)]
+
+
+def _read(reach: Reach, terms: Sequence[Term]) -> list[Postings]:
+    if reach.messages is None:
+        found = _within_budget(reach, terms)
     else:
-        ours = (_among(visibility, term, field.span, field.messages) for term in terms)
+        ours = (_among(reach, term, reach.messages) for term in terms)
         found = [(len(passages), passages) for passages in ours]
     return [
-        Postings(term, _rarity(count, field.size), passages)
+        Postings(term, _rarity(count, reach.passages), passages)
         for term, (count, passages) in zip(terms, found, strict=True)
     ]
 
@@ -81,75 +105,55 @@ def _rarity(count: int, size: int) -> float:
     return math.log(size / max(count, 1)) / math.log(size)
 
 
-def _field(visibility: Visibility) -> _SearchRange:
-    near = (
-        "SELECT message AS id FROM branches WHERE conversation = ?"
-        " UNION ALL SELECT id FROM messages WHERE scope = ?"
-    )
-    parameters = [
-        visibility.conversation,
-        visibility.scope if visibility.other_conversations else None,
-    ]
-    if visibility.journal.query(f"{near} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
-        [(size,)] = visibility.journal.query("SELECT count(*) FROM passages_docsize")
-        return _SearchRange(_EVERYWHERE, size, None)
-    [(listed,)] = visibility.journal.query(
-        f"SELECT json_group_array(DISTINCT id) FROM ({near})", parameters
-    )
-    [(size,)] = visibility.journal.query(
-        "SELECT count(*) FROM json_each(?) CROSS JOIN passages_docsize d"
-        f" ON d.id >= value << {PASSAGE_BITS} AND d.id < value + 1 << {PASSAGE_BITS}",
-        [listed],
-    )
-    ids = frozenset(json.loads(listed))
-    span = (min(ids, default=0) << PASSAGE_BITS, max(ids, default=0) + 1 << PASSAGE_BITS)
-    return _SearchRange(span, size, ids)
-
-
-def _within_budget(visibility: Visibility, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
+def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
     """Rare terms in full. Of a common one, the newest passages and those with the rarest terms."""
     first_look = min(_FIRST_LOOK, _BUDGET // max(len(terms), 1))
-    passages = {term: _newest(visibility, term.expression, first_look) for term in terms}
+    passages = {term: _newest(reach, term.expression, first_look) for term in terms}
     counts = {term: len(found) for term, found in passages.items()}
     longer = [term for term in counts if counts[term] == first_look]
     for term in longer:
         # A phrase is slow to count, and adds little to the words that it is made of.
-        counts[term] = _COUNTED if term.kind == "order" else _count(visibility, term)
+        counts[term] = _COUNTED if term.kind in _PHRASES else _count(reach, term)
     rarest_first = sorted(
-        (t for t in counts if counts[t] and t.kind != "order"), key=counts.__getitem__
+        (t for t in counts if counts[t] and t.kind not in _PHRASES), key=counts.__getitem__
     )
     budget = _BUDGET
     for term in [term for term in rarest_first if term in longer][:_SECOND_LOOKS]:
         if counts[term] <= budget:
-            passages[term] = _newest(visibility, term.expression, budget)
+            passages[term] = _newest(reach, term.expression, budget)
             budget -= counts[term]
         elif anchors := [t.expression for t in rarest_first[:_ANCHORS] if t != term]:
             both = f"({term.expression}) AND ({' OR '.join(anchors)})"
-            passages[term] += _newest(visibility, both, first_look)
+            passages[term] += _newest(reach, both, first_look)
     return [(counts[term], set(passages[term])) for term in terms]
 
 
-def _among(visibility: Visibility, term: Term, span: Span, messages: frozenset[int]) -> set[int]:
-    if span[1] - span[0] >> PASSAGE_BITS <= _SPARSE * len(messages):
-        found = _newest(visibility, term.expression, -1, span)
+def _among(reach: Reach, term: Term, messages: frozenset[int]) -> set[int]:
+    if reach.ids.last - reach.ids.first <= _SPARSE * len(messages):
+        found = _newest(reach, term.expression, -1)
         return {passage for passage in found if passage >> PASSAGE_BITS in messages}
     # Most of what lies between them is not theirs, and SQLite is quicker to drop it.
-    sql = f"{_MATCHING} AND rowid >> {PASSAGE_BITS} IN (SELECT value FROM json_each(?))"
-    rows = visibility.journal.query(sql, [term.expression, *span, json.dumps(list(messages))])
-    return {passage for (passage,) in rows}
+    [(listed,)] = reach.journal.query(
+        f"{_LISTED} FROM ({_MATCHING}"
+        f" AND rowid >> {PASSAGE_BITS} IN (SELECT value FROM json_each(?)))",
+        [term.expression, *_rowids(reach.ids), json.dumps(list(messages))],
+    )
+    return set(json.loads(listed))
 
 
-def _count(visibility: Visibility, term: Term) -> int:
+def _count(reach: Reach, term: Term) -> int:
     sql = f"SELECT count(*) FROM ({_MATCHING} LIMIT {_COUNTED})"
-    return int(visibility.journal.query(sql, [term.expression, *_EVERYWHERE])[0][0])
+    return int(reach.journal.query(sql, [term.expression, *_rowids(reach.ids)])[0][0])
 
 
-def _newest(
-    visibility: Visibility, expression: str, limit: int, span: Span = _EVERYWHERE
-) -> list[int]:
+def _newest(reach: Reach, expression: str, limit: int) -> list[int]:
     # As one JSON array: a Python tuple for each row would cost more than the lookup.
-    [(listed,)] = visibility.journal.query(
-        f"SELECT json_group_array(rowid) FROM ({_MATCHING} ORDER BY rowid DESC LIMIT ?)",
-        [expression, *span, limit],
+    [(listed,)] = reach.journal.query(
+        f"{_LISTED} FROM ({_MATCHING} ORDER BY rowid DESC LIMIT ?)",
+        [expression, *_rowids(reach.ids), limit],
     )
     return list(json.loads(listed))
+
+
+def _rowids(ids: IdRange) -> tuple[int, int]:
+    return ids.first << PASSAGE_BITS, (ids.last + 1 << PASSAGE_BITS) - 1

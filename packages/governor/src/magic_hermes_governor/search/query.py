@@ -1,81 +1,114 @@
-"""Turn whatever someone typed into FTS5 expressions. Their text is only ever quoted."""
+"""Read whatever someone typed as terms. There are no operators."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import pairwise
-from typing import Literal, NamedTuple
 
-from ..journal.index import UNSPACED, terms
+from ..journal.index import UNSPACED
+from ..journal.spelling import TAIL, TAIL_CHARS, folded, looks_english
 from . import english
 from .dates import date_terms
+from .filler import foreign_filler
+from .forms import Vocabulary, other_forms, script, stems
+from .terms import Term, stemmed, words
+
+__all__ = ["Query", "is_unspaced", "words"]
 
 MAX_PHRASES = 32
-_MAX_CHARS = 4_000
+MAX_CHARS = 4_000
 _MAX_PAIRS = 4
-_MAX_IN_A_ROW = 8
+_MAX_IN_A_ROW = 12
 _SHORTEST_PREFIX = 3
+_SHORTEST_PART = 4
+_LONGEST_COMPOUND = 40
 _RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
-_CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b")
-_NOT_A_WORD = re.compile(r"[^a-z0-9]+")
-
-
-class Term(NamedTuple):
-    expression: str
-    kind: Literal["word", "part", "order", "date"]
-    phrase: str = ""
+_CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b(?:[dlj]|qu)['’](?=\w)", re.IGNORECASE)
+# A path, a dotted, snake_case or camelCase name, a hash, or a code such as TS2305 or ENOENT.
+_LITERAL = re.compile(r"\w[_/\\]\w|\w\w[.:]+\w\w|[a-z][A-Z]|[A-Za-z]\d\d|\d[a-f]\d|\bE[A-Z]{4,}\b")
 
 
 class Query:
-    def __init__(self, text: str) -> None:
-        text = unicodedata.normalize("NFKC", text[:_MAX_CHARS]).lower()
+    def __init__(self, text: str, ignored: Collection[str] = (), most: int = MAX_PHRASES) -> None:
+        """Unlike filler, `ignored` words do not count even when there are no others."""
+        self._ignored, self._most = ignored, most
+        self.text = text = unicodedata.normalize("NFKC", text[:MAX_CHARS])
         runs = _RUNS.findall(_CLITIC.sub("", text))
         self._typed = [phrase for run in runs for phrase in _phrases(run) if phrase]
-        telling = [phrase for phrase in self._typed if phrase not in english.FILLER]
-        self.phrases = list(dict.fromkeys(telling or self._typed))[:MAX_PHRASES]
+        self._is_english = looks_english(text)
+        self._has_accents = not words(text).isascii()
+        filler = english.FILLER
+        if not self._is_english:
+            filler |= foreign_filler(self._typed, self._has_accents or text.rstrip().endswith("?"))
+        counted = [p for p in self._typed if not all(word in ignored for word in p.split())]
+        telling = [phrase for phrase in counted if phrase not in filler]
+        phrases = list(dict.fromkeys(telling if telling or ignored else counted))
+        if len(phrases) > most:  # a request comes before or after what it is about
+            del phrases[most // 2 : -most // 2]
+        self.phrases = phrases
         """A path or a snake_case name is one phrase; unspaced text is overlapping pairs."""
+        self.literals = {words(run) for run in runs if _LITERAL.search(run)}
+        """The phrases that look copied from a program."""
         self.words = words(text).split()
-        self.asks_when = bool(english.ASKS_WHEN.search(text))
-        self._whole = " ".join(self.words) * (len(self.words) <= _MAX_IN_A_ROW)
-        self._dates = date_terms(text)
+        self.asks_when = bool(english.ASKS_WHEN.search(text.lower()))
 
-    def terms(self) -> list[Term]:
+    def reworded(self, text: str) -> Query:
+        """For a part of this one's text, in which filler alone is nothing to look for."""
+        return Query(text, self._ignored or english.FILLER, self._most)
+
+    def terms(self, vocabulary: Vocabulary) -> list[Term]:
         """Each phrase; then phrases in their order, which make a match a better one; a date."""
-        found = [Term(_any_of(forms(phrase)), "word", phrase) for phrase in self.phrases]
+        found = [self._word(phrase, vocabulary) for phrase in self.phrases]
         spaced = {phrase for phrase in self.phrases if not is_unspaced(phrase)}
-        in_order = [" ".join(pair) for pair in pairwise(self._typed) if spaced.issuperset(pair)]
-        for phrase in dict.fromkeys([*in_order[:_MAX_PAIRS], self._whole]):
-            if phrase and phrase not in self.phrases:
-                found.append(Term(_any_of([phrase]), "order"))
-        return found + [Term(_any_of(self._dates), "date")] * bool(self._dates)
+        pairs = [" ".join(pair) for pair in pairwise(self._typed) if spaced.issuperset(pair)]
+        whole = " ".join(self.words[:_MAX_IN_A_ROW])
+        for pair in dict.fromkeys(pairs[:_MAX_PAIRS]):
+            if pair not in (whole, *self.phrases):
+                found.append(Term("order", pair, (pair,)))
+        if self.phrases and whole not in self.phrases:
+            found.append(Term("whole", whole, (whole,)))
+        if dates := date_terms(self.text.lower()):
+            found.append(Term("date", "", tuple(dates)))
+        return found
 
+    def looser(self, term: Term, is_missing: bool, vocabulary: Vocabulary) -> list[Term]:
+        """Other ways to look for a word. One of the kind "word" takes its place."""
+        parts = [word for word in dict.fromkeys(term.phrase.split()) if word not in english.FILLER]
+        if len(parts) != 1 or " " in term.phrase or is_unspaced(term.phrase):
+            return [_started(word) for word in parts] if is_missing else []
+        word = term.phrase
+        if not word.isalpha() or script(word) != "LATIN":
+            return [_started(word)] if is_missing else []
+        if self._is_english and not is_missing:
+            return []
+        spellings = (*term.spellings, *other_forms(word, vocabulary))
+        plain = folded(word)
+        stem = min(
+            (s for s in sorted(stems(word)) if len(s) > _SHORTEST_PART), key=len, default=plain
+        )
+        prefixes = [TAIL + stem[:TAIL_CHARS]] if len(stem) >= _SHORTEST_PREFIX else []
+        if len(plain) >= (_SHORTEST_PREFIX if is_missing else _SHORTEST_PART):
+            prefixes.append(plain)
+        if not is_missing:
+            return [Term("part", word, spellings, tuple(prefixes))]
+        stands_in = not self._is_english and len(plain) >= _SHORTEST_PART
+        return [Term("word" if stands_in else "part", word, spellings, tuple(prefixes))] + (
+            [] if self._is_english else _halves(word, vocabulary)
+        )
 
-def words(text: str) -> str:
-    """Lower-case words with single spaces between them, split where the index splits."""
-    if text.isascii():
-        return _NOT_A_WORD.sub(" ", text.lower()).strip()
-    kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in terms(text).lower())
-    return " ".join("".join(kept).split())
+    def _word(self, phrase: str, vocabulary: Vocabulary) -> Term:
+        spellings = [*english.FORMS.get(phrase, [phrase]), folded(phrase)]
+        is_foreign = not phrase.isascii() or (self._has_accents and not self._is_english)
+        if is_foreign and " " not in phrase and not is_unspaced(phrase):
+            spellings += other_forms(phrase, vocabulary)
+        return Term("word", phrase, tuple(filter(None, dict.fromkeys(spellings))))
 
 
 def is_unspaced(text: str) -> bool:
     return bool(_UNSPACED_START.match(text))
-
-
-def loosened(phrases: Iterable[str]) -> list[Term]:
-    """Each single word of these phrases, also as a prefix."""
-    parts = dict.fromkeys(word for phrase in phrases for word in phrase.split())
-    return [
-        Term(_any_of([word]) + "*" * (len(word) >= _SHORTEST_PREFIX), "part", word)
-        for word in [word for word in parts if word not in english.FILLER][:MAX_PHRASES]
-    ]
-
-
-def forms(phrase: str) -> list[str]:
-    return english.FORMS.get(phrase, [phrase])
 
 
 def _phrases(run: str) -> list[str]:
@@ -84,5 +117,23 @@ def _phrases(run: str) -> list[str]:
     return [words(run)]
 
 
-def _any_of(phrases: Iterable[str]) -> str:
-    return " OR ".join(f'"{phrase}"' for phrase in phrases)
+def _started(word: str) -> Term:
+    if len(word) < _SHORTEST_PREFIX:
+        return Term("part", word, (word,))
+    return Term("part", word, (), (word,))
+
+
+def _halves(compound: str, vocabulary: Vocabulary) -> list[Term]:
+    """Its longest start and its longest end that are words themselves."""
+    plain = folded(compound)
+    if len(plain) > _LONGEST_COMPOUND:
+        return []
+    cuts = range(_SHORTEST_PART, len(plain) - _SHORTEST_PART + 1)
+    halves = ([plain[:cut] for cut in reversed(cuts)], [plain[cut:] for cut in cuts])
+    known = (next((half for half in each if _is_word(half, vocabulary)), "") for each in halves)
+    return [Term("part", compound, (half,)) for half in known if half]
+
+
+def _is_word(word: str, vocabulary: Vocabulary) -> bool:
+    stem = stemmed(word).split()[0]
+    return stem in vocabulary(stem)

@@ -1,132 +1,98 @@
-"""Rank messages by the terms that they hold, and by what was said around them.
-
-In a conversation the answer seldom repeats the question's words. So a message that lacks a term
-borrows part of its weight from a neighbour that has it.
-"""
+"""Put the candidates in order: by a weighted sum of their features, and then by three rules."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..journal.records import unpack
-from ..journal.visibility import Visibility
-from ..message import Message
-from . import boosts
-from .candidates import Candidate, Place, matches, spoken_at
-from .postings import Postings
-from .query import Query
+from . import weights
+from .candidates import Candidate
+from .features import Describer, Features
+from .pool import Pool
+from .postings import Postings, relevance
 from .similarity import likeness
 
-ArchivedMessage = dict[Place, Message]
-Shares = Sequence[tuple[int, float]]
-"""How far away a neighbour is, and the share of its weight that it lends; largest first."""
-
-_MATCHES = 120
-_LENDERS = 50
 _FINALISTS = 80
-_BORROWED: Shares = ((-1, 0.7), (-2, 0.55), (2, 0.4), (1, 0.3))
-_BORROWED_BY_A_REPLY: Shares = ((-1, 1.0), *_BORROWED[1:])
-_BASE_SCORE = 0.3  # lets the cues tell more where the words tell little
 _LEADERS = 4
-_FOR_LIKENESS = 2.0
 _MOST_LIKENESS = 0.2  # beyond that it is a repeat, and adds nothing
-_NONE: frozenset[int] = frozenset()
+_WORDS_IN_A_QUOTATION = 3
+_PEOPLE_AHEAD = 5
 
 
 class Ranked(NamedTuple):
     candidate: Candidate
-    score: float
-    held: frozenset[int]
-    """The terms that it holds itself, as indexes of the postings."""
+    features: Features
+    held: Sequence[Postings]
+    """The terms that it holds itself."""
 
 
-class Ranking:
-    def __init__(self, visibility: Visibility, query: Query, postings: Sequence[Postings]) -> None:
-        self._visibility, self._query, self._postings = visibility, query, postings
-        self._weight = cache(lambda terms: sum(postings[term].weight for term in terms))
-        self._lendable = frozenset(at for at, p in enumerate(postings) if p.term.kind != "date")
-        self._candidates: dict[Place, Candidate] = {}
-        self._held: dict[Place, frozenset[int]] = {}
+def rank(pool: Pool, conversation: str) -> list[Ranked]:
+    """Among equals, this conversation's come first, and then the newest."""
+    worth = weights.WITH_MEANING if pool.nearness else weights.BY_WORDS
+    describer = Describer(pool)
+    ranked = [
+        Ranked(c, describer.of(c), [pool.postings[at] for at in sorted(pool.held(c))])
+        for c in pool.candidates
+    ]
+    ranked.sort(
+        key=lambda r: (-len(r.held), r.candidate.conversation != conversation, -r.candidate.id)
+    )
+    ranked = _by_score(ranked, worth)
+    texts = [pool.said[each.candidate.id] for each in ranked[:_FINALISTS]]
+    for each, share in zip(ranked, likeness(texts, _LEADERS), strict=False):
+        each.features["likeness"] = min(share, _MOST_LIKENESS)
+    ranked[_LEADERS:] = _by_score(ranked[_LEADERS:], worth)
+    if not pool.nearness:  # the first hit shows the words that were asked for
+        ranked = _with_first(ranked, next((each for each in ranked if each.held), None))
+    return _people_first(pool, _with_first(ranked, _quoted_output(pool, ranked)))
 
-    def best(self, limit: int, skip: Collection[str], tool_traffic_only: bool) -> list[Ranked]:
-        found = matches(self._visibility, self._postings, skip, tool_traffic_only)
-        self._consider(islice(found, max(_MATCHES, limit)))
-        if len(self._query.phrases) > 1 and not tool_traffic_only:
-            self._consider(self._neighbours(skip))
-        rough = (self._ranked(c, _BORROWED_BY_A_REPLY) for c in self._candidates.values())
-        finalists = [ranked.candidate for ranked in self._in_order(rough)[: max(_FINALISTS, limit)]]
-        said = self._read(finalists)
-        best = self._with_likeness(self._in_order(self._with_cues(finalists, said)), said)
-        # The first hit always shows the words that were asked for.
-        first = next((at for at, ranked in enumerate(best) if ranked.held), 0)
-        return (best[first : first + 1] + best[:first] + best[first + 1 :])[:limit]
 
-    def _consider(self, candidates: Iterable[Candidate]) -> None:
-        lists = [(at, posting.passages) for at, posting in enumerate(self._postings)]
-        for candidate in candidates:
-            rowid, place = candidate.rowid, candidate.place()
-            held = [at for at, passages in lists if rowid in passages]
-            self._candidates[place], self._held[place] = candidate, frozenset(held)
+def _by_score(ranked: Sequence[Ranked], worth: Mapping[str, float]) -> list[Ranked]:
+    def score(each: Ranked) -> float:
+        return sum(worth.get(name, 0) * value for name, value in each.features.items())
 
-    def _neighbours(self, skip: Collection[str]) -> list[Candidate]:
-        known = self._candidates.values()
-        lenders = [candidate for candidate in known if candidate.is_spoken][:_LENDERS]
-        near = {lender.place(-away) for lender in lenders for away, _ in _BORROWED}
-        taken = {*skip, *(candidate.ref for candidate in known)}
-        return spoken_at(self._visibility, near - self._candidates.keys(), taken)
+    return sorted(ranked, key=score, reverse=True)
 
-    def _with_cues(self, finalists: Sequence[Candidate], said: ArchivedMessage) -> list[Ranked]:
-        judge = boosts.Boosts(self._query, said.values())
-        ranked = []
-        for candidate in finalists:
-            message, previous = said.get(candidate.place()), said.get(candidate.place(-1))
-            is_reply = message and previous and boosts.asks(previous)
-            shares = _BORROWED_BY_A_REPLY if is_reply else _BORROWED
-            ranked.append(self._ranked(candidate, shares, judge.factor(message) if message else 1))
-        return ranked
 
-    def _with_likeness(self, best: Sequence[Ranked], said: ArchivedMessage) -> list[Ranked]:
-        """The leaders keep their places. Of the others, those that resemble them move up."""
-        messages = (said.get(ranked.candidate.place()) for ranked in best)
-        alike = likeness([message.text if message else "" for message in messages], _LEADERS)
-        raised = [
-            ranked._replace(score=ranked.score * (1 + _FOR_LIKENESS * min(share, _MOST_LIKENESS)))
-            for ranked, share in zip(best, alike, strict=True)
-        ]
-        return [*best[:_LEADERS], *self._in_order(raised[_LEADERS:])]
+def _with_first(ranked: list[Ranked], first: Ranked | None) -> list[Ranked]:
+    return [first, *(each for each in ranked if each is not first)] if first else ranked
 
-    def _read(self, finalists: Sequence[Candidate]) -> ArchivedMessage:
-        """Those that were spoken, and the messages just before them."""
-        before = filter(None, (self._candidates.get(c.place(-1)) for c in finalists))
-        places = {c.id: c.place() for c in (*finalists, *before) if c.is_spoken}
-        rows = self._visibility.journal.query(
-            "SELECT id, body FROM messages WHERE id IN (SELECT value FROM json_each(?))",
-            [json.dumps(list(places))],
-        )
-        return {places[message_id]: unpack(body) for message_id, body in rows}
 
-    def _ranked(self, candidate: Candidate, borrowed: Shares, factor: float = 1) -> Ranked:
-        conversation, ordinal = place = candidate.place()
-        held = counted = self._held[place]
-        score = _BASE_SCORE + self._weight(held)
-        for away, share in borrowed:
-            if lent := self._held.get((conversation, ordinal + away), _NONE) - counted:
-                score += share * self._weight(lent & self._lendable)
-                counted |= lent
-        return Ranked(candidate, score * factor, held)
+def _quoted_output(pool: Pool, ranked: Sequence[Ranked]) -> Ranked | None:
+    """The tool traffic from which the query's error, path or identifier was taken."""
+    query = pool.query
 
-    def _in_order(self, ranked: Iterable[Ranked]) -> list[Ranked]:
-        ours = self._visibility.conversation
-        return sorted(
-            ranked,
-            key=lambda r: (
-                -r.score,
-                -len(r.held),
-                r.candidate.conversation != ours,
-                -r.candidate.id,
-            ),
-        )
+    def phrases(each: Ranked, *kinds: str) -> set[str]:
+        return {posting.term.phrase for posting in each.held if posting.term.kind in kinds}
+
+    traffic = [each for each in ranked if not pool.said[each.candidate.id]]
+    traffic.sort(key=lambda each: each.candidate.role != "tool")
+    spoken = [phrases(each, "word") for each in ranked if pool.said[each.candidate.id]]
+    every_word = set(query.phrases)
+    unspoken = query.literals.difference(*spoken)
+    matches = []
+    if query.literals or len(query.words) >= _WORDS_IN_A_QUOTATION:
+        matches += [each for each in traffic if phrases(each, "whole")]
+    if every_word <= query.literals or every_word not in spoken:
+        matches += [each for each in traffic if phrases(each, "word") == every_word]
+    matches += [each for each in traffic if unspoken & phrases(each, "word")]
+    return next(iter(matches), None)
+
+
+def _people_first(pool: Pool, ranked: list[Ranked]) -> list[Ranked]:
+    """A scheduled or delegated run comes after people's words that match half as well."""
+    people = [
+        (at, relevance(each.held, pool.postings))
+        for at, each in enumerate(ranked)
+        if not each.candidate.is_unattended and pool.said[each.candidate.id]
+    ]
+
+    def place(at: int) -> float:
+        if not ranked[at].candidate.is_unattended:
+            return at
+        own = relevance(ranked[at].held, pool.postings)
+        comparable = [other for other, share in people if 2 * share >= own][:_PEOPLE_AHEAD]
+        as_good = [other for other, share in people if share >= own > 0]
+        return max([at, *comparable, *as_good]) + 0.5
+
+    return [ranked[at] for at in sorted(range(len(ranked)), key=place)]

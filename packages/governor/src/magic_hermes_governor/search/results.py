@@ -1,40 +1,35 @@
-"""Find messages, notes and memories, and show the lines that matched."""
+"""The one search: of messages, notes and memories, for tools, commands and hints."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 
-from ..journal.facts import Fact, Facts, Kind
-from ..journal.records import unpack
+from ..journal import index
+from ..journal.facts import Fact, Facts
 from ..journal.visibility import Visibility
-from .excerpt import Excerpts
-from .postings import Postings, read_postings
-from .query import Query
-from .ranking import Ranking
+from ..message import Message
+from . import candidates
+from .candidates import Candidate
+from .facts import FactTexts
+from .hit import Hit, describe
+from .meaning import PIECE_CHARS, Comparison
+from .options import SearchOptions
+from .period import ALL_TIME, Period, day_of, period_in
+from .pool import Pool
+from .postings import Postings, read_postings, relevance
+from .query import MAX_CHARS, Query
+from .ranking import rank
+from .reach import Reach
+from .terms import stemmed
+from .unasked import hint_query, strength, strong_matches
 
 SOURCES = ("memory", "note", "message")
 
-_ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the query
-_FACTS_PER_TERM = 200
-
-
-@dataclass(frozen=True)
-class Hit:
-    source: str
-    text: str
-    ref: str
-    session: str = ""
-    ordinal: int = 0
-    role: str = ""
-    page: int = 1
-    """The page of the ref's expansion on which the match is."""
-    relevance: float = 0.0
-    """From 0 to 1: how much of the query it holds itself, rare words counting most.
-
-    Below about 0.6, it is not worth showing to someone who did not ask.
-    """
+_WORDS_ONLY = SearchOptions()
+_CLOSE_IN_MEANING = 0.35
 
 
 def search(
@@ -44,58 +39,151 @@ def search(
     limit: int = 10,
     sources: Collection[str] = SOURCES,
     skip: Collection[str] = (),
-    tool_traffic_only: bool = False,
+    memories: Sequence[Fact] | None = None,
+    options: SearchOptions = _WORDS_ONLY,
+    period: Period = ALL_TIME,
+    unasked: bool = False,
+    bar: float = 1.0,
 ) -> list[Hit]:
-    """Best first; what someone chose to write down comes ahead of what was merely said."""
-    query = Query(text)
-    if not query.phrases or limit < 1:
+    """Best first; what someone chose to write down comes ahead of what was merely said.
+
+    `memories` are the journal's unless given. A period without words lists its latest messages.
+    For a search that is `unasked`, there are only hits that are worth volunteering; a `bar`
+    below 1 lets weaker ones through.
+    """
+    if limit < 1:
         return []
-    postings = read_postings(visibility, query)
-    messages = []
-    if "message" in sources:
-        messages = list(_messages(visibility, query, postings, limit, skip, tool_traffic_only))
-    facts = sorted(_facts(visibility, postings, sources), key=lambda hit: -hit.relevance)
-    room_for_facts = max(limit - len(messages), limit // 3, 1)
-    return (facts[:room_for_facts] + messages)[:limit]
+    facts = [fact for fact in _facts(visibility, sources, memories) if fact.ref not in skip]
+    read = hint_query if unasked else Query
+
+    def run(query: Query, within: Period) -> _Search:
+        reach = Reach(visibility, within, skip)
+        timely = [fact for fact in facts if within.holds(fact.updated)]
+        return _Search(
+            reach, query, timely, "message" in sources, options, bar if unasked else None
+        )
+
+    query = read(text)
+    if not query.phrases and (unasked or period == ALL_TIME):
+        return []
+    if not (dated := period_in(query.text[:MAX_CHARS], options.zone)):
+        return run(query, period).hits(limit)
+    named, rest = dated[0], query.reworded(dated[1])
+    hits = run(rest, named.within(period)).hits(limit)
+    if unasked:
+        # "I need the staging port today" is not about today, and "What did we do today?" is.
+        return hits or (run(rest, period).hits(limit) if len(rest.phrases) > 1 else [])
+    if len(rest.phrases) <= 1:
+        hits = _joined(hits, run(Query(""), named.within(period)).hits(limit))
+    if len(hits) < limit and rest.phrases:
+        hits = _joined(hits, run(rest, period).hits(limit))
+    return hits[:limit]
 
 
 def _facts(
-    visibility: Visibility, postings: Sequence[Postings], sources: Collection[str]
-) -> Iterator[Hit]:
-    holders: dict[Kind, str] = {"memory": visibility.scope, "note": visibility.conversation}
-    held: dict[Fact, set[int]] = defaultdict(set)
-    for facts in (
-        Facts(visibility.journal, kind, holders[kind]) for kind in holders if kind in sources
-    ):
-        for at, posting in enumerate(postings):
-            for fact in facts.matching(posting.term.expression, _FACTS_PER_TERM):
-                held[fact].add(at)
-    for fact, terms in held.items():
-        session = visibility.conversation if fact.kind == "note" else ""
-        yield Hit(fact.kind, fact.content, fact.ref, session, relevance=_relevance(postings, terms))
+    visibility: Visibility, sources: Collection[str], memories: Sequence[Fact] | None
+) -> Iterator[Fact]:
+    if "memory" in sources and memories is not None:
+        yield from memories
+    elif "memory" in sources:
+        for scope in visibility.memory_scopes:
+            yield from Facts(visibility.journal, "memory", scope).active()
+    if "note" in sources:
+        yield from Facts(visibility.journal, "note", visibility.conversation).active()
 
 
-def _messages(
-    visibility: Visibility,
-    query: Query,
-    postings: Sequence[Postings],
-    limit: int,
-    skip: Collection[str],
-    tool_traffic_only: bool,
-) -> Iterator[Hit]:
-    excerpts = Excerpts(postings)
-    for found, _, held in Ranking(visibility, query, postings).best(limit, skip, tool_traffic_only):
-        for (body,) in visibility.journal.query(
-            "SELECT body FROM messages WHERE id = ?", [found.id]
+def _joined(first: list[Hit], more: list[Hit]) -> list[Hit]:
+    known = {hit.ref for hit in first}
+    return [*first, *(hit for hit in more if hit.ref not in known)]
+
+
+class _Search:
+    def __init__(
+        self,
+        reach: Reach,
+        query: Query,
+        facts: Sequence[Fact],
+        with_messages: bool,
+        options: SearchOptions,
+        bar: float | None,
+    ) -> None:
+        self._reach, self._query, self._facts = reach, query, FactTexts(facts)
+        self._with_messages, self._options, self._bar = with_messages, options, bar
+        self._postings = read_postings(reach, query, self._facts.words_starting)
+
+    def hits(self, limit: int) -> list[Hit]:
+        if self._bar is not None and not self._query.phrases:
+            return []
+        messages = list(islice(filter(None, self._messages(limit)), limit))
+        room_for_facts = max(limit - len(messages), limit // 3, 1)
+        return [*islice(self._fact_hits(), room_for_facts), *messages][:limit]
+
+    @cached_property
+    def _comparison(self) -> Comparison | None:
+        meaning = self._options.meaning if self._query.phrases else None
+        return meaning and meaning.compare(self._reach.journal, self._query.text)
+
+    def _fact_hits(self) -> Iterator[Hit]:
+        facts, postings, visibility = self._facts.facts, self._postings, self._reach.visibility
+        similarities: Sequence[float | None] = [None] * len(facts)
+        if facts and self._comparison:
+            similarities = self._comparison.of_facts([fact.content for fact in facts])
+        found = []
+        for fact, held, near in zip(
+            facts, self._facts.holding(postings), similarities, strict=True
         ):
-            message = unpack(body)
-            lines, page = excerpts.of(message, found.passage)
-            if lines:
-                where = (found.ref, found.conversation, found.ordinal, message.role, page)
-                yield Hit("message", lines, *where, _relevance(postings, held))
+            is_close = near is not None and near >= _CLOSE_IN_MEANING
+            if self._bar is not None and strength(held, postings, near) < self._bar:
+                continue
+            if held or is_close or not self._query.phrases:
+                found.append((sum(p.weight for p in held) + 2 * (near or 0), fact, held, is_close))
+        for _, fact, held, is_close in sorted(found, key=lambda each: -each[0]):
+            session = visibility.conversation if fact.kind == "note" else ""
+            text = visibility.shown(fact.content, session or None)
+            day = day_of(fact.updated, self._options.zone)
+            hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
+            yield self._explained(replace(hit, label=fact.kind), held, is_close)
 
+    def _messages(self, limit: int) -> Iterator[Hit | None]:
+        reach = self._reach
+        if not self._with_messages:
+            return
+        if not self._query.phrases:
+            for found in candidates.latest(reach, limit):
+                for message in candidates.read(reach.journal, [found.id]).values():
+                    yield describe(reach.visibility, found, message, (), self._options)
+        elif self._bar is not None:
+            for found, held in strong_matches(reach, self._postings, self._comparison, self._bar):
+                near = self._comparison.of_messages([found.id]) if self._comparison else {}
+                for message in candidates.read(reach.journal, [found.id]).values():
+                    if found.is_turn or self._is_said(message, held):
+                        yield self._message_hit(found, message, held, near.get(found.id))
+        else:
+            pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
+            for found, _, terms in rank(pool, reach.visibility.conversation):
+                message = pool.messages[found.id]
+                yield self._message_hit(found, message, terms, pool.nearness.get(found.id))
 
-def _relevance(postings: Sequence[Postings], held: Collection[int]) -> float:
-    rarities = {at: p.rarity for at, p in enumerate(postings) if p.term.kind == "word"}
-    found = sum(rarities.get(at, 0) for at in held)
-    return min(found / min(sum(rarities.values()), _ENOUGH_RARITY), 1.0)
+    def _is_said(self, message: Message, held: Sequence[Postings]) -> bool:
+        """Not in the arguments of the call that it came with."""
+        text = stemmed(index.said(message)[:MAX_CHARS])
+        return all(posting.term.is_in(text) for posting in held)
+
+    def _message_hit(
+        self,
+        found: Candidate,
+        message: Message,
+        held: Sequence[Postings],
+        near: tuple[float, int] | None,
+    ) -> Hit | None:
+        is_close = near is not None and near[0] >= _CLOSE_IN_MEANING
+        shows_meaning = near is not None and relevance(held, self._postings) < near[0]
+        bounds = (near[1], near[1] + PIECE_CHARS) if near and shows_meaning else None
+        visibility, postings = self._reach.visibility, () if bounds else self._postings
+        hit = describe(visibility, found, message, postings, self._options, bounds)
+        return hit and self._explained(hit, held, is_close or (shows_meaning and not held))
+
+    def _explained(self, hit: Hit, held: Sequence[Postings], by_meaning: bool) -> Hit:
+        words = dict.fromkeys(p.term.phrase for p in held if p.term.kind in ("word", "part"))
+        share = relevance(held, self._postings)
+        return replace(hit, relevance=share, words=tuple(words), by_meaning=by_meaning)

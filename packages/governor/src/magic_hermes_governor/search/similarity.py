@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .english import FILLER
-from .query import words
+from .terms import words
 
 _READ_CHARS = 600
 _STEM_CHARS = 5

@@ -2,26 +2,70 @@
 
 from __future__ import annotations
 
-from ..search.results import SOURCES, Hit, search
+from collections.abc import Collection
+
+from ..errors import ToolError
+from ..search.elsewhere import describe_elsewhere, hits_elsewhere, is_miss
+from ..search.hit import Hit
+from ..search.period import ALL_TIME, Period, period_between
+from ..search.results import SOURCES, search
 from .arguments import Arguments
 from .tool import NUMBER, TEXT, Tool, ToolContext, choice
 
 MAX_HITS = 30
+PERIOD_PROPERTIES = {
+    "since": {**TEXT, "description": "2026-03-14, yesterday, last week; query may then be empty"},
+    "until": TEXT,
+}
 _UPSTREAM_SOURCES = ("git_commit", "primer")
 _NEIGHBOURS = 2
 _QUESTION_CHARS = 2_000
 
 
 def _run(context: ToolContext, arguments: Arguments) -> str:
-    query = arguments.text("query", required=True)
+    query, period = arguments.text("query"), period_of(context, arguments)
+    if not query and period == ALL_TIME:
+        raise ToolError("query is required, unless since or until is given")
     sources = arguments.choices("sources", SOURCES + _UPSTREAM_SOURCES) or SOURCES
-    limit, skip = min(arguments.number("limit", 10), MAX_HITS), the_question(context)
-    hits = search(context.visibility, query, limit=limit, sources=sources, skip=skip)
+    limit = min(arguments.number("limit", 10), MAX_HITS)
+    hits = find(context, query, limit=limit, sources=sources, period=period)
     found = [f"[{n}] {show_hit(context, hit)}" for n, hit in enumerate(hits, 1)]
     found = found or ["Nothing matches. Try fewer or other words."]
+    if is_miss(hits) and (others := elsewhere(context, query, period)):
+        found.append(others)
     if unserved := [source for source in sources if source in _UPSTREAM_SOURCES]:
         found.append(f"Not searched, because it needs Magic Context: {', '.join(unserved)}.")
     return "\n\n".join(found)
+
+
+def find(
+    context: ToolContext,
+    query: str,
+    *,
+    limit: int,
+    sources: Collection[str] = SOURCES,
+    period: Period = ALL_TIME,
+) -> list[Hit]:
+    return search(
+        context.visibility,
+        query,
+        limit=limit,
+        sources=sources,
+        skip=the_question(context),
+        memories=context.memories.active() if "memory" in sources else (),
+        options=context.search,
+        period=period,
+    )
+
+
+def period_of(context: ToolContext, arguments: Arguments) -> Period:
+    return period_between(arguments.text("since"), arguments.text("until"), context.search.zone)
+
+
+def elsewhere(context: ToolContext, query: str, period: Period = ALL_TIME) -> str:
+    """For a miss: a line that names the caller's other scopes with hits, if there are any."""
+    counts = hits_elsewhere(context.visibility, query, context.search, period)
+    return describe_elsewhere(counts) if counts else ""
 
 
 def the_question(context: ToolContext) -> set[str]:
@@ -41,9 +85,14 @@ def show_hit(context: ToolContext, hit: Hit, *, with_ordinal: bool = True) -> st
         elif with_ordinal:
             last = min(hit.ordinal + _NEIGHBOURS, len(context.transcript.entries))
             fields.append(f"ordinal={hit.ordinal} range={max(hit.ordinal - _NEIGHBOURS, 1)}-{last}")
-        fields.append(f"role={hit.role}")
+        fields.append(f"role={hit.label}")
+    fields.append(f"date={hit.day}")
     fields.append(f"ref={hit.ref}" + (f" page={hit.page}" if hit.page > 1 else ""))
-    return f"{' '.join(fields)}\n{hit.text}"
+    afterwards = [
+        f"Afterwards ({later.label}, {later.day}, ref={later.ref}): {later.text}"
+        for later in hit.later
+    ]
+    return "\n".join([" ".join(fields), hit.text, *afterwards])
 
 
 CTX_SEARCH = Tool(
@@ -54,6 +103,7 @@ CTX_SEARCH = Tool(
         "query": TEXT,
         "limit": NUMBER,
         "sources": {"type": "array", "items": choice(("message", "memory", "note"))},
+        **PERIOD_PROPERTIES,
     },
     _run,
 )

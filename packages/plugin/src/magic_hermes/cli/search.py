@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from magic_hermes_governor.errors import NotFound
@@ -13,14 +14,23 @@ from magic_hermes_governor.journal import (
     FACT_REF,
     MESSAGE_REF,
     Fact,
-    Facts,
     Journal,
     Visibility,
     conversations_holding,
     holders_of_fact,
 )
 from magic_hermes_governor.redaction import mask
-from magic_hermes_governor.search import Hit, expand, search
+from magic_hermes_governor.search import (
+    ALL_TIME,
+    Hit,
+    describe_elsewhere,
+    expand,
+    hit_lines,
+    hits_elsewhere,
+    is_miss,
+    period_between,
+    search,
+)
 from magic_hermes_governor.text import storable
 
 from ..magic_context.memories import as_fact, store_of
@@ -31,11 +41,15 @@ _REF = re.compile(f"{MESSAGE_REF.pattern}|{FACT_REF.pattern}")
 
 
 def configure_search(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", nargs="+", metavar="QUERY", help="a few words, or a question")
-    parser.add_argument("--session", metavar="ID", help="only this conversation, in any scope")
+    parser.add_argument("query", nargs="*", metavar="QUERY", help="a few words, or a question")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--session", metavar="ID", help="only this conversation, in any scope")
+    where.add_argument("--all", action="store_true", help="every scope, not only this folder's")
+    for bound, example in (("--since", "2026-03-14, or yesterday"), ("--until", "last week")):
+        parser.add_argument(bound, default="", metavar="DATE", help=f"such as {example}")
     parser.add_argument("--limit", type=count, default=10, metavar="N", help="default: 10")
     add_user(parser)
-    attach(parser, _search)
+    attach(parser, partial(_search, parser))
 
 
 def configure_expand(parser: argparse.ArgumentParser) -> None:
@@ -43,41 +57,39 @@ def configure_expand(parser: argparse.ArgumentParser) -> None:
     attach(parser, _expand)
 
 
-def _search(context: Context, arguments: argparse.Namespace) -> None:
-    query, limit = storable(" ".join(arguments.query)), arguments.limit
-    if not query.strip():
+def _search(
+    parser: argparse.ArgumentParser, context: Context, arguments: argparse.Namespace
+) -> None:
+    query, options = storable(" ".join(arguments.query)), context.profile.search
+    period = period_between(arguments.since, arguments.until, options.zone)
+    if not arguments.query and period == ALL_TIME:
+        parser.error("give a QUERY, --since or --until")
+    if not query.strip() and period == ALL_TIME:
         raise CommandError("there is nothing to search for: the query is empty")
-    if arguments.session is None:
-        hits, place = _search_scope(context, arguments, query)
-    else:
-        place = context.conversation(arguments.session)
-        visibility = Visibility(context.journal, "", place, other_conversations=False)
-        hits = search(visibility, query, limit=limit, sources=("note", "message"))
-    lines = [line for hit in hits for line in _hit_lines(hit)] or [f"Nothing matches in {place}."]
+    visibility, memories, place = _range(context, arguments)
+    hits = search(
+        visibility, query, limit=arguments.limit, memories=memories, options=options, period=period
+    )
+    lines = [line for hit in hits for line in hit_lines(hit)] or [f"Nothing matches in {place}."]
+    looks_further = is_miss(hits) and not context.as_json and arguments.session is None
+    if looks_further and (counts := hits_elsewhere(visibility, query, options, period)):
+        lines.append(describe_elsewhere(counts))
+    if options.meaning and options.meaning.problem:
+        context.warn(f"searched by words only: {options.meaning.problem}")
     context.show([_as_json(hit) for hit in hits], lines)
 
 
-def _search_scope(
-    context: Context, arguments: argparse.Namespace, query: str
-) -> tuple[list[Hit], str]:
-    scope, limit = scope_of(context, arguments), arguments.limit
-    visibility = Visibility(context.journal, scope.key, owner=arguments.user)
-    if context.profile.runtime is None:
-        return search(visibility, query, limit=limit), scope.key
-    messages = search(visibility, query, limit=limit, sources=("message",))
-    room = max(limit - len(messages), limit // 3, 1)
-    store = context.profile.memories(scope, lambda: context.journal)
-    memories = _search_among(store.active(), query, room)
-    return (memories + messages)[:limit], scope.key
-
-
-def _search_among(memories: Sequence[Fact], query: str, limit: int) -> list[Hit]:
-    """In a throwaway index of our own kind, so that a query means the same on both backends."""
-    with closing(Journal.in_memory()) as journal:
-        index = Facts(journal, "memory", "")
-        refs = {index.write(memory.content).ref: memory.ref for memory in memories}
-        hits = search(Visibility(journal, ""), query, limit=limit, sources=("memory",))
-    return [Hit("memory", hit.text, refs[hit.ref]) for hit in hits]
+def _range(context: Context, arguments: argparse.Namespace) -> tuple[Visibility, list[Fact], str]:
+    """What to search, and its name."""
+    if arguments.session is not None:
+        session = context.conversation(arguments.session)
+        return Visibility(context.journal, "", session, other_conversations=False), [], session
+    scope = scope_of(context, arguments)
+    visibility = replace(scope.visibility(context.journal), exact=True)
+    memories = context.profile.memories(scope, lambda: context.journal).active()
+    if arguments.all:
+        return visibility.everywhere(), memories, "any scope"
+    return visibility, memories, scope.key
 
 
 def _as_json(hit: Hit) -> dict[str, Any]:
@@ -88,13 +100,11 @@ def _as_json(hit: Hit) -> dict[str, Any]:
         "role": hit.role or None,
         "text": hit.text,
         "ref": hit.ref,
+        "date": hit.day,
+        "label": hit.label,
+        "found_by": hit.found_by,
+        "afterwards": [_as_json(later) for later in hit.later],
     }
-
-
-def _hit_lines(hit: Hit) -> Iterator[str]:
-    place = f"{hit.role}, message {hit.ordinal} of {hit.session}" if hit.ordinal else hit.source
-    yield f"{hit.ref}  {place}"
-    yield from (f"    {line}" for line in hit.text.split("\n"))
 
 
 def _expand(context: Context, arguments: argparse.Namespace) -> None:
@@ -119,5 +129,5 @@ def _from_journal(journal: Journal, ref: re.Match[str]) -> str | None:
     )
     for holder in holders:
         with suppress(NotFound):
-            return expand(Visibility(journal, holder, holder), ref[0])
+            return expand(Visibility(journal, holder, holder, exact=True), ref[0])
     return None

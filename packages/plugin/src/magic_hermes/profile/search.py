@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from magic_hermes_governor.search import SearchOptions
+from magic_hermes_governor.search import BackgroundIndexer, Meaning, SearchOptions
 
 from .config_file import read_config
+from .embedding_model import model_loader
 from .errors import SetupError
+from .home import journal_path
 from .settings import Settings
 
 
@@ -24,7 +26,11 @@ def search_options(
         config = read_config(home)
     except SetupError:
         config = {}  # Hermes carries on with its defaults too, and says why
-    return SearchOptions(_zone(config, notify))
+    loader = model_loader(settings.embedding_model, config)
+    meaning = Meaning(loader, waits=not live) if loader else None
+    if live:
+        BackgroundIndexer(journal_path(home), meaning).start()
+    return SearchOptions(_zone(config, notify), meaning)
 
 
 def _zone(config: Mapping[str, Any], notify: Callable[[str], None]) -> tzinfo | None:

@@ -1,0 +1,68 @@
+"""Spellings that the index's tokenizer keeps apart, and the parts of compounds.
+
+Nothing here uses the stemmer. Removing a message needs the very terms that were added, so they
+must not change with a library's release.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+TAIL = "\ue001"
+"""Starts a term that is the end of a longer word. Nobody types it."""
+TAIL_CHARS = 12
+
+_LETTERS = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ى": "ي", "ـ": None}
+)
+_POINTS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670"  # Hebrew, Arabic
+_MARKS = re.compile(f"(?!(?<=и)\u0306)[\u0300-\u036f{_POINTS}]")  # й is a letter of its own
+_WORD = re.compile(f"(?:[^\\W_]|[\u0300-\u036f{_POINTS}])+")
+# The tokenizer drops the accents of Latin letters by itself.
+_KEPT_APART = re.compile(
+    "[ßẞłŁøØđĐıæÆœŒёЁїЇ\u0301\u0386-\u0390\u03aa-\u03b0\u03c2\u03ca-\u03ce\u1f00-\u1fff"
+    f"\u0622-\u0626\u0640\u0649{_POINTS}]"
+)
+_ENGLISH = re.compile(
+    r"\b(?:the|and|you|that|this|with|what|when|which|where|who|why|how|did|does|have|has|it|of"
+    r"|for|are|our|your|from|about|should|would|can|is)\b",
+    re.IGNORECASE,
+)
+_COMPOUNDING = re.compile(r"[äöüßå]|\b(?:der|das|und|ist|nicht|ich|ein|eine|wir|het|een|och)\b")
+_LONG_WORD = re.compile(r"\b[A-ZÄÖÜa-zäöüå][a-zäöüßå]{6,40}\b")
+_LONG_NOUN = re.compile(r"[A-ZÄÖÜ][a-zäöüß]{6,40}\b")
+_LONGER_THAN_ENGLISH = 11
+_SHORTEST_PART = 3
+
+
+def folded(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    plain = _MARKS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    return unicodedata.normalize("NFC", plain.translate(_LETTERS))
+
+
+def looks_english(text: str) -> bool:
+    return _ENGLISH.search(text) is not None
+
+
+def variants(text: str) -> list[str]:
+    """The terms by which this text should be found besides its own words."""
+    found = []
+    if not text.isascii() and _KEPT_APART.search(text):
+        found = [folded(word) for word in _WORD.findall(text) if _KEPT_APART.search(word)]
+    for word in map(folded, _possible_compounds(text)):
+        starts = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+        found += [TAIL + word[start : start + TAIL_CHARS] for start in starts]
+    return list(dict.fromkeys(found))
+
+
+def _possible_compounds(text: str) -> list[str]:
+    """In German and its neighbours, any long word. Elsewhere, one that may be a German noun."""
+    if not looks_english(text):
+        return (_LONG_WORD if _COMPOUNDING.search(text) else _LONG_NOUN).findall(text)
+    return [
+        w for w in _LONG_NOUN.findall(text) if len(w) >= _LONGER_THAN_ENGLISH or not w.isascii()
+    ]

@@ -1,0 +1,99 @@
+"""What a search gives back: text that the caller may have, with who said it, where and when."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..journal import index
+from ..journal.authorship import spans_of
+from ..journal.visibility import Visibility
+from ..message import Message
+from . import candidates
+from .candidates import Candidate
+from .excerpt import excerpt, passage_of
+from .expand import page_showing
+from .options import SearchOptions
+from .period import day_of
+from .postings import Postings
+
+
+@dataclass(frozen=True)
+class Hit:
+    source: str
+    text: str
+    ref: str
+    session: str = ""
+    ordinal: int = 0
+    role: str = ""
+    page: int = 1
+    """The page of the ref's expansion on which the match is."""
+    relevance: float = 0.0
+    """From 0 to 1: how much of the query it holds itself, rare words counting most."""
+    created: float = 0.0
+    day: str = ""
+    """In the user's zone."""
+    label: str = ""
+    """The role, unless that would mislead: "cron", "delegated", or a span's kind like "paste"."""
+    words: tuple[str, ...] = ()
+    """Those of the query that it holds."""
+    by_meaning: bool = False
+    later: tuple[Hit, ...] = ()
+    """What was said about it afterwards."""
+
+    @property
+    def found_by(self) -> str:
+        ways = [f"words: {', '.join(self.words)}"] if self.words else []
+        return "; ".join([*ways, "meaning"] if self.by_meaning else ways) or "its place"
+
+
+def message_hit(visibility: Visibility, ref: str, options: SearchOptions) -> Hit | None:
+    """The start of a message. None if it is out of sight, damaged or empty."""
+    places = candidates.by_ref(visibility.journal, visibility.condition(), ref)
+    found = min(places, key=lambda c: c.conversation != visibility.conversation, default=None)
+    message = found and candidates.read(visibility.journal, [found.id]).get(found.id)
+    return describe(visibility, found, message, (), options) if found and message else None
+
+
+def describe(
+    visibility: Visibility,
+    found: Candidate,
+    message: Message,
+    postings: Sequence[Postings],
+    options: SearchOptions,
+    bounds: tuple[int, int] | None = None,
+) -> Hit | None:
+    """It shows the candidate's passage, unless `bounds` name another part of its text."""
+    text = index.searched_text(message)
+    shown = partial(visibility.shown, conversation=found.conversation)
+    lines, best = excerpt(text, bounds or passage_of(text, found.passage), postings, shown)
+    if not lines:
+        return None
+    return Hit(
+        "message",
+        lines,
+        found.ref,
+        found.conversation,
+        found.ordinal,
+        message.role,
+        page_showing(message, best),
+        created=found.created,
+        day=day_of(found.created, options.zone),
+        label=_label(visibility, found, message, best),
+    )
+
+
+def _label(visibility: Visibility, found: Candidate, message: Message, line: str) -> str:
+    if found.is_unattended:
+        return found.origin
+    spans = () if message.role == "assistant" else spans_of(visibility.journal, found.ref)
+    # A line may run over several spans, as "[Ann] hello" does. Masking may have changed its end.
+    at = message.text.find(line[:40])
+    holding = [s for s in spans if at < 0 or (s.start < at + len(line) and at < s.stop)]
+    if message.role == "tool":
+        is_theirs = any(s.is_own and line.strip() in s.of(message.text) for s in spans)
+        return "user" if is_theirs else "tool"
+    if not holding or any(span.is_own for span in holding):
+        return message.role
+    return max(holding, key=lambda span: span.stop - span.start).kind.value

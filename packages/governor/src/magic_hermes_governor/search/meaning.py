@@ -1,0 +1,158 @@
+"""Search by meaning as the rest of search sees it: there or not, and never a reason to fail."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ..errors import JournalCorrupt
+from ..journal import index, vectors
+from ..journal.database import Journal
+from ..journal.records import unpack
+from ..redaction import mask
+from .embedder import Embedder, ModelUnavailable
+
+if TYPE_CHECKING:
+    from .semantic.space import Nearness, Vector, VectorSpace
+
+PIECE_CHARS = 500
+_MOST_PIECES = 24
+_MASKED_CHARS = PIECE_CHARS * _MOST_PIECES + 8_000
+_BATCH = 16
+_RETRY_SECONDS = 60
+_FACTS_KEPT = 4_096
+_FACTS_AWAITED = 200
+_BREAK = re.compile(r"\n\n|\n|(?<=[.!?。！？]) ?")
+_NO_EXTRA = 'its libraries are missing; install "magic-hermes[semantic]"'
+
+
+class Meaning:
+    """With `waits`, a search loads the model itself. Without, it leaves that to the indexer."""
+
+    def __init__(self, load: Callable[[], Embedder], *, waits: bool) -> None:
+        self.problem = ""
+        self._load, self._waits = load, waits
+        self._space: VectorSpace | None = None
+        self._retry_at = 0.0
+        self._loading = threading.Lock()
+        self._facts: dict[str, Vector] = {}
+        self._wanted_facts: list[str] = []
+
+    @property
+    def space(self) -> VectorSpace | None:
+        return self.load() if self._waits else None if self.problem else self._space
+
+    def load(self) -> VectorSpace | None:
+        """After a failure, it is tried again a minute later."""
+        with self._loading:
+            if (self._space is None or self.problem) and time.monotonic() >= self._retry_at:
+                try:
+                    from .semantic.space import VectorSpace
+
+                    self._space, self.problem = VectorSpace(self._load()), ""
+                except ImportError:
+                    self._fail(_NO_EXTRA)
+                except ModelUnavailable as error:
+                    self._fail(str(error))
+            return None if self.problem else self._space
+
+    def compare(self, journal: Journal, text: str) -> Comparison | None:
+        if (space := self.space) is None:
+            return None
+        try:
+            return Comparison(self, space, journal, space.embed([text], urgent=True)[0])
+        except ModelUnavailable as error:
+            self._fail(str(error))
+            return None
+
+    def embed_messages(self, journal: Journal) -> Iterator[int]:
+        """Work off those that wait, newest first; gives the size of each batch once it is saved."""
+        if (space := self.load()) is None:
+            return
+        waiting = vectors.waiting(journal)
+        for start in range(0, len(waiting), _BATCH):
+            batch = waiting[start : start + _BATCH]
+            bodies = vectors.bodies(journal, batch)
+            pieces = {message_id: _pieces(body) for message_id, body in bodies.items()}
+            texts = [text for each in pieces.values() for _, text in each]
+            try:
+                made = iter(space.embed(texts) if texts else ())
+            except ModelUnavailable as error:
+                return self._fail(str(error))
+            rows = [
+                (message_id, bodies[message_id], [space.piece(at, next(made)) for at, _ in each])
+                for message_id, each in pieces.items()
+            ]
+            if not vectors.save(journal, space.name, rows):
+                return
+            yield len(batch)
+
+    def fact_vectors(self, texts: Sequence[str]) -> list[Vector | None]:
+        """Kept in memory only, so that forgetting a fact leaves nothing of it in a file."""
+        self._wanted_facts = [text for text in texts[:_FACTS_KEPT] if text not in self._facts]
+        if self._waits:
+            for _ in islice(self.embed_facts(), _FACTS_AWAITED // _BATCH):
+                pass
+        return [self._facts.get(text) for text in texts]
+
+    def embed_facts(self) -> Iterator[int]:
+        wanted, self._wanted_facts = self._wanted_facts, []
+        if len(self._facts) > 2 * _FACTS_KEPT:
+            self._facts = {}
+        for start in range(0, len(wanted), _BATCH):
+            batch = wanted[start : start + _BATCH]
+            if (space := self.load()) is None:
+                return
+            try:
+                self._facts.update(zip(batch, space.embed(batch), strict=True))
+            except ModelUnavailable as error:
+                return self._fail(str(error))
+            yield len(batch)
+
+    def _fail(self, problem: str) -> None:
+        self.problem, self._retry_at = problem, time.monotonic() + _RETRY_SECONDS
+
+
+class Comparison:
+    """One query, held against messages and facts."""
+
+    def __init__(
+        self, meaning: Meaning, space: VectorSpace, journal: Journal, query: Vector
+    ) -> None:
+        self._meaning, self._space, self._journal, self._query = meaning, space, journal, query
+        self.has_messages = vectors.generation(journal, space.name) is not None
+
+    def roughly_nearest(self, among: frozenset[int] | None, count: int) -> list[int]:
+        return self._space.roughly_nearest(self._journal, self._query, among, count)
+
+    def of_messages(self, ids: Iterable[int]) -> dict[int, Nearness]:
+        return self._space.nearness(self._journal, self._query, ids) if self.has_messages else {}
+
+    def of_facts(self, texts: Sequence[str]) -> list[float | None]:
+        return [
+            None if vector is None else self._space.similarity(self._query, vector)
+            for vector in self._meaning.fact_vectors(texts)
+        ]
+
+
+def _pieces(body: bytes) -> list[tuple[int, str]]:
+    """A vector says little about a long text, so each few sentences get one."""
+    try:
+        text = mask(index.said(unpack(body))[:_MASKED_CHARS])
+    except JournalCorrupt:
+        return []
+    found: list[tuple[int, str]] = []
+    start = 0
+    while start < len(text) and len(found) < _MOST_PIECES:
+        end = start + PIECE_CHARS
+        if end < len(text):
+            breaks = _BREAK.finditer(text, start + PIECE_CHARS // 2, end)
+            end = max((each.end() for each in breaks), default=end)
+        if text[start:end].strip():
+            found.append((start, text[start:end]))
+        start = end
+    return found

@@ -1,0 +1,72 @@
+"""The messages that one search may find: those visible to its caller, in its period."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
+from ..journal.visibility import Visibility
+from .period import ALL_TIME, Period
+
+_FEW_MESSAGES = 10_000
+
+
+class IdRange(NamedTuple):
+    first: int
+    last: int
+
+
+class Reach:
+    """`condition` decides. The other fields narrow the work, and may take in more."""
+
+    def __init__(self, visibility: Visibility, period: Period, skip: Collection[str]) -> None:
+        self.visibility, self.journal = visibility, visibility.journal
+        self.period, self.skip = period, skip
+        self.messages = self._few_messages()
+        """Their ids, or None when there are too many to list."""
+        if self.messages is None:
+            self.ids = self._id_range()
+            [(self.passages,)] = self.journal.query("SELECT count(*) FROM passages_docsize")
+        else:
+            self.ids = IdRange(min(self.messages, default=0), max(self.messages, default=0))
+            [(self.passages,)] = self.journal.query(
+                "SELECT count(*) FROM json_each(?) CROSS JOIN passages_docsize d"
+                f" ON d.id >= value << {PASSAGE_BITS}"
+                f" AND d.id < (value << {PASSAGE_BITS}) + {VARIANTS_BIT}",
+                [json.dumps(sorted(self.messages))],
+            )
+
+    def condition(self) -> tuple[str, list[object]]:
+        """SQL over `messages m` and `branches b`, with its parameters."""
+        visible, parameters = self.visibility.condition()
+        in_period, bounds = self._in_period()
+        return f"{in_period} AND {visible}", [*bounds, *parameters]
+
+    def _in_period(self) -> tuple[str, list[object]]:
+        if self.period == ALL_TIME:
+            return "1", []
+        return "m.created >= ? AND m.created < ?", [*self.period]
+
+    def _few_messages(self) -> frozenset[int] | None:
+        in_scopes, scopes = self.visibility.scopes_condition()
+        in_period, bounds = self._in_period()
+        # With a period, its index is the one to use: a scope's would have every row read.
+        index = "" if self.period == ALL_TIME else "INDEXED BY messages_by_time"
+        own = "" if self.period == ALL_TIME else "CROSS JOIN messages m ON m.id = b.message"
+        [(count, listed)] = self.journal.query(
+            f"SELECT count(*), json_group_array(id) FROM ("
+            f" SELECT m.id FROM messages m {index} WHERE {in_scopes} AND {in_period} UNION ALL"
+            f" SELECT b.message FROM branches b {own} WHERE b.conversation = ? AND {in_period}"
+            f" LIMIT {_FEW_MESSAGES})",
+            [*scopes, *bounds, self.visibility.conversation, *bounds],
+        )
+        return frozenset(json.loads(listed)) if count < _FEW_MESSAGES else None
+
+    def _id_range(self) -> IdRange:
+        if self.period == ALL_TIME:
+            return IdRange(0, self.journal.query("SELECT max(id) FROM messages")[0][0])
+        in_period, bounds = self._in_period()
+        sql = f"SELECT min(id), max(id) FROM messages m WHERE {in_period}"
+        return IdRange(*self.journal.query(sql, bounds)[0])

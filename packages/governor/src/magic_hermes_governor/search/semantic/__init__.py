@@ -1,0 +1,1 @@
+"""Search by meaning. Only this folder needs the `semantic` extra, and it is imported on demand."""

@@ -1,0 +1,61 @@
+"""One thing to look for, both as an FTS5 expression and in a text that is at hand."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from ..journal import index
+from ..journal.spelling import folded, variants
+from .forms import english_stems
+
+_NOT_A_WORD = re.compile(r"[^a-z0-9]+")
+_BETWEEN_WORDS = re.compile(r"[\W_]")
+
+
+class Term(NamedTuple):
+    kind: Literal["word", "part", "order", "whole", "date"]
+    """A word of the query; a looser match for one; two side by side; all of them; its date."""
+    phrase: str
+    """As it was typed."""
+    spellings: tuple[str, ...]
+    prefixes: tuple[str, ...] = ()
+
+    @property
+    def expression(self) -> str:
+        """What someone typed is only ever quoted."""
+        quoted = [f'"{each}"' for each in self.spellings] + [f'"{p}"*' for p in self.prefixes]
+        return " OR ".join(quoted)
+
+    def is_in(self, stemmed_text: str) -> bool:
+        """For a text that went through `stemmed`."""
+        return any(needle in stemmed_text for needle in _needles(self))
+
+
+def words(text: str) -> str:
+    """Lower-case words with single spaces between them, split where the index splits."""
+    if text.isascii():
+        return _NOT_A_WORD.sub(" ", text.lower()).strip()
+    return " ".join(_BETWEEN_WORDS.sub(_mark_or_space, index.terms(text).lower()).split())
+
+
+def stemmed(text: str) -> str:
+    """The terms that the index would hold for this text, each with a space on both sides."""
+    return f" {' '.join(english_stems(folded(words(text)).split() + variants(text)))} "
+
+
+@lru_cache(maxsize=1_024)
+def _needles(term: Term) -> tuple[str, ...]:
+    def spelled(phrase: str) -> str:
+        return " ".join(english_stems(folded(phrase).split()))
+
+    return (
+        *(f" {spelled(s)} " for s in term.spellings),
+        *(f" {spelled(p)}" for p in term.prefixes),
+    )
+
+
+def _mark_or_space(found: re.Match[str]) -> str:
+    return found[0] if unicodedata.category(found[0])[0] == "M" else " "

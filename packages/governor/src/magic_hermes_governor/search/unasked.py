@@ -1,0 +1,85 @@
+"""Search for a hint. It runs at every turn and nobody asked for it, so it is quick and strict."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+
+from ..journal.index import UNSPACED
+from ..redaction import mask
+from . import english
+from .candidates import ATTENDED, SPOKEN, Candidate, best_passages, in_reach
+from .meaning import Comparison
+from .pool import nearest
+from .postings import Postings, full_rarity, rarity_of, relevance
+from .query import Query
+from .reach import Reach
+
+_LEAST_WORDS = 3
+_MOST_PHRASES = 16
+_SCANNED_CHARS = 2_000
+_CANDIDATES = 16
+_LEAST_RARITY = 0.7
+_SHARE_BY_WORDS = 0.65
+# With a model, each of words and meaning makes up for what the other lacks.
+_SHARE_WITH_MEANING = 0.4
+_FOR_SIMILARITY = 1.5
+_ENOUGH_TOGETHER = 1.05
+_SIMILARITY_ALONE = 0.6
+_LEAST_SIMILARITY = 0.4
+_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
+
+
+def hint_query(message: str) -> Query:
+    """It has no phrases if the message is small talk."""
+    if len(list(islice(_WORD.finditer(message), _LEAST_WORDS))) < _LEAST_WORDS:
+        return Query("")
+    if len(message) > _SCANNED_CHARS:  # the request comes before or after a long paste
+        message = f"{message[: _SCANNED_CHARS // 2]} {message[-_SCANNED_CHARS // 2 :]}"
+    return Query(mask(message), english.IDLE, _MOST_PHRASES)
+
+
+def strength(
+    held: Sequence[Postings], postings: Sequence[Postings], similarity: float | None
+) -> float:
+    """From 1 up, it is worth showing to someone who did not ask."""
+    share = min(relevance(held, postings), _SHARE_BY_WORDS * rarity_of(held) / _LEAST_RARITY)
+    if similarity is None:
+        return share / _SHARE_BY_WORDS
+    together = (share + _FOR_SIMILARITY * similarity) / _ENOUGH_TOGETHER
+    return max(together, similarity / _SIMILARITY_ALONE)
+
+
+def strong_matches(
+    reach: Reach, postings: Sequence[Postings], comparison: Comparison | None, bar: float
+) -> list[tuple[Candidate, list[Postings]]]:
+    """Spoken messages of at least this strength, each with the terms that it holds; best first."""
+    held: dict[int, list[Postings]] = {}
+    words = [posting for posting in postings if posting.term.kind == "word"]
+    least_share = _SHARE_WITH_MEANING if comparison else _SHARE_BY_WORDS
+    needed = bar * max(_LEAST_RARITY, least_share * full_rarity(words))
+    rarities: dict[int, float] = defaultdict(float)
+    for posting in words:
+        for passage in posting.passages:
+            rarities[passage] += posting.rarity
+    enough = {passage for passage, rarity in rarities.items() if rarity >= needed}
+    passages = best_passages([p._replace(passages=p.passages & enough) for p in words])
+    found = []
+    for origin in (ATTENDED, f"NOT {ATTENDED}"):
+        found += islice(in_reach(reach, passages, f"{SPOKEN} AND {origin}"), _CANDIDATES)
+        if len(found) >= _CANDIDATES:
+            break
+    near = nearest(reach, comparison, _CANDIDATES, _LEAST_SIMILARITY) if comparison else []
+    known = {candidate.id for candidate in found}
+    found += [candidate for candidate in near if candidate.id not in known]
+    nearness = comparison.of_messages(c.id for c in found) if comparison else {}
+    strengths = {}
+    for c in found:
+        held[c.id] = [posting for posting in words if c.rowid in posting.passages]
+        similarity = nearness[c.id].similarity if c.id in nearness else None
+        strengths[c.id] = strength(held[c.id], words, similarity)
+    strong = [c for c in found if strengths[c.id] >= bar]
+    strong.sort(key=lambda c: (c.is_unattended, -strengths[c.id]))
+    return [(c, held[c.id]) for c in strong]

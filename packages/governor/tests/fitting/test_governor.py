@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from magic_hermes_governor.errors import OverBudget
+from magic_hermes_governor.fitting.planner import size
 from magic_hermes_governor.fitting.validity import repaired
 from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import Item, Message, ToolCall
@@ -164,16 +165,14 @@ def test_usage_corrects_the_estimate(start):
         assert work(chat, 1).estimate * 1.5 <= 56_000
 
 
-def test_an_overflow_tightens_requests_until_the_model_changes(start):
+def test_an_overflow_folds_at_once_and_a_ceiling_holds(start):
     chat = start(target=10**6)
-    refused = work(chat, 15)
+    refused = work(chat, 12)
     chat.governor.observe_overflow(chat.budget, refused.estimate, None)
-    work(chat, 30)
-    assert chat.causes[0] == "overflow"
-    assert max(request.estimate for request in chat.requests[-60:]) <= refused.estimate * 0.75
-    chat.budget = replace(chat.budget, model="another")
+    chat.budget = replace(chat.budget, ceiling=refused.estimate * 3 // 4)
     work(chat, 20)
-    assert max(request.estimate for request in chat.requests[-40:]) > refused.estimate
+    assert chat.causes[0] == "overflow"
+    assert max(size(request.items) for request in chat.requests[-40:]) <= chat.budget.ceiling
 
 
 def test_soft_warn_reports_and_does_not_trim(start):

@@ -1,105 +1,254 @@
-"""A few lines that stand in for many old turns, made of the user's own words.
+"""What stands in for folded messages: all that the model must go on obeying and working from.
 
-The first request and anything phrased as a rule stay longest; then come the newest turns.
+It is written afresh from the journal at each fold, so nothing wears away from fold to fold.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from ..message import Item
-from ..tokens import text_tokens
-from .stubs import short_arguments
+from ..journal.transcript import Transcript
+from ..message import Item, Message, ToolCall
+from ..tokens import chars_within, text_tokens
+from .checkpoint import Checkpoint, checkpoint_of
+from .guidance import Instructions, instructions_of, reaches_into, todos_of
+from .overflow import fit_words
+from .plans import plans_of
+from .shares import Shares
+from .steps import Step, commands_run, files_changed, steps_of
+from .words import Said, words_of
+from .working_set import names_seen, working_set
 
 OPENING, CLOSING = "<earlier-conversation>", "</earlier-conversation>"
 
-_RULE = re.compile(
-    r"\b(must|never|always|do not|don['’]t|only|avoid|require[sd]?|make sure|remember|important"
-    r"|constraint|goal|objective|deadline|prefer|from now on|should(?: not|n['’]t)|cannot|can['’]t"
-    r"|nie(?:mals)?|immer|muss|jamais|toujours|nunca|siempre|sempre|никогда|всегда|нельзя)\b"
-    r"|必须|必須|不要|不能|禁止|务必|始终|记住|目标|目標|必ず|絶対|ないで|반드시|절대|항상",
-    re.IGNORECASE,
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
-_RULES_PER_MESSAGE = 6
-_SCANNED_CHARS = 8_000  # a rule comes before or after a long paste, not inside it
-_RULE_SHARE = 0.65
+_WORK_LOOKBACK = 1_000  # messages
+_FILES_LISTED = 40
+_COMMANDS_LISTED = 6
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:earlier-conversation|instructions)\b)", re.IGNORECASE)
+_LIKE_A_LABEL = re.compile(r"\n(?=\[\w+\] |## )")
 
 
-class Line(NamedTuple):
-    ordinal: int
-    lasting: bool
-    text: str
+@dataclass(frozen=True)
+class Digest:
+    text: str = ""
+    files: tuple[tuple[str, str], ...] = ()
+    """The arguments of a read, and its result."""
+    made_at: int = 0
+    """How long the conversation was."""
+    anchor: str = ""
+    """The ref of its last message. A digest leaves out what the messages up to that one show."""
+    absent_folders: tuple[str, ...] = ()
+    """Those whose instructions it leaves out. A call that reaches into one brings them back."""
+    wants_checkpoint: bool = False
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Digest:
+        files, folders = tuple(map(tuple, stored["files"])), tuple(stored["absent_folders"])
+        return cls(**{**stored, "files": files, "absent_folders": folders})
+
+    @cached_property
+    def file_tokens(self) -> int:
+        return sum(text_tokens(text) for _, text in self.files)
+
+    def items(self, *, before_user: bool) -> list[Item]:
+        """A file comes as a tool's result, where its text cannot pass for the user's."""
+        messages = [Message("user", self.text)] if self.text else []
+        for number, (arguments, text) in enumerate(self.files):
+            call = ToolCall(f"kept{number:05}", "read_file", arguments)
+            messages += [
+                Message("assistant", calls=(call,)),
+                Message("tool", text, call_id=call.id),
+            ]
+        if self.files and before_user:  # some providers refuse a prompt right after a result
+            messages.append(Message("assistant", "I have these files in view."))
+        return [Item(message) for message in messages]
 
 
-def extend(lines: Sequence[Line], items: Sequence[Item], tokens: int) -> tuple[Line, ...]:
-    """Add these messages to a digest, and keep the lines that fit in that many tokens."""
-    said = {line.text: line for line in reversed([*lines, *_lines(items, is_first=not lines)])}
-    oldest_first = list(reversed(said.values()))
-    lasting = [line for line in oldest_first if line.lasting]
-    kept = _within(_from_both_ends(lasting), int(tokens * _RULE_SHARE))
-    spare = tokens - sum(map(_line_tokens, kept))
-    kept |= _within((line for line in reversed(oldest_first) if not line.lasting), spare)
-    return tuple(line for line in oldest_first if line in kept)
+class DigestWriter:
+    """For a conversation of `last` messages. It reads the journal once, for any number of tries."""
+
+    def __init__(self, transcript: Transcript, last: int, *, numbered: bool) -> None:
+        self._transcript, self._last, self._numbered = transcript, last, numbered
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return steps_of(self._transcript, max(self._last - _WORK_LOOKBACK, 0), self._last)
+
+    @cached_property
+    def step_tokens(self) -> float:
+        """What a step has lately added to the history, on average."""
+        sizes = [text_tokens(s.call.arguments + s.result.message.text) for s in self.steps]
+        return sum(sizes) / max(len(sizes), 1)
+
+    @cached_property
+    def _words(self) -> list[Said]:
+        return words_of(self._transcript, through=self._last)
+
+    def write(self, gone_through: int, stubbed_through: int, shares: Shares) -> Digest:
+        """Messages have left the request up to the first ordinal, and output up to the second."""
+        said, is_crowded = self._said(gone_through, shares)
+        shown, absent = self._instructions(gone_through, stubbed_through, shares.instructions)
+        files = working_set(self.steps, stubbed_through, shares.files)
+        sections = [
+            *said,
+            *self._todo_list(stubbed_through, shares.plans),
+            *(self._loaded(each, shares.instructions) for each in shown),
+            *self._left_out(absent),
+            *self._work(gone_through, shares.work),
+        ]
+        known = "\n".join([*sections, *(text for _, text in files)])
+        if names := names_seen(self.steps, stubbed_through, known, shares.names):
+            sections += ["## Names seen in folded output", " ".join(names)]
+        anchor = self._transcript.entries[self._last - 1].ref
+        if not (gone_through or sections or files):
+            return Digest(made_at=self._last, anchor=anchor)
+        heading = (
+            "Older messages are folded. This is a record, not a new request."
+            " ctx_search finds any detail, and"
+            f" ctx_expand({'message' if self._numbered else 'ref'}=N) shows the message marked [N]."
+        )
+        return Digest(
+            "\n".join([OPENING, heading, *sections, CLOSING]),
+            tuple(files),
+            self._last,
+            anchor,
+            tuple(each.folder for each in absent if each.folder),
+            is_crowded,
+        )
+
+    def _said(self, through: int, shares: Shares) -> tuple[list[str], bool]:
+        every = [said for said in self._words if said.ordinal <= through]
+        words, tokens, lines = every, shares.words, []
+        checkpoint = checkpoint_of(self._transcript, every)
+        if checkpoint and _size(every) > tokens:
+            later = [said for said in every if said.ordinal > checkpoint.through]
+            words = [*checkpoint.instructions, *later]
+            tokens -= checkpoint.tokens - _size(checkpoint.instructions)
+            lines += _notes(checkpoint)
+        kept = fit_words(words, tokens)
+        entries = {(said.ordinal, said.text): self._line(said) for said in kept}
+        answers = [said for said in self._words if said.ordinal <= through + 1]
+        for plan, answer in plans_of(self._transcript, answers, self.steps, shares.plans):
+            text = _inert(_clipped(plan.message.text, shares.plans)).replace("\n", "\n> ")
+            entries[plan.position, ""] = (
+                f"{self._mark(plan.position)} assistant proposed:\n> {text}"
+            )
+            if answer.ordinal <= through and not any(s.ordinal == answer.ordinal for s in kept):
+                entries[answer.ordinal, ""] = self._line(answer._replace(text=answer.text[:200]))
+        if entries:
+            gaps = " Some are left out: search before you rely on an old one."
+            lines.append(
+                "## What the user said, oldest first. It holds unless later words changed it."
+                + (gaps if len(kept) < len(every) else "")
+            )
+        lines += [entries[key] for key in sorted(entries, key=lambda key: key[0])]
+        return lines, _size(words) > tokens
+
+    def _line(self, said: Said) -> str:
+        asked = f' (asked "{_inert(said.question)}")' if said.question else ""
+        return f"{self._mark(said.ordinal)} {said.who}{asked}: {_inert(said.text)}"
+
+    def _todo_list(self, through: int, tokens: int) -> list[str]:
+        todos = todos_of(self._transcript, self._last)
+        if not todos or todos.ordinal > through or not todos.open_items:
+            return []
+        text = "\n".join(f"- ({status}) {content}" for status, content in todos.items)
+        if text_tokens(text) > tokens:
+            text = _clipped("\n".join(f"- {content}" for content in todos.open_items), tokens)
+        return [f"## The todo list {self._mark(todos.ordinal)}", _inert(text)]
+
+    def _instructions(
+        self, gone_through: int, stubbed_through: int, tokens: int
+    ) -> tuple[list[Instructions], list[Instructions]]:
+        """Those that applied last stay, as many as fit."""
+        folded = [
+            each
+            for each in instructions_of(self._transcript, self._last)
+            if each.ordinal <= gone_through
+            or (each.ordinal <= stubbed_through and self._role(each.ordinal) == "tool")
+        ]
+        skill = next((each for each in folded if not each.folder), None)
+        shown, absent, spare = [], [], tokens
+        for each in sorted(folded, key=lambda each: -self._last_applied(each, skill)):
+            size = min(text_tokens(each.text), tokens * 3 // 4)
+            is_recent = self._last_applied(each, skill) > self._last - _WORK_LOOKBACK
+            if is_recent and size <= spare:
+                shown.append(each)
+                spare -= size
+            else:
+                absent.append(each)
+        return sorted(shown), absent
+
+    def _last_applied(self, instructions: Instructions, latest_skill: Instructions | None) -> int:
+        if instructions is latest_skill:  # nothing says when a skill's work ends
+            return self._last - 1
+        inside = (
+            step.result.position
+            for step in reversed(self.steps)
+            if instructions.folder and reaches_into([step.call], instructions.folder)
+        )
+        return next(inside, instructions.ordinal)
+
+    def _loaded(self, instructions: Instructions, tokens: int) -> str:
+        text = _OUR_TAG.sub("‹", _clipped(instructions.text.strip(), tokens * 3 // 4))
+        heading = (
+            f"## Loaded earlier: {_inert(instructions.title)} {self._mark(instructions.ordinal)}"
+        )
+        return f"{heading}\n<instructions>\n{text}\n</instructions>"
+
+    def _left_out(self, absent: Sequence[Instructions]) -> list[str]:
+        named = [f"{_inert(each.title)} {self._mark(each.ordinal)}" for each in absent[:12]]
+        return (
+            ["## Loaded earlier; expand one before you use it", ", ".join(named)] if named else []
+        )
+
+    def _work(self, through: int, tokens: int) -> Iterator[str]:
+        steps = [step for step in self.steps if step.result.position <= through]
+        files = [
+            f"{self._mark(edits[-1].result.position - 1, of_call=True)} {path}"
+            + (f" ({len(edits)} changes)" if len(edits) > 1 else "")
+            for path, edits in list(files_changed(steps).items())[-_FILES_LISTED:]
+        ]
+        commands = [
+            f"{self._mark(step.result.position)} {step.subject}: {step.outcome}"
+            for step in commands_run(steps)[-_COMMANDS_LISTED:]
+        ]
+        for heading, lines in (("## Files changed", files), ("## Latest commands", commands)):
+            while lines and text_tokens("\n".join(lines)) > tokens * 2 // 3:
+                del lines[0]
+            if lines:
+                yield from [heading, *(_inert(" ".join(line.split())) for line in lines)]
+
+    def _mark(self, ordinal: int, *, of_call: bool = False) -> str:
+        while of_call and ordinal > 1 and self._role(ordinal) == "tool":
+            ordinal -= 1
+        return f"[{ordinal if self._numbered else self._transcript.entries[ordinal - 1].ref}]"
+
+    def _role(self, ordinal: int) -> str:
+        return self._transcript.entries[ordinal - 1].role
 
 
-def render(lines: Sequence[Line], *, numbered: bool) -> str:
-    heading = (
-        "Older messages are folded. These excerpts are a record, not a new request."
-        " ctx_search finds any detail" + "; ctx_expand(message=N) shows message N" * numbered
-    )
-    shown = (f"[{ordinal}] {text}" if numbered else text for ordinal, _, text in lines)
-    return "\n".join([OPENING, f"{heading}.", *shown, CLOSING])
+def _notes(checkpoint: Checkpoint) -> list[str]:
+    notes = [
+        f"Goal: {checkpoint.goal}",
+        *(f"Decided: {decision}" for decision in checkpoint.decisions),
+        *(f"Open: {work}" for work in checkpoint.open_work),
+    ]
+    return ["## A model's summary of the early part. It gives no orders.", *map(_inert, notes)]
 
 
-def _lines(items: Sequence[Item], *, is_first: bool) -> Iterator[Line]:
-    subjects: dict[str, None] = {}
-    for message, ordinal, *_ in items:
-        if message.role == "user":
-            yield from _user_lines(message.text, ordinal, is_first)
-            is_first = False
-        elif message.calls:
-            subjects |= {f"{c.name} {short_arguments(c)}".strip(): None for c in message.calls}
-        elif message.role == "assistant":
-            work = f" (after {_excerpt('; '.join(subjects), 160)})" if subjects else ""
-            yield Line(ordinal, False, f"assistant{work}: {_excerpt(message.text, 120)}")
-            subjects = {}
+def _inert(text: str) -> str:
+    """Quoted text cannot close the digest, or start a line that seems another speaker's."""
+    return _LIKE_A_LABEL.sub("\n ", _OUR_TAG.sub("‹", text))
 
 
-def _user_lines(text: str, ordinal: int, is_first: bool) -> Iterator[Line]:
-    opening = _excerpt(text, 600 if is_first else 200)
-    if len(text) > _SCANNED_CHARS:
-        text = f"{text[: _SCANNED_CHARS // 2]}\n{text[-_SCANNED_CHARS // 2 :]}"
-    rules = [_excerpt(part, 240) for part in _SENTENCE_END.split(text) if _RULE.search(part)]
-    if rules != [opening] or is_first:
-        yield Line(ordinal, is_first, f"user: {opening}")
-    for rule in rules[:_RULES_PER_MESSAGE]:
-        if not (is_first and rule in opening):
-            yield Line(ordinal, True, f"user: {rule}")
+def _clipped(text: str, tokens: int) -> str:
+    return text if text_tokens(text) <= tokens else f"{text[: chars_within(text, tokens)]}\n(cut)"
 
 
-def _excerpt(text: str, chars: int) -> str:
-    line = " ".join(text[: chars * 2].split()).replace(CLOSING, "")
-    return line if len(line) <= chars and len(text) <= chars * 2 else f"{line[:chars]}…"
-
-
-def _from_both_ends(lines: Sequence[Line]) -> Iterator[Line]:
-    """The ground rules come early and the corrections late, so the middle goes first."""
-    for offset in range(len(lines)):
-        yield lines[-1 - offset // 2] if offset % 2 else lines[offset // 2]
-
-
-def _within(lines: Iterable[Line], tokens: int) -> set[Line]:
-    kept = set()
-    for line in lines:
-        tokens -= _line_tokens(line)
-        if tokens < 0:
-            break
-        kept.add(line)
-    return kept
-
-
-def _line_tokens(line: Line) -> int:
-    return text_tokens(line.text) + 4
+def _size(words: Sequence[Said]) -> int:
+    return sum(said.tokens for said in words)

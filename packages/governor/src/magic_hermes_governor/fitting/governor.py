@@ -6,21 +6,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ..errors import OverBudget
 from ..journal.state import Slot
 from ..journal.transcript import Transcript
 from ..message import Item
 from ..tokens import text_tokens
+from . import images
 from .budget import Budget, Calibration, Limits
+from .decision import Decision, fold_further, is_worthwhile, threshold
+from .digest import Digest, DigestWriter
 from .fold import Fold
+from .guidance import reaches_into
 from .planner import Planner, size
 from .receipt import Receipt
-from .stubs import SMALL_CHARS
+from .stubs import can_stub
 from .validity import repaired
 
-_WORTHWHILE_GAIN = 0.3  # of the target: a fold costs the provider's cache
 _RELEASE_BELOW = 0.8  # of the limit
 
+_FOLD: Slot[dict[str, Any]] = Slot("fold", {}, quotes=True)
 _FOLD_WANTED = Slot("fold wanted", "")
 _REFRESH_WANTED = Slot("refresh wanted", "")
 _REDUCE: Slot[dict[str, str]] = Slot("reduce", {})
@@ -62,7 +65,8 @@ class Governor:
 
     def __init__(self, transcript: Transcript, backend: str) -> None:
         self._transcript = transcript
-        self._fold: Slot[dict[str, Any]] = Slot(f"fold:{backend}", {})
+        self._fold = replace(_FOLD, key=f"fold:{backend}")
+        self._parsed: tuple[object, Fold] = (None, Fold())
 
     @property
     def needs_after(self) -> int:
@@ -74,9 +78,13 @@ class Governor:
         """The one that requests carry until the next fold. None before the first request."""
         return self._transcript.state(self._fold).get("standing")
 
+    @property
+    def digest(self) -> Digest:
+        return (self._stored_fold() or Fold()).digest
+
     def fit(self, draft: Draft, budget: Budget, *, keep: bool = True) -> Fitted:
         """With `keep=False`, nothing is remembered of the request."""
-        force = self._transcript.state(_FOLD_WANTED)
+        is_crushed = self._is_crushed
         refresh = self._transcript.state(_REFRESH_WANTED)
         calibration = self._calibration(budget)
         stored = self._stored_fold()
@@ -86,13 +94,17 @@ class Governor:
         fixed += max(text_tokens(system_addition), text_tokens(draft.system_addition))
         limits = Limits.within(budget, calibration, fixed)
         shown = fold.apply(draft.items)
-        cause, chosen = self._decide(fold, size(shown), draft, limits, budget, force)
-        cause = cause or refresh or ("" if stored else "rewind")
+        cause, chosen = self._decide(fold, size(shown), draft, limits, budget)
+        cause = cause or refresh or ("" if stored else "repaired" if is_crushed else "rewind")
+        before, shown = shown, shown if chosen is fold else chosen.apply(draft.items)
+        if budget.mode != "soft_warn" and (through := images.excess_through(shown, budget)):
+            chosen, cause = replace(chosen, images_through=through), cause or "images"
+            shown = chosen.apply(draft.items)
         receipt = None
         if cause:
-            before, shown, system_addition = shown, chosen.apply(draft.items), draft.system_addition
+            system_addition = draft.system_addition
             receipt = Receipt.comparing(cause, before, shown, fixed, calibration.ratio)
-        if keep:
+        if keep and (cause or chosen is not fold or not self._transcript.state(self._fold)):
             self._remember(chosen, system_addition, receipt)
         items = repaired(shown)
         history = size(items)
@@ -102,7 +114,7 @@ class Governor:
             estimate=fixed + history,
             tokens=round((fixed + history) * calibration.ratio),
             trimmed_tokens=round(max(size(draft.items) - history, 0) * calibration.ratio),
-            over_target=history > (limits.limit if draft.managed else limits.target),
+            over_target=history > threshold(chosen, limits, budget, managed=draft.managed),
             over_limit=history > limits.limit,
             receipt=receipt,
         )
@@ -113,16 +125,21 @@ class Governor:
         limits = Limits.within(budget, calibration, budget.tools + text_tokens(draft.system))
         if size(draft.items) <= limits.target:
             return []
-        through = Planner(Fold(), draft.items, limits, self._original).protecting().stub_through
-        return [
+        through = self._planner(Fold(), draft, limits).outline().stub_through
+        outputs = [
             item
             for item in draft.items
             if item.ref and item.position <= through and item.message.role == "tool"
-            if len(item.message.text) > SMALL_CHARS or item.message.images
+            if can_stub(item) and not any(span.is_own for span in item.spans)
         ]
+        return outputs if is_worthwhile(size(outputs), limits) else []
 
     def still_fits(self, fitted: Fitted, budget: Budget) -> bool:
-        return Limits.within(budget, self._calibration(budget), fitted.estimate).limit >= 0
+        return (
+            Limits.within(budget, self._calibration(budget), fitted.estimate).limit >= 0
+            and (budget.ceiling is None or size(fitted.items) <= budget.ceiling)
+            and not images.excess_through(fitted.items, budget)
+        )
 
     def unfolded_ordinals(self) -> list[int]:
         fold = self._stored_fold() or Fold()
@@ -146,64 +163,80 @@ class Governor:
         learned = self._calibration(budget).after_usage(estimate, prompt_tokens)
         self._transcript.set_state(_CALIBRATION, asdict(learned))
 
-    def observe_overflow(self, budget: Budget, estimate: int, stated_limit: int | None) -> None:
-        learned = self._calibration(budget).after_overflow(estimate, stated_limit)
-        self._transcript.set_state(_CALIBRATION, asdict(learned))
+    def observe_overflow(self, budget: Budget, estimate: int, counted: int | None) -> None:
+        """`counted` is the provider's own count of the request that it refused."""
+        self.observe_usage(budget, estimate, counted or 0)
         self.request_fold("overflow")
 
     def _decide(
-        self, fold: Fold, tokens: int, draft: Draft, limits: Limits, budget: Budget, force: str
-    ) -> tuple[str, Fold]:
-        if draft.managed and fold.reach and size(draft.items) <= limits.limit * _RELEASE_BELOW:
-            return "released", Fold()
-        cause = force
-        if wanted := self._wanted_reductions() - set(fold.reduced):
-            fold = replace(fold, reduced=tuple(sorted({*fold.reduced, *wanted})))
-            cause, tokens = cause or "ctx_reduce", size(fold.apply(draft.items))
-        threshold = limits.limit if draft.managed else limits.target
-        if not force and (tokens <= threshold or budget.mode == "soft_warn"):
-            return cause, fold
-        planner = Planner(
-            replace(fold, numbered=draft.numbered), draft.items, limits, self._original
-        )
-        mild = planner.protecting(thorough=bool(force))
-        remaining = size(mild.apply(draft.items))
-        if remaining > limits.limit and budget.mode != "soft_warn":
-            return cause or "window", self._beyond_protection(planner, draft, limits, budget)
-        if tokens > limits.limit:
-            return cause or "window", mild
-        if cause or tokens - remaining >= max(limits.target, limits.tail) * _WORTHWHILE_GAIN:
-            return cause or "target", mild
-        return "", fold
+        self, fold: Fold, tokens: int, draft: Draft, limits: Limits, budget: Budget
+    ) -> Decision:
+        force = self._transcript.state(_FOLD_WANTED)
+        cause, chosen = self._brought_up_to_date(fold, draft, limits)
+        if wanted := self._wanted_reductions() - set(chosen.reduced):
+            chosen = replace(chosen, reduced=tuple(sorted({*chosen.reduced, *wanted})))
+            cause, chosen = "ctx_reduce", self._planner(chosen, draft, limits).described(chosen)
+        if chosen is not fold:
+            tokens = size(chosen.apply(draft.items))
+        so_far = Decision(force or cause, chosen)
+        fits = tokens <= threshold(chosen, limits, budget, managed=draft.managed)
+        if cause == "released" or (not force and (fits or budget.mode == "soft_warn")):
+            return so_far
+        planner = self._planner(chosen, draft, limits)
+        return fold_further(so_far, planner, limits, budget, thorough=bool(force))
 
-    def _beyond_protection(
-        self, planner: Planner, draft: Draft, limits: Limits, budget: Budget
-    ) -> Fold:
-        if budget.mode != "fail_closed":
-            return planner.at_any_cost()
-        fold = planner.protecting(thorough=True)
-        if (needed := size(fold.apply(draft.items))) > limits.limit:
-            raise OverBudget(
-                f"the current turn and the newest messages need about {needed:,} tokens,"
-                f" and the window has room for {max(limits.limit, 0):,}"
-            )
-        return fold
+    def _brought_up_to_date(self, fold: Fold, draft: Draft, limits: Limits) -> Decision:
+        """The same messages folded, with a new digest if the old one no longer serves."""
+        digest = fold.digest
+        if (
+            draft.managed
+            and not fold.is_empty
+            and size(draft.items) <= limits.limit * _RELEASE_BELOW
+        ):
+            cause, fold = "released", Fold(images_through=fold.images_through)
+        elif max(fold.digest_through, fold.stub_through) and not digest.made_at:
+            cause = "upgrade"
+        elif digest.made_at and not self._transcript.holds(digest.made_at, digest.anchor):
+            cause = "rewind"
+        elif digest.absent_folders and _enters(draft.items, digest):
+            cause = "instructions"
+        elif draft.dropped_through != fold.dropped_through:
+            cause = ""  # the backend changed the request, and writes the receipt
+        else:
+            return Decision("", fold)
+        fold = replace(fold, dropped_through=draft.dropped_through)
+        return Decision(cause, self._planner(fold, draft, limits).written(fold))
+
+    def _planner(self, fold: Fold, draft: Draft, limits: Limits) -> Planner:
+        last = max((item.position for item in draft.items if item.ref), default=0)
+        writer = DigestWriter(self._transcript, max(last, fold.reach), numbered=draft.numbered)
+        return Planner(fold, draft.items, limits, writer)
+
+    @property
+    def _is_crushed(self) -> bool:
+        """An earlier release could take a refusal for a tiny window, and fold to fit that."""
+        return bool(self._transcript.state(_CALIBRATION).get("ceiling"))
 
     def _stored_fold(self) -> Fold | None:
-        """None when a rewind took away messages that the fold was made from."""
+        """None when it must be made afresh, as after a rewind into what it had folded."""
         stored = self._transcript.state(self._fold)
+        if self._is_crushed:
+            return None
         if not stored:
             return Fold()
-        fold = Fold.from_json(stored["fold"])
+        if self._parsed[0] is not stored:
+            self._parsed = (stored, Fold.from_json(stored["fold"]))
+        fold = self._parsed[1]
         intact = not fold.reach or self._transcript.holds(fold.reach, stored["anchor"])
         return fold if intact else None
 
     def _remember(self, fold: Fold, system_addition: str, receipt: Receipt | None) -> None:
         transcript = self._transcript
-        if receipt or not transcript.state(self._fold):
-            anchor = transcript.entries[fold.reach - 1].ref if fold.reach else ""
-            state = {"fold": fold.to_json(), "anchor": anchor, "standing": system_addition}
-            transcript.set_state(self._fold, state)
+        anchor = transcript.entries[fold.reach - 1].ref if fold.reach else ""
+        state = {"fold": fold.to_json(), "anchor": anchor, "standing": system_addition}
+        transcript.set_state(self._fold, state)
+        if self._is_crushed:
+            transcript.set_state(_CALIBRATION, {})
         if receipt:
             transcript.set_state(_REDUCE, {})
             transcript.set_state(_FOLD_WANTED, "")
@@ -215,10 +248,12 @@ class Governor:
         return {int(n) for n, ref in wanted.items() if self._transcript.holds(int(n), ref)}
 
     def _calibration(self, budget: Budget) -> Calibration:
-        model = f"{budget.model}/{budget.window}"
-        stored = Calibration(**self._transcript.state(_CALIBRATION))
-        return stored if stored.model == model else Calibration(model)
+        return Calibration.restore(self._transcript.state(_CALIBRATION), budget.model)
 
-    def _original(self, item: Item) -> Item:
-        """A digest quotes what was said, not what a backend or a plugin made of it."""
-        return item._replace(message=self._transcript.message(item.position))
+
+def _enters(items: Sequence[Item], digest: Digest) -> bool:
+    """Whether the newest call went into a folder whose instructions are out of view."""
+    latest = next((item for item in reversed(items) if item.message.role != "tool"), None)
+    if latest is None or latest.position <= digest.made_at:
+        return False
+    return any(reaches_into(latest.message.calls, folder) for folder in digest.absent_folders)

@@ -9,20 +9,21 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..message import Item
 from ..tokens import message_tokens
-from . import digest
 from .budget import Limits
+from .digest import Digest, DigestWriter
 from .fold import Fold
+from .shares import Shares
+from .stubs import can_stub, describe
 
 # Shares of the target, for history that is stubbed but not yet digested.
-_DIGEST_ABOVE = 0.2
-_DIGEST_DOWN_TO = 0.06
-_DIGEST_SIZE = 0.06
-_DIGEST_TOKENS = (1_200, 8_000)
+_DIGEST_ABOVE = 0.1
+_DIGEST_DOWN_TO = 0.05
+_ROOMY_SHARE = 0.75  # of the limit: a digest may fill a request up to this
 _CLIPPED_SHARE = 0.6  # of the limit, so that the turn has room to go on
 _USEFUL_CLIP_TOKENS = 2_000
 
@@ -33,35 +34,61 @@ def size(items: Sequence[Item]) -> int:
 
 class Planner:
     def __init__(
-        self, fold: Fold, items: Sequence[Item], limits: Limits, original: Callable[[Item], Item]
+        self, fold: Fold, items: Sequence[Item], limits: Limits, writer: DigestWriter
     ) -> None:
-        self._items, self._limits, self._original = items, limits, original
+        self._items, self._limits, self._writer = items, limits, writer
         self._history = [item for item in items if item.position]
         self._last = self._history[-1].position if self._history else 0
         users = [item.position for item in self._history if item.message.role == "user"]
         self._turn = users[-1] if users else 0
         self._current = fold
 
-    def protecting(self, *, thorough: bool = False) -> Fold:
-        """Steps 1 and 2, which leave the current turn and the newest tokens as they are."""
+    def outline(self, *, thorough: bool = False) -> Fold:
+        """Steps 1 and 2, which leave the current turn and the newest tokens as they are.
+
+        It still has the old digest: a new one takes much longer to make.
+        """
         return self._before(self._protections()[0], thorough)
 
+    def written(self, fold: Fold) -> Fold:
+        """With a digest for what it takes out, as large as there is room for."""
+        fold = self.described(replace(fold, digest=Digest()))
+        room = int(self._limits.limit * _ROOMY_SHARE) - self.size(fold)
+        gone = max(fold.digest_through, fold.dropped_through)
+        if not (stubbed := max(gone, fold.stub_through)):
+            return fold
+        shares = Shares.within(self._limits, room, self._writer.step_tokens)
+        return replace(fold, digest=self._writer.write(gone, stubbed, shares))
+
+    def described(self, fold: Fold) -> Fold:
+        """With what its stubs will say."""
+        stubbed = {
+            item.ref
+            for item in self._history
+            if item.message.role == "tool" and can_stub(item)
+            if fold.digest_through < item.position <= fold.stub_through
+            or item.position in fold.reduced
+        }
+        steps = self._writer.steps if stubbed else []
+        about = {step.result.ref: describe(step) for step in steps if step.result.ref in stubbed}
+        return replace(fold, stubs=about)
+
     def at_any_cost(self) -> Fold:
-        folds = [self._before(start, thorough=True) for start in self._protections()]
+        folds = [self.written(self._before(start, thorough=True)) for start in self._protections()]
         for fold in folds:
-            if self._size(fold) <= self._limits.limit:
+            if self.size(fold) <= self._limits.limit:
                 return fold
         for fold in folds:
             clipped = self._clipped(fold, int(self._limits.limit * _CLIPPED_SHARE))
             if clipped.clip_tokens >= _USEFUL_CLIP_TOKENS:
                 return clipped
         clipped = self._clipped(folds[-1], self._limits.limit)
-        if self._size(clipped) <= self._limits.limit:
+        if self.size(clipped) <= self._limits.limit:
             return clipped
         # The user's own message is larger than the window.
         unspared = replace(folds[-1], spared=0)
         if unspared.digest_through >= self._turn > self._current.needs_after:
-            unspared = replace(unspared, digest_through=self._turn - 1)
+            unspared = self.written(replace(unspared, digest_through=self._turn - 1))
         return self._clipped(unspared, int(self._limits.limit * _CLIPPED_SHARE))
 
     def _protections(self) -> list[int]:
@@ -73,21 +100,24 @@ class Planner:
             tail, tokens = item.position, tokens + message_tokens(item.message)
         steps = [item.position for item in self._history if item.message.role != "tool"]
         last_step = steps[-1] if steps else self._last
-        starts = {self._turn or last_step, tail, last_step}
+        starts = {tail, last_step}
+        if self._turn > self._current.stub_through:  # else it has outgrown the window before
+            starts.add(self._turn)
         return sorted(start for start in starts if start <= last_step)
 
     def _before(self, protected: int, thorough: bool) -> Fold:
         stub_through = max(self._current.stub_through, protected - 1)
         fold = replace(self._current, stub_through=stub_through, spared=self._turn)
-        if fold.clip_through <= stub_through:
-            fold = replace(fold, clip_through=0, clip_tokens=0)
+        unclipped = replace(fold, clip_through=0, clip_tokens=0)
+        if fold.clip_through <= stub_through or self.size(unclipped) <= self._limits.target:
+            fold = unclipped
         older = [item for item in fold.apply(self._history) if 0 < item.position < protected]
         if thorough:
             return self._digested(fold, self._cut(older, protected, keep=0))
         if size(older) > self._limits.target * _DIGEST_ABOVE:
             keep = int(self._limits.target * _DIGEST_DOWN_TO)
             return self._digested(fold, self._cut(older, protected, keep))
-        return self._digested(fold, fold.digest_through)
+        return fold
 
     def _cut(self, older: Sequence[Item], protected: int, keep: int) -> int:
         """The last ordinal to digest: before a turn if one starts near, else before a step."""
@@ -106,22 +136,9 @@ class Planner:
         return starts[-1].position - 1 if starts else 0
 
     def _digested(self, fold: Fold, through: int) -> Fold:
-        fold = replace(fold, digest_through=max(through, fold.digest_through))
-        leaving = [
-            self._original(item)
-            for item in self._history
-            if item.ref and item.message.role != "tool"
-            if fold.digests(item) and not self._current.digests(item)
-        ]
-        if not leaving:
-            return fold
-        least, most = _DIGEST_TOKENS
-        tokens = min(
-            max(least, int(self._limits.target * _DIGEST_SIZE)), most, self._limits.limit // 4
-        )
         return replace(
             fold,
-            lines=digest.extend(fold.lines, leaving, tokens),
+            digest_through=max(through, fold.digest_through),
             reduced=tuple(ordinal for ordinal in fold.reduced if ordinal > through),
         )
 
@@ -132,8 +149,8 @@ class Planner:
             return replace(fold, clip_through=self._last, clip_tokens=tokens)
 
         sizes = range(50, max(goal, 100), 50)
-        too_large = bisect_left(sizes, True, key=lambda tokens: self._size(at(tokens)) > goal)
+        too_large = bisect_left(sizes, True, key=lambda tokens: self.size(at(tokens)) > goal)
         return at(sizes[max(too_large - 1, 0)])
 
-    def _size(self, fold: Fold) -> int:
+    def size(self, fold: Fold) -> int:
         return size(fold.apply(self._items))

@@ -4,28 +4,67 @@ from __future__ import annotations
 
 import json
 
+from ..attribution.markers import STEER_CLOSE, STEER_OPEN
+from ..attribution.rules import respan
+from ..attribution.spans import Kind, Span
 from ..message import Item, Message, ToolCall
 from ..tokens import chars_within, message_tokens, text_tokens
+from .steps import Step, short_arguments
 
 SMALL_CHARS = 400
 """A stub would save too little on anything shorter."""
 
 
-def stub(item: Item) -> Message:
+def describe(step: Step) -> str:
+    """What was run or read, and how it ended."""
+    last_words = step.last_words and f'ending "{step.last_words}"'
+    return ", ".join(filter(None, [step.subject, step.outcome, last_words]))
+
+
+def can_stub(item: Item) -> bool:
+    """The result of `clarify` is the user's answer, with its question."""
+    is_large = len(item.message.text) > SMALL_CHARS or bool(item.message.images)
+    return is_large and not any(span.kind is Kind.ANSWER for span in item.spans)
+
+
+def stub(item: Item, about: str = "") -> Message:
     """Swap a tool's output, and a call's long arguments, for stubs."""
     message = item.message
     if message.role == "tool":
-        return stub_whole(item)
+        return _stub_text(item, about)
     return message._replace(calls=_stub_calls(item, SMALL_CHARS)) if message.calls else message
 
 
-def stub_whole(item: Item) -> Message:
-    message = item.message._replace(calls=_stub_calls(item, SMALL_CHARS))
-    if len(message.text) <= SMALL_CHARS and not message.images:
+def stub_whole(item: Item, about: str = "") -> Message:
+    """For a message that the model is done with. What the host appended to it still applies."""
+    message = _stub_text(item, about)._replace(calls=_stub_calls(item, SMALL_CHARS))
+    if message.text == item.message.text:
+        return message
+    appended = [span for span in _spans(item)[1:] if span.kind is Kind.INSTRUCTIONS]
+    stubbed, steered, steers = message.text.partition(f"\n\n{STEER_OPEN}")
+    kept = "".join(span.of(item.message.text) for span in appended)
+    return message._replace(text=stubbed + kept + steered + steers)
+
+
+def _stub_text(item: Item, about: str) -> Message:
+    message = item.message
+    if not can_stub(item):
         return message
     kind = "output" if message.role == "tool" else "message"
-    text = f"[folded {kind}, {len(message.text):,} characters{_way_back(item)}]"
-    return message._replace(text=text, images=())
+    size = f"{len(message.text):,} characters{_way_back(item)}"
+    text = f"[folded {kind} of {about}; {size}]" if about else f"[folded {kind}, {size}]"
+    return message._replace(text=text + _steers(item), images=())
+
+
+def _steers(item: Item) -> str:
+    """What the user said during the call, in the marks by which the model knows it."""
+    steers = (span.of(item.message.text) for span in _spans(item) if span.kind is Kind.STEER)
+    return "".join(f"\n\n{STEER_OPEN}{words}{STEER_CLOSE}" for words in steers)
+
+
+def _spans(item: Item) -> tuple[Span, ...]:
+    """A backend may have changed the text since it was divided."""
+    return respan(item.spans, item.message.role, item.message.text) if item.spans[1:] else ()
 
 
 def clip(item: Item, tokens: int) -> Message:
@@ -42,7 +81,8 @@ def clip(item: Item, tokens: int) -> Message:
     if text_tokens(text) <= spare or len(text) <= SMALL_CHARS:
         return message
     kept = chars_within(text, spare)
-    head, tail = text[: kept * 2 // 3], text[len(text) - kept // 3 :]
+    ending = min(max(kept // 3, len(_steers(item))), len(text) - kept * 2 // 3)
+    head, tail = text[: kept * 2 // 3], text[len(text) - ending :]
     gap = f"\n[{len(text) - len(head) - len(tail):,} characters left out{_way_back(item)}]\n"
     return message._replace(text=head + gap + tail)
 
@@ -61,17 +101,6 @@ def _stub_arguments(call: ToolCall, item: Item) -> str:
     subject = f" ({summary})" if (summary := short_arguments(call)) else ""
     note = f"{len(call.arguments):,} characters of arguments{subject}{_way_back(item)}"
     return json.dumps({"_folded": note}, ensure_ascii=False, separators=(",", ":"))
-
-
-def short_arguments(call: ToolCall) -> str:
-    """The arguments that are short enough to say what a call was about, such as a path."""
-    try:
-        arguments = json.loads(call.arguments)
-    except (ValueError, RecursionError):
-        return ""
-    values = [arguments[name] for name in sorted(arguments)] if isinstance(arguments, dict) else []
-    short = [v for v in values if isinstance(v, str) and 0 < len(v) <= 120 and v.isprintable()]
-    return ", ".join(short[:2])
 
 
 def _way_back(item: Item) -> str:

@@ -1,0 +1,56 @@
+"""Whether a request is folded, and how far. Every fold costs the provider's cache."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..errors import OverBudget
+from .budget import Budget, Limits
+from .fold import Fold
+from .planner import Planner
+
+_WORTHWHILE_GAIN = 0.3  # of the target
+_REPAYING_GAIN = 0.6  # of what remains, which the provider then reads at the full price
+
+
+class Decision(NamedTuple):
+    cause: str
+    """Empty if the request extends the one before it."""
+    fold: Fold
+
+
+def threshold(fold: Fold, limits: Limits, budget: Budget, *, managed: bool) -> int:
+    """The size of history that starts a fold. Files in work come on top of the default target."""
+    if managed:
+        return limits.limit
+    if budget.target is None:
+        return min(limits.target + fold.digest.file_tokens, limits.limit)
+    return limits.target
+
+
+def is_worthwhile(gain: int, limits: Limits) -> bool:
+    return gain >= max(limits.target, limits.tail) * _WORTHWHILE_GAIN
+
+
+def fold_further(
+    so_far: Decision, planner: Planner, limits: Limits, budget: Budget, *, thorough: bool
+) -> Decision:
+    """For a request that is past its threshold, or whose fold was asked for."""
+    tokens, mild = planner.size(so_far.fold), planner.outline(thorough=thorough)
+    cause = so_far.cause or ("window" if tokens > limits.limit else "")
+    rest = planner.size(mild)
+    repays = budget.target is not None or tokens - rest >= rest * _REPAYING_GAIN
+    if not cause and not (repays and is_worthwhile(tokens - rest, limits)):
+        return so_far
+    mild = planner.written(mild)
+    if planner.size(mild) <= limits.limit or budget.mode == "soft_warn":
+        return Decision(cause or "target", mild)
+    if budget.mode != "fail_closed":
+        return Decision(cause or "window", planner.at_any_cost())
+    fold = planner.written(planner.outline(thorough=True))
+    if (needed := planner.size(fold)) > limits.limit:
+        raise OverBudget(
+            f"the current turn and the newest messages need about {needed:,} tokens,"
+            f" and the window has room for {max(limits.limit, 0):,}"
+        )
+    return Decision(cause or "window", fold)

@@ -1,0 +1,25 @@
+"""The requests that the embedded backend, and no engine at all, would send for a recording."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from ..fitting.budget import Budget
+from ..fitting.governor import Draft, Governor
+from ..journal.database import Journal
+from ..journal.transcript import Transcript
+from ..message import Message
+from .score import Recording
+
+Requests = Iterator[tuple[int, list[Message]]]
+
+
+def embedded_requests(recording: Recording, budget: Budget) -> Requests:
+    with closing(Journal.in_memory()) as journal:
+        transcript = Transcript(journal, "replay")
+        items = transcript.record(recording.messages).items()
+        governor = Governor(transcript, "replay")
+        for step in recording.steps:
+            fitted = governor.fit(Draft("", items[governor.needs_after : step]), budget)
+            yield step, [item.message for item in fitted.items]

@@ -97,7 +97,7 @@ def test_a_project_inside_a_private_folder_is_still_readable(root):
     assert Project(root, [root.parent]).readable("src") == root / "src"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_file_is_read_searched_and_edited_however_it_was_saved(call, root, encoding, newline):
     path = root / "ARCHITECTURE.md"
@@ -108,6 +108,17 @@ def test_a_file_is_read_searched_and_edited_however_it_was_saved(call, root, enc
     call("edit", path=path.name, oldText="é\nold", newText="é\n  new")
     assert path.read_bytes() == f"café{newline}  new{newline}".encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_file_that_is_not_utf8_is_never_rewritten(call, root, encoding):
+    path = root / "ARCHITECTURE.md"
+    path.write_text("café\nold\n", encoding)
+    with pytest.raises(ToolError, match="not UTF-8"):
+        call("edit", path=path.name, oldText="old", newText="new")
+    with pytest.raises(ToolError, match="not UTF-8"):
+        call("write", path=path.name, content="new")
+    assert path.read_text(encoding) == "café\nold\n"
 
 
 def test_a_long_file_is_read_in_pages_that_lose_nothing(call, root):
@@ -149,7 +160,7 @@ def test_search_options(call, tool, arguments, expected):
         ("read", {"path": "absent"}, "absent: No such file"),
         ("read", {"path": "src"}, "not a file"),
         ("read", {"path": "pipe"}, "not a file"),
-        ("read", {"path": "image"}, "not text"),
+        ("read", {"path": "image"}, "not UTF-8 text"),
         ("read", {"path": "src/app.py", "offset": 9}, "only 3 lines"),
         ("find", {"pattern": "*", "path": "absent"}, "No such file"),
         ("grep", {"pattern": "("}, "not a regular expression"),

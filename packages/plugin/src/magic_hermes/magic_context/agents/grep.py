@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 import sys
@@ -15,25 +14,14 @@ MAX_FILE_BYTES = 8 * 1024 * 1024
 _LINE_CHARS = 300
 
 
-def encoding_of(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return "latin-1"
-    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-
-
-def text_of(path: Path) -> str:
+def text_of(path: Path, errors: str = "replace") -> str:
     """With LF line ends. Raises ValueError for what is not an ordinary text file."""
     if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
         raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
-    data = path.read_bytes()
-    text = data.decode(encoding_of(data), "replace")
+    text = path.read_text("utf-8-sig", errors)
     if "\0" in text:
-        raise ValueError("it is not text")
-    return re.sub(r"\r\n?", "\n", text)
+        raise ValueError("it is not UTF-8 text")
+    return text
 
 
 def lines_of(path: Path) -> list[str]:

@@ -33,7 +33,7 @@ def read(project: Project, arguments: Arguments) -> str:
 
 def ls(project: Project, arguments: Arguments) -> str:
     entries = project.readable(arguments.text("path")).iterdir()
-    names = [entry.name + "/" * (not entry.is_symlink() and entry.is_dir()) for entry in entries]
+    names = [f"{e.name}/" if e.is_dir() and not e.is_symlink() else e.name for e in entries]
     return _listing(sorted(names), arguments.number("limit", 500))
 
 
@@ -85,7 +85,9 @@ def _spellings(glob: str) -> list[str]:
 
 def _listing(rows: Sequence[str], limit: int) -> str:
     shown = _fitting(rows, limit)
-    return ("\n".join(shown) or "Nothing found.") + "\n[there are more]" * (len(shown) < len(rows))
+    if len(shown) < len(rows):
+        shown.append("[there are more]")
+    return "\n".join(shown) or "Nothing found."
 
 
 def _fitting(rows: Sequence[str], limit: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import secrets
 import shutil
 from collections.abc import Mapping
@@ -18,17 +19,26 @@ def write(project: Project, given: Mapping[str, Any]) -> str:
     path = project.writable(_verbatim(given, "path"))
     if not (content := _verbatim(given, "content")).strip():
         raise ToolError("content is empty")
+    if path.exists():
+        _current_text(path)
     _save(path, content)
     return f"Wrote {path.name}."
 
 
 def edit(project: Project, given: Mapping[str, Any]) -> str:
     path = project.writable(_verbatim(given, "path"))
-    text, old = grep.text_of(path), _verbatim(given, "oldText")
+    text, old = _current_text(path), _verbatim(given, "oldText")
     if (count := text.count(old) if old else 0) != 1:
         raise ToolError(f"oldText must occur once in {path.name}, and occurs {count} times")
     _save(path, text.replace(old, _verbatim(given, "newText")))
     return f"Edited {path.name}."
+
+
+def _current_text(path: Path) -> str:
+    try:
+        return grep.text_of(path, errors="strict")
+    except UnicodeDecodeError:
+        raise ToolError(f"{path.name} is not UTF-8 text, so it is left as it is") from None
 
 
 def _verbatim(given: Mapping[str, Any], name: str) -> str:
@@ -40,8 +50,8 @@ def _verbatim(given: Mapping[str, Any], name: str) -> str:
 def _save(path: Path, text: str) -> None:
     """Whole or not at all, and saved the way it was. A hard link's other name is left alone."""
     old = path.read_bytes() if path.is_file() else b""
-    encoding = grep.encoding_of(old)
-    if "\r\n" in old.decode(encoding, "replace"):
+    encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
+    if b"\r\n" in old:
         text = text.replace("\n", "\r\n")
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from magic_hermes_bridge import Runtime
+from magic_hermes_bridge import Runtime, user_config_path
 
 from ..install.versions import adoption_path
 from .environment import Environment
@@ -34,6 +34,14 @@ def check_sidecar(environment: Environment, store: Path | None) -> Rows:
         opened = "the shared store" if answer["on_real_store"] else "a throwaway store"
         yield CheckResult("sidecar.handshake", "PASS", f"The sidecar started and opened {opened}")
         yield _surface(answer, runtime, environment)
+        yield _dreamer(is_on=answer["dreamer"])
+
+
+def _dreamer(*, is_on: bool) -> CheckResult:
+    if is_on:
+        return CheckResult("dreamer", "PASS", "The Dreamer is on; `magic-hermes dream` runs it now")
+    finding = f'The Dreamer is off; `"dreamer": {{}}` in {user_config_path()} turns it on'
+    return CheckResult("dreamer", "INFO", finding)
 
 
 def _surface(answer: dict[str, Any], runtime: Runtime, environment: Environment) -> CheckResult:
@@ -52,7 +60,7 @@ def _visit(runtime: Runtime, store: Path | None, seconds: float) -> dict[str, An
     with TemporaryDirectory(prefix="magic-hermes-") as folder:
         request = [folder, *runtime.node, runtime.copy.root, store or "", seconds]
         done = subprocess.run(
-            [sys.executable, "-B", "-m", f"{__package__}.visit", *map(str, request)],
+            [sys.executable, "-B", "-m", f"{__package__}.sidecar_probe", *map(str, request)],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -29,7 +29,7 @@ def _move_home(home: Path, *, private_store: bool) -> None:
     for name in list(os.environ):
         if name.startswith(("XDG_", "MAGIC_CONTEXT_", "PI_", "OPENCODE_")):
             del os.environ[name]
-    os.environ.update(HOME=str(home), TMPDIR=str(home))
+    os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(home)))
     if private_store:  # Or any Pi on this machine would block its creation.
         os.environ["MAGIC_CONTEXT_TEST_DATA_DIR"] = str(home)
     folder = bridge.user_config_path().parent
@@ -54,6 +54,7 @@ def _visit(home: Path, runtime: Runtime, store: Path | None, seconds: float) -> 
     }
     return {
         "on_real_store": store is not None,
+        "dreamer": handshake.dreamer,
         "tools": [tool.name for tool in handshake.tools],
         "commands": [command.name for command in handshake.commands],
         "unmatched_edits": [function for function, matched in edits.items() if not matched],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 
 from magic_hermes_bridge import Copy, find_copies
@@ -131,10 +130,7 @@ def check_historian(_: Environment) -> Rows:
 
 def _failures(path: Path) -> CheckResult:
     """Only a success clears a session's failures, and an abandoned session never has one."""
-    since = (time.time() - _RECENT_DAYS * 86_400) * 1000
-    failing = [
-        each for each in historian_failures(path) if (each.last_failure_at or since) >= since
-    ]
+    failing = historian_failures(path, within=_RECENT_DAYS * 86_400)
     if not failing:
         return CheckResult(
             "historian.failures", "PASS", f"No historian failure in {_RECENT_DAYS} days"

@@ -9,16 +9,56 @@ import psutil
 import pytest
 
 from magic_hermes_bridge import (
+    ChildResult,
     Pool,
     SidecarError,
     SidecarTimeout,
     UpstreamMissing,
     find_runtime,
     sidecar_package_root,
+    user_config_path,
 )
 
 from .parents import ENDINGS, parent_that_ends
 from .support import PATIENCE, Chat, ScriptedHost, eventually, hang, is_gone, make_copy
+
+
+def configured(project):
+    (project / ".cortexkit").mkdir(parents=True)
+    (project / ".cortexkit" / "magic-context.jsonc").write_text("{}")
+    return project
+
+
+def test_projects_share_a_sidecar_unless_they_have_settings(probe, tmp_path):
+    folders = [tmp_path / "a", tmp_path / "b", configured(tmp_path / "c")]
+    a, b, c = (probe(project=folder, name=folder.name).act("facts") for folder in folders)
+    assert a["pid"] == b["pid"] != c["pid"]
+    assert [a["cwd"], b["cwd"], c["cwd"]] == list(map(str, folders))
+
+
+def test_scheduled_work_goes_to_the_host_of_its_project(probe, tmp_path):
+    ada, bo = (probe(project=tmp_path / name, name=name) for name in ("ada", "bo"))
+    ada.host.script = lambda request: ChildResult("Done.")
+    ada.ask("Hello.")
+    bo.act("sweep", directory=str(ada.session.project))
+    assert [request.cwd for request in ada.host.requests] == [ada.session.project]
+    assert bo.host.requests == []
+
+
+def test_changed_settings_need_no_restart(probe):
+    chat = probe()
+    before = chat.act("facts")["pid"]
+    user_config_path().parent.mkdir(parents=True)
+    user_config_path().write_text('{"dreamer": {}}')
+    assert chat.act("facts")["pid"] != before
+    eventually(lambda: is_gone(before))
+
+
+def test_upstreams_own_timers_do_not_put_off_the_exit(probe, monkeypatch):
+    monkeypatch.setattr("magic_hermes_bridge._pool._BETWEEN_CHILDREN_SECONDS", 0)
+    with Pool(idle_seconds=0.6) as pool:
+        probe(pool=pool).act("chatter")
+        eventually(lambda: not pool.pids())
 
 
 def test_a_sidecar_starts_when_needed_and_goes_when_idle(probe):
@@ -35,7 +75,8 @@ def test_a_sidecar_starts_when_needed_and_goes_when_idle(probe):
 def test_a_full_pool_retires_a_quiet_sidecar_before_a_working_one(probe, tmp_path):
     with Pool(limit=2) as pool:
         working, quiet, new = (
-            probe(pool=pool, project=tmp_path / name, host=ScriptedHost(hang)) for name in "abc"
+            probe(pool=pool, project=configured(tmp_path / name), host=ScriptedHost(hang))
+            for name in "abc"
         )
         working.act("background", prompt="Go.")
         eventually(lambda: working.host.requests)
@@ -50,7 +91,7 @@ def test_a_pool_with_every_sidecar_in_use_says_so(probe, tmp_path):
         threads.submit(busy.command, "ctx-dream", "Dream.")
         eventually(lambda: busy.host.requests)
         with pytest.raises(SidecarTimeout, match="are busy"):
-            probe(pool=pool, project=tmp_path / "other").render(timeout=0.1)
+            probe(pool=pool, project=configured(tmp_path / "other")).render(timeout=0.1)
 
 
 @pytest.mark.parametrize("stall", [{"act": "spin"}, {"act": "sleep", "ms": 10**9}])

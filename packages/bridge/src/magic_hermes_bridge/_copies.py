@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -129,11 +130,17 @@ def _npm_prefixes() -> Iterator[tuple[str, Path]]:
     yield from (("omp", home / name) for name in (".omo/npm", ".omp/plugins"))
     yield from (("pi", home / name) for name in (".pi/npm", ".pi/agent"))
     # An older Pi installs its packages globally, beside the npm on PATH.
-    yield from (("npm", Path(entry).parent / "lib") for entry in search_path())
+    yield from (("npm", prefix) for prefix in global_npm_prefixes())
     cache = xdg("XDG_CACHE_HOME", ".cache") / "opencode"
     per_package = sorted(cache.glob(f"packages/{manifest().package}*"))
     for prefix in (xdg("XDG_CONFIG_HOME", ".config") / "opencode", cache, *per_package):
         yield "opencode", prefix
+
+
+def global_npm_prefixes() -> list[Path]:
+    """The folders in which `npm install --global` may have made a node_modules."""
+    entries = map(Path, search_path())
+    return list(entries) if sys.platform == "win32" else [path.parent / "lib" for path in entries]
 
 
 def search_path() -> list[str]:

@@ -74,6 +74,8 @@ def throwaway_site(directory: Path, config: bytes | None) -> Site:
         folder = make_private_directory(home / ".config" / "cortexkit")
         (folder / "magic-context.jsonc").write_bytes(config)
     unset = [name for name in os.environ if name.startswith(("XDG_", "MAGIC_CONTEXT_", "GIT_"))]
-    variables = {**dict.fromkeys(unset, ""), "HOME": str(home), "TMPDIR": str(directory)}
+    variables = {**dict.fromkeys(unset, ""), **dict.fromkeys(("HOME", "USERPROFILE"), str(home))}
+    variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(directory))
+    variables |= {"APPDATA": str(home / "Roaming"), "LOCALAPPDATA": str(home / "Local")}
     variables[PRIVATE_DATA_VARIABLE] = str(directory)
     return Site(directory / STORE_IN_DATA_HOME, directory, tuple(variables.items()))

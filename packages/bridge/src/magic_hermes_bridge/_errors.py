@@ -46,7 +46,7 @@ class StoreRefused(BridgeError):
     """Upstream would not open the shared store.
 
     `kind` is `schema_fence` (the store is ahead of the copy), `migration_guard` (it is behind,
-    and `blockers` still use it) or `storage_failure`.
+    and `blockers` still use it), `locked` or `storage_failure`.
     """
 
     def __init__(
@@ -74,6 +74,10 @@ class SidecarTimeout(SidecarError):
     """The call's deadline passed."""
 
 
+class StoreChanged(SidecarError):
+    """The store was deleted, replaced or migrated under the sidecar, which has therefore gone."""
+
+
 class FrameTooLarge(BridgeError):
     """One message is larger than the pipe carries. Nothing was sent."""
 
@@ -87,3 +91,7 @@ class HistoryRewound(BridgeError):
 
     Upstream cannot take that back, so the conversation goes on in `Session.fork`.
     """
+
+
+class SessionLeased(BridgeError):
+    """Another process, perhaps a dead one, has the historian's lease. `Session.fork` is free."""

@@ -6,12 +6,30 @@ from ._errors import (
     Blocker,
     BridgeError,
     HistoryRewound,
+    SessionLeased,
+    SidecarError,
+    StoreChanged,
     StoreRefused,
     UpstreamDisabled,
     UpstreamError,
     UpstreamMissing,
 )
 from ._files import Json
+
+# The exit codes of host/store.mjs.
+_STORE_CHANGES = {
+    76: (
+        "Magic Context's store was deleted or replaced while in use, and is opened afresh.",
+        "What only the old one held is gone, unless `magic-hermes db restore` has a backup.",
+    ),
+    77: ("Another copy of Magic Context migrated the store while it was in use.", ""),
+}
+
+
+def error_at_exit(code: int | None, ending: str) -> SidecarError:
+    if code in _STORE_CHANGES:
+        return StoreChanged(*_STORE_CHANGES[code])
+    return SidecarError(f"The Magic Context sidecar ended ({ending}).")
 
 
 def error_from(failure: Json) -> BridgeError:
@@ -21,6 +39,8 @@ def error_from(failure: Json) -> BridgeError:
             return _refusal(failure["reason"])
         case "rewound":
             return HistoryRewound(message, "Continue it in a fork of the session.")
+        case "leased":
+            return SessionLeased(message, "Continue in a fork of the session.")
         case "disabled":
             return UpstreamDisabled(message, "Look for `enabled: false` in magic-context.jsonc.")
         case "unloadable":
@@ -44,6 +64,9 @@ def _refusal(reason: Json) -> StoreRefused:
         names = ", ".join(f"{blocker.kind} (PID {blocker.pid})" for blocker in blockers)
         said = f"The shared store cannot move from lane {store} to lane {package} under {names}."
         fix = "Stop them, or run `magic-hermes db migrate --kill-blockers`."
+    elif kind == "locked":
+        said = "Another program keeps Magic Context's store locked."
+        fix = "`magic-hermes db blockers` shows which."
     else:
         said = f"Magic Context cannot open its store: {str(reason.get('cause', kind)).rstrip('.')}."
         fix = "Run `magic-hermes db status`."

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,7 @@ _FIX = (
     " or run `magic-hermes install --with-node`."
 )
 # A service's PATH rarely lists these. Each is a variable, its default, and a pattern below it.
-_MANAGERS = (
+_POSIX_MANAGERS = (
     ("NVM_DIR", "~/.nvm", "versions/node/*/bin/node"),
     ("FNM_DIR", "~/.local/share/fnm", "node-versions/*/installation/bin/node"),
     ("", "~/Library/Application Support/fnm", "node-versions/*/installation/bin/node"),
@@ -36,6 +37,14 @@ _MANAGERS = (
     ("HOMEBREW_PREFIX", "/opt/homebrew", "opt/node*/bin/node"),
     ("N_PREFIX", "/usr/local", "bin/node"),
     ("", "/usr", "bin/node"),
+)
+_WINDOWS_MANAGERS = (
+    ("NVM_HOME", "~/AppData/Local/nvm", "v*/node.exe"),
+    ("FNM_DIR", "~/AppData/Roaming/fnm", "node-versions/*/installation/node.exe"),
+    ("VOLTA_HOME", "~/AppData/Local/Volta", "tools/image/node/*/node.exe"),
+    ("MISE_DATA_DIR", "~/AppData/Local/mise", "installs/node/*/node.exe"),
+    ("SCOOP", "~/scoop", "apps/nodejs*/current/node.exe"),
+    ("ProgramFiles", "C:/Program Files", "nodejs/node.exe"),
 )
 
 _versions: dict[tuple[Path, int], str] = {}
@@ -74,7 +83,7 @@ def find_node() -> Node:
 def fetch_node(prefix: Path | None = None, *, timeout: float = 900) -> Node:
     """Install conda-forge's Node into `prefix` (ours by default), unless it is already there."""
     prefix = (prefix or node_prefix()).absolute()
-    executable = prefix / "bin" / "node"
+    executable = node_in(prefix)
     with suppress(NodeMissing):
         if (node := _probe(executable)) and node.major >= MINIMUM_NODE:
             return node
@@ -83,6 +92,11 @@ def fetch_node(prefix: Path | None = None, *, timeout: float = 900) -> Node:
     if (node := _probe(executable)) and node.major >= MINIMUM_NODE:
         return node
     raise NodeMissing(f"The Node that was fetched into {prefix} does not run.", _FIX)
+
+
+def node_in(prefix: Path) -> Path:
+    """Where conda puts the executable."""
+    return prefix / ("node.exe" if sys.platform == "win32" else "bin/node")
 
 
 def _install(prefix: Path, timeout: float) -> None:
@@ -118,9 +132,10 @@ def _named_node(named: str) -> Node:
 def _candidates() -> Iterator[Path]:
     if recorded := read_install_record().node:
         yield recorded
-    yield node_prefix() / "bin" / "node"
-    yield from (Path(entry) / "node" for entry in search_path())
-    for variable, default, pattern in _MANAGERS:
+    yield node_in(node_prefix())
+    on_windows = sys.platform == "win32"
+    yield from (Path(entry) / ("node.exe" if on_windows else "node") for entry in search_path())
+    for variable, default, pattern in _WINDOWS_MANAGERS if on_windows else _POSIX_MANAGERS:
         root = Path(os.environ.get(variable) or default).expanduser()
         yield from sorted(root.glob(pattern), key=_numbers_in, reverse=True)
 

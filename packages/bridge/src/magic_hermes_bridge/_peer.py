@@ -18,8 +18,15 @@ from ._framing import batches, encode
 
 logger = logging.getLogger("magic_hermes_bridge")
 
+_POLL_SECONDS = 0.25
+
 # Takes a method, its parameters and a cancellation signal. An iterator is sent in parts.
 Handler = Callable[[str, Json, threading.Event], "Json | Iterator[Json] | None"]
+
+
+def copy_of(failure: SidecarError) -> SidecarError:
+    """One failure ends many calls, and each needs a traceback of its own."""
+    return type(failure)(failure.reason, failure.fix)
 
 
 class Deadline:
@@ -38,9 +45,13 @@ class Deadline:
 class Call:
     """A request that has been sent."""
 
-    def __init__(self, number: int, method: str) -> None:
+    def __init__(
+        self, number: int, method: str, session: str | None, is_silent: Callable[[float], bool]
+    ) -> None:
         self.number = number
         self.method = method
+        self.session = session
+        self._is_silent = is_silent
         self.abandoned_at: float | None = None
         self.frames: queue.SimpleQueue[Json | SidecarError] = queue.SimpleQueue()
 
@@ -56,18 +67,26 @@ class Call:
         return frame["result"]
 
     def _next(self, deadline: Deadline) -> Json:
-        try:
-            frame = self.frames.get(timeout=deadline.remaining)
-        except queue.Empty:
-            raise deadline.missed() from None
+        started = time.monotonic()
+        while True:
+            if self.frames.empty() and self._is_silent(time.monotonic() - started):
+                raise SidecarTimeout("The Magic Context sidecar has been stopped.")
+            with suppress(queue.Empty):
+                frame = self.frames.get(timeout=min(deadline.remaining, _POLL_SECONDS))
+                break
+            if not deadline.remaining:
+                raise deadline.missed()
         if isinstance(frame, SidecarError):
             self.frames.put(frame)
-            raise SidecarError(frame.reason)
+            raise copy_of(frame)
         return frame
 
 
 class Peer:
-    def __init__(self, write: Callable[[bytes], None], handler: Handler) -> None:
+    def __init__(
+        self, write: Callable[[bytes], None], handler: Handler, is_silent: Callable[[float], bool]
+    ) -> None:
+        self._is_silent = is_silent
         self._write = write
         self._handler = handler
         self._numbers = itertools.count(1)
@@ -86,11 +105,11 @@ class Peer:
             return list(self._waiting.values())
 
     def send(self, method: str, params: Json) -> Call:
-        call = Call(next(self._numbers), method)
+        call = Call(next(self._numbers), method, params.get("session"), self._is_silent)
         line = encode({"call": call.number, "method": method, "params": params})
         with self._lock:
             if self._failure:
-                raise SidecarError(self._failure.reason)
+                raise copy_of(self._failure)
             self._waiting[call.number] = call
             self._write(line)
         return call
@@ -102,9 +121,12 @@ class Peer:
         try:
             return call.result(deadline, on_item)
         finally:
-            if call.number in self._waiting:
-                call.abandoned_at = time.monotonic()
-                self._write(encode({"cancel": call.number}))
+            self.cancel(call)
+
+    def cancel(self, call: Call) -> None:
+        if call.number in self._waiting:
+            call.abandoned_at = time.monotonic()
+            self._write(encode({"cancel": call.number}))
 
     def receive(self, frame: Json) -> None:
         self.active_at = time.monotonic()

@@ -1,9 +1,14 @@
-"""A bounded set of sidecars: one for each project, started when needed and gone when idle."""
+"""A bounded set of sidecars: started when needed and gone when idle.
+
+Upstream reads some settings only from the folder that it starts in. So a project with a config
+file has a sidecar to itself, and all the others share one.
+"""
 
 from __future__ import annotations
 
 import atexit
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -15,9 +20,11 @@ from ._environment import Site, shared_site
 from ._errors import BridgeError, SidecarError, SidecarTimeout
 from ._peer import Deadline, logger
 from ._runtime import Runtime
+from ._settings import project_stamp, user_stamp
 from ._sidecar import STOP_SECONDS, Sidecar
 
-_Key = tuple[Runtime, Path, Site]
+_Key = tuple[Runtime, Path | None, Site]
+_BETWEEN_CHILDREN_SECONDS = 10
 _pools: WeakSet[Pool] = WeakSet()
 
 
@@ -26,6 +33,7 @@ class Pool:
 
     A sidecar that has not answered `hung_seconds` after a caller gave up is killed. One that
     failed to start is not tried again for `retry_seconds`; callers get the same error at once.
+    One whose config files have changed is replaced as soon as it has no work.
     `quiet_seconds` shortens the two minutes for which upstream puts off its Dreamer and its
     message index after it loads.
     """
@@ -80,16 +88,27 @@ class Pool:
     def _site(self, runtime: Runtime) -> Site:
         return shared_site(runtime.copy)
 
+    def _key(self, runtime: Runtime, project: Path) -> _Key:
+        return (runtime, project if project_stamp(project) else None, self._site(runtime))
+
     def _running(self, runtime: Runtime, project: Path) -> Sidecar | None:
-        sidecar = self._sidecars.get((runtime, project, self._site(runtime)))
+        sidecar = self._sidecars.get(self._key(runtime, project))
         return sidecar if sidecar and sidecar.process.running else None
 
     @contextmanager
     def _borrow(self, runtime: Runtime, project: Path, deadline: Deadline) -> Iterator[Sidecar]:
         """The project's sidecar, with upstream loaded."""
-        key = (runtime, project, self._site(runtime))
+        key, settings, own_settings = (
+            self._key(runtime, project),
+            user_stamp(),
+            project_stamp(project),
+        )
         with self._changed:
-            sidecar = self._find_or_start(key, deadline)
+            for each in self._sidecars.values():
+                loaded = (each.user_stamp, each.projects.get(project, own_settings))
+                each.is_outdated |= loaded != (settings, own_settings)
+            sidecar = self._find_or_start(key, project, deadline)
+            sidecar.projects.setdefault(project, own_settings)
             sidecar.users += 1
         try:
             self._await_start(key, sidecar, deadline)
@@ -97,6 +116,7 @@ class Pool:
         finally:
             with self._changed:
                 sidecar.users -= 1
+                sidecar.used_at = time.monotonic()
                 self._changed.notify_all()
 
     def _await_start(self, key: _Key, sidecar: Sidecar, deadline: Deadline) -> None:
@@ -111,7 +131,7 @@ class Pool:
                     self._retire(key)
             raise
 
-    def _find_or_start(self, key: _Key, deadline: Deadline) -> Sidecar:
+    def _find_or_start(self, key: _Key, project: Path, deadline: Deadline) -> Sidecar:
         while True:
             self._sweep()
             if key in self._sidecars:
@@ -122,7 +142,7 @@ class Pool:
                 break
             if not self._changed.wait(deadline.remaining):
                 raise SidecarTimeout(f"All {self._limit} Magic Context sidecars are busy.")
-        self._sidecars[key] = Sidecar(*key, self._quiet_seconds)
+        self._sidecars[key] = Sidecar(key[0], project, key[2], self._quiet_seconds)
         if not self._supervised:
             self._supervised = True
             threading.Thread(target=self._supervise, name="magic-hermes pool", daemon=True).start()
@@ -131,7 +151,7 @@ class Pool:
     def _make_room(self) -> bool:
         """Retires the sidecar that has been quiet longest; one with children only if it must."""
         unused = {
-            key: (sidecar.peer.serving, sidecar.peer.active_at)
+            key: (sidecar.peer.serving, sidecar.used_at)
             for key, sidecar in self._sidecars.items()
             if not sidecar.users
         }
@@ -166,7 +186,10 @@ class Pool:
         awaited = any(not call.abandoned_at for call in sidecar.peer.unanswered())
         if sidecar.users or sidecar.peer.serving or awaited:
             return False
-        return now - sidecar.peer.active_at > self._idle_seconds
+        # Upstream's own timers keep calling, and are no use of ours.
+        unused = now - sidecar.used_at > self._idle_seconds
+        pause = min(self._idle_seconds, _BETWEEN_CHILDREN_SECONDS)
+        return sidecar.is_outdated or (unused and now - sidecar.peer.active_at > pause)
 
     def _supervise(self) -> None:
         while True:
@@ -202,7 +225,7 @@ def _forget_all() -> None:
 
 
 atexit.register(_close_all)
-if hasattr(os, "register_at_fork"):
+if sys.platform != "win32":
     os.register_at_fork(after_in_child=_forget_all)
 _shared = Pool()
 

@@ -5,31 +5,61 @@ from __future__ import annotations
 import os
 import queue
 import subprocess
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 _STDERR_KEPT = 4096
+_HEARTBEAT = b"\0"  # host/watchdog.mjs writes it to stderr twice a second
+_SILENT_SECONDS = 4
+
+if sys.platform == "win32":
+    _CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+else:
+    _CREATION_FLAGS = 0
 
 
 class Process:
     def __init__(self, command: list[str], cwd: Path, env: Mapping[str, str]) -> None:
         pipe = subprocess.PIPE
-        # Its own session, so that Ctrl-C in Hermes' terminal does not reach it.
+        # Its own session or group, so that Ctrl-C in Hermes' terminal does not reach it.
         self._child = subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+            creationflags=_CREATION_FLAGS,
         )
         self.pid = self._child.pid
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._stderr = b""
+        self._heard_at: float | None = None
+        self._found_silent = False
         self._stderr_reader = _start(self._read_stderr)
         _start(self._write_stdin)
 
     @property
     def running(self) -> bool:
         return self._child.poll() is None
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._child.returncode
+
+    def is_silent(self, waited: float) -> bool:
+        """Whether its heartbeat has ceased. That is first believed after a second's wait, since
+        it may be this process that was stopped, or the whole machine."""
+        if self._heard_at is None or time.monotonic() - self._heard_at < _SILENT_SECONDS:
+            return False
+        self._found_silent |= waited > 1
+        return self._found_silent
 
     def listen(self, on_output: Callable[[bytes], None], on_exit: Callable[[str], None]) -> None:
         """`on_exit` gets a description of how the process ended."""
@@ -50,8 +80,10 @@ class Process:
 
     def ask_to_stop(self) -> None:
         self._outbox.put(None)
-        # The end of its input is not enough if a fork of ours holds the pipe open.
-        self._child.terminate()
+        # The end of its input is not enough if a fork of ours holds the pipe open. Windows has
+        # no forks, and there `terminate` kills.
+        if sys.platform != "win32":
+            self._child.terminate()
 
     def stop(self, grace: float) -> None:
         """Asks the process to go, and kills it after `grace` seconds."""
@@ -80,7 +112,8 @@ class Process:
 
     def _read_stderr(self) -> None:
         for data in _chunks(self._child.stderr):
-            self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
+            self._heard_at, self._found_silent = time.monotonic(), False
+            self._stderr = (self._stderr + data.replace(_HEARTBEAT, b""))[-_STDERR_KEPT:]
 
 
 def _chunks(pipe: IO[bytes] | None) -> Iterator[bytes]:

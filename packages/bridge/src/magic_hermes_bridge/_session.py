@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from ._errors import BridgeError, SidecarTimeout, UpstreamError
+from ._errors import BridgeError, SidecarTimeout, StoreChanged, UpstreamError
 from ._files import Json
 from ._framing import batches
 from ._host import Host
 from ._mirror import Mirror, shared_length
-from ._peer import Deadline
+from ._peer import Call, Deadline
 from ._pool import Pool, shared_pool
 from ._project import project_directory
 from ._runtime import Runtime
-from ._sidecar import Sidecar
+from ._sidecar import COMMANDS, Sidecar
 from ._types import (
     CommandResult,
     Compaction,
@@ -29,14 +30,31 @@ from ._types import (
 )
 from ._wire import entry_to_wire, model_to_wire, tool_result_from_wire
 
+T = TypeVar("T")
 Branch = Sequence[Entry]
 OnNotice = Callable[[Notice], object]
 
-# Upstream may wait 30 s for its historian when the window is nearly full.
 _CALL_SECONDS = 60
 _COMMAND_SECONDS = 3600
 # More new entries than this at once are an import, not a turn in progress.
 _MAX_LIVE_ENTRIES = 500
+
+
+class _Output:
+    """What a command prints, and the messages that it asks to have sent."""
+
+    def __init__(self, on_notice: OnNotice | None) -> None:
+        self.notices: list[Notice] = []
+        self.prompts: list[str] = []
+        self._on_notice = on_notice
+
+    def add(self, item: Json) -> None:
+        if "prompt" in item:
+            self.prompts.append(item["prompt"])
+            return
+        self.notices.append(Notice(**item["notice"]))
+        if self._on_notice:
+            self._on_notice(self.notices[-1])
 
 
 class Session:
@@ -44,7 +62,8 @@ class Session:
     goings. Every call takes the whole current branch, of which only the new part is sent.
 
     `model` and `host` may be assigned at any time. `forked_from` names a session whose summaries
-    and notes this one starts with; it has no effect once this one has any of its own.
+    and notes this one starts with; it has no effect once this one has any of its own. Without
+    `user_profile`, upstream neither shows its machine-wide profile of the user nor adds to it.
     """
 
     def __init__(
@@ -56,6 +75,7 @@ class Session:
         host: Host,
         *,
         forked_from: str | None = None,
+        user_profile: bool = True,
         pool: Pool | None = None,
     ) -> None:
         self.runtime = runtime
@@ -63,6 +83,7 @@ class Session:
         self.project = project_directory(project)
         self.model = model
         self.host = host
+        self.user_profile = user_profile
         self._forked_from = forked_from
         self._pool = pool or shared_pool()
         self._announced: list[str] = []
@@ -70,7 +91,14 @@ class Session:
     def fork(self, session_id: str) -> Session:
         """A session for a branch of this one, at its tip or after `HistoryRewound`."""
         shared = (self.project, self.model, self.host)
-        return Session(self.runtime, session_id, *shared, forked_from=self.id, pool=self._pool)
+        return Session(
+            self.runtime,
+            session_id,
+            *shared,
+            forked_from=self.id,
+            user_profile=self.user_profile,
+            pool=self._pool,
+        )
 
     def start(self) -> None:
         """Start the sidecar without waiting for it, so that the first render need not."""
@@ -93,19 +121,40 @@ class Session:
     ) -> Render:
         """The next request. `tokens` is its expected size before any trimming of the caller's."""
         deadline = Deadline(timeout)
-        with (
-            self._pool._borrow(self.runtime, self.project, deadline) as sidecar,
-            sidecar.attach(self.id, self.host, deadline) as mirror,
-        ):
-            turn: Json = {"tokens": tokens}
-            if system_prompt != mirror.host_prompt:
-                turn["systemPrompt"], mirror.host_prompt = system_prompt, None
-            self._update(sidecar, mirror, branch, deadline, turn)
-            mirror.host_prompt = system_prompt
-            items: list[int | Json] = []
-            params = {"session": self.id, "base": mirror.serial}
-            reply = sidecar.call("render", params, deadline, items.append)
-            return mirror.apply(items, reply)
+
+        def render(sidecar: Sidecar) -> Render:
+            with sidecar.attach(self.id, self.project, self.host, deadline) as mirror:
+                turn: Json = {"tokens": tokens}
+                if system_prompt != mirror.host_prompt:
+                    turn["systemPrompt"], mirror.host_prompt = system_prompt, None
+                self._update(sidecar, mirror, branch, deadline, turn)
+                mirror.host_prompt = system_prompt
+                items: list[int | Json] = []
+                params = {"session": self.id, "base": mirror.serial}
+                reply = sidecar.call("render", params, deadline, items.append)
+                return mirror.apply(items, reply)
+
+        return self._on_sidecar(deadline, render)
+
+    def read_ahead(
+        self, branch: Branch, system_prompt: str, *, timeout: float = _CALL_SECONDS
+    ) -> None:
+        """Start on a long history that upstream has not seen. `is_behind` until it is through."""
+        deadline = Deadline(timeout)
+
+        def start(sidecar: Sidecar) -> None:
+            with sidecar.attach(self.id, self.project, self.host, deadline) as mirror:
+                list(self._send_changes(sidecar, mirror, branch, {"systemPrompt": system_prompt}))
+                mirror.host_prompt = None
+                call = sidecar.peer.send("render", {"session": self.id, "base": None})
+                call.abandoned_at = time.monotonic()
+
+        self._on_sidecar(deadline, start)
+
+    def is_behind(self) -> bool:
+        """Whether its sidecar still owes an answer that nobody waits for. A call would wait too."""
+        sidecar = self._pool._running(self.runtime, self.project)
+        return bool(sidecar and sidecar.overdue())
 
     def end_turn(self, branch: Branch, *, timeout: float = _CALL_SECONDS) -> None:
         """The turn is over, and `branch` ends with the assistant's reply."""
@@ -142,20 +191,10 @@ class Session:
         timeout: float = _COMMAND_SECONDS,
     ) -> CommandResult:
         """Run a slash command. Other calls go on meanwhile; a timeout cancels its children."""
-        notices: list[Notice] = []
-        prompts: list[str] = []
-
-        def collect(item: Json) -> None:
-            if "prompt" in item:
-                prompts.append(item["prompt"])
-                return
-            notices.append(Notice(**item["notice"]))
-            if on_notice:
-                on_notice(notices[-1])
-
+        output = _Output(on_notice)
         params = {"name": name.removeprefix("/"), "args": arguments}
-        self._call("run_command", params, branch, Deadline(timeout), collect)
-        return CommandResult(tuple(notices), tuple(prompts))
+        self._call("run_command", params, branch, Deadline(timeout), output.add)
+        return CommandResult(tuple(output.notices), tuple(output.prompts))
 
     def compact(
         self,
@@ -164,23 +203,36 @@ class Session:
         keep: int | None = None,
         on_notice: OnNotice | None = None,
         timeout: float = _COMMAND_SECONDS,
+        go_on: bool = False,
     ) -> Compaction:
-        """Summarise all but the last `keep` messages now; the next render shows the result."""
-        deadline = Deadline(timeout)
-        notices: list[Notice] = []
+        """Summarise all but the last `keep` messages now; the next render shows the result.
 
-        def run(name: str, arguments: str = "") -> None:
-            seconds = deadline.remaining
-            result = self.run_command(branch, name, arguments, on_notice=on_notice, timeout=seconds)
-            notices.extend(result.notices)
+        With `go_on` a timeout ends only the wait, and `cancel` ends the work.
+        """
+        deadline, output = Deadline(timeout), _Output(on_notice)
 
-        # One wrap-up takes only so much of a backlog, and calls that a success.
-        reached = [self._call("coverage", {}, branch, deadline)]
-        while len(reached) < 2 or reached[-1] != reached[-2]:
-            run("ctx-wrapup", "" if keep is None else str(keep))
-            reached.append(self._call("coverage", {}, branch, deadline))
-        run("ctx-flush")
-        return Compaction(reached[-1] != reached[0], reached[-1], tuple(notices))
+        def compact(sidecar: Sidecar) -> Any:
+            call = self._send(sidecar, "compact", {"keep": keep}, branch, deadline)
+            if not go_on:
+                return sidecar.peer.wait(call, deadline, output.add)
+            try:
+                return call.result(deadline, output.add)
+            except KeyboardInterrupt:
+                sidecar.peer.cancel(call)
+                raise
+
+        done = self._on_sidecar(deadline, compact)
+        return Compaction(done["progressed"], done["summarisedThrough"], tuple(output.notices))
+
+    def cancel(self) -> bool:
+        """Stop this session's commands and their children. Says whether any was running."""
+        if not (sidecar := self._pool._running(self.runtime, self.project)):
+            return False
+        commands = (call for call in sidecar.peer.unanswered() if call.method in COMMANDS)
+        own = [call for call in commands if call.session == self.id and not call.abandoned_at]
+        for call in own:
+            sidecar.peer.cancel(call)
+        return bool(own)
 
     def run_due_work(self, branch: Branch, *, timeout: float = _CALL_SECONDS) -> bool:
         """Start upstream's periodic upkeep in the background, unless this sidecar has done it and
@@ -220,20 +272,57 @@ class Session:
         deadline: Deadline,
         on_item: Callable[[Any], object] | None = None,
     ) -> Any:
-        with self._pool._borrow(self.runtime, self.project, deadline) as sidecar:
-            with sidecar.attach(self.id, self.host, deadline) as mirror:
-                self._update(sidecar, mirror, branch, deadline, {})
-                call = sidecar.peer.send(method, {"session": self.id, **params})
-            return sidecar.peer.wait(call, deadline, on_item)
+        def call(sidecar: Sidecar) -> Any:
+            sent = self._send(sidecar, method, params, branch, deadline)
+            return sidecar.peer.wait(sent, deadline, on_item)
+
+        return self._on_sidecar(deadline, call)
+
+    def _on_sidecar(self, deadline: Deadline, work: Callable[[Sidecar], T]) -> T:
+        def attempt() -> T:
+            with self._pool._borrow(self.runtime, self.project, deadline) as sidecar:
+                sidecar.call("ready", {}, deadline)
+                return work(sidecar)
+
+        try:
+            return attempt()
+        except StoreChanged:  # Whatever was written went with the old store.
+            return attempt()
+
+    def _send(
+        self, sidecar: Sidecar, method: str, params: Json, branch: Branch, deadline: Deadline
+    ) -> Call:
+        with sidecar.attach(self.id, self.project, self.host, deadline) as mirror:
+            self._update(sidecar, mirror, branch, deadline, {})
+            return sidecar.peer.send(method, {"session": self.id, **params})
 
     def _update(
         self, sidecar: Sidecar, mirror: Mirror, branch: Branch, deadline: Deadline, extra: Json
     ) -> None:
+        try:
+            for call in self._send_changes(sidecar, mirror, branch, extra):
+                sidecar.peer.wait(call, deadline)
+        except UpstreamError:
+            mirror.ids = []
+            raise
+
+    def _send_changes(
+        self, sidecar: Sidecar, mirror: Mirror, branch: Branch, extra: Json
+    ) -> Iterator[Call]:
         ids = [entry.id for entry in branch]
         keep = shared_length(mirror.ids, ids)
         frames = batches(self._missing(branch, ids, keep))
-        identity = {"session": self.id, "forkedFrom": self._forked_from}
-        params = {**identity, "model": model_to_wire(self.model), **extra}
+        identity = {
+            "session": self.id,
+            "project": str(self.project),
+            "forkedFrom": self._forked_from,
+        }
+        params = {
+            **identity,
+            "model": model_to_wire(self.model),
+            "userProfile": self.user_profile,
+            **extra,
+        }
         batch: list[Json] | None = next(frames, [])
         while batch is not None:
             following = next(frames, None)
@@ -244,11 +333,7 @@ class Session:
             mirror.ids = ids[:keep]
             if shared_length(self._announced, mirror.ids) < keep or following is None:
                 self._announced = mirror.ids
-            try:
-                sidecar.peer.wait(call, deadline)
-            except UpstreamError:
-                mirror.ids = []
-                raise
+            yield call
             batch = following
 
     def _missing(self, branch: Branch, ids: list[str], keep: int) -> Iterator[Json]:

@@ -10,27 +10,32 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ._copies import search_path
+from ._copies import global_npm_prefixes
 from ._environment import Site
-from ._errors import SidecarError
+from ._errors import SidecarError, SidecarTimeout, StoreChanged
+from ._failures import error_at_exit
 from ._files import Json
 from ._framing import Decoder
 from ._host import Host, answer
 from ._mirror import Mirror
 from ._paths import npm_prefix
-from ._peer import Deadline, Peer
+from ._peer import Call, Deadline, Peer
 from ._process import Process
 from ._runtime import Runtime, sidecar_command
-from ._types import Handshake
+from ._settings import Stamp, user_stamp
+from ._types import Handshake, Notice
 from ._wire import handshake_from_wire
 
 # Longer than the sidecar gives upstream to free its leases.
 STOP_SECONDS = 12
-MAX_SESSIONS = 16
+MAX_SESSIONS = 64
 _MAX_HOSTS = 256
 _CHILD_TOOL_SECONDS = 120
 # A migration of a large store is slow, and must not be taken for a hang.
 _BOOT_SECONDS = 600
+# Nor must the first render of a long history, which is allowed this much for each entry.
+_SECONDS_PER_ENTRY = 0.02
+COMMANDS = ("run_command", "compact")
 
 
 class Sidecar:
@@ -44,13 +49,18 @@ class Sidecar:
             self.process = Process(sidecar_command(runtime), cwd, environment)
         except OSError as error:
             raise SidecarError(f"The sidecar did not start: {error}.") from error
-        self.peer = Peer(self.process.write, self._answer)
+        self.peer = Peer(self.process.write, self._answer, self.process.is_silent)
         self.users = 0  # The pool's count of calls in progress.
+        self.used_at = time.monotonic()
+        self.user_stamp = user_stamp()
+        self.projects: dict[Path, Stamp] = {}
+        """Those that it has served, each with its settings as upstream read them."""
+        self.is_outdated = False
         self._site = site
         self._lock = threading.Lock()
         self._mirrors: OrderedDict[str, Mirror] = OrderedDict()
         # Outlives the mirror, because work for a session can outlive the session.
-        self._hosts: OrderedDict[str, Host] = OrderedDict()
+        self._hosts: OrderedDict[str, tuple[Path, Host]] = OrderedDict()
         self._decoder = Decoder()
         self._handshake: Handshake | None = None
         settings = _settings(runtime, project, site, environment)
@@ -60,7 +70,13 @@ class Sidecar:
 
     def handshake(self, deadline: Deadline) -> Handshake:
         if self._handshake is None:
-            self._handshake = handshake_from_wire(self.hello.result(deadline), self._site.store)
+            try:
+                hello = self.hello.result(deadline)
+            except SidecarTimeout:
+                if deadline.seconds:
+                    self.hello.abandoned_at = time.monotonic()
+                raise
+            self._handshake = handshake_from_wire(hello, self._site.store)
         return self._handshake
 
     def call(
@@ -73,10 +89,12 @@ class Sidecar:
         return self.peer.wait(self.peer.send(method, params), deadline, on_item)
 
     @contextmanager
-    def attach(self, session_id: str, host: Host, deadline: Deadline) -> Iterator[Mirror]:
+    def attach(
+        self, session_id: str, project: Path, host: Host, deadline: Deadline
+    ) -> Iterator[Mirror]:
         """The session's mirror, for this thread alone."""
         while True:
-            mirror = self._mirror_of(session_id, host)
+            mirror = self._mirror_of(session_id, project, host)
             with mirror.held(deadline):
                 with self._lock:
                     closed_meanwhile = self._mirrors.get(session_id) is not mirror
@@ -84,10 +102,10 @@ class Sidecar:
                     yield mirror
                     return
 
-    def _mirror_of(self, session_id: str, host: Host) -> Mirror:
+    def _mirror_of(self, session_id: str, project: Path, host: Host) -> Mirror:
         """The least recently used session makes room, and is replayed when it comes back."""
         with self._lock:
-            self._hosts[session_id] = host
+            self._hosts[session_id] = (project, host)
             self._hosts.move_to_end(session_id)
             if len(self._hosts) > _MAX_HOSTS:
                 self._hosts.popitem(last=False)
@@ -103,18 +121,21 @@ class Sidecar:
             if (mirror := self._mirrors.get(session_id)) and not mirror.in_use:
                 self._close(session_id)
 
-    def is_hung(self, patience: float) -> bool:
-        """Whether a request is still unanswered long after its caller gave up.
-
-        A missed deadline alone is no reason to kill: upstream may be waiting for its historian.
-        """
-        now = time.monotonic()
-        calls = self.peer.unanswered()
-        if self.hello in calls:
-            return now - self._started_at > _BOOT_SECONDS
+    def overdue(self) -> list[Call]:
+        """Requests that nobody waits for any more, and that a new one might queue behind."""
         # A cancelled command runs on to its end, and holds nothing up.
-        blocking = (call for call in calls if call.method not in ("run_command", "wait"))
-        return any(call.abandoned_at and now - call.abandoned_at > patience for call in blocking)
+        calls = (call for call in self.peer.unanswered() if call.method not in (*COMMANDS, "wait"))
+        return [call for call in calls if call.abandoned_at]
+
+    def is_hung(self, patience: float) -> bool:
+        """Whether a request is still unanswered long after its caller gave up."""
+        now = time.monotonic()
+        if self.hello in self.peer.unanswered():
+            return now - self._started_at > _BOOT_SECONDS
+        with self._lock:
+            longest = max((len(mirror.ids) for mirror in self._mirrors.values()), default=0)
+        limit = now - patience - longest * _SECONDS_PER_ENTRY
+        return any((call.abandoned_at or now) < limit for call in self.overdue())
 
     def stop(self) -> None:
         self.process.stop(STOP_SECONDS)
@@ -129,16 +150,28 @@ class Sidecar:
             self.peer.receive(frame)
 
     def _exited(self, ending: str) -> None:
-        self.peer.fail(SidecarError(f"The Magic Context sidecar ended ({ending})."))
+        error = error_at_exit(self.process.exit_code, ending)
+        try:
+            with self._lock:
+                hosts = [host for name, (_, host) in self._hosts.items() if name in self._mirrors]
+            for host in hosts if isinstance(error, StoreChanged) else ():
+                host.notify(Notice(str(error), "warning"))
+        finally:
+            self.peer.fail(error)
 
     def _answer(
         self, method: str, params: Json, cancelled: threading.Event
     ) -> Json | Iterator[Json] | None:
-        with self._lock:
-            # The Dreamer works for no session; the most recent host answers it.
-            latest = next(reversed(self._hosts.values()), Host())
-            host = self._hosts.get(params["session"], latest)
+        host = self._host_for(params["session"], params["project"])
         return answer(host, method, params, cancelled, self._call_child_tool)
+
+    def _host_for(self, session_id: str | None, project: str | None) -> Host:
+        """The Dreamer works for no session; its project's most recent host answers it."""
+        with self._lock:
+            if session_id and session_id in self._hosts:
+                return self._hosts[session_id][1]
+            recent = reversed(self._hosts.values())
+            return next((host for at, host in recent if project in (None, str(at))), Host())
 
     def _call_child_tool(self, call: Json) -> Json:
         result: Json = self.call("child_tool", call, Deadline(_CHILD_TOOL_SECONDS))
@@ -146,8 +179,8 @@ class Sidecar:
 
 
 def _settings(runtime: Runtime, project: Path, site: Site, environment: dict[str, str]) -> Json:
-    global_pi = "lib/node_modules/@earendil-works/pi-coding-agent"
-    peers = [npm_prefix(), *(Path(entry).parent / global_pi for entry in search_path())]
+    pi = "node_modules/@earendil-works/pi-coding-agent"
+    peers = [npm_prefix(), *(prefix / pi for prefix in global_npm_prefixes())]
     return {
         "root": str(runtime.copy.root.resolve()),
         "peerRoots": [str(peer) for peer in peers],

@@ -115,6 +115,8 @@ class Handshake:
     store_path: Path
     harness_edit: bool
     historian_edit: bool
+    dreamer: bool = False
+    """Whether its settings switch the Dreamer on."""
 
     @property
     def edits_matched(self) -> bool:

@@ -67,4 +67,5 @@ def schemas_from_wire(tools: Iterable[Json]) -> tuple[ToolSchema, ...]:
 def handshake_from_wire(hello: Json, store: Path) -> Handshake:
     commands = tuple(Command(**command) for command in hello["commands"])
     tools = schemas_from_wire(hello["tools"])
-    return Handshake(tools, commands, store, hello["harnessEdit"], hello["historianEdit"])
+    edits = (hello["harnessEdit"], hello["historianEdit"])
+    return Handshake(tools, commands, store, *edits, hello["dreamer"])

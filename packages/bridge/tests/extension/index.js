@@ -16,6 +16,12 @@ function resolveHistorianFromConfig(config) {
   const model = config.historian?.pi?.model;
   return model && { model };
 }
+function getActiveUserMemories() {
+  return ["Prefers tabs."];
+}
+function sweepProject({ directory }) {
+  return runChild({ prompt: "Dream.", cwd: directory });
+}
 setHarness2("pi");
 
 function createStore() {
@@ -24,14 +30,17 @@ function createStore() {
   mkdirSync(folder, { recursive: true });
   new DatabaseSync(join(folder, "context.db"), { timeout: 60_000 }).exec(`
     CREATE TABLE IF NOT EXISTS compartments (session_id, sequence, end_message_id);
+    CREATE TABLE IF NOT EXISTS schema_migrations AS SELECT 79 AS version;
+    CREATE TABLE IF NOT EXISTS compartment_state_lease (session_id, expires_at);
     CREATE TABLE IF NOT EXISTS tags (session_id, tag_number, message_id, type, status);
     CREATE TABLE IF NOT EXISTS message_history_source (session_id, message_id, message_ordinal)`);
 }
 
-function runChild({ prompt, flags = [], rpc = false, stdin = false, killAfter }) {
+function runChild({ prompt, flags = [], rpc = false, stdin = false, killAfter, cwd }) {
   const mode = rpc ? ["--mode", "rpc"] : ["--print", "--mode", "json"];
   const piped = rpc || stdin;
   const child = spawn("pi", [...mode, "--no-session", ...flags, ...(piped ? [] : [prompt])], {
+    cwd,
     env: { MAGIC_CONTEXT_HISTORIAN_MAX_OUTPUT_TOKENS: "900" },
     stdio: [piped ? "pipe" : "ignore", "pipe", "pipe"],
   });
@@ -53,6 +62,8 @@ export default function (pi) {
     facts: (_, ctx) => ({
       harness,
       pid: process.pid,
+      cwd: ctx.cwd,
+      profile: getActiveUserMemories(),
       stubs: [typeof Box, typeof renamed],
       historian: resolveHistorianFromConfig({}).model,
       active: pi.getActiveTools(),
@@ -85,6 +96,8 @@ export default function (pi) {
       pi.sendMessage({ content: text, display: false }, { deliverAs: "nextTurn" }),
     background: (args) => void runChild(args).then(() => pi.appendEntry("s", { text: "finished" })),
     child: runChild,
+    sweep: sweepProject,
+    chatter: () => void setInterval(() => pi.appendEntry("s", { text: "tick" }), 200).unref(),
     sleep: ({ ms }) => sleep(ms),
     crash: () => process.exit(3),
     spin: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),

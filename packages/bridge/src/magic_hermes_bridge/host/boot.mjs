@@ -11,13 +11,14 @@ import { hookPackage } from "./loader.mjs";
 import { describe, Failure } from "./peer.mjs";
 import { explainRefusal, logSize } from "./refusal.mjs";
 import { Schedule } from "./schedule.mjs";
+import { StoreWatch } from "./store.mjs";
 import { watchIntervals } from "./work.mjs";
 
 /**
  * @typedef {object} Settings
  * @property {string} root
  * @property {string[]} peerRoots
- * @property {string} project
+ * @property {string} project The one that upstream starts in.
  * @property {boolean} hasUI
  * @property {number | null} quietSeconds
  * @property {string} storePath
@@ -33,7 +34,7 @@ const LATE_REGISTRATION_MS = 300_000;
 export async function boot({ root, peerRoots, project, hasUI, quietSeconds, logPath, ...paths }) {
   const place = { project, hasUI };
   const log = { path: logPath, from: logSize(logPath) };
-  const children = new Children(project);
+  const children = new Children();
   children.intercept();
   watchIntervals();
   const schedule = new Schedule();
@@ -49,11 +50,12 @@ export async function boot({ root, peerRoots, project, hasUI, quietSeconds, logP
   }
   const { storePath, additionsDirectory } = paths;
   const coverage = new Coverage(storePath);
-  return { extension, children, schedule, place, additionsDirectory, coverage };
+  const store = new StoreWatch(storePath);
+  return { extension, children, schedule, place, additionsDirectory, coverage, store };
 }
 
-/** @param {Extension} extension */
-export function handshake(extension) {
+/** @param {{ extension: Extension, schedule: Schedule }} upstream */
+export function handshake({ extension, schedule }) {
   return {
     tools: extension.schemas(),
     commands: [...extension.commands]
@@ -61,6 +63,7 @@ export function handshake(extension) {
       .map(([name, { description = "" }]) => ({ name, description })),
     harnessEdit: wrapped.has("setHarness"),
     historianEdit: wrapped.has("resolveHistorianFromConfig"),
+    dreamer: schedule.isRunning,
   };
 }
 

@@ -10,7 +10,7 @@ import { Extension } from "./extension.mjs";
 import { hermes } from "./hermes.mjs";
 import { describe } from "./peer.mjs";
 import { salvage } from "./salvage.mjs";
-import { currentSessionId, runningCommand, scope } from "./scope.mjs";
+import { addressee, runningCommand, scope } from "./scope.mjs";
 import { trackWork } from "./work.mjs";
 
 /**
@@ -23,12 +23,6 @@ export class Children {
   #running = new Map();
   /** @type {Map<string, Extension>} */
   #toolSets = new Map();
-  #project;
-
-  /** @param {string} project */
-  constructor(project) {
-    this.#project = project;
-  }
 
   /** Must come before upstream loads: it keeps the `spawn` that it first sees. */
   intercept() {
@@ -57,7 +51,7 @@ export class Children {
     const command = parseChildCommand(argv, options);
     const child = new FakeProcess();
     child.once("close", trackWork());
-    this.#run(child, command, options.cwd ?? this.#project).then(
+    this.#run(child, command, options.cwd ?? addressee().project ?? process.cwd()).then(
       (outcome) => child.finish(outcome),
       (error) => child.finish({ error: describe(error) }),
     );
@@ -79,7 +73,11 @@ export class Children {
     const extension = toolEntry ? await this.#toolSet(toolEntry, flags, ctx) : undefined;
     const tools = extension?.schemas().filter(({ name }) => request.toolNames.includes(name)) ?? [];
     const role = roleOf(request.systemPrompt, scope.getStore()?.command?.name);
-    const params = { ...request, child: id, session: currentSessionId(), role, prompt, tools, cwd };
+    const asker = addressee();
+    // One timer serves every project, whichever session happened to start it.
+    const to =
+      role === "dreamer" && asker.project !== cwd ? { session: null, project: cwd } : asker;
+    const params = { ...request, ...to, child: id, role, prompt, tools, cwd };
     this.#running.set(id, { extension, names: request.toolNames, ctx });
     try {
       const { result } = await hermes.call("run_child", params, signal);

@@ -1,6 +1,6 @@
 // How much of a branch upstream has summarised, dropped or indexed. Its API does not say, and it
-// does not notice a rewind into that history, so this reads three of its tables; and a fourth for
-// when the Dreamer is due. It never writes.
+// does not notice a rewind into that history, so this reads three of its tables; and two more for
+// the historian's lease and for when the Dreamer is due. It never writes.
 
 import { DatabaseSync } from "node:sqlite";
 
@@ -14,6 +14,7 @@ const TEXT_TAGS = `SELECT message_id, status FROM tags
   WHERE session_id = ? AND type = 'message' ORDER BY tag_number DESC`;
 const LAST_INDEXED = `SELECT message_id FROM message_history_source
   WHERE session_id = ? ORDER BY message_ordinal DESC LIMIT 1`;
+const LEASE = "SELECT 1 FROM compartment_state_lease WHERE session_id = ? AND expires_at > ?";
 const FELL_DUE = "SELECT 1 FROM task_schedule_state WHERE next_due_at > ? AND next_due_at <= ?";
 
 export class Coverage {
@@ -71,6 +72,11 @@ export class Coverage {
   indexesLostMessages(sessionId, entries) {
     const ids = this.#rows(LAST_INDEXED, sessionId).map((row) => String(row.message_id));
     return ids.some((id) => !entries.some((entry) => entry.id === id.replace(FOLDED, "")));
+  }
+
+  /** @param {string} sessionId */
+  isLeased(sessionId) {
+    return this.#rows(LEASE, sessionId, Date.now()).length > 0;
   }
 
   /**

@@ -1,9 +1,10 @@
 // The edits made to upstream's code as it loads, for what its API and settings cannot express.
 // Each puts one of our functions around one of upstream's. Nothing on disk changes.
 
-import { scope } from "./scope.mjs";
+import { currentSession, mayUseUserProfile, scope } from "./scope.mjs";
 
 export const PLACEHOLDER_MODEL = "magic-hermes/historian";
+const HISTORIAN_WAIT_MS = 30_000;
 const REGISTRY = "magic-hermes.wrappers";
 
 let quietUntil = Number.POSITIVE_INFINITY;
@@ -12,6 +13,12 @@ let quietUntil = Number.POSITIVE_INFINITY;
 export function endQuietPeriodAfter(seconds) {
   quietUntil = Date.now() + seconds * 1000;
 }
+
+/**
+ * @param {(...args: any[]) => any} original
+ * @param {any[]} args
+ */
+const forOwners = (original, ...args) => (mayUseUserProfile() ? original(...args) : []);
 
 /** @type {Record<string, (original: (...args: any[]) => any, ...args: any[]) => unknown>} */
 const wrappers = {
@@ -30,16 +37,29 @@ const wrappers = {
   },
 
   resolveHistorianContextLimit: (original, model, ...rest) =>
-    (model === PLACEHOLDER_MODEL && scope.getStore()?.session.model.historianWindow) ||
+    (model === PLACEHOLDER_MODEL && currentSession()?.model.historianWindow) ||
     original(model, ...rest),
 
   // Upstream knows only OpenCode's models, and shows its mural to none that it does not know.
   modelSupportsVision: (original, ...args) =>
-    scope.getStore()?.session.model.seesImages || original(...args),
+    currentSession()?.model.seesImages || original(...args),
 
   // Upstream puts off its Dreamer and its search index for two minutes after it loads.
   bootQuietRemainingMs: (original, ...args) =>
     Math.min(original(...args), Math.max(0, quietUntil - Date.now())),
+
+  // With the window nearly full, a render waits for the historian. Our caller makes room itself.
+  withTimeout: (original, promise, ms) =>
+    original(promise, ms === HISTORIAN_WAIT_MS && currentSession()?.isRendering ? 0 : ms),
+
+  // One schedule serves every project, and each has a host of its own.
+  sweepProject: (original, registration, ...rest) =>
+    scope.run({ project: registration.directory }, original, registration, ...rest),
+
+  // Upstream keeps one profile for the machine, and a gateway has other people on it.
+  getActiveUserMemories: forOwners,
+  getUserMemoryCandidates: forOwners,
+  insertUserMemoryCandidates: forOwners,
 };
 Reflect.set(globalThis, Symbol.for(REGISTRY), wrappers);
 

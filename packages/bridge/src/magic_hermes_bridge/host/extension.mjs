@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { notify } from "./hermes.mjs";
 import { textOf } from "./messages.mjs";
 import { describe } from "./peer.mjs";
-import { runningCommand, scope } from "./scope.mjs";
+import { currentSession, runningCommand } from "./scope.mjs";
 
 /**
  * @import { Json } from "./framing.mjs"
@@ -127,7 +127,7 @@ export class Extension {
 
 /** @param {Json} message */
 function sendMessage({ content, display }) {
-  if (display === false) scope.getStore()?.session.additions.queueNudge(textOf(content));
+  if (display === false) currentSession()?.additions.queueNudge(textOf(content));
   else notify({ text: textOf(content) });
 }
 

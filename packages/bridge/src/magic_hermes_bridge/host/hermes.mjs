@@ -1,7 +1,7 @@
 // The one connection to Python, and the text that upstream addresses to the user.
 
 import { Peer } from "./peer.mjs";
-import { currentSessionId, runningCommand } from "./scope.mjs";
+import { addressee, runningCommand } from "./scope.mjs";
 
 export const hermes = new Peer(process.stdout.write.bind(process.stdout));
 
@@ -16,7 +16,7 @@ export function notify({ text, title = "", level = "info" }) {
   const notice = { text: String(text), title: String(title), level: String(level) };
   const command = runningCommand();
   if (command) return command.request.sendPart([{ notice }]);
-  const params = { session: currentSessionId(), notice };
+  const params = { ...addressee(), notice };
   // Nothing more can be done with a notice that the host cannot show.
   lastNotice = lastNotice.then(() => hermes.call("notify", params)).catch(() => {});
 }

@@ -43,14 +43,14 @@ if (process.env.MAGIC_CONTEXT_PI_SUBAGENT === "1") {
 
 followParent();
 Reflect.set(process.stdout, "write", process.stderr.write.bind(process.stderr));
-// One failed background job must not take every conversation of the project with it.
+// One failed background job must not take every conversation with it.
 process.on("unhandledRejection", (error) => console.error(`unhandled: ${describe(error)}`));
 
 hermes.methods.hello = async (settings) => {
   const upstream = await boot(settings);
   server = new Server(upstream);
   hermes.methods = server.methods();
-  return handshake(upstream.extension);
+  return handshake(upstream);
 };
 
 const decoder = new Decoder();

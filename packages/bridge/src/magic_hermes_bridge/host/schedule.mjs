@@ -8,6 +8,12 @@ export class Schedule {
   /** @type {(() => void) | undefined} */
   #tick;
   #lookedAt = 0;
+  /** @type {Set<string>} */
+  #projects = new Set();
+
+  get isRunning() {
+    return this.#tick !== undefined;
+  }
 
   /** Must come before upstream loads. It starts no timer unless the Dreamer is configured. */
   intercept() {
@@ -20,10 +26,13 @@ export class Schedule {
 
   /**
    * A task that was due at the last look has had its turn, and its retries keep upstream's pace.
+   * @param {string} project
    * @param {(from: number, to: number) => boolean} fellDue
    */
-  catchUp(fellDue) {
-    if (!this.#tick || (this.#lookedAt && !fellDue(this.#lookedAt, Date.now()))) return false;
+  catchUp(project, fellDue) {
+    if (!this.#tick) return false;
+    if (this.#projects.has(project) && !fellDue(this.#lookedAt, Date.now())) return false;
+    this.#projects.add(project);
     this.#tick();
     return true;
   }

@@ -2,6 +2,7 @@
 // sessions, children's tool calls and the slow part of a command do not wait for them.
 
 import { randomUUID } from "node:crypto";
+import { compact, runCommand } from "./commands.mjs";
 import { createContext } from "./context.mjs";
 import { Failure } from "./peer.mjs";
 import { contextMessages, renderedMessages } from "./renderer.mjs";
@@ -11,6 +12,7 @@ import { waitForWork } from "./work.mjs";
 
 /**
  * @import { Method, Request } from "./peer.mjs"
+ * @import { Upstream } from "./session.mjs"
  * @typedef {(session: Session, params: any, request: Request) => unknown} SessionMethod
  */
 
@@ -29,6 +31,7 @@ export class Server {
   /** @returns {Record<string, Method>} */
   methods() {
     return {
+      ready: () => this.#upstream.store.ready(),
       update: (params) =>
         this.#inOrder(params.session, () => {
           const session = this.#sessions.get(params.session) ?? new Session(this.#upstream, params);
@@ -37,22 +40,19 @@ export class Server {
         }),
       render: this.#queued(this.#render),
       call_tool: this.#queued(this.#callTool),
-      coverage: this.#queued((session) => session.checkCoverage()),
       end_turn: this.#queued((session) => session.endTurn()),
       report_error: this.#queued((session, { message }) => session.reportError(message)),
-      run_due_work: this.#queued(() => {
+      run_due_work: this.#queued(({ place }) => {
         const { schedule, coverage } = this.#upstream;
-        return schedule.catchUp((from, to) => coverage.fellDue(from, to));
+        return schedule.catchUp(place.project, (from, to) => coverage.fellDue(from, to));
       }),
-      run_command: async (params, request) => {
-        const { finished } = await this.#queued(this.#startCommand)(params, request);
-        return finished;
-      },
+      run_command: this.#startedInOrder(runCommand),
+      compact: this.#startedInOrder(compact),
       close: this.#queued((session) => {
         this.#sessions.delete(session.id);
         return session.close();
       }),
-      child_tool: (params) => this.#upstream.children.callTool(params),
+      child_tool: (params) => this.#written(() => this.#upstream.children.callTool(params)),
       wait: ({ session, seconds }) => waitForWork(seconds * 1000, session),
     };
   }
@@ -79,6 +79,30 @@ export class Server {
   }
 
   /**
+   * @param {(upstream: Upstream, ...args: Parameters<SessionMethod>) => Promise<unknown>} command
+   * @returns {Method}
+   */
+  #startedInOrder(command) {
+    const start = this.#queued((session, params, request) => {
+      request.signal.throwIfAborted();
+      session.checkCoverage();
+      return { finished: command(this.#upstream, session, params, request) };
+    });
+    return async (params, request) => (await start(params, request)).finished;
+  }
+
+  /**
+   * A write counts only if the store is the same one before and after it.
+   * @param {() => unknown} write
+   */
+  async #written(write) {
+    this.#upstream.store.exitIfChanged();
+    const result = await write();
+    this.#upstream.store.exitIfChanged();
+    return result;
+  }
+
+  /**
    * @param {string} sessionId
    * @param {() => unknown} step
    */
@@ -97,11 +121,15 @@ export class Server {
     session.checkCoverage();
     await session.ensureTurn();
     const event = { messages: contextMessages(session.entries) };
+    session.isRendering = true;
     const changes = await this.#upstream.extension
       .emit("context", event, session.context())
       .catch((error) => {
         const { reason } = error ?? {};
         throw reason?.kind ? new Failure("refused", error.message, { reason }) : error;
+      })
+      .finally(() => {
+        session.isRendering = false;
       });
     if (!changes.messages) throw new Error("it could not render this request; its log says why");
     session.onlyGrew = session.entries.length > 0;
@@ -117,26 +145,7 @@ export class Server {
     signal.throwIfAborted();
     session.checkCoverage();
     const call = { name, args, callId: callId ?? randomUUID() };
-    return this.#upstream.extension.execute(call, { ...session.context(), signal });
-  }
-
-  /** @type {SessionMethod} */
-  #startCommand(session, { name, args }, request) {
-    request.signal.throwIfAborted();
-    session.checkCoverage();
-    const handler = this.#upstream.extension.commands.get(name)?.handler;
-    if (!handler) throw new Error(`it has no command named /${name}`);
-    const ctx = session.context();
-    // Given a UI, /ctx-status opens a dialog in place of its text.
-    Object.assign(ctx, { signal: request.signal, hasUI: ctx.hasUI && name !== "ctx-status" });
-    const command = { name, request, finished: false };
-    const finished = scope.run({ session, command }, async () => {
-      try {
-        await handler(args, ctx);
-      } finally {
-        command.finished = true;
-      }
-    });
-    return { finished };
+    const ctx = { ...session.context(), signal };
+    return this.#written(() => this.#upstream.extension.execute(call, ctx));
   }
 }

@@ -9,6 +9,7 @@ import { createContext } from "./context.mjs";
 import { copy, NO_USAGE, textOf, toPiEntry } from "./messages.mjs";
 import { Failure } from "./peer.mjs";
 import { Renderer } from "./renderer.mjs";
+import { userProfileIn } from "./scope.mjs";
 
 /**
  * @import { Json } from "./framing.mjs"
@@ -26,6 +27,7 @@ import { Renderer } from "./renderer.mjs";
  * @property {HostEntry[]} entries
  * @property {boolean} more Whether another frame of the same branch follows.
  * @property {Model} model
+ * @property {boolean} userProfile
  * @property {string} [systemPrompt]
  * @property {number | null} [tokens]
  */
@@ -39,6 +41,9 @@ export class Session {
   systemPrompt = "";
   /** Whether upstream has read this branch, and it has lost no entry since. */
   onlyGrew = false;
+  /** Whether upstream may read and add to its profile of the user. */
+  userProfile = false;
+  isRendering = false;
   renderer = new Renderer();
   #upstream;
   #parentId;
@@ -51,26 +56,29 @@ export class Session {
 
   /**
    * @param {Upstream} upstream
-   * @param {{ session: string, model: Model, forkedFrom?: string }} identity
+   * @param {{ session: string, project: string, model: Model, forkedFrom?: string }} identity
    */
-  constructor(upstream, { session, model, forkedFrom }) {
+  constructor(upstream, { session, project, model, forkedFrom }) {
     this.#upstream = upstream;
     this.#parentId = forkedFrom;
     this.id = session;
+    this.place = { ...upstream.place, project };
     this.model = model;
     this.additions = new Additions(upstream.additionsDirectory, session, forkedFrom);
   }
 
   context() {
-    return createContext(this, this.#upstream.place);
+    return createContext(this, this.place);
   }
 
   /** @param {Update} update */
-  async update({ keep, entries, more, model, systemPrompt, tokens }) {
+  async update({ keep, entries, more, model, userProfile, systemPrompt, tokens }) {
     if (keep > this.entries.length) throw new Error("the sidecar lacks part of the branch");
     if (!isDeepStrictEqual(model, this.model)) this.model = model;
-    // An expected size is of one request, and must not outlast it.
-    if (tokens !== undefined || entries.length > 0) this.tokens = tokens ?? null;
+    this.userProfile = userProfile;
+    userProfileIn.set(this.place.project, userProfile);
+    // An expected size is of one request. Upstream must not take it for that of a reply.
+    if (entries.length > 0) this.tokens = null;
     this.#hostPrompt = systemPrompt ?? this.#hostPrompt;
     this.#mayHaveRewound ||= keep < this.entries.length;
     this.onlyGrew &&= keep === this.entries.length;
@@ -82,6 +90,7 @@ export class Session {
       if (reminders.length > 0) entry.message.content = [...entry.message.content, ...reminders];
       this.entries.push(entry);
     }
+    if (tokens !== undefined) this.tokens = tokens;
     if (!more) await this.#start();
   }
 
@@ -142,11 +151,11 @@ export class Session {
    * @param {string} parentId
    */
   async #inherit(parentId) {
-    const { coverage, extension, place } = this.#upstream;
+    const { coverage, extension } = this.#upstream;
     const { length, stale } = coverage.summarised(parentId, this.entries);
     const deep = stale || coverage.endsInDroppedText(parentId, this.entries);
     const entries = deep ? this.entries.slice(0, length) : this.entries;
-    const ctx = createContext({ id: this.id, model: this.model, entries }, place);
+    const ctx = createContext({ id: this.id, model: this.model, entries }, this.place);
     const directory = mkdtempSync(join(tmpdir(), "magic-hermes-fork-"));
     try {
       const previousSessionFile = join(directory, "session.jsonl");

@@ -30,6 +30,10 @@ export function trackWork() {
   return () => void work.delete(job);
 }
 
+/** @param {string} sessionId */
+export const isWorkingFor = (sessionId) =>
+  [...work].some(([job, owner]) => job.hasRef() && owner === sessionId);
+
 /**
  * Resolves to whether the work ended in time.
  * @param {number} milliseconds

@@ -22,13 +22,12 @@ from magic_hermes_governor.redaction import mask
 
 from . import tools
 from .agents.runner import AgentRunner
-from .archived_memories import ArchivedMemories
 from .callbacks import UpstreamCallbacks
+from .conversation_memory import ConversationMemory
 from .dream import BackgroundDream
 from .entries import UpstreamEntries
 from .explain import explain
-from .memories import MagicContextMemories, as_fact, store_of
-from .memory_sync import MemorySync
+from .memories import as_fact, store_of
 from .receipts import Receipts
 from .rendered import INJECTED_MEMORIES, RenderedHistory
 from .session import UpstreamSession, upstream_session_id
@@ -55,19 +54,18 @@ class MagicContextBackend(Backend):
         self._dream = BackgroundDream(runtime, context, self._callbacks)
         self._backoff_until = 0.0
         self._store = store_of(runtime)
-        self._memory_sync = MemorySync(context, self._call_upstream, self._store)
-        self._archived = ArchivedMemories(context, self._store)
+        self._memory = ConversationMemory(runtime, context, self._call_upstream)
 
     def observe_turn_start(self) -> None:
-        if self._context.note_scope():
-            self._rendered = (
-                RenderedHistory()
-            )  # or a sidecar fault now would show the old scope's memories again
-            self._archived.after_scope_change()
-        self._archived.look_for_archived()
+        if scope_changed := self._context.note_scope():
+            # Or a sidecar fault now would show the old scope's memories again.
+            self._rendered = RenderedHistory()
+        self._memory.open_turn(scope_changed=scope_changed)
 
     def render(self, request: RenderInput) -> Draft:
-        request = replace(request, system=self._archived.added_to(request.system))
+        return self._memory.added_to(self._draft(self._memory.marked(request)), request)
+
+    def _draft(self, request: RenderInput) -> Draft:
         branch, history = self._entries.current(), request.history
         if branch and not request.is_replay and time.monotonic() >= self._backoff_until:
             self._refresh(request)
@@ -82,7 +80,7 @@ class MagicContextBackend(Backend):
         # Told only the size of what the governor let through, upstream would see no backlog.
         untrimmed = (usage.prompt or sent.tokens) + sent.trimmed_tokens
         self._entries.expect_reply(replace(usage, prompt=untrimmed))
-        self._receipts.account_for(sent, self._archived.take_cause())
+        self._receipts.account_for(sent, self._memory.take_cause())
 
     def observe_overflow(self, window: int | None) -> None:
         said = f"the maximum context length is {window} tokens" if window else "too long"
@@ -95,7 +93,7 @@ class MagicContextBackend(Backend):
                 )
 
     def observe_turn_end(self) -> None:
-        self._memory_sync.retire_archived()
+        self._memory.close_turn()
         if self._upstream.session and time.monotonic() >= self._backoff_until:
             with suppress(bridge.BridgeError):  # the next render catches up, or reports it
                 self._upstream.session.end_turn(self._entries.current(), timeout=_NOTIFY_SECONDS)
@@ -105,8 +103,6 @@ class MagicContextBackend(Backend):
                     )
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
-        if name == "ctx_expand" and (cited := self._cited_memory(arguments.get("ref"))):
-            return cited
         return tools.call_tool(self._context.tools, self._call_upstream, name, arguments)
 
     def run_command(self, name: str, arguments: str) -> CommandOutput:
@@ -137,7 +133,8 @@ class MagicContextBackend(Backend):
         )
 
     def explain(self) -> list[str]:
-        return explain(self._context.transcript, self._rendered, self._store)
+        theirs = explain(self._context.transcript, self._rendered, self._store)
+        return [*theirs, *self._memory.explain()]
 
     def wait_for_background(self, seconds: float) -> None:
         if self._upstream.session and time.monotonic() >= self._backoff_until:
@@ -145,14 +142,6 @@ class MagicContextBackend(Backend):
 
     def close(self) -> None:
         self._upstream.close()
-
-    def _cited_memory(self, ref: object) -> str:
-        """The shell cites upstream's memories by ref too."""
-        is_memory = isinstance(ref, str) and ref.startswith("memory")
-        memories = (
-            MagicContextMemories(self._runtime, self._context.scope).active() if is_memory else []
-        )
-        return next((mask(memory.content) for memory in memories if memory.ref == ref), "")
 
     def _call_upstream(self, name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
         return self._upstream.call(lambda s: s.call_tool(self._entries.current(), name, arguments))
@@ -163,7 +152,7 @@ class MagicContextBackend(Backend):
         started = time.monotonic()
         try:
             if transcript.entries[-1].role == "user":
-                self._memory_sync.advance()
+                self._memory.carry_over()
             render = self._render(request.system)
         except bridge.BridgeError as error:
             if time.monotonic() - started > SLOW_FAILURE_SECONDS:  # as on a locked store

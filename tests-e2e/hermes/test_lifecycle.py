@@ -114,6 +114,9 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
         assert "CONTEXT SUMMARY" not in after.text
         assert after.tokens < before.tokens - 5_000
         assert (hermes.session == first_session) == in_place
+        held = hermes.ask("evaluate", expression="len(surface.history)")
+        active = "SELECT count(*) FROM messages WHERE active AND session_id = ?"
+        assert home.query(home.hermes / "state.db", active, hermes.session) == [(held,)]
         hermes.restart()
         assert hermes.say("Once more.").requests[0].extends(after)
         assert "The vault is number 9921." in ask_tool(hermes, "ctx_search", query="vault number")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import Model, Usage
 
 KEY = "sk-proj-" + "a1B2c3D4" * 5
+_CALLS = count(1)
 
 
 class Sent(NamedTuple):
@@ -54,6 +56,7 @@ class Chat:
         self.home = Path.home() / ".hermes"
         self.messages: list[dict[str, Any]] = []
         self.told: list[str] = []
+        self.parents: list[Chat] = []
         self.restart()
 
     def restart(self) -> None:
@@ -85,11 +88,11 @@ class Chat:
     ) -> Sent:
         """One turn, with a file read if there is `output`. Returns its first request."""
         self.messages.append({"role": "user", "content": text})
-        self.conversation.open_turn(self._read(), self._scope())
+        self.conversation.open_turn(self._read(), self._scope(), parents=self._parents())
         sent = self.request()
         if output is not None:
             function = {"name": "read_file", "arguments": json.dumps({"path": path})}
-            call = {"id": f"call_{len(self.messages)}", "function": function}
+            call = {"id": f"call_{next(_CALLS)}", "function": function}
             self.messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
             self.messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
             self.request()
@@ -102,6 +105,26 @@ class Chat:
         self.fitted = self.conversation.prepare("Be brief.", self._read(), budget).fitted
         self.conversation.observe_response(Usage(self.fitted.estimate))
         return Sent(self.fitted.system, [item.message.text for item in self.fitted.items])
+
+    def undo(self, turns: int = 1) -> None:
+        prompts = [at for at, message in enumerate(self.messages) if message["role"] == "user"]
+        del self.messages[prompts[-turns] :]
+
+    def compress(self) -> None:
+        messages = self._read()
+        self.conversation.fork(messages, self._parents())
+        self.conversation.compact(messages)
+        dropped, stand_in = self.conversation.release(messages)
+        self.messages[:dropped] = stand_in
+
+    def branch(self, session: str) -> Chat:
+        child = Chat(session, user=self.user, window=self.window, backends=self.backends)
+        child.messages, child.parents = [*self.messages], [self, *self.parents]
+        return child
+
+    @property
+    def recorded(self) -> list[str]:
+        return [self.transcript.read(entry).text for entry in self.transcript.entries]
 
     def flush(self) -> None:
         self.conversation.run_command("ctx-flush", "")
@@ -118,9 +141,12 @@ class Chat:
     def _scope(self) -> Scope:
         return resolve_scope(self.home, Path.cwd(), user=self.user)
 
+    def _parents(self) -> list[Transcript]:
+        return [parent.transcript for parent in self.parents]
+
     def _read(self) -> list[Message]:
         return [from_chat(message) for message in self.messages]
 
 
-def log_lines(count: int, word: str = "entry") -> str:
-    return "".join(f"{word} {n:05} went through without trouble\n" for n in range(count))
+def log_lines(lines: int, word: str = "entry") -> str:
+    return "".join(f"{word} {n:05} went through without trouble\n" for n in range(lines))

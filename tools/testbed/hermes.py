@@ -26,7 +26,7 @@ class Turn:
 
 
 class Hermes:
-    """`surface` is "agent" (built for each turn, as a gateway may), "cli" or "gateway"."""
+    """`surface` is "agent" (built for each turn, as a gateway may), "cli", "gateway" or "api"."""
 
     def __init__(self, home: Home, surface: str = "agent", session: str = "") -> None:
         self.home, self.surface, self.session = home, surface, session

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 
@@ -19,6 +19,8 @@ class Session:
     stored: list[Exchange] = field(default_factory=list)
     """The same in state.db, where the terminal's `/retry` leaves the attempt before."""
     dropped: int = 0
+    is_doubled: bool = False
+    """Whether Hermes may have stored it twice. Undoing all would then bare the first copy."""
     retried: set[Exchange] = field(default_factory=set)
 
     @property
@@ -28,7 +30,7 @@ class Session:
     @property
     def reachable(self) -> int:
         """How many turns `/undo` can take back."""
-        return len(self.held) - self.dropped
+        return max(len(self.held) - max(self.dropped, self.is_doubled), 0)
 
     def add(self, exchange: Exchange) -> None:
         self.held.append(exchange)
@@ -45,7 +47,8 @@ class Session:
         return attempt.prompt
 
     def branch(self, name: str) -> Session:
-        return Session(name, [*self.held], [*self.held], self.dropped, {*self.retried})
+        held, retried = self.held, {*self.retried}
+        return replace(self, id=name, held=[*held], stored=[*held], retried=retried)
 
     def compress(self, kept: int) -> None:
         self.dropped, self.stored = len(self.held) - kept, [*self.held]

@@ -149,6 +149,34 @@ class GatewaySurface:
         pass
 
 
+class ApiSurface:
+    """The API server behind its HTTP handler, for a client that holds each chat's history."""
+
+    session = ""
+
+    def __init__(self, _: str) -> None:
+        from gateway.config import PlatformConfig
+        from gateway.platforms.api_server import APIServerAdapter
+
+        self.server = APIServerAdapter(PlatformConfig(enabled=True))
+        self.chats: dict[str, list[dict[str, str]]] = {}
+
+    def say(self, text: str, chat: str, key: str | None = None) -> tuple[str, bool]:
+        from gateway.platforms.api_server import _derive_chat_session_id
+
+        history = self.chats.setdefault(chat, [])
+        self.session = _derive_chat_session_id(None, history[0]["content"] if history else text)
+        run = self.server._run_agent(
+            text, [{**each} for each in history], session_id=self.session, gateway_session_key=key
+        )
+        reply = asyncio.run(run)[0].get("final_response") or ""
+        history += [{"role": "user", "content": text}, {"role": "assistant", "content": reply}]
+        return reply, not reply
+
+    def close(self) -> None:
+        pass
+
+
 def say(surface: Any, interrupt_when: str = "", **arguments: Any) -> dict[str, Any]:
     def interrupt() -> None:
         while not Path(interrupt_when).exists():
@@ -186,7 +214,12 @@ def main(kind: str, session: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = shown
-    surfaces = {"agent": AgentSurface, "cli": CliSurface, "gateway": GatewaySurface}
+    surfaces = {
+        "agent": AgentSurface,
+        "cli": CliSurface,
+        "gateway": GatewaySurface,
+        "api": ApiSurface,
+    }
     surface: Any = surfaces[kind](session)
     for line in commands:
         arguments = json.loads(line)

@@ -142,6 +142,7 @@ class Walk:
         assert self._hermes(place).session == session.id
         place.earlier.remove(session)
         session.reload()
+        session.is_doubled = place.is_terminal
         return self._switch(place, session)
 
     def _compress(self, place: Place) -> bool:

@@ -21,7 +21,7 @@ from .stand_in import find_stand_in
 NEW = -1
 """In place of an index: the branch does not hold this message."""
 SUPERSEDED = -2
-"""In place of an index: a stand-in, or an attempt that `/retry` abandoned and a resume revived."""
+"""In place of an index: a stand-in, a stale copy, or an attempt that `/retry` abandoned."""
 
 _CONVINCING_RUN = 4
 _CANDIDATES_TRIED = 64
@@ -50,38 +50,41 @@ class Alignment:
         likely_start: int = 0,
         opens_turn: bool = False,
         abandoned: Collection[str] = (),
+        stale: range = range(0),
     ) -> None:
         self._branch, self._seen, self._read = branch, seen, read
         self._opens_turn, self._abandoned = opens_turn, abandoned
         self._known_keys: list[str] = list(map(attrgetter("fingerprint"), branch))
         self._seen_keys = keys
         self.matches = [NEW] * len(seen)
-        first, start = self._pass_stand_in()
-        self.start = start or self._find_start(min(likely_start, len(branch)))
+        self.matches[stale.start : stale.stop] = [SUPERSEDED] * len(stale)
+        first, start = self._pass_stand_in(stale.stop)
+        self.has_stand_in = start > 0
+        self.start = start or self._find_start(first, min(likely_start, len(branch)))
         """How many messages at the head of the branch the host has let go of."""
         self._walk(first, self.start)
 
-    def _pass_stand_in(self) -> tuple[int, int]:
+    def _pass_stand_in(self, first: int) -> tuple[int, int]:
         """Where both lists go on after it. One for messages that we lack is a message itself."""
-        if found := find_stand_in(self._seen):
+        if found := find_stand_in(self._seen, first):
             at, ref = found
             refs = list(map(attrgetter("ref"), self._branch))
             if ref in refs:
                 self.matches[at : at + 2] = SUPERSEDED, SUPERSEDED
                 return at + 2, refs.index(ref) + 1
-        return 0, 0
+        return first, 0
 
-    def _find_start(self, likely: int) -> int:
-        agreed = self._run(0, likely)
-        if not self._seen or agreed >= min(len(self._seen), len(self._branch) - likely) > 0:
+    def _find_start(self, first: int, likely: int) -> int:
+        agreed, length = self._run(first, likely), len(self._seen) - first
+        if not length or agreed >= min(length, len(self._branch) - likely) > 0:
             return likely
-        places = self._places.get(self._seen_keys[0], [])
+        places = self._places.get(self._seen_keys[first], [])
         others = places[:1] + places[-_CANDIDATES_TRIED:]
-        best = max(others, key=lambda index: self._run(0, index), default=likely)
+        best = max(others, key=lambda index: self._run(first, index), default=likely)
         # A branch made before its parent let go of anything may be no longer than one exchange.
-        whole = max(len(self._seen) - self._opens_turn, 2)
+        whole = max(length - self._opens_turn, 2)
         enough = min(whole, _CONVINCING_RUN) if best < likely else _CONVINCING_RUN
-        return best if self._run(0, best) >= max(agreed + 1, enough) else likely
+        return best if self._run(first, best) >= max(agreed + 1, enough) else likely
 
     def _walk(self, seen: int, known: int) -> None:
         while seen < len(self._seen):

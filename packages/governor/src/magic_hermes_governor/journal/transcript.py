@@ -20,6 +20,7 @@ from .history import History
 from .intake import Intake
 from .oversized import as_host_has_it
 from .records import Entry, Fingerprints
+from .repeats import Repeats, places_of, repeats_in
 from .state import Slot, decoded
 from .tables import Changes, Event
 
@@ -29,6 +30,7 @@ _RELEASED = Slot("released", 0)
 _ABANDONED: Slot[list[str]] = Slot("abandoned", [])
 """Hermes' terminal leaves a retried turn in its store, and a resume brings it back."""
 _MOST_ABANDONED = 500
+_REPEATS: Slot[list[Any]] = Slot("repeats", [(), 0])
 
 
 class Transcript:
@@ -62,7 +64,7 @@ class Transcript:
         the exact one.
         """
         sent = self.intake.admit(sent)
-        alignment = self._align(sent)
+        alignment = self._align(sent, self._repeats)
         matches = alignment.matches
         if record:
             for at in range(_last(matches, lambda match: match != NEW) + 1, len(sent)):
@@ -75,9 +77,16 @@ class Transcript:
         self, parent: Transcript, messages: Sequence[Message], *, opens_turn: bool = True
     ) -> bool:
         """Start as a fork of the parent, if the host's list continues the parent's."""
-        alignment = parent._align(self.intake.admit(messages), opens_turn=opens_turn)
+        messages = self.intake.admit(messages)
+        keys = self._fingerprints.of(messages)
+        # A branch gets new timestamps, but all that it truly holds, its parent has.
+        held = len(places_of(keys[:2], [entry.fingerprint for entry in parent.entries])) or 1
+        repeats = Repeats(keys[:2], max(len(places_of(keys[:2], keys)) - held, 0))
+        alignment = parent._align(messages, repeats, opens_turn=opens_turn)
         matches = alignment.matches
-        if self.entries or len(matches) - matches.count(NEW) < 2:
+        if self.entries or not (
+            sum(match >= 0 for match in matches) >= 2 or alignment.has_stand_in
+        ):
             return False
         # The parent may have gone on since. A turn that opens rewinds that by itself.
         shared = len(parent.entries) if opens_turn else max(*matches, alignment.start - 1) + 1
@@ -88,6 +97,7 @@ class Transcript:
         self._state |= parent._state
         self._changes.state |= parent._state
         self.release(alignment.start)
+        self.set_state(_REPEATS, list(repeats))
         return True
 
     def continue_as(self, session: str) -> None:
@@ -158,20 +168,31 @@ class Transcript:
             )
             self._changes = Changes()
 
-    def _align(self, messages: Sequence[Message], *, opens_turn: bool = False) -> Alignment:
+    @property
+    def _repeats(self) -> Repeats:
+        return Repeats(*self.state(_REPEATS))
+
+    def _align(
+        self, messages: Sequence[Message], repeats: Repeats, *, opens_turn: bool = False
+    ) -> Alignment:
+        keys = self._fingerprints.of(messages)
         return Alignment(
             self.entries,
             messages,
-            self._fingerprints.of(messages),
+            keys,
             self.read,
             likely_start=self.released,
             opens_turn=opens_turn,
             abandoned=self.state(_ABANDONED),
+            stale=repeats.stale(keys),
         )
 
     def _follow(self, messages: Sequence[Message], *, opens_turn: bool) -> History:
         messages = self.intake.admit([message for message in messages if message.role != "system"])
-        alignment = self._align(messages, opens_turn=opens_turn)
+        repeats = repeats_in(messages, self._fingerprints.of(messages), self._repeats)
+        if repeats.times or self._repeats.times:
+            self.set_state(_REPEATS, list(repeats))
+        alignment = self._align(messages, repeats, opens_turn=opens_turn)
         matches, old = alignment.matches, self.entries
         if opens_turn and messages:
             self._judge_prompt(messages[-1], matches, alignment.start)

@@ -17,6 +17,8 @@ from .messages import read_messages
 WORTH_MESSAGES = 400
 WORTH_CHARS = 2_000_000
 
+_STORED = "_db_persisted"
+
 
 def is_due(conversation: Conversation) -> bool:
     if is_resent(conversation.transcript.id):
@@ -41,4 +43,14 @@ def shortened(
     if force:
         conversation.compact(messages)
     dropped, stand_in = conversation.release(messages)
-    return [*stand_in, *history[dropped:]]
+    if not dropped:
+        return history
+    # Under a rotated id, Hermes stores only the messages that lack its mark.
+    kept = ({k: v for k, v in each.items() if k != _STORED} for each in history[dropped:])
+    return [*stand_in, *kept]
+
+
+def mark_stored(messages: Iterable[dict[str, Any]]) -> None:
+    """Hermes has stored them in place. Unmarked, they would be stored again on leaving."""
+    for message in messages:
+        message[_STORED] = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ Messages = list[dict[str, Any]]
 class MagicContextEngine(ContextEngine):  # type: ignore[misc]
     last_real_prompt_tokens = 0
     emit_automatic_compaction_status = False
+    _shortened: Sequence[dict[str, Any]] = ()
 
     @property
     def name(self) -> str:
@@ -66,8 +67,14 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
             session.platform = details.get("platform") or session.platform
             session.gateway_key = details.get("conversation_id") or session.gateway_key
             old_session = details.get("old_session_id")
-            if details.get("boundary_reason") == "compression" and old_session != session_id:
-                session.rotate(old_session or session.id, session_id)
+            if details.get("boundary_reason") == "compression":
+                from .compression import mark_stored
+
+                if old_session == session_id:
+                    mark_stored(self._shortened)
+                else:
+                    session.rotate(old_session or session.id, session_id)
+                self._shortened = ()
             session.bind(session_id, None, None)
             sessions.remember(session)
 
@@ -125,7 +132,9 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         """Return a tail of the same messages, behind a summary for a Hermes without us."""
         with failing_open("compressing"):
             if session := sessions.writable(self._session):
-                return session.compress(messages, force=force)
+                kept = session.compress(messages, force=force)
+                self._shortened = () if kept is messages else kept
+                return kept
         return messages
 
     def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:

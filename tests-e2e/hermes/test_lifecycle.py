@@ -104,7 +104,7 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
     home.configure({"compression": {"in_place": in_place}})
     with Hermes(home, "cli") as hermes:
         hermes.say("Read.", reading(source_file(home, 200, "The vault is number 9921.")))
-        before = work(hermes, 11, lines=200)[-1].requests[-1]
+        before = work(hermes, 8, lines=200)[-1].requests[-1]
         first_session, count = hermes.session, message_count(home)
         shown = hermes.say("/compress").shown
         after = hermes.say("Carry on.").requests[0]

@@ -56,6 +56,12 @@ def test_api_chats_that_open_alike_are_both_kept(either):
 
 def test_a_short_random_walk(either):
     with closing(Walk(either, seed=3)) as walk:
-        for _ in range(25):
+        terminal, *_, thread = walk.places
+        for action in ["turn"] * 5 + ["retry", "compress", "branch", "turn", "resume", "undo"]:
+            walk.do(terminal, action)
+        for place in walk.places[::-1]:
+            walk.do(place, "turn")
+        for _ in range(12):
             walk.step()
-    assert walk.done.keys() >= {"turn", "undo", "retry", "branch"}
+        walk.do(thread, "turn")
+    assert walk.done.keys() >= {"retry", "(released)", "branch", "resume"}

@@ -179,7 +179,7 @@ class Walk:
 
     def _check(self, place: Place, turn: Turn) -> None:
         assert turn.requests, turn
-        assert not self.home.provider.rejected
+        assert not self.home.provider.rejected, self.home.provider.rejected
         expected = place.session.history
         with closing(Journal.read_only(self.home.journal)) as journal:
             transcript = Transcript(journal, place.session.id)

@@ -14,7 +14,7 @@ WINDOW = 20_000
 def talked(turns=10, session="chat"):
     chat = Chat(session, window=WINDOW, hints=False)
     for number in range(turns):
-        chat.say(f"Question {number}?", f"Answer {number}. {log_lines(100)}")
+        chat.say(f"Question {number}?", f"Answer {number}. {log_lines(150)}")
     return chat
 
 
@@ -80,6 +80,18 @@ def test_of_a_session_that_the_host_stored_twice_the_last_copy_counts(is_branche
     chat.restart()
     chat.say("Again.")
     assert chat.recorded == [*before[:4], "Next.", "Noted.", "Again.", "Noted."]
+
+
+def test_calls_that_the_host_strips_from_a_second_copy_are_sent():
+    chat = Chat()
+    chat.say("Read it.", output="The vault is number 9921.")
+    once = [{**m, "timestamp": 1e9 + n} for n, m in enumerate(chat.messages)]
+    prompt = {"role": "user", "content": "Next."}
+    chat.conversation.open_turn(
+        [from_chat(m) for m in [*once, *once, prompt]], chat.conversation.scope
+    )
+    chat.messages = [*once, once[0], {"role": "assistant", "content": ""}, once[3], prompt]
+    assert chat.request().texts == ["Read it.", "", "The vault is number 9921.", "Noted.", "Next."]
 
 
 def test_a_branch_of_a_branch_has_what_the_host_dropped():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..attribution.rules import respan
 from ..message import Item, Message
 from .alignment import NEW, SUPERSEDED
-from .records import Entry
+from .records import Entry, names_a_call
 
 
 @dataclass(frozen=True)
@@ -19,21 +19,25 @@ class History:
     released: int
     """How many leading entries the host has let go of. The journal supplies those."""
     read: Callable[[Entry], Message]
+    lacks_calls: bool = False
+    """The host strips a call whose id it has seen, as in the second copy of a list."""
 
     def items(self, after: int = 0) -> list[Item]:
         """Everything past that ordinal, behind whatever the host puts ahead of all history."""
         lead = next((i for i, match in enumerate(self.matches) if match != NEW), 0)
         items = [Item(message) for message in self.sent[:lead]]
-        for index in range(after, self.released):
-            entry = self.entries[index]
-            items.append(_item(self.read(entry)._replace(source=None), index + 1, entry))
+        items += map(self._supplied, range(after, self.released))
         position = max(after, self.released)
         for index in range(max(lead, self.index_after(after)), len(self.sent)):
             match = self.matches[index]
             if match >= 0:
+                if self.lacks_calls:
+                    missed = range(position, match)
+                    calls = (k for k in missed if names_a_call(self.entries[k].fingerprint))
+                    items += map(self._supplied, calls)
                 position = match + 1
                 items.append(_item(self.sent[index], position, self.entries[match]))
-            elif match != SUPERSEDED:
+            elif match != SUPERSEDED and not self._is_stripped(index):
                 items.append(Item(self.sent[index], max(position, 1)))
         return items
 
@@ -46,6 +50,14 @@ class History:
             elif self.matches[index] >= 0:
                 return index + 1 if first_later is None else first_later
         return first_later or 0
+
+    def _supplied(self, index: int) -> Item:
+        entry = self.entries[index]
+        return _item(self.read(entry)._replace(source=None), index + 1, entry)
+
+    def _is_stripped(self, index: int) -> bool:
+        message = self.sent[index]
+        return self.lacks_calls and message.role == "assistant" and not message.calls
 
 
 def _item(message: Message, position: int, entry: Entry) -> Item:

@@ -20,7 +20,7 @@ from .history import History
 from .intake import Intake
 from .oversized import as_host_has_it
 from .records import Entry, Fingerprints
-from .repeats import Repeats, places_of, repeats_in
+from .repeats import Repeats, repeats_in, repeats_in_branch
 from .state import Slot, decoded
 from .tables import Changes, Event
 
@@ -30,7 +30,7 @@ _RELEASED = Slot("released", 0)
 _ABANDONED: Slot[list[str]] = Slot("abandoned", [])
 """Hermes' terminal leaves a retried turn in its store, and a resume brings it back."""
 _MOST_ABANDONED = 500
-_REPEATS: Slot[list[Any]] = Slot("repeats", [(), 0])
+_REPEATS: Slot[list[Any]] = Slot("repeats", ["", 0])
 
 
 class Transcript:
@@ -71,7 +71,8 @@ class Transcript:
                 if sent[at].role != "system":
                     matches[at] = len(self.entries)
                     self._replace_from(len(self.entries), [self._store(sent, at, exact=False)])
-        return History(self.entries, sent, matches, alignment.start, self.as_sent)
+        is_doubled = self._repeats.times > 0
+        return History(self.entries, sent, matches, alignment.start, self.as_sent, is_doubled)
 
     def inherit(
         self, parent: Transcript, messages: Sequence[Message], *, opens_turn: bool = True
@@ -79,9 +80,7 @@ class Transcript:
         """Start as a fork of the parent, if the host's list continues the parent's."""
         messages = self.intake.admit(messages)
         keys = self._fingerprints.of(messages)
-        # A branch gets new timestamps, but all that it truly holds, its parent has.
-        held = len(places_of(keys[:2], [entry.fingerprint for entry in parent.entries])) or 1
-        repeats = Repeats(keys[:2], max(len(places_of(keys[:2], keys)) - held, 0))
+        repeats = repeats_in_branch(keys, [entry.fingerprint for entry in parent.entries])
         alignment = parent._align(messages, repeats, opens_turn=opens_turn)
         matches = alignment.matches
         if self.entries or not (

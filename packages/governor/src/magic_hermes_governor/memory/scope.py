@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
-import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -12,24 +10,22 @@ from typing import Literal
 from ..journal.audience import TERMINAL, Audience
 from ..journal.database import Journal
 from ..journal.visibility import Visibility
-from ..text import storable
+from .checkout import BindingError, find_work_tree, is_project, project_root, read_binding
+from .projects import Projects
 
-Reason = Literal["setting", "binding", "project", "user", "profile", "chat", "personal"]
+Reason = Literal["setting", "binding", "project", "merged", "chosen", "user", "profile", "chat", "personal"]
 
-_BINDING_VERSION = 1
 _REASONS: dict[Reason, str] = {
     "setting": "set by magic_hermes.scope or MAGIC_HERMES_SCOPE",
     "binding": "this checkout is bound to it",
     "project": "the project that Hermes runs in",
+    "merged": "this folder's project was merged into it",
+    "chosen": "chosen in this chat with /ctx-project",
     "user": "this gateway user, outside a project",
     "profile": "this Hermes profile, outside a project",
     "chat": "this shared chat",
     "personal": "this person, in every project",
 }
-
-
-class BindingError(Exception):
-    """A checkout's binding cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +47,10 @@ class Scope:
     """The named scope that a shared chat reads, and does not write."""
     private: Scope | None = None
     """The reader's own scope, where this one is shared with other people."""
+    former: Scope | None = None
+    """The personal scope that an owner's account had before it was named in `owners`."""
+    root: Path | None = None
+    """The folder by which the project was found."""
 
     def __str__(self) -> str:
         return f"{self.key} ({_REASONS[self.origin]})"
@@ -58,7 +58,7 @@ class Scope:
     @property
     def chain(self) -> tuple[Scope, ...]:
         """Those whose memories are read, from the general to the particular."""
-        return (*filter(None, (self.personal, self.team, self.private)), self)
+        return (*filter(None, (self.former, self.personal, self.team, self.private)), self)
 
     @property
     def learning(self) -> Scope:
@@ -89,106 +89,73 @@ def resolve_scope(
     Without an audience, that of a private conversation with `user`.
     """
     audience = audience or Audience("direct" if user else "terminal", user)
-    found = _scope(home, f"named:{explicit}", "setting") if explicit else _folder_scope(home, cwd)
+    reader, projects = audience.reader, Projects(home)
+    if explicit:
+        found = _scope(home, f"named:{explicit}", "setting")
+    elif reader == TERMINAL:
+        found = _folder_scope(projects, cwd.resolve())
+    else:
+        found = _gateway_scope(projects, cwd, audience)
     named = found if found.origin in ("setting", "binding") else None
-    reader = audience.reader
     if audience.is_shared:
         return replace(_scope(home, reader, "chat"), audience=audience, team=named)
-    person = "owner" if audience.is_owner else reader
-    personal = _scope(home, f"personal:{person}", "personal")
+
+    personal = _scope(home, "personal:owner" if audience.is_owner else f"personal:{reader}")
+    found = replace(found, audience=audience, personal=personal)
     if reader == TERMINAL:
-        return replace(found, audience=audience, personal=personal)
-    # A gateway starts in some folder by chance; only someone at a shell chose theirs.
-    own = _scope(home, f"user:{reader}", "user")
-    if named:
-        return replace(named, audience=audience, personal=personal, private=own)
-    return replace(own, audience=audience, personal=personal, problem=found.problem)
+        return found
+    former = _scope(home, f"personal:{reader}") if audience.is_owner else None
+    return replace(found, former=former, private=_scope(home, f"user:{reader}") if named else None)
 
 
-def _folder_scope(home: Path, cwd: Path) -> Scope:
-    cwd = cwd.resolve()
-    if work_tree := find_work_tree(home, cwd):
-        return _checkout_scope(home, work_tree)
-    if _is_no_project(home, cwd):
-        return _scope(home, "profile", "profile")
-    return _scope(home, _project_key(cwd), "project", cwd)
+def scope_named(home: Path, key: str) -> Scope:
+    """The scope with this key, whoever reads it."""
+    return _stored_scope(Projects(home), key)
 
 
-def find_work_tree(home: Path, cwd: Path) -> Path | None:
-    """The checkout around `cwd`. One that holds the home folder's dotfiles is not a project."""
-    cwd = cwd.resolve()
-    found = next((d for d in (cwd, *cwd.parents) if os.path.lexists(d / ".git")), None)
-    return None if found is None or _is_no_project(home, found) else found
+def _gateway_scope(projects: Projects, cwd: Path, audience: Audience) -> Scope:
+    """A gateway starts in some folder by chance. Only a binding there was somebody's choice."""
+    if audience.is_owner and (key := projects.chosen_by(audience.reader)):
+        chosen = _stored_scope(projects, key)
+        if work_tree := find_work_tree(projects.home, chosen.directory):
+            chosen = _bound_scope(projects.home, work_tree, chosen)
+        return replace(chosen, origin="chosen")
+    own = _scope(projects.home, f"user:{audience.reader}")
+    work_tree = find_work_tree(projects.home, cwd)
+    return _bound_scope(projects.home, work_tree, own) if work_tree else own
 
 
-def git_common_dir(work_tree: Path) -> Path:
-    """The git directory that a checkout shares with all its worktrees."""
-    git_dir = work_tree / ".git"
-    try:
-        if git_dir.is_file():
-            git_dir = work_tree / _path_in(git_dir).removeprefix("gitdir:").strip()
-        return (git_dir / _path_in(git_dir / "commondir")).resolve()
-    except (OSError, ValueError):
-        return git_dir.resolve()
+def _folder_scope(projects: Projects, cwd: Path) -> Scope:
+    work_tree = find_work_tree(projects.home, cwd)
+    if not work_tree and not is_project(projects.home, cwd):
+        return _scope(projects.home, "profile")
+    root = project_root(work_tree) if work_tree else cwd
+    folder = projects.recognise(root)
+    if folder.merged:  # Magic Context knows a project by its folder, so it must be given that one's
+        scope = replace(_stored_scope(projects, folder.scope), origin="merged")
+    else:
+        scope = _scope(projects.home, folder.scope, "project", work_tree or cwd)
+    scope = replace(scope, root=root)
+    return _bound_scope(projects.home, work_tree, scope) if work_tree else scope
 
 
-def binding_path(work_tree: Path) -> Path:
-    """Inside `.git`, so that it is never committed, and no cloned repository can bring one."""
-    return git_common_dir(work_tree) / "magic-hermes-scope.json"
-
-
-def read_binding(work_tree: Path) -> str | None:
-    path = binding_path(work_tree)
-    try:
-        stored = json.loads(path.read_bytes())
-        version, name = stored["version"], stored["scope"].strip()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise BindingError(f"{path} cannot be read ({error.strerror})") from error
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise BindingError(f"{path} is not a scope binding") from error
-    if version != _BINDING_VERSION:
-        raise BindingError(f"{path} has format {version!r}; this release reads {_BINDING_VERSION}")
-    if not name or not name.isprintable():
-        raise BindingError(f"{path} names no scope")
-    return str(name)
-
-
-def write_binding(work_tree: Path, name: str) -> None:
-    path = binding_path(work_tree)
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
-    draft.touch(mode=0o600)
-    draft.write_text(json.dumps({"version": _BINDING_VERSION, "scope": name}) + "\n", "utf-8")
-    draft.replace(path)
-
-
-def _checkout_scope(home: Path, work_tree: Path) -> Scope:
-    # Named as its folder would be, so that `git init` does not leave a project's memory behind.
-    git_dir = git_common_dir(work_tree)
-    root = git_dir.parent if git_dir.name == ".git" else git_dir
-    project = _scope(home, _project_key(root), "project", work_tree)
+def _bound_scope(home: Path, work_tree: Path, unbound: Scope) -> Scope:
     try:
         name = read_binding(work_tree)
     except BindingError as error:
-        advice = "the project's scope is used until `magic-hermes scope bind` or `scope clear`"
-        return replace(project, problem=f"{error}; {advice}")
-    return _scope(home, f"named:{name}", "binding") if name else project
+        advice = "it is ignored until `magic-hermes scope bind` or `scope clear`"
+        return replace(unbound, problem=f"{error}; {advice}")
+    return _scope(home, f"named:{name}", "binding") if name else unbound
 
 
-def _is_no_project(home: Path, folder: Path) -> bool:
-    return folder in (Path.home().resolve(), home.resolve(), Path(folder.anchor))
+def _stored_scope(projects: Projects, key: str) -> Scope:
+    return _scope(projects.home, key, project=projects.folder_of(key))
 
 
-def _path_in(file: Path) -> str:
-    return os.fsdecode(file.read_bytes()).strip()
-
-
-def _project_key(folder: Path) -> str:
-    return f"project:{storable(str(folder), 'backslashreplace')}"
-
-
-def _scope(home: Path, key: str, origin: Reason, project: Path | None = None) -> Scope:
+def _scope(
+    home: Path, key: str, origin: Reason | None = None, project: Path | None = None
+) -> Scope:
     name = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:16]
     placeholder_directory = home / "magic-hermes" / "scopes" / name
+    origin = origin or next((r for r in _REASONS if r == key.partition(":")[0]), "setting")
     return Scope(key, project or placeholder_directory, placeholder_directory, origin)

@@ -30,6 +30,45 @@ SECRETS = [
     ("GET /v1?access_token={}&page=2", RANDOM),
     ("The wifi password is {}.", "hunter2!"),
     ("mysql --password {} app", "Tr0ub4dor"),
+    *(
+        (around, "purple-otter-4411")
+        for around in (
+            "The password for the lobby printer is {}",
+            "The password for printer-02 is now {}, so keep it safe.",
+            "I changed the wifi password to {} this morning.",
+            "I changed the printer's password. It's now {}.",
+            "Lobby printer password:\n{}\nThanks",
+            "Use {} as the printer password.",
+            "The password (lobby printer) is **{}**.",
+            "password：{}",
+            "Das Passwort für den Drucker in der Lobby lautet {}.",
+            "Ich habe das Druckerkennwort auf {} geändert.",
+            "La contraseña de la impresora del vestíbulo es {}.",
+            "Le mot de passe de l'imprimante est « {} ».",
+            "A senha da impressora é {}",
+            "Пароль от принтера в холле — {}.",
+            "Пароль для принтера {}",
+            "Hasło do drukarki to {}.",
+            "Yazıcının şifresi {}.",
+            "大厅打印机的密码是{}。",
+            "打印机密码：{}，别告诉别人",
+            "プリンターのパスワードは{}です。",
+            "프린터 비밀번호는 {}입니다.",
+            "كلمة المرور للطابعة هي {}",
+            "प्रिंटर का पासवर्ड {} है।",
+            "รหัสผ่านเครื่องพิมพ์คือ{}",
+        )
+    ),
+    ("The password for the safe is {}.", "swordfish"),
+    ("The password for the safe is {}.", "P@ssword"),
+    ("The wifi passphrase is {}.", "correct horse battery staple"),
+    ('The password for the safe is "{}".', "open sesame"),
+    ("Das WLAN-Passwort ist {}.", "Sonnenblume"),
+    ("Пароль от сейфа: {}", "фиолетовая-выдра-4411"),
+    ("门禁密码是{}。", "884213"),
+    ("The PIN for my card is {}.", "4411"),
+    ("The API key for the weather service is {}.", RANDOM),
+    ("天气服务的密钥是{}", RANDOM),
 ]
 ORDINARY = [
     "token = get_token(user2)",
@@ -44,6 +83,14 @@ ORDINARY = [
     "https://example.com:8080/a@b ssh://git@example.com:22/x postgres://u:${PASS}@db",
     f"A key file begins with {DASHES}BEGIN PRIVATE KEY{DASHES} and is kept private.",
     'secret_key: /run/secrets/key1 token = "end_of_text" private_key = rsa2048_key',
+    "The password for db-prod-01 is in the vault. Passwords are hashed with argon2id.",
+    "The password is stored in 1Password. The password policy is strict. The password is too short.",
+    "Passwords are case-sensitive. The password timeout is 3600. I forgot the password for user42.",
+    "Das Passwort ist falsch. La contraseña es incorrecta. Пароль неверный. 密码是错误的。",
+    "Fix the password reset in auth/views2.py. The password reset link is https://a.example/r2d2x9",
+    "Reset the password. The build is on runner-17 again.",
+    "class Login:\n    password: SecretStr\n    retries: int32 = 3",
+    "The token limit is 128000. The secret is that gpt-4o-mini is enough. Pin numpy to 1.26.4.",
 ]
 
 
@@ -67,7 +114,8 @@ def test_ordinary_code_and_prose_are_untouched(text):
 
 
 @pytest.mark.parametrize(
-    "unit", ["sk-", "a", "://a:", "token ", "token:", "eyJaaaaaaaa-", KEY_HEAD[:32], "bearer "]
+    "unit",
+    ["sk-", "a", "://a:", "token ", "token:", "eyJaaaaaaaa-", KEY_HEAD[:32], "bearer ", "密码是"],
 )
 def test_half_a_megabyte_of_near_misses_comes_back(unit):
     """Quadratic work here would run into the suite's timeout."""

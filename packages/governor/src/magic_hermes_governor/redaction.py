@@ -7,6 +7,9 @@ start, so the time is linear in the text. Masking twice changes nothing more, an
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+
+from .passwords import password_spans
 
 MASK = "[redacted]"
 
@@ -46,8 +49,8 @@ _AUTHORIZATION = re.compile(
 _ASSIGNMENT = re.compile(
     r"(?P<lead>(?P<name>passw(?:or)?d|passphrase|secret|token|credentials?|(?<=_)(?:pwd|pass)"
     r"|(?:api|access|secret|private|auth|signing|encryption|account)[ _-]?key)"
-    r"(?:\\?[\"'])?(?P<sign>[ \t]{0,8}[=:][ \t]{0,8}| is:? | )(?P<quote>\\?[\"'`])?)"
-    r"(?P<value>[^\s\"'`\\,;&()\[\]{}<>]{4,})(?P<next>[(\[{<])?",
+    r"(?:\\?[\"'])?(?P<sign>[ \t]{0,8}[=:：][ \t]{0,8}| is:? | )(?P<quote>\\?[\"'`])?)"
+    r"(?P<value>[^\s\"'`\\,;&()\[\]{}<>，。；]{4,})(?P<next>[(\[{<])?",
     re.IGNORECASE,
 )
 _REFERENCE = re.compile(r"[$%*./~=]|\w+://|[A-Z_]+\d?$|[a-z_]\w*(?:\.[A-Za-z_]\w*)+$|(?i:your|xxx)")
@@ -59,7 +62,26 @@ def mask(text: str) -> str:
     text = _TOKEN.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
     text = _AFTER_A_LEAD.sub(rf"\g<lead>{MASK}", text)
     text = _AUTHORIZATION.sub(_mask_authorization, text)
-    return _ASSIGNMENT.sub(_mask_assignment, text)
+    text = _ASSIGNMENT.sub(_mask_assignment, text)
+    edges = [0, *(edge for span in password_spans(text) for edge in span), len(text)]
+    return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def secrets_in(text: str) -> set[str]:
+    """Those that only the words around them give away, and that are too odd to be a word."""
+    found = {text[start:end] for start, end in password_spans(text)}
+    assigned = (
+        match for match in _ASSIGNMENT.finditer(text) if _mask_assignment(match) != match[0]
+    )
+    found |= {match["value"].rstrip(".") for match in assigned}
+    return {value for value in found if len(value) >= (8 if value.isalpha() else 4)}
+
+
+def mask_values(text: str, values: Iterable[str]) -> str:
+    for value in sorted(values, key=len, reverse=True):
+        if value in text:
+            text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", MASK, text)
+    return text
 
 
 def _mask_authorization(match: re.Match[str]) -> str:
@@ -80,7 +102,7 @@ def _is_secret(value: str, match: re.Match[str]) -> bool:
     if _REFERENCE.match(value) or value.lower() in _NO_VALUE:
         return False
     is_password = match["name"].lower().startswith("p") and "key" not in match["name"].lower()
-    in_prose = not any(sign in match["sign"] for sign in "=:")
+    in_prose = not any(sign in match["sign"] for sign in "=:：")
     in_environment = match["name"].isupper() and match["sign"] == "="
     if value.isdigit():
         return bool(match["quote"]) and is_password  # bare, it may be a JSON number

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from ..redaction import mask
+from ..redaction import mask, mask_values
 from .audience import PARTICIPANTS, TERMINAL
 from .database import Journal
+from .disclosures import disclosed
 
 _LISTED = "(SELECT value FROM json_each(?))"
 _THEIRS = f"SELECT id FROM conversations WHERE owner IN {_LISTED}"
@@ -74,7 +76,15 @@ class Visibility:
 
         Pass the whole text and cut it afterwards: half a key is not recognisable.
         """
-        return text if self.exact or conversation == self.conversation else mask(text)
+        if self.exact or conversation == self.conversation:
+            return text
+        if conversation is None:
+            return mask_values(mask(text), set().union(*self._disclosed.values()))
+        return mask_values(mask(text), self._disclosed.get(conversation, ()))
+
+    @cached_property
+    def _disclosed(self) -> dict[str, set[str]]:
+        return disclosed(self.journal, *self.condition())
 
     @property
     def _sees_chats(self) -> bool:

@@ -13,7 +13,9 @@ from ..journal.visibility import Visibility
 from .checkout import BindingError, find_work_tree, is_project, project_root, read_binding
 from .projects import Projects
 
-Reason = Literal["setting", "binding", "project", "merged", "chosen", "user", "profile", "chat", "personal"]
+Reason = Literal[
+    "setting", "binding", "project", "merged", "chosen", "user", "profile", "chat", "personal"
+]
 
 _REASONS: dict[Reason, str] = {
     "setting": "set by magic_hermes.scope or MAGIC_HERMES_SCOPE",

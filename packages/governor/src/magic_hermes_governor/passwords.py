@@ -1,0 +1,193 @@
+"""Find a password that a sentence gives away, such as "the one for the printer is otter-4411".
+
+It reads a bounded stretch around each word for "password", so the time is linear in the text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from . import password_words as words
+
+_WINDOW = 200
+_KEY_CHARS = 16
+_PIN = re.compile(r"(?<![A-Za-z_])PIN(?![A-Za-z_])")
+_REST_OF_WORD = re.compile(r"[^\W\d_\u0e00-\U0010ffff]{0,6}")
+_IN_CODE = re.compile(r"[_(\[=\"\\]|\.\w|[A-Z][a-z]")
+_UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uffff"
+_LETTER = rf"[^\s\"`\\,;()\[\]{{}}<>:=«»„“”‘’—–{_UNSPACED}]"
+_PIECE = re.compile(
+    r"(?P<masked>\[redacted\])"
+    r"|(?:\\?[\"'`]|\*\*|[«„“‘「『])(?P<quoted>[^\W_][^\"'`\\\n»“”’」』]{3,79}?)"
+    r"(?:\\?[\"'`]|\*\*|[»“”’」』])(?![A-Za-z0-9])"
+    r"|(?P<sign>[:：=＝—–→]|->|-(?=\s)|[是为為はが은는]|改成|คือ)"
+    r"|(?P<stop>[.!?](?=\s|$|\\n)|[。！？\n]|\\n)"
+    r"|(?P<pause>[,;，；、()])"
+    r"|(?P<code>[\"\[\]{}<>\\])"
+    rf"|(?P<word>{_LETTER}+?(?:://{_LETTER}*?)?(?=[.?]?(?!{_LETTER})(?!://)|\.\s))"
+    rf"|(?P<unspaced>[{_UNSPACED}])"
+)
+_NOT_A_SECRET = re.compile(
+    r"[$%*./~#-]\D|\w+://|\S+@\S+\.[a-z]+$|v?\d+(?:[./-]\d+)+$|\d+[a-z]{1,3}$|\d+-[a-z]+$"
+    r"|\S+\.[a-z]{2,4}$|[A-Z]+(?:_[A-Z]+)+\d?$|[a-z_]\w*(?:\.[a-z_]\w*)+$|m[0-9a-f]{12}$"
+    r"|(?i:your|xxx|(?:sha|md|aes|rsa|utf|wpa|base|pbkdf|argon|oauth|ed|tls)-?\d[\w.-]*$|1password)"
+)
+_SYMBOL_INSIDE = re.compile(r"[A-Za-z][@#$%^&*+!]+[A-Za-z]|[a-z][@#$%^&+]$")
+_PARTICIPLE = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
+
+
+class _Piece(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def word(self) -> str:
+        return self.text.lower() if self.kind == "word" else ""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_link(self) -> bool:
+        return self.kind == "sign" or self.word in words.COPULAS
+
+
+def password_spans(text: str) -> list[tuple[int, int]]:
+    """In order, and apart."""
+    mentions = sorted(_mentions(text))
+    found: set[tuple[int, int]] = set()
+    for at, (start, end, is_key) in enumerate(mentions):
+        if _IN_CODE.match(text, end) or text[start - 1 : start] in ("_", ".", "$"):
+            continue
+        # "My new password is password123": the next mention may be the value, but not all of them.
+        limit = mentions[at + 3][0] if at + 3 < len(mentions) else len(text)
+        after = _pieces(text, end, min(end + _WINDOW, limit))
+        found.update(_values_after(after, is_key=is_key))
+        if not is_key:
+            earliest = max(start - _WINDOW // 2, mentions[at - 1][1] if at else 0)
+            found.update(_value_before(_pieces(text, earliest, start)))
+    spans: list[tuple[int, int]] = []
+    for span in sorted(found):
+        if not spans or span[0] >= spans[-1][1]:
+            spans.append(span)
+    return spans
+
+
+def _mentions(text: str) -> Iterator[tuple[int, int, bool]]:
+    lowered = text.replace("İ", "I").lower()  # its lower case is two characters
+    for nouns, is_key in ((words.PASSWORD, False), (words.KEY, True)):
+        for noun in nouns:
+            start = lowered.find(noun)
+            while start >= 0:
+                end = start + len(noun)
+                if text[end : end + 1].islower() and (rest := _REST_OF_WORD.match(text, end)):
+                    end = rest.end()
+                yield start, end, is_key
+                start = lowered.find(noun, end)
+    if "PIN" in text:
+        yield from ((*pin.span(), False) for pin in _PIN.finditer(text))
+
+
+def _pieces(text: str, start: int, end: int) -> list[_Piece]:
+    pieces = [
+        _Piece(match.lastgroup, match[match.lastgroup], match.start(match.lastgroup))
+        for match in _PIECE.finditer(text, start, end)
+        if match.lastgroup
+    ]
+    is_cut = end < len(text) and not text[end].isspace() and pieces and pieces[-1].end == end
+    return [*pieces[:-1], _Piece("code", "", end)] if is_cut else pieces
+
+
+def _values_after(pieces: Sequence[_Piece], *, is_key: bool) -> Iterator[tuple[int, int]]:
+    pieces = [piece for piece in pieces if piece.word not in words.FILLERS]
+    # "The password for the printer is", but not "the password policy is".
+    is_subject = bool(pieces) and (
+        pieces[0].is_link or pieces[0].word in words.OWNERS or not pieces[0].text.isascii()
+    )
+    sentence = 0
+    for at, piece in enumerate(pieces):
+        sentence += piece.kind == "stop" and not (at and pieces[at - 1].kind in ("sign", "stop"))
+        if piece.kind in ("code", "masked") or sentence > 1 or piece.text == "=":
+            return
+        if piece.kind not in ("word", "quoted") or _NOT_A_SECRET.match(piece.text):
+            continue
+        before, rest = pieces[:at], pieces[at + 1 :]
+        is_first_value = is_subject and not sentence and _is_linked(before)
+        if is_key:
+            length = 1 if not sentence and _is_linked(before) and _is_random(piece.text) else 0
+        elif _looks_like_password(piece.text):
+            length = 1 if _stands_as_value(before, rest, in_same_sentence=not sentence) else 0
+        else:
+            length = _plain_value(before, pieces[at:]) if is_first_value else 0
+        if length:
+            yield piece.start, pieces[at + length - 1].end
+            if not rest or rest[0].kind == "stop":  # else "... is a1b2c3, and the old one was ..."
+                return
+            is_subject = False
+
+
+def _value_before(pieces: Sequence[_Piece]) -> Iterator[tuple[int, int]]:
+    """As in "use otter-4411 as the printer's password"."""
+    tail = pieces[-7:]
+    for at, piece in enumerate(tail[:-1]):
+        link, between = tail[at + 1], tail[at + 2 :]
+        is_linked = link.word in ("is", "as", "ist", "als", "es", "como", "est", "это")
+        is_name = at and tail[at - 1].word in words.NAMERS
+        is_direct = all(each.word and each.word not in words.OWNERS for each in between)
+        if is_linked and is_direct and not is_name and _looks_like_password(piece.text):
+            yield piece.start, piece.end
+
+
+def _is_linked(before: Sequence[_Piece]) -> bool:
+    if len(before) > 1 and before[-1].kind == "stop":  # the value is on a line of its own
+        return before[-2].kind == "sign"
+    return bool(before) and before[-1].is_link
+
+
+def _stands_as_value(
+    before: Sequence[_Piece], rest: Sequence[_Piece], *, in_same_sentence: bool
+) -> bool:
+    if rest and (rest[0].word in words.COPULAS - {"to", "on"} or rest[0].text in "的のは是:："):
+        return False  # it names what the password opens
+    is_last = not rest or rest[0].kind in ("stop", "pause", "unspaced") or rest[0].text == '"'
+    if not in_same_sentence:
+        said = before[max(at for at, piece in enumerate(before) if piece.kind == "stop") + 1 :]
+        return is_last and len(said) <= 3 and (not said or said[-1].is_link)
+    previous = before[-1].word if before else ""
+    if previous in ("on", "to", *words.CHANGED_TO):
+        return is_last or previous == "to" or rest[0].word.startswith("ge")  # "auf ... geändert"
+    return _is_linked(before) or (previous not in words.NAMERS and (is_last or len(rest) < 3))
+
+
+def _plain_value(before: Sequence[_Piece], pieces: Sequence[_Piece]) -> int:
+    """How many of these pieces are a password made of ordinary words or of digits."""
+    first, link = pieces[0], before[-1]
+    if first.kind == "quoted" or (first.text.isdigit() and len(first.text) >= 4):
+        return 0 if first.text.lower() in words.PREDICATES else 1
+    run = next((at for at, piece in enumerate(pieces) if piece.kind != "word"), len(pieces))
+    said = [piece.word for piece in pieces[:run]]
+    is_code = pieces[run : run + 1] and pieces[run].text in ("(", "[", "<", "=", ")", ":")
+    if link.word in ("to", "on", "be", "er") or is_code or (link.text == ":" and len(before) == 1):
+        return 0
+    if not all(word.isascii() or (word.isalpha() and max(word) < "\u0250") for word in said):
+        return 0
+    if words.GRAMMAR & set(said) or _PARTICIPLE.match(said[0]) or len(" ".join(said)) < 5:
+        return 0
+    if run == 1:
+        return 0 if said[0] in words.PREDICATES else 1
+    return run if 3 <= run <= 7 and link.kind == "word" and said[-1] not in words.PREDICATES else 0
+
+
+def _looks_like_password(value: str) -> bool:
+    has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    is_mixed = has_both or bool(_SYMBOL_INSIDE.search(value))
+    return len(value) >= 6 and is_mixed and " " not in value and not _NOT_A_SECRET.match(value)
+
+
+def _is_random(value: str) -> bool:
+    changes = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
+    return len(value) >= _KEY_CHARS and changes >= 3 and " " not in value

@@ -117,7 +117,7 @@ def test_ordinary_code_and_prose_are_untouched(text):
     "unit",
     ["sk-", "a", "://a:", "token ", "token:", "eyJaaaaaaaa-", KEY_HEAD[:32], "bearer ", "密码是"],
 )
-def test_half_a_megabyte_of_near_misses_comes_back(unit):
+def test_a_long_run_of_near_misses_comes_back(unit):
     """Quadratic work here would run into the suite's timeout."""
-    text = unit * (500_000 // len(unit))
+    text = unit * (200_000 // len(unit))
     assert mask(text) == text

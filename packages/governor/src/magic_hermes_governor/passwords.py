@@ -23,12 +23,14 @@ _PIECE = re.compile(
     r"|(?:\\?[\"'`]|\*\*|[«„“‘「『])(?P<quoted>[^\W_][^\"'`\\\n»“”’」』]{3,79}?)"
     r"(?:\\?[\"'`]|\*\*|[»“”’」』])(?![A-Za-z0-9])"
     r"|(?P<sign>[:：=＝—–→]|->|-(?=\s)|[是为為はが은는]|改成|คือ)"
-    r"|(?P<stop>[.!?](?=\s|$|\\n)|[。！？\n]|\\n)"
+    r"|(?P<stop>[.!?](?=[\s\"\\]|$)|[。！？\n]|\\n)"
     r"|(?P<pause>[,;，；、()])"
     r"|(?P<code>[\"\[\]{}<>\\])"
     rf"|(?P<word>{_LETTER}+?(?:://{_LETTER}*?)?(?=[.?]?(?!{_LETTER})(?!://)|\.\s))"
     rf"|(?P<unspaced>[{_UNSPACED}])"
 )
+_WORD = re.compile(f"{_LETTER}{{4}}")
+_LONG_WORD = re.compile(f"{_LETTER}{{{_KEY_CHARS}}}")
 _NOT_A_SECRET = re.compile(
     r"[$%*./~#-]\D|\w+://|\S+@\S+\.[a-z]+$|v?\d+(?:[./-]\d+)+$|\d+[a-z]{1,3}$|\d+-[a-z]+$"
     r"|\S+\.[a-z]{2,4}$|[A-Z]+(?:_[A-Z]+)+\d?$|[a-z_]\w*(?:\.[a-z_]\w*)+$|m[0-9a-f]{12}$"
@@ -65,10 +67,11 @@ def password_spans(text: str) -> list[tuple[int, int]]:
             continue
         # "My new password is password123": the next mention may be the value, but not all of them.
         limit = mentions[at + 3][0] if at + 3 < len(mentions) else len(text)
-        after = _pieces(text, end, min(end + _WINDOW, limit))
-        found.update(_values_after(after, is_key=is_key))
-        if not is_key:
-            earliest = max(start - _WINDOW // 2, mentions[at - 1][1] if at else 0)
+        limit = min(end + _WINDOW, limit)
+        if (_LONG_WORD if is_key else _WORD).search(text, end, limit):
+            found.update(_values_after(_pieces(text, end, limit), is_key=is_key))
+        earliest = max(start - _WINDOW // 2, mentions[at - 1][1] if at else 0)
+        if not is_key and _WORD.search(text, earliest, start):
             found.update(_value_before(_pieces(text, earliest, start)))
     spans: list[tuple[int, int]] = []
     for span in sorted(found):

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from magic_hermes_governor.memory.scope import binding_path, resolve_scope
+from magic_hermes_governor.memory.checkout import binding_path
+from magic_hermes_governor.memory.scope import resolve_scope
 from testbed.chat import Chat
 
 from ..support import Ran, files_under, run, run_json
@@ -33,7 +34,8 @@ def key(home, folder, **given):
 
 
 def test_a_setting_outranks_a_binding_which_outranks_the_project(home, project):
-    assert key(home, project, user="telegram:1") == f"project:{project}"
+    assert key(home, project) == f"project:{project}"
+    assert key(home, project, user="telegram:1") == "user:telegram:1"
     run("scope", "bind", "acme")
     assert key(home, project, user="telegram:1") == "named:acme"
     assert key(home, project, explicit="mine") == "named:mine"

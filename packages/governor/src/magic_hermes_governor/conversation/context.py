@@ -13,8 +13,9 @@ from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Speaker
 from ..journal.state import Slot
 from ..journal.transcript import Transcript
 from ..journal.visibility import Visibility
+from ..memory.journal_memories import journal_store, turn_edit
 from ..memory.scope import Scope
-from ..memory.store import JournalMemories
+from ..memory.store import MemoryStore, OpenStore, ReadHost
 from ..model import Model
 from ..search.options import SearchOptions
 from ..tools.tool import ToolContext
@@ -33,6 +34,8 @@ class Options:
     search: SearchOptions = field(default_factory=SearchOptions)
     completer: Completer | None = None
     """For model calls in the background. None where the process exits after its turn."""
+    open_memories: OpenStore = journal_store
+    host_memories: ReadHost = list
 
 
 @dataclass
@@ -49,6 +52,8 @@ class ConversationContext:
     options: Options = field(default_factory=Options)
     speaker: Speaker | None = None
     """Who opened this turn. None if no person did."""
+    open_memories: OpenStore | None = None
+    """Set by a backend that does not keep memories in the journal."""
 
     @property
     def audience(self) -> Audience:
@@ -79,10 +84,21 @@ class ConversationContext:
         return self.scope.visibility(self.transcript.journal, self.transcript.id)
 
     @property
+    def memories(self) -> MemoryStore:
+        transcript, options = self.transcript, self.options
+        open_store = self.open_memories or options.open_memories
+        return open_store(
+            transcript.journal, self.scope, turn_edit(transcript), options.host_memories
+        )
+
+    @property
     def tools(self) -> ToolContext:
-        memories = JournalMemories(self.transcript.journal, self.scope.key)
         return ToolContext(
-            self.visibility, memories, self.transcript, self.governor, search=self.options.search
+            self.visibility,
+            self.memories,
+            self.transcript,
+            self.governor,
+            search=self.options.search,
         )
 
     def note_scope(self) -> bool:

@@ -27,7 +27,8 @@ CAUSES = {
     "summary": "Magic Context brought in a new summary or new memories",
     "drop": "Magic Context dropped content that was done with",
     "released": "Magic Context had caught up",
-    "forget": "something that was being shown had been forgotten",
+    "forget": "something that was being shown had been forgotten or corrected",
+    "resume": "memories had changed since the conversation was last open",
     "scope": "the scope had changed",
 }
 

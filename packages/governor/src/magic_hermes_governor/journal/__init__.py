@@ -31,6 +31,7 @@ from .queries import (
 )
 from .records import Entry, fingerprint, result_fingerprint
 from .refs import FACT_REF, MESSAGE_REF
+from .scope_usage import ScopeUsage, move_scope, scope_usage, stored_scopes
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
 from .transcript import Transcript
@@ -56,6 +57,7 @@ __all__ = [
     "Origin",
     "Place",
     "Register",
+    "ScopeUsage",
     "Slot",
     "Speaker",
     "Summary",
@@ -76,6 +78,7 @@ __all__ = [
     "is_owner",
     "is_resent",
     "latest_conversations",
+    "move_scope",
     "participants_of",
     "place_of",
     "prompt_before",
@@ -83,9 +86,11 @@ __all__ = [
     "read_events",
     "read_state",
     "result_fingerprint",
+    "scope_usage",
     "shared_chat",
     "spoken_refs",
     "storable_fact",
     "stored_audience",
+    "stored_scopes",
     "was_served_by",
 ]

@@ -1,18 +1,12 @@
 """Whose memories a conversation has, where they are kept, and how they are shown."""
 
 from .changes import Change, recent_changes
+from .checkout import BindingError, binding_path, find_work_tree, read_binding, write_binding
 from .commands import RECENT_DAYS, MemoryCommands
 from .journal_memories import KeptInJournal
+from .projects import Projects, project_key
 from .prompt import memory_ids_in
-from .scope import (
-    BindingError,
-    Scope,
-    binding_path,
-    find_work_tree,
-    read_binding,
-    resolve_scope,
-    write_binding,
-)
+from .scope import Scope, is_common_folder, resolve_scope, scope_named
 from .store import (
     CATEGORIES,
     PERSONAL,
@@ -34,14 +28,18 @@ __all__ = [
     "KeptInJournal",
     "MemoryCommands",
     "MemoryStore",
+    "Projects",
     "ReadHost",
     "Scope",
     "binding_path",
     "checked_content",
     "find_work_tree",
+    "is_common_folder",
     "memory_ids_in",
+    "project_key",
     "read_binding",
     "recent_changes",
     "resolve_scope",
+    "scope_named",
     "write_binding",
 ]

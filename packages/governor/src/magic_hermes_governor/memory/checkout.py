@@ -25,7 +25,13 @@ class BindingError(Exception):
 def is_project(home: Path, folder: Path) -> bool:
     """Of a folder outside git. Those in which anything may land, such as Downloads, are not."""
     user = Path.home()
-    common = [user.parent, tempfile.gettempdir(), *_SYSTEM_FOLDERS, *_USER_FOLDERS, *_xdg_folders()]
+    common = [
+        str(user.parent),
+        tempfile.gettempdir(),
+        *_SYSTEM_FOLDERS,
+        *_USER_FOLDERS,
+        *_xdg_folders(),
+    ]
     return not _is_home(home, folder) and all((user / each).resolve() != folder for each in common)
 
 

@@ -11,7 +11,7 @@ from ..journal.audience import TERMINAL, Audience
 from ..journal.database import Journal
 from ..journal.visibility import Visibility
 from .checkout import BindingError, find_work_tree, is_project, project_root, read_binding
-from .projects import Projects
+from .projects import PROJECT, Projects
 
 Reason = Literal[
     "setting", "binding", "project", "merged", "chosen", "user", "profile", "chat", "personal"
@@ -113,6 +113,13 @@ def resolve_scope(
 def scope_named(home: Path, key: str) -> Scope:
     """The scope with this key, whoever reads it."""
     return _stored_scope(Projects(home), key)
+
+
+def is_common_folder(home: Path, key: str) -> bool:
+    """Whether this is a project's key for a folder that is no project."""
+    folder = Path(key.removeprefix(PROJECT))
+    is_plain = key.startswith(PROJECT) and not is_project(home, folder)
+    return is_plain and not find_work_tree(home, folder)
 
 
 def _gateway_scope(projects: Projects, cwd: Path, audience: Audience) -> Scope:

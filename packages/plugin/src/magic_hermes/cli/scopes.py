@@ -1,11 +1,13 @@
-"""`scope status`, `scope bind` and `scope clear`."""
+"""`scope status`, `list`, `bind`, `clear` and `merge`."""
 
 from __future__ import annotations
 
 import argparse
+import time
 from contextlib import suppress
 from pathlib import Path
 
+from magic_hermes_governor.conversation import timestamp
 from magic_hermes_governor.memory import (
     BindingError,
     binding_path,
@@ -14,6 +16,7 @@ from magic_hermes_governor.memory import (
     write_binding,
 )
 
+from ..profile.scopes import ScopeRow, describe_scopes, find_scope, known_scopes, merge_scopes
 from .context import CommandError, Context, attach
 from .options import add_user, scope_of
 
@@ -23,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     status = actions.add_parser("status", help="show the scope of this folder, and why")
     add_user(status)
     attach(status, _status)
+    attach(actions.add_parser("list", help="show every scope, and what it holds"), _list)
     bind = actions.add_parser("bind", help="have this checkout use a named scope")
     bind.add_argument("name", metavar="NAME", help="checkouts with the same name share memory")
     bind.set_defaults(user="")
@@ -30,6 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     clear = actions.add_parser("clear", help="have this checkout use its own scope again")
     clear.set_defaults(user="")
     attach(clear, _clear)
+    merge = actions.add_parser("merge", help="move one scope's memories and history into another")
+    merge.add_argument("source", metavar="FROM", help="a scope from `scope list`, or a folder")
+    merge.add_argument("target", metavar="INTO", nargs="?", help="by default, this folder's")
+    attach(merge, _merge)
 
 
 def _status(context: Context, arguments: argparse.Namespace) -> None:
@@ -41,6 +49,46 @@ def _status(context: Context, arguments: argparse.Namespace) -> None:
     if bound and scope.origin == "setting":
         lines.append(f"This checkout is bound to {bound}, which the setting overrides.")
     context.show({"scope": scope.key, "origin": scope.origin, "binding": bound}, lines)
+
+
+def _list(context: Context, arguments: argparse.Namespace) -> None:
+    here, profile = context.scope.key, context.profile
+    keys = known_scopes(profile, context.journal) | {here}
+    rows = describe_scopes(profile, context.journal, keys)
+    lines = []
+    for row in rows:
+        used = time.strftime(", last used %Y-%m-%d", time.localtime(row.updated))
+        mark = "*" if row.scope == here else " "
+        lines.append(f"{mark} {row.scope}: {_holdings(row)}{used if row.updated else ''}")
+        lines += [f"    in {each}" for each in row.folders if row.scope != f"project:{each}"]
+    listed = [
+        {**row._asdict(), "updated": _timestamp(row.updated), "current": row.scope == here}
+        for row in rows
+    ]
+    context.show(listed, lines)
+
+
+def _merge(context: Context, arguments: argparse.Namespace) -> None:
+    profile, known = context.profile, known_scopes(context.profile, context.journal)
+    source = find_scope(profile, arguments.source, known, Path.cwd())
+    target = context.scope.key
+    if arguments.target is not None:
+        target = find_scope(profile, arguments.target, known, Path.cwd())
+    profile.keep(context.scope, context.writable_journal)
+    moved = merge_scopes(profile, context.writable_journal, source, target)
+    counts = {name: getattr(moved, name) for name in ("memories", "conversations", "messages")}
+    said = f"Moved {_holdings(moved)} from {source} to {target}."
+    context.show({"from": source, "into": target, **counts}, [said])
+
+
+def _holdings(row: ScopeRow) -> str:
+    memories = "1 memory" if row.memories == 1 else f"{row.memories:,} memories"
+    conversations = "conversation" if row.conversations == 1 else "conversations"
+    return f"{memories} and {row.conversations:,} {conversations}"
+
+
+def _timestamp(seconds: float) -> str | None:
+    return timestamp(seconds) if seconds else None
 
 
 def _bind(context: Context, arguments: argparse.Namespace) -> None:

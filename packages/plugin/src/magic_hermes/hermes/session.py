@@ -18,7 +18,7 @@ from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
 
-from . import compression, internals, lineage, profiles, surfaces
+from . import compression, internals, lineage, profiles, surfaces, tool_lines
 from .audiences import audience_at
 from .cron_jobs import scope_of_job
 from .messages import HostMessages, read_messages
@@ -87,6 +87,7 @@ class AgentSession:
             self._speaker_name = storable(str(getattr(agent, "_user_name", None) or ""))
             self.platform = getattr(agent, "platform", None) or self.platform
             internals.strip_streamed_tags(agent)
+            tool_lines.install()
             internals.fit_closing_summary(agent, self.requests.fit_transcript)
 
     def stand_in(
@@ -115,6 +116,7 @@ class AgentSession:
             self._place, self._speaker_name = place._replace(user=sender), ""
         self.profile.conversations.journal.retry()
         messages, scope = read_messages(history), self.scope()
+        self.profile.keep(scope, self.profile.conversations.journal.current)
         self._chat = self.profile.conversations.chat(self.id, messages, scope.audience.reader)
         conversation = self._synced_conversation()
         conversation.open_turn(

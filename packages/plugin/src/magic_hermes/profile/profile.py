@@ -4,26 +4,40 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationPool, Options
+from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import (
     Audience,
+    Edit,
     Journal,
     LiveJournal,
     Origin,
+    move_scope,
     participants_of,
     stored_audience,
+    stored_scopes,
 )
-from magic_hermes_governor.memory import JournalMemories, MemoryStore, Scope, resolve_scope
+from magic_hermes_governor.memory import (
+    MemoryStore,
+    Projects,
+    Scope,
+    is_common_folder,
+    resolve_scope,
+    scope_named,
+)
 from magic_hermes_governor.search import SearchOptions
+from magic_hermes_store import StoreError
 
 from ..magic_context.agents.runner import AgentRunner
-from ..magic_context.memories import MagicContextMemories
+from ..magic_context.memories import embedded_store, magic_context_store
 from .backend import choose_runtime, load_backend
 from .home import journal_path
+from .host_memories import HostMemories
 from .search import search_options
 from .settings import Settings
 
@@ -34,6 +48,8 @@ class Profile:
     def __init__(self, home: Path, settings: Settings, notify: Callable[[str], None]) -> None:
         self.home, self.settings, self.journal_path = home, settings, journal_path(home)
         self._notify = notify
+        self._kept_stored = False
+        self._host_memories = HostMemories(home)
         for problem in settings.problems:
             notify(problem)
 
@@ -56,11 +72,34 @@ class Profile:
     def scope_for(self, audience: Audience, cwd: Path) -> Scope:
         return resolve_scope(self.home, cwd, audience, explicit=self.settings.scope)
 
-    def memories(self, scope: Scope, journal: Callable[[], Journal]) -> MemoryStore:
-        """`journal` is opened only on the embedded backend."""
-        if self.runtime:
-            return MagicContextMemories(self.runtime, scope)
-        return JournalMemories(journal(), scope.key)
+    def scope_of_folder(self, folder: Path) -> Scope:
+        """Whatever the `scope` setting says."""
+        return resolve_scope(self.home, folder)
+
+    def scope_named(self, key: str) -> Scope:
+        return scope_named(self.home, key)
+
+    def keep(self, scope: Scope, journal: Journal) -> None:
+        """Call this before storing something in a scope, so that its project is known later."""
+        with suppress(OSError, JournalError, StoreError):  # the next turn tries again
+            stored = set() if self._kept_stored else stored_scopes(journal)
+            common = {key for key in stored if is_common_folder(self.home, key)}
+            for key in common:  # the first release took Downloads for a project
+                self.move(journal, key, "profile", with_history=True)
+            Projects(self.home).keep(scope.root, stored - common)
+            self._kept_stored = True
+
+    def move(self, journal: Journal, source: str, target: str, *, with_history: bool) -> None:
+        """Magic Context's memories are copied to the journal, and carried on from there."""
+        self.memories(self.scope_named(source), lambda: journal).sync()
+        move_scope(journal, source, target, with_history=with_history)
+
+    def memories(
+        self, scope: Scope, journal: Callable[[], Journal], edit: Edit | None = None
+    ) -> MemoryStore:
+        """Changes are the user's, unless `edit` says otherwise."""
+        given = (journal(), scope, edit or Edit("user"), self._host_memories)
+        return magic_context_store(self.runtime, *given) if self.runtime else embedded_store(*given)
 
 
 class LiveProfile(Profile):
@@ -106,4 +145,6 @@ class LiveProfile(Profile):
             checkpoints=settings.checkpoints,
             search=self.search,
             completer=self._runner if self._runner.may_work_in_background() else None,
+            open_memories=embedded_store,
+            host_memories=self._host_memories,
         )

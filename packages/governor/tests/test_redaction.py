@@ -84,7 +84,7 @@ ORDINARY = [
     f"A key file begins with {DASHES}BEGIN PRIVATE KEY{DASHES} and is kept private.",
     'secret_key: /run/secrets/key1 token = "end_of_text" private_key = rsa2048_key',
     "The password for db-prod-01 is in the vault. Passwords are hashed with argon2id.",
-    "The password is stored in 1Password. The password policy is strict. The password is too short.",
+    "The password is stored in 1Password. Password policy is strict. The password is too short.",
     "Passwords are case-sensitive. The password timeout is 3600. I forgot the password for user42.",
     "Das Passwort ist falsch. La contraseña es incorrecta. Пароль неверный. 密码是错误的。",
     "Fix the password reset in auth/views2.py. The password reset link is https://a.example/r2d2x9",

@@ -1,4 +1,5 @@
 import re
+from datetime import date
 
 import pytest
 
@@ -73,9 +74,8 @@ def test_empty_optional_arguments_count_as_absent(chat, schema):
 
 def test_search_cites_what_expand_takes(chat):
     found = chat.tool("ctx_search", query="zebra-4471", limit=1)
-    assert (
-        found == f"[1] message ordinal=3 range=1-4 role=tool ref={chat.ref(3)}\nchecksum zebra-4471"
-    )
+    heading = f"[1] message ordinal=3 range=1-4 role=tool date={date.today()} ref={chat.ref(3)}"
+    assert found == f"{heading}\nchecksum zebra-4471"
     output = chat.messages[2]["content"]
     assert chat.tool("ctx_expand", ref=chat.ref(3)) == chat.tool("ctx_expand", message=3) == output
 
@@ -143,10 +143,12 @@ def test_memories_are_written_once_updated_merged_and_archived(chat):
         chat.remember("Port 80.") == chat.remember("Port 80. ") == "Saved memory #1 in CONSTRAINTS."
     )
     chat.remember("Use TLS.", "project_rules")
+    today = date.today()
     chat.tool("ctx_memory", action="update", ids=1, content="Port 443.")
-    assert chat.tool("ctx_memory", action="get", ids=[1]) == "#1 CONSTRAINTS Port 443."
+    assert chat.tool("ctx_memory", action="get", ids=[1]) == f"#1 CONSTRAINTS Port 443. ({today})"
     chat.tool("ctx_memory", action="merge", ids=[1, 2], content="TLS on port 443.")
-    assert Chat("other").tool("ctx_memory", action="list") == "#3 CONSTRAINTS TLS on port 443."
+    listed = Chat("other").tool("ctx_memory", action="list")
+    assert listed == f"#3 CONSTRAINTS TLS on port 443. ({today})"
     with pytest.raises(ToolError, match="no memory 9"):
         chat.tool("ctx_memory", action="archive", ids=[3, 9])
     assert chat.tool("ctx_memory", action="list") != "No memories."

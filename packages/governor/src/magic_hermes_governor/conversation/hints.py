@@ -8,38 +8,56 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
+from ..attribution.spans import Author, Kind, Span
+from ..journal.facts import Fact
 from ..journal.queries import existing_refs
+from ..journal.refs import MESSAGE_REF
 from ..journal.state import Slot
+from ..journal.transcript import Transcript
 from ..message import Item
-from ..search.hints import Hint, relevant_to
+from ..search.hints import Hint, Hinter
+from ..search.outdated import Outdated
+from ..search.turns import Turns
 from .context import ConversationContext
 
 HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {}, quotes=True)
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
+_NOT_THE_SUBJECT = (Kind.INSTRUCTIONS, Kind.NOTE, Kind.SUMMARY, Kind.TODO)
+
+
+def hints_of_this_turn(transcript: Transcript) -> list[Hint]:
+    latest = next((entry.ref for entry in reversed(transcript.entries) if entry.role == "user"), "")
+    return [Hint(*hint) for hint in transcript.state(HINTS).get(latest, [])]
 
 
 class Hints:
     def __init__(self, context: ConversationContext) -> None:
         self._context = context
 
-    def choose(self, in_view: Collection[str]) -> None:
-        """For the user's message that has just opened a turn."""
-        transcript, given = self._context.transcript, self._given()
+    def choose(self, memories: Sequence[Fact], folded_through: int) -> None:
+        """For the message that has just opened a turn. The memories are those not in view."""
+        context, transcript = self._context, self._context.transcript
+        in_view = {entry.ref for entry in transcript.entries[folded_through:]}
+        given = {ref: hints for ref, hints in self._given().items() if ref in in_view}
         latest = transcript.entries[-1] if transcript.entries else None
         if latest and latest.role == "user" and latest.ref not in given:
-            in_view = {*in_view, *(hint.ref for hints in given.values() for hint in hints)}
-            given[latest.ref] = relevant_to(
-                transcript.read(latest).text, self._context.visibility, in_view
-            )
+            hinted = {hint.ref for hints in given.values() for hint in hints}
+            message = _subject(transcript.read(latest).text, latest.spans)
+            hinter = Hinter(context.visibility, context.options.search)
+            found = hinter.hints_for(message, memories, in_view)
+            given[latest.ref] = [hint for hint in found if hint.ref not in hinted]
         self._keep(given)
 
-    def drop_removed(self) -> bool:
+    def drop_outdated(self, memories: Collection[Fact]) -> bool:
         """Take back those that cite something forgotten or deleted; say if there were any."""
         given = self._given()
         cited = {hint.ref for hints in given.values() for hint in hints}
-        if gone := cited and cited - self._existing(cited):
+        if gone := cited and cited - self._valid(cited) - {memory.ref for memory in memories}:
             self._keep(
-                {ref: [h for h in hints if h.ref not in gone] for ref, hints in given.items()}
+                {
+                    ref: [hint for hint in hints if gone.isdisjoint((hint.ref, hint.follows))]
+                    for ref, hints in given.items()
+                }
             )
         return bool(gone)
 
@@ -47,45 +65,45 @@ class Hints:
         self._keep({})
 
     def ahead_of(self, items: Sequence[Item]) -> list[Item]:
-        stored = self._context.transcript.state(HINTS)
-        return [_hinted(item, stored[item.ref]) if item.ref in stored else item for item in items]
-
-    def of_this_turn(self) -> list[Hint]:
-        entries = self._context.transcript.entries
-        latest = next((entry.ref for entry in reversed(entries) if entry.role == "user"), "")
-        return self._given().get(latest, [])
+        given = self._given()
+        return [_hinted(item, given[item.ref]) if given.get(item.ref) else item for item in items]
 
     def explain(self) -> list[str]:
-        hints = self.of_this_turn()
-        lines = [f"{h.ref} ({h.source}; for: {h.shared}) {h.text}" for h in hints]
-        if earlier := self.count() - len(hints):
+        hints = hints_of_this_turn(self._context.transcript)
+        lines = [f"{hint.ref} ({hint.source}; by {hint.found_by}) {hint.text}" for hint in hints]
+        if earlier := sum(map(len, self._given().values())) - len(hints):
             lines.append(f"({earlier} from earlier turns, still ahead of their messages)")
         unhinted = "nothing new bore on it" if self._context.options.hints else "they are off"
-        none = f"Hints for your message: none, as {unhinted}"
-        heading = "Hints, for sharing rare words with your message:" if hints else none
+        heading = "Hints for your message:" + ("" if hints else f" none, as {unhinted}")
         return [heading, *(f"  {line}" for line in lines)]
 
-    def count(self) -> int:
-        return sum(map(len, self._given().values()))
-
     def _given(self) -> dict[str, list[Hint]]:
-        """By the ref of the user's message, for those that a request can still show."""
-        if not (stored := self._context.transcript.state(HINTS)):
-            return {}
-        unfolded = self._context.transcript.entries[self._context.governor.needs_after :]
-        return {e.ref: [Hint(*hint) for hint in stored[e.ref]] for e in unfolded if e.ref in stored}
+        """By the ref of the user's message."""
+        stored = self._context.transcript.state(HINTS)
+        return {ref: [Hint(*hint) for hint in hints] for ref, hints in stored.items()}
 
     def _keep(self, given: Mapping[str, Sequence[Hint]]) -> None:
         kept = {ref: [list(hint) for hint in hints] for ref, hints in given.items() if hints}
         if kept or self._context.transcript.state(HINTS):
             self._context.transcript.set_state(HINTS, kept)
 
-    def _existing(self, refs: Collection[str]) -> set[str]:
-        memories = {memory.ref for memory in self._context.tools.memories.active()}
-        return existing_refs(self._context.transcript.journal, refs) | memories
+    def _valid(self, refs: Collection[str]) -> set[str]:
+        visibility = self._context.visibility
+        found = existing_refs(visibility.journal, list(filter(MESSAGE_REF.fullmatch, refs)))
+        if not (outdated := Outdated(visibility)):
+            return found
+        said = filter(None, map(Turns(visibility).named, found))
+        return {each.ref for each in said if not outdated.by(each)}
 
 
-def _hinted(item: Item, stored: Sequence[Sequence[object]]) -> Item:
-    lines = [f"- ({source}; ref={ref}) {text}" for ref, source, text, _ in stored]
-    block = "\n".join(["<recalled>", _HEADING, *lines, "</recalled>"])
-    return item._replace(message=item.message._replace(text=f"{block}\n\n{item.message.text}"))
+def _subject(text: str, spans: Sequence[Span]) -> str:
+    parts = [span.of(text) for span in spans if span.kind not in _NOT_THE_SUBJECT]
+    return "\n".join(parts) if spans else text
+
+
+def _hinted(item: Item, hints: Sequence[Hint]) -> Item:
+    lines = [f"- ({hint.source}; ref={hint.ref}) {hint.text}" for hint in hints]
+    block = "\n".join(["<recalled>", _HEADING, *lines, "</recalled>\n\n"])
+    moved = [s._replace(start=s.start + len(block), stop=s.stop + len(block)) for s in item.spans]
+    spans = (Span(0, len(block), Author.HOST, Kind.NOTE), *moved) if moved else ()
+    return item._replace(message=item.message._replace(text=block + item.message.text), spans=spans)

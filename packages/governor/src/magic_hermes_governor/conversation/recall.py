@@ -53,7 +53,9 @@ class Recall:
         shown = shown_refs(context.transcript, standing)
         if scope_changed:
             self._hints.drop_all()
-        cause = "scope" if scope_changed else "forget" if self._hints.drop_removed() else ""
+        cause = (
+            "scope" if scope_changed else "forget" if self._hints.drop_outdated(memories) else ""
+        )
         if not cause and standing is not None:
             cause = self._cause(store, memories, standing, shown)
         if cause:
@@ -61,7 +63,8 @@ class Recall:
         if cause or shown is None:
             shown = [memory.ref for memory in self._fitting(memories)]
         if context.options.hints:
-            self._hints.choose(shown if self._embedded else [m.ref for m in store.active()])
+            unseen = [memory for memory in memories if memory.ref not in shown]
+            self._hints.choose(unseen, folded_through)
 
     def system_addition(self, request: RenderInput) -> str:
         context = self._context

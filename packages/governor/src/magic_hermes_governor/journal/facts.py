@@ -11,7 +11,6 @@ from ..errors import NotFound
 from ..redaction import mask
 from ..text import storable
 from .database import Journal
-from .index import terms
 
 Kind = Literal["memory", "note"]
 
@@ -55,14 +54,6 @@ class Facts:
             raise NotFound(f"there is no {self._kind} {fact_id} here")
         return found[0]
 
-    def matching(self, expression: str, limit: int) -> list[Fact]:
-        return self._select(
-            "AND active AND fact_terms MATCH ? ORDER BY rank LIMIT ?",
-            expression,
-            limit,
-            joined="JOIN fact_terms ON fact_terms.rowid = id",
-        )
-
     def write(self, content: str, category: str = "") -> Fact:
         """Add a fact, or return the active one that already says this."""
         with self._journal.transaction():
@@ -77,9 +68,6 @@ class Facts:
                 " VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5)",
                 [self._kind, self._holder, category, content, when],
             ).lastrowid
-            db.execute(
-                "INSERT INTO fact_terms (rowid, terms) VALUES (?, ?)", [fact_id, terms(content)]
-            )
             return self.get(fact_id or 0)
 
     def update(self, fact_id: int, content: str) -> Fact:
@@ -98,12 +86,11 @@ class Facts:
                 "UPDATE facts SET category = ?, content = ?, active = ?, updated = ? WHERE id = ?",
                 [fact.category, content, fact.active, when, self.get(fact.id).id],
             )
-            db.execute("UPDATE fact_terms SET terms = ? WHERE rowid = ?", [terms(content), fact.id])
             return self.get(fact.id)
 
-    def _select(self, clause: str, *parameters: object, joined: str = "") -> list[Fact]:
+    def _select(self, clause: str, *parameters: object) -> list[Fact]:
         rows = self._journal.query(
-            f"SELECT {_COLUMNS} FROM facts {joined} WHERE kind = ? AND holder = ? {clause}",
+            f"SELECT {_COLUMNS} FROM facts WHERE kind = ? AND holder = ? {clause}",
             [self._kind, self._holder, *parameters],
         )
         return [Fact(*row)._replace(active=bool(row[4])) for row in rows]

@@ -1,19 +1,150 @@
-"""Hints are moving to the one search."""
+"""Which of a search's hits to volunteer for a message. Most often, there are none."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from ..journal.facts import Fact
 from ..journal.visibility import Visibility
+from ..redaction import mask
+from ..text import one_line
+from .afterwards import as_hit, as_said, said_later
+from .hit import Hit
+from .options import SearchOptions
+from .outdated import Outdated
+from .period import Period
+from .results import search
+from .turns import Turns
+from .wording import is_question, key_words, says_nothing
+
+_CANDIDATES = 8
+_LATER_CANDIDATES = 16
+_LATER_BAR = 0.3
+_MOST_SUBJECTS = 3
+_MOST_MEMORIES = 2
+_MOST_LINES = 7
+_HINT_CHARS = 280
+_READ_CHARS = 8_000
+_UNATTENDED = ("cron", "delegated")
+_BROUGHT_BY_A_PERSON = ("user", "paste", "quote", "attachment")
 
 
 class Hint(NamedTuple):
+    """One line. It quotes nothing but what its ref names, so that erasure can find it."""
+
     ref: str
     source: str
     text: str
-    shared: str
+    found_by: str
+    follows: str = ""
+    """The ref of the hint that brought it along."""
 
 
-def relevant_to(message: str, visibility: Visibility, in_view: Collection[str]) -> list[Hint]:
-    return []
+class Hinter:
+    def __init__(self, visibility: Visibility, options: SearchOptions) -> None:
+        self._visibility, self._options = visibility, options
+        self._turns, self._outdated = Turns(visibility), Outdated(visibility)
+
+    def hints_for(
+        self, message: str, memories: Sequence[Fact], in_view: Collection[str]
+    ) -> list[Hint]:
+        """Memories first, then oldest first. `in_view` has the refs of the request's messages."""
+        hits = search(
+            self._visibility,
+            message,
+            limit=_CANDIDATES,
+            sources=("memory", "message"),
+            skip=in_view,
+            memories=memories,
+            options=self._options,
+            unasked=True,
+        )
+        hits = [hit for hit in hits if self._may_be_volunteered(hit, message)]
+        if not hits:
+            return []
+        later = self._later_than(min(hit.created for hit in hits), message, in_view)
+        lines: dict[str, tuple[Hit, Hint]] = {}
+        for group in self._groups(hits, [*hits, *later]):
+            new = {hit.ref: (hit, hint) for hit, hint in group if hit.ref not in in_view}
+            if len(lines.keys() | new.keys()) <= _MOST_LINES:  # never a hit without its sequel
+                lines = new | lines
+        in_order = sorted(lines.values(), key=lambda line: _place(line[0]))
+        return [hint for _, hint in in_order]
+
+    def _may_be_volunteered(self, hit: Hit, message: str) -> bool:
+        if hit.source != "message":
+            return True
+        if hit.role == "user" and hit.label not in _BROUGHT_BY_A_PERSON:
+            return False  # a job's prompt, a brief, or something that the host added
+        says_it_again = key_words(hit.text) <= key_words(message) and not is_question(hit.text)
+        return not says_it_again and not self._outdated.by(as_said(hit))
+
+    def _later_than(self, moment: float, message: str, skip: Collection[str]) -> list[Hit]:
+        """A correction may have too few of the message's words to be a hint of its own."""
+        return search(
+            self._visibility,
+            message,
+            limit=_LATER_CANDIDATES,
+            sources=("message",),
+            skip=skip,
+            options=self._options,
+            period=Period(moment),
+            unasked=True,
+            bar=_LATER_BAR,
+        )
+
+    def _groups(
+        self, hits: Sequence[Hit], found: Sequence[Hit]
+    ) -> Iterator[list[tuple[Hit, Hint]]]:
+        memories = [hit for hit in hits if hit.source == "memory"][:_MOST_MEMORIES]
+        said = [hit for hit in hits if hit.source == "message"]
+        by_people = [hit for hit in said if hit.label not in _UNATTENDED]
+        stated = [key_words(h.text) for h in said if h.role == "user" and not is_question(h.text)]
+        seen: list[frozenset[str]] = []
+        subjects = 0
+        for hit in [*memories, *(by_people or said[:1])]:
+            words = key_words(hit.text)
+            is_echo = hit.role == "assistant" and any(_adds_little(words, w) for w in seen + stated)
+            if words in seen or is_echo or not (group := self._group(hit, found)):
+                continue
+            seen += [key_words(each.text) for each, _ in group]
+            yield group
+            if (subjects := subjects + 1) == _MOST_SUBJECTS:
+                return
+
+    def _group(self, hit: Hit, found: Sequence[Hit]) -> list[tuple[Hit, Hint]]:
+        """The hit, and what it must not be shown without. Empty if that cannot be shown."""
+        group = [(hit, _hint(hit, hit.found_by))]
+        subject = hit
+        if hit.role == "user" and is_question(hit.text):  # what helps is the reply that it got
+            reply = self._turns.reply_to(hit.session, hit.ordinal)
+            if reply is None or says_nothing(reply.text) or self._outdated.by(reply):
+                return []
+            answer = as_hit(reply, self._options)
+            group.append((answer, _hint(answer, "the reply to it", hit.ref)))
+            subject = replace(hit, text=f"{hit.text} {answer.text}", created=answer.created)
+        for said in said_later(self._turns, subject, found):
+            if not self._outdated.by(said):
+                later = replace(as_hit(said, self._options), label=f"{said.role}, later")
+                group.append((later, _hint(later, "said afterwards", hit.ref)))
+            elif key_words(said.text) & key_words(subject.text) and hit.source == "message":
+                return []
+        return group
+
+
+def _adds_little(words: frozenset[str], earlier: frozenset[str]) -> bool:
+    """As "Noted: Tuesday at 10" does."""
+    return len(words - earlier) <= 1 < len(words & earlier)
+
+
+def _place(hit: Hit) -> tuple[bool, float, int]:
+    return hit.source == "message", hit.created, hit.ordinal
+
+
+def _hint(hit: Hit, found_by: str, follows: str = "") -> Hint:
+    masked = mask(hit.text[:_READ_CHARS])
+    text = one_line(re.sub(r"<(?=/?\s*recalled)", "‹", masked, flags=re.IGNORECASE), _HINT_CHARS)
+    return Hint(hit.ref, f"{hit.label or hit.source}, {hit.day}", text, found_by, follows)

@@ -18,6 +18,7 @@ from .wording import is_number, key_words
 
 _ABOUT_IT = 0.5  # of a wording's key words
 _SAYS_IT = 0.75
+_MOSTLY = 0.6  # of a message's
 
 
 class Retired(NamedTuple):
@@ -60,8 +61,13 @@ class Outdated:
         words = key_words(said.text)
         if not _holds_the_old_value(words, retired):
             return False
-        is_telling = retired.successor.active or any(map(is_number, retired.words))
-        return _share(words, retired) >= (_ABOUT_IT if is_telling else _SAYS_IT)
+        share = _share(words, retired)
+        if any(map(is_number, _dropped(retired))):
+            return share >= _ABOUT_IT
+        # With half of the words, it may be about something else that has the same value.
+        says_little_else = len(words & retired.words) >= _MOSTLY * len(words)
+        is_changed = retired.successor.active
+        return share >= _SAYS_IT or (is_changed and says_little_else and share >= _ABOUT_IT)
 
     @cached_property
     def _retired(self) -> list[Retired]:

@@ -6,8 +6,11 @@ import re
 from functools import lru_cache
 
 from ..journal.index import UNSPACED
+from ..journal.spelling import folded
 from .english import FILLER
-from .query import words
+from .filler import foreign_filler
+from .forms import english_stems
+from .terms import words
 
 _STEM_CHARS = 6
 _READ_CHARS = 8_000
@@ -16,7 +19,7 @@ _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _NO_SUBJECT = FILLER | {"user"}
 _ASSENT = frozenset(
     """ahead alright awesome bye carry continue cool fine go good got great hello hey hi next nice
-    ok okay perfect please proceed sounds sure thank thanks yeah yes""".split()  # noqa: SIM905
+    noted ok okay perfect please proceed sounds sure thank thanks yeah yes""".split()  # noqa: SIM905
 )
 
 
@@ -29,8 +32,10 @@ def key_words(text: str) -> frozenset[str]:
         for run in _UNSPACED_RUN.findall(text)
         for at in range(max(len(run) - 1, 1))
     }
-    spaced = set(words(_UNSPACED_RUN.sub(" ", text)).split()) - _NO_SUBJECT
-    return frozenset(pairs | {word if is_number(word) else word[:_STEM_CHARS] for word in spaced})
+    typed = set(words(_UNSPACED_RUN.sub(" ", text)).split())
+    telling = typed - _NO_SUBJECT - foreign_filler(typed, is_sentence=False)
+    stems = english_stems([folded(word) for word in telling])
+    return frozenset(pairs | {stem if is_number(stem) else stem[:_STEM_CHARS] for stem in stems})
 
 
 def is_number(word: str) -> bool:

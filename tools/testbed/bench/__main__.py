@@ -10,6 +10,7 @@ import magic_hermes_bridge as bridge
 from . import engines, overhead
 from .comparison import compare, show
 from .control import compare_hosts, show_hosts
+from .replay import read_recording, replay, show_runs
 
 
 def main() -> None:
@@ -17,7 +18,9 @@ def main() -> None:
         prog="tools/dev bench", description="See docs/internals/benchmarks.md."
     )
     add = parser.add_argument
-    add("part", nargs="?", choices=["engines", "overhead", "pi"], default="engines")
+    add("part", nargs="?", choices=["engines", "overhead", "pi", "replay"], default="engines")
+    add("path", nargs="?", type=Path, help="replay: OpenAI-style messages, one a line")
+    add("--window", type=int, action="append", help="replay: default 100000 and 200000")
     add("--turns", type=int, default=40)
     add("--seed", type=int, default=1)
     add("--only", action="append", metavar="NAME", help="run just this engine, and the baseline")
@@ -48,6 +51,13 @@ def main() -> None:
         return
     others = [engines.other(name, python, Path(home)) for name, python, home in arguments.engine]
     everyone = [engines.BUILT_IN, *chosen, *others]
+    if arguments.part == "replay":
+        recording = read_recording(arguments.path or parser.error("replay needs a PATH"))
+        windows = arguments.window or (100_000, 200_000)
+        runs = [replay(recording, engine, window) for window in windows for engine in everyone]
+        rows = [{"engine": name, "window": size, **asdict(score)} for name, size, score in runs]
+        print(json.dumps(rows, indent=2) if arguments.json else show_runs(runs))
+        return
     results = compare(everyone, arguments.turns, arguments.seed, arguments.summariser_down)
     print(json.dumps([asdict(r) for r in results], indent=2) if arguments.json else show(results))
 

@@ -40,8 +40,9 @@ class Result:
 
 
 @contextmanager
-def throwaway_home(engine: Engine) -> Iterator[Home]:
+def throwaway_home(engine: Engine, window: int | None = None) -> Iterator[Home]:
     with TemporaryDirectory(prefix="magic-hermes-bench-") as root, Provider() as provider:
+        provider.window = window or provider.window
         home = Home(Path(root).resolve(), provider, engine.python)
         engine.set_up(home)
         yield home
@@ -80,7 +81,7 @@ def _run(engine: Engine, turns: int, seed: int, down: bool) -> Result:
         provider.auxiliary = unavailable if down else partial(summarise, seconds=SUMMARISER_SECONDS)
         workload = Workload(home.project, turns, seed=seed)
         hermes.say("Hello.")  # start-up is measured apart
-        _require_selected_engine(engine, hermes)
+        require_selected_engine(engine, hermes)
         done = [hermes.say(task.prompt, *task.replies) for task in workload]
         cost = cost_of(provider.requests, [] if down else provider.auxiliary_requests)
         peak = _peak_bytes(psutil.Process(hermes.process.pid))
@@ -99,7 +100,7 @@ def _run(engine: Engine, turns: int, seed: int, down: bool) -> Result:
     )
 
 
-def _require_selected_engine(engine: Engine, hermes: Hermes) -> None:
+def require_selected_engine(engine: Engine, hermes: Hermes) -> None:
     """Hermes falls back to its own compressor quietly, and the row would be a second baseline."""
     selected = hermes.home.config().get("context", {}).get("engine", "compressor")
     running = hermes.ask("evaluate", expression="surface.agent.context_compressor.name")

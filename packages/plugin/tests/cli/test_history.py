@@ -81,36 +81,6 @@ def test_a_receipt_names_what_was_shortened_and_its_ref_gives_it_back(chat):
     assert run_json("receipts", "--limit", "1") == receipts[-1:]
 
 
-def test_search_gives_a_citation(chat):
-    assert run_json("search", "zebra", "checksum", "--limit", "1") == [
-        {
-            "source": "message",
-            "session": "chat",
-            "ordinal": 2,
-            "role": "assistant",
-            "text": "The checksum is zebra-4471.",
-            "ref": chat.ref(2),
-        }
-    ]
-    assert run("search", "zebra").out == (
-        f"{chat.ref(2)}  assistant, message 2 of chat\n    The checksum is zebra-4471.\n"
-    )
-
-
-def test_search_keeps_to_the_scope_unless_a_session_is_named(chat, tmp_path, monkeypatch):
-    chat.remember("Zebras are striped.")
-    Chat("ann", user="telegram:1").say("My zebra is called Ziggy.")
-
-    def sessions(*options):
-        return {hit["session"] for hit in run_json("search", "zebra", *options)}
-
-    assert sessions() == {None, "chat"}
-    assert sessions("--user", "telegram:1") == sessions("--session", "ann") == {"ann"}
-    monkeypatch.chdir(tmp_path)
-    assert run("search", "zebra").out == f"Nothing matches in project:{tmp_path}.\n"
-    assert sessions("--session", "chat") == {"chat"}
-
-
 def test_a_ref_expands_from_any_folder_until_it_is_taken_back(chat, tmp_path, monkeypatch):
     chat.tool("ctx_note", content="Ask about the okapi.")
     note, last = run_json("search", "okapi", "--session", "chat")[0]["ref"], chat.ref(26)

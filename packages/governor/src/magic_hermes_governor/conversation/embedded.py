@@ -10,6 +10,7 @@ from ..journal.facts import Fact
 from ..memory.scope import Scope
 from ..tools.registry import TOOLS, call_tool
 from .backend import Backend, CommandOutput, RenderInput
+from .checkpoints import Checkpoints
 from .context import ConversationContext
 from .recall import Recall
 
@@ -30,6 +31,7 @@ class EmbeddedFactory:
 class EmbeddedBackend(Backend):
     def __init__(self, context: ConversationContext) -> None:
         self._context = context
+        self._checkpoints = Checkpoints(context)
         self._recall = Recall(context)
 
     def observe_turn_start(self) -> None:
@@ -37,9 +39,19 @@ class EmbeddedBackend(Backend):
         self._recall.open_turn(scope_changed=self._context.note_scope(), folded_through=folded)
 
     def render(self, request: RenderInput) -> Draft:
+        self._checkpoints.collect()
         items = request.history.items(after=self._context.governor.needs_after)
         addition = self._recall.system_addition(request)
         return Draft(request.system, self._recall.ahead_of(items), addition)
+
+    def observe_turn_end(self) -> None:
+        self._checkpoints.start_if_due()
+
+    def wait_for_background(self, seconds: float) -> None:
+        self._checkpoints.collect(seconds)
+
+    def close(self) -> None:
+        self._checkpoints.cancel()
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
         return call_tool(self._context.tools, name, arguments)

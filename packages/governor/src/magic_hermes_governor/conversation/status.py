@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime, timezone
 from typing import Any
 
+from ..journal.tables import Event
 from ..journal.transcript import Transcript
 from ..redaction import mask
 
 Json = dict[str, Any]
 
 
-def status_of(transcript: Transcript, backend: str) -> Json:
+def status_of(transcript: Transcript, backend: str, search: str = "") -> Json:
     """All that the journal knows. `historian` is for a caller that has looked at the store."""
     request, notice = transcript.last_event("request"), transcript.last_event("notice")
     folds, runs = transcript.events("fold"), transcript.events("background")
@@ -25,16 +27,12 @@ def status_of(transcript: Transcript, backend: str) -> Json:
         "pressure": _pressure(request.body) if request else None,
         "folds": len(folds),
         "last_fold": fold_summary(folds[-1].created, folds[-1].body) if folds else None,
+        "checkpoints": _checkpoints(transcript, runs),
+        "search": search,
         "historian": None,
         "last_error": dated(*max(errors)) if errors else None,
         "last_notice": dated(notice.created, notice.body["text"]) if notice else None,
-        "background": {
-            "runs": len(runs),
-            "input_tokens": sum(
-                _spent(run.body, "input", "cache_read", "cache_write") for run in runs
-            ),
-            "output_tokens": sum(_spent(run.body, "output") for run in runs),
-        },
+        "background": _spending(runs),
     }
 
 
@@ -47,6 +45,13 @@ def describe_status(status: Json) -> str:
         lines.append(f"Last request: {describe_size(last)}")
     last_fold = f", the last {describe_fold(status['last_fold'])}" if status["folds"] else ""
     lines.append(f"Folds: {status['folds']}{last_fold}")
+    if checkpoints := status["checkpoints"]:
+        lines.append(
+            f"Checkpoints: {checkpoints['written']:,} written in {checkpoints['runs']:,} runs,"
+            f" {checkpoints['input_tokens']:,} tokens in and {checkpoints['output_tokens']:,} out"
+        )
+    if status["search"]:
+        lines.append(f"Search: {status['search']}")
     if historian := status["historian"]:
         lines.append(
             f"Historian: {historian['summaries']:,} summaries, {historian['backlog']:,} messages"
@@ -93,6 +98,19 @@ def timestamp(seconds: float) -> str:
 def _pressure(request: Json) -> Json:
     sizes = {name: request[name] for name in ("tokens", "window", "cached")}
     return {**sizes, "share": round(request["tokens"] / max(request["window"], 1), 3)}
+
+
+def _checkpoints(transcript: Transcript, runs: Sequence[Event]) -> Json | None:
+    own = [run for run in runs if run.body.get("task") == "checkpoint"]
+    return {"written": len(transcript.events("checkpoint")), **_spending(own)} if own else None
+
+
+def _spending(runs: Sequence[Event]) -> Json:
+    return {
+        "runs": len(runs),
+        "input_tokens": sum(_spent(run.body, "input", "cache_read", "cache_write") for run in runs),
+        "output_tokens": sum(_spent(run.body, "output") for run in runs),
+    }
 
 
 def _spent(run: Json, *counts: str) -> int:

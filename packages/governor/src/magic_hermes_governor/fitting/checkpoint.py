@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -49,17 +50,32 @@ class Checkpoint(NamedTuple):
         notes = text_tokens(" ".join([self.goal, *self.decisions, *self.open_work]))
         return notes + sum(said.tokens for said in self.instructions)
 
+    def receipt(self, given: Sequence[Said]) -> dict[str, Any]:
+        """In the form of a fold's, and like it without text."""
+        return {
+            "cause": "checkpoint",
+            "ordinal": self.through,
+            "tokens_before": sum(said.tokens for said in given),
+            "tokens_after": self.tokens,
+            "sha256_before": _hash(given),
+            "sha256_after": _hash(self),
+            "digested": None,
+            "shortened": [],
+            "covers": [given[0].ordinal, self.through],
+            "instructions": [said.ref for said in self.instructions],
+        }
+
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "instructions": [list(said) for said in self.instructions]}
 
 
 def checkpoint_of(transcript: Transcript, words: Sequence[Said]) -> Checkpoint | None:
-    """The stored one, unless what it rests on was taken back or erased."""
+    """The stored one, unless what it rests on was taken back. Erasure deletes it."""
     stored = transcript.state(CHECKPOINT)
     if not stored or not transcript.holds(stored["through"], stored["anchor"]):
         return None
     instructions = [Said(*said) for said in stored["instructions"]]
-    if not all(_source(words, said.ref, said.text) for said in instructions):
+    if not {said.ref for said in instructions} <= {said.ref for said in words}:
         return None
     return Checkpoint(**{**stored, "instructions": instructions})
 
@@ -132,6 +148,10 @@ def _corrections(words: Sequence[Said], quoted: Sequence[Said]) -> Iterator[Said
 def _source(words: Sequence[Said], ref: str, quote: str) -> Said | None:
     own = (said for said in words if said.ref == ref and said.is_own)
     return next((said for said in own if quote in _plain(said.text)), None)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def _plain(text: str) -> str:

@@ -43,7 +43,8 @@ class Digest:
     """The ref of its last message. A digest leaves out what the messages up to that one show."""
     absent_folders: tuple[str, ...] = ()
     """Those whose instructions it leaves out. A call that reaches into one brings them back."""
-    wants_checkpoint: bool = False
+    outgrown: int = 0
+    """The share of the user's words, in tokens, if they need more."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Digest:
@@ -117,7 +118,7 @@ class DigestWriter:
             self._last,
             anchor,
             tuple(each.folder for each in absent if each.folder),
-            is_crowded,
+            shares.words if is_crowded else 0,
         )
 
     def _said(self, through: int, shares: Shares) -> tuple[list[str], bool]:

@@ -32,7 +32,7 @@ def fit_words(words: Sequence[Said], tokens: int) -> list[Said]:
     words = sorted(latest.values(), key=lambda said: said.ordinal)
     for longest in _LONG_MESSAGE_TOKENS:
         if _size(words) > tokens:
-            words = [_shortened(said, longest) for said in words]
+            words = [shortened(said, longest) for said in words]
     if _size(words) <= tokens:
         return list(words)
     kept: set[int] = set()
@@ -95,7 +95,7 @@ def _add_newest(words: Sequence[Said], kept: set[int], tokens: int) -> int:
     return tokens
 
 
-def _shortened(said: Said, tokens: int) -> Said:
+def shortened(said: Said, tokens: int) -> Said:
     if said.tokens <= tokens:
         return said
     half = chars_within(said.text, tokens) // 2

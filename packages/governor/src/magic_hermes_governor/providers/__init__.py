@@ -9,6 +9,16 @@ from .call_ids import unused_id
 from .chat import CHAT
 from .common import Payload, RequestFormat
 from .formats import FORMATS
+from .limits import reply_room
 from .schemas import portable_schema
 
-__all__ = ["CHAT", "FORMATS", "Payload", "RequestFormat", "limits", "portable_schema", "unused_id"]
+__all__ = [
+    "CHAT",
+    "FORMATS",
+    "Payload",
+    "RequestFormat",
+    "limits",
+    "portable_schema",
+    "reply_room",
+    "unused_id",
+]

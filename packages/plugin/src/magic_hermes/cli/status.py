@@ -30,6 +30,7 @@ from ..magic_context.memories import store_of
 from ..magic_context.session import upstream_session_id
 from .context import Context, attach
 from .options import count
+from .wording import counted
 
 _TITLE_CHARS = 60
 
@@ -59,7 +60,8 @@ def _status(context: Context, arguments: argparse.Namespace) -> None:
     info = conversation_info(context.journal, conversation)
     scope = info.scope if info and info.scope else context.scope.key
     transcript = Transcript(context.journal, conversation, scope=scope)
-    status = status_of(transcript, "magic-context" if runtime else "embedded")
+    search = context.profile.search.progress(context.journal)
+    status = status_of(transcript, "magic-context" if runtime else "embedded", search)
     if runtime:
         try:
             _add_historian(status, transcript, runtime)
@@ -112,9 +114,14 @@ def _session_lines(session: Json) -> str:
 
 def _receipts(context: Context, arguments: argparse.Namespace) -> None:
     conversation = _chosen(context, arguments.session)
+    events = [
+        event
+        for kind in ("fold", "checkpoint")
+        for event in read_events(context.journal, conversation, kind)
+    ]
     receipts = [
-        {"session": conversation, "time": timestamp(fold.created), **fold.body}
-        for fold in read_events(context.journal, conversation, "fold")[-arguments.limit :]
+        {"session": conversation, "time": timestamp(event.created), **event.body}
+        for event in sorted(events, key=lambda event: event.created)[-arguments.limit :]
     ]
     lines = [line for receipt in receipts for line in _receipt_lines(receipt)]
     context.show(receipts, lines or ["Nothing has been folded."])
@@ -122,6 +129,9 @@ def _receipts(context: Context, arguments: argparse.Namespace) -> None:
 
 def _receipt_lines(receipt: Json) -> Iterator[str]:
     yield f"{receipt['time']}  at message {receipt['ordinal']:,}, {describe_fold(receipt)}"
+    if covers := receipt.get("covers"):
+        quoted = counted(len(receipt["instructions"]), "instruction")
+        yield f"    it covers the user's words in messages {covers[0]}-{covers[1]}, with {quoted}"
     if digested := receipt["digested"]:
         yield f"    messages {digested[0]}-{digested[1]} left the request"
     for each in receipt["shortened"]:

@@ -13,6 +13,7 @@ from .audience import (
 )
 from .chats import is_resent
 from .database import Journal
+from .fact_archive import read_facts, scopes_with_memories
 from .facts import Fact, Facts, Kind, storable_fact
 from .history import History
 from .live import LiveJournal
@@ -84,9 +85,11 @@ __all__ = [
     "prompt_before",
     "pruning",
     "read_events",
+    "read_facts",
     "read_state",
     "result_fingerprint",
     "scope_usage",
+    "scopes_with_memories",
     "shared_chat",
     "spoken_refs",
     "storable_fact",

@@ -12,12 +12,11 @@ from ..attribution.rules import respan
 from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
 from ..message import Message
-from ..redaction import mask
 from . import authorship, index, records, tables
 from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from .database import Journal
 from .erased import eraser_for
-from .facts import Kind
+from .fact_archive import ArchivedFact, read_facts
 from .records import Record
 from .state import DELEGATED_BY, read_state
 from .tables import Changes
@@ -54,17 +53,6 @@ class ArchivedMessage(NamedTuple):
     """Empty if it is to be attributed as Hermes' own messages are."""
 
 
-class ArchivedFact(NamedTuple):
-    """A memory or a note."""
-
-    id: int
-    category: str
-    content: str
-    active: bool
-    created: float
-    updated: float
-
-
 @dataclass
 class Archive:
     id: str
@@ -95,11 +83,6 @@ class Overlap(NamedTuple):
 
 def conversations(journal: Journal) -> list[str]:
     return [row[0] for row in journal.query("SELECT id FROM conversations ORDER BY id")]
-
-
-def scopes_with_memories(journal: Journal) -> list[str]:
-    sql = "SELECT DISTINCT holder FROM facts WHERE kind = 'memory' AND active ORDER BY holder"
-    return [row[0] for row in journal.query(sql)]
 
 
 def read(journal: Journal, conversation: str) -> Archive:
@@ -161,37 +144,6 @@ def write(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterat
             _append(journal, archive, kept, batch)
         kept += len(batch)
         yield len(batch)
-
-
-def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
-    rows = journal.query(
-        "SELECT id, category, content, active, created, updated FROM facts"
-        " WHERE kind = ? AND holder = ? AND (active OR kind = 'note') ORDER BY id",
-        [kind, holder],
-    )
-    return [ArchivedFact(*row)._replace(active=bool(row[3])) for row in rows]
-
-
-def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[ArchivedFact]) -> int:
-    """Add those not written here before, so what was forgotten stays so. Ids are kept if free."""
-    added, eraser = 0, eraser_for(journal, "")
-    with journal.transaction() as db:
-        sql = "SELECT id, created, content FROM facts WHERE kind = ? AND holder = ?"
-        known = db.execute(sql, [kind, holder]).fetchall()
-        origins, wordings = {row[:2] for row in known}, {row[2] for row in known}
-        for fact in facts:
-            content = mask(eraser.text(fact.content))
-            if (fact.id, fact.created) in origins or content in wordings:
-                continue
-            is_taken = db.execute("SELECT 1 FROM facts WHERE id = ?", [fact.id]).fetchone()
-            fact_id = db.execute(
-                "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [None if is_taken else fact.id, kind, holder, fact.category, content, *fact[3:]],
-            ).lastrowid
-            sql = "INSERT INTO fact_terms (rowid, terms) VALUES (?, ?)"
-            db.execute(sql, [fact_id, index.terms(content)])
-            added += 1
-    return added
 
 
 def _rows(journal: Journal, conversation: str, columns: str) -> Iterator[Sequence[Any]]:

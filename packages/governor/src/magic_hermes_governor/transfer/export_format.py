@@ -11,9 +11,11 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple, get_args
 
 from ..attribution.spans import Author, Kind, Span
-from ..journal.archive import Archive, ArchivedFact, ArchivedMessage
+from ..journal.archive import Archive, ArchivedMessage
 from ..journal.audience import Origin
+from ..journal.fact_archive import ArchivedFact
 from ..journal.refs import MESSAGE_REF
+from ..journal.versions import Version
 from ..message import Message
 from ..text import storable
 from .errors import InvalidImport
@@ -38,12 +40,12 @@ def conversation_line(archive: Archive) -> Iterator[bytes]:
     yield _line(**about, participants=archive.participants).removesuffix(b"}\n")
     yield from _list("messages", (said.message.source for said in archive.said))
     yield from _list("records", map(_record, archive.said))
-    yield from _list("notes", (note._asdict() for note in archive.notes))
+    yield from _list("notes", map(_fact, archive.notes))
     yield b"}\n"
 
 
 def memories_line(memories: Memories) -> bytes:
-    return _line(scope=memories.scope, memories=[fact._asdict() for fact in memories.facts])
+    return _line(scope=memories.scope, memories=[_fact(fact) for fact in memories.facts])
 
 
 def is_ours(value: Any) -> bool:
@@ -133,12 +135,32 @@ def _facts(line: dict[str, Any], name: str) -> list[ArchivedFact]:
             _field(fact, "active", bool),
             _time(fact, "created"),
             _time(fact, "updated"),
+            [_version(each) for each in _field({"versions": []} | fact, "versions", list)],
         )
         for fact in _field(line, name, list)
     ]
     if not all(0 < fact.id < _LARGEST_ID for fact in facts):
         raise InvalidImport(f'an "id" in "{name}" is out of range')
     return facts
+
+
+def _fact(fact: ArchivedFact) -> dict[str, Any]:
+    return fact._asdict() | {"versions": [version._asdict() for version in fact.versions]}
+
+
+def _version(fields: Any) -> Version:
+    numbers = [_field(fields, name, int) for name in ("fact", "number", "merged_into")]
+    if not all(0 <= number < _LARGEST_ID for number in numbers):
+        raise InvalidImport('a number in "versions" is out of range')
+    texts = {n: _text(fields, n) for n in ("category", "content", "author", "made_in", "source")}
+    return Version(
+        fact=numbers[0],
+        number=numbers[1],
+        merged_into=numbers[2],
+        active=_field(fields, "active", bool),
+        created=_time(fields, "created"),
+        **texts,
+    )
 
 
 def _field(holder: Any, name: str, kind: type | tuple[type, ...]) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..journal import archive as archives
 from ..journal.archive import Archive, ArchivedMessage, Reiterable, StoredEntry
 from ..journal.audience import Origin
-from ..journal.records import content_hash, fingerprint
+from ..journal.records import fingerprint
 from ..journal.state import Register
 from .errors import InvalidImport
 from .importer import Importer
@@ -112,7 +112,8 @@ def _archive(session: Session, place: Place) -> Archive:
         for at, (message, created, spans) in enumerate(session.messages()):
             stamp = created or stamp
             # The same in a fork that copied it, so that the journal holds it once.
-            name = hashlib.sha256(f"{at} {stamp} {scope} {content_hash(message)}".encode())
+            about = f"{at} {stamp} {scope} {message.role} {len(message.calls)} {message.text}"
+            name = hashlib.sha256(about.encode("utf-8", "surrogatepass"))
             yield ArchivedMessage(message, stamp, scope, f"m{name.hexdigest()[:12]}", spans)
 
     origin: Origin = "delegated" if session.delegated_by else "imported"

@@ -10,6 +10,7 @@ from ..journal import archive as archives
 from ..journal import host_deletions
 from ..journal.archive import Archive, ArchivedMessage, Reiterable
 from ..journal.database import Journal
+from ..journal.fact_archive import write_facts
 from ..journal.records import fingerprint
 from ..journal.tables import conversation_of
 from .errors import InvalidImport
@@ -49,11 +50,11 @@ class Importer:
             else:
                 self.write(archive, kept, lambda: self.progress(self.result.messages, total))
             if archive.notes and conversation_of(self.journal, archive.id):
-                archives.write_facts(self.journal, "note", archive.id, archive.notes)
+                write_facts(self.journal, "note", archive.id, archive.notes)
             if archive.id in deleted:  # it is brought back on purpose
                 host_deletions.untrack(self.journal, archive.id)
         for scope, facts in contents.memories:
-            self.result.memories += archives.write_facts(self.journal, "memory", scope, facts)
+            self.result.memories += write_facts(self.journal, "memory", scope, facts)
 
     def as_known(self, archive: Archive) -> Archive:
         """Under the id that the journal has for it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 
-from magic_hermes_governor.journal import Journal, archive
+from magic_hermes_governor.journal import Journal, archive, read_facts, scopes_with_memories
 from magic_hermes_governor.transfer import Memories, conversation_line, memories_line
 
 from .context import Context, attach
@@ -27,7 +27,7 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
     if arguments.session is None:
         conversations, scopes = (
             archive.conversations(journal),
-            archive.scopes_with_memories(journal),
+            scopes_with_memories(journal),
         )
     else:
         conversations, scopes = [context.conversation(arguments.session)], []
@@ -46,4 +46,4 @@ def _lines(
     for conversation in conversations:
         yield from conversation_line(archive.read(journal, conversation))
     for scope in scopes:
-        yield memories_line(Memories(scope, archive.read_facts(journal, "memory", scope)))
+        yield memories_line(Memories(scope, read_facts(journal, "memory", scope)))

@@ -27,6 +27,12 @@ class MagicContextMemoryProvider(MemoryProvider):  # type: ignore[misc]
     def get_tool_schemas(self) -> list[dict[str, Any]]:
         return []
 
+    def backup_paths(self) -> list[str]:
+        """For `hermes backup`. It takes a snapshot of the journal itself, but copies these raw."""
+        from .magic_context.backup import snapshot_store
+
+        return [str(path) for path in snapshot_store()]
+
     def get_status(self) -> dict[str, Any]:
         from .hermes import profiles
 

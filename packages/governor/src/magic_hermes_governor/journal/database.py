@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +43,9 @@ class Journal:
                 # Only then: closing any descriptor of a file drops the process's locks on it.
                 os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
             inode = path.stat().st_ino
+            _make_private(path)
             with closing(connect_read_only(path)) as probe:
-                version = _checked_version(probe, path)
+                version = checked_version(probe, path)
             connection = connect(path.absolute().as_uri(), LOCK_WAIT_SECONDS)
             try:
                 wal.choose_mode(connection, path)
@@ -65,7 +66,7 @@ class Journal:
             return cls.in_memory()
         with translated(path):
             connection = connect_read_only(path)
-            version = _checked_version(connection, path)
+            version = checked_version(connection, path)
             if version == SCHEMA_VERSION:
                 return cls(connection, path)
             with closing(connection):
@@ -146,6 +147,15 @@ class Journal:
                 self.filter(table, condition)
         self.query("BEGIN")
 
+    def settle(self) -> None:
+        """Empty the log if nobody is in the way. Else it would be replayed on a restored file."""
+        with self._lock, suppress(JournalError):
+            self.query("PRAGMA busy_timeout = 0")
+            try:
+                self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self._connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000:.0f}")
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
@@ -188,6 +198,11 @@ def set_aside(path: Path) -> Path:
     return kept
 
 
+def set_aside_files(path: Path) -> list[Path]:
+    kept = path.parent.glob(f"{path.name}.corrupt-*")
+    return sorted(each for each in kept if not each.name.endswith(("-wal", "-shm", "-journal")))
+
+
 @contextmanager
 def translated(path: Path | None) -> Iterator[None]:
     try:
@@ -200,17 +215,25 @@ def translated(path: Path | None) -> Iterator[None]:
         raise (JournalCorrupt if damaged else JournalError)(f"{path}: {cause}") from error
 
 
+def _make_private(path: Path) -> None:
+    """`hermes import` restores a journal as readable by all."""
+    if (mode := path.stat().st_mode) & 0o077:
+        with suppress(OSError):
+            path.chmod(mode & 0o700)
+            path.parent.chmod(path.parent.stat().st_mode & 0o700)
+
+
 def _upgrade(db: sqlite3.Connection, path: Path) -> None:
     db.execute("BEGIN IMMEDIATE")
     with db:
-        version = _checked_version(db, path)  # another process may have been quicker
+        version = checked_version(db, path)  # another process may have been quicker
         if 0 < version < SCHEMA_VERSION:
             snapshot(path, backup_folder(path) / f"format-{version}.db")
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         upgrade(db, version, home_of(path))
 
 
-def _checked_version(connection: sqlite3.Connection, path: Path) -> int:
+def checked_version(connection: sqlite3.Connection, path: Path) -> int:
     version, application, tables = connection.execute(
         "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_user_version, pragma_application_id"

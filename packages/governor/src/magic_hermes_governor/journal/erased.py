@@ -12,6 +12,7 @@ import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..message import Message, is_image_part
@@ -20,6 +21,8 @@ from .database import Journal
 MARK = "[erased]"
 
 _HEAD_CHARS = 32
+_RECENT = 64
+_FORM = itemgetter(1, 2, 4, 5)  # a message's text, calls, images and length of reasoning
 _COMMONEST_FIRST = ' etaoinsrhldcu\n.,0mfp1gw2yb"_-/:3456789vkxjqz'
 # What holds a message together. No user wrote it, and a request is invalid without it.
 _STRUCTURE = {"role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "toolUseId", "name"}
@@ -43,15 +46,26 @@ class Pattern(NamedTuple):
             ord(rarest), head.index(rarest), len(text), salt, _hash(head, salt), _hash(text, salt)
         )
 
+    @classmethod
+    def alone(cls, text: str) -> Pattern:
+        """Matches only a string that has nothing else in it, and costs nothing to try."""
+        return cls.of(text)._replace(anchor=0, position=-1)
+
+    def is_all_of(self, text: str) -> bool:
+        return len(text) == self.length and _hash(folded(text), self.salt) == self.whole
+
     def starts(self, text: str) -> Iterator[int]:
         """Where it is in this text, which is folded already."""
+        if self.position < 0:
+            yield from [0] if self.is_all_of(text) else []
+            return
         anchor, head = chr(self.anchor), min(self.length, _HEAD_CHARS)
         end = max(len(text) - self.length + self.position + 1, 0)
         at = text.find(anchor, self.position, end)
         while at >= 0:
             start = at - self.position
             found = _hash(text[start : start + head], self.salt) == self.head
-            if found := found and _hash(text[start : start + self.length], self.salt) == self.whole:
+            if found := found and self.is_all_of(text[start : start + self.length]):
                 yield start
             at = text.find(anchor, at + (self.length if found else 1), end)
 
@@ -61,14 +75,25 @@ class Eraser:
 
     def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
         self.patterns = tuple(sorted(patterns, key=lambda pattern: -pattern.length))
-        # The host brings its whole list with each request.
+        self._clean: set[object] = set()
         self._changed = lru_cache(maxsize=8_192)(self._replaced)
 
     def text(self, text: str) -> str:
         return (self._changed(text) if self.patterns else None) or text
 
     def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
-        return [self.message(message) for message in messages] if self.patterns else messages
+        """The host brings its whole list with each request, so most of it is known to be clean."""
+        if not self.patterns:
+            return messages
+        forms = list(map(_FORM, messages))
+        result, known, clean = list(messages), self._clean, set(forms)
+        recent = len(messages) - _RECENT  # one may say what an old one said, for other reasons
+        for at in [at for at, form in enumerate(forms) if at >= recent or form not in known]:
+            result[at] = self.message(messages[at])
+            if result[at].source is not messages[at].source or result[at] != messages[at]:
+                clean.discard(forms[at])
+        self._clean = clean
+        return result
 
     def message(self, message: Message) -> Message:
         source = self.value(message.source)
@@ -123,8 +148,7 @@ class Eraser:
 
     def _is_erased(self, image: str) -> bool:
         data = image_data(image)
-        alike = (pattern for pattern in self.patterns if pattern.length == len(data))
-        return any(_hash(folded(data), pattern.salt) == pattern.whole for pattern in alike)
+        return any(pattern.is_all_of(data) for pattern in self.patterns)
 
     def _replaced(self, original: str) -> str | None:
         text, lower = original, folded(original)

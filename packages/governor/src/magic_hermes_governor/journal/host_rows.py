@@ -1,14 +1,40 @@
-"""A row of the `messages` table in Hermes' state.db, as the message that it was."""
+"""The rows of the `messages` table in Hermes' state.db, as the messages that they were."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
+
+from .chats import host_session
+from .database import Journal
+from .sqlite import connect_read_only
 
 _STRUCTURED = "\0json:"
 _JSON_COLUMNS = ("tool_calls", "reasoning_details", "codex_reasoning_items", "codex_message_items")
 _TEXT_COLUMNS = ("tool_call_id", "tool_name", "finish_reason", "reasoning", "reasoning_content")
+
+
+def sessions_of(journal: Journal, conversations: Sequence[str]) -> list[str]:
+    """The ids under which Hermes stores these."""
+    sql = "SELECT id FROM sessions WHERE conversation IN (SELECT value FROM json_each(?))"
+    named = [name for (name,) in journal.query(sql, [json.dumps(list(conversations))])]
+    return [host_session(name) for name in (*conversations, *named)]
+
+
+def read_host_rows(home: Path, sessions: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+    """Of these sessions or of all, oldest first, as far as the file can be read."""
+    sql = "SELECT * FROM messages WHERE role IN ('user', 'assistant', 'tool')"
+    listed = [] if sessions is None else [json.dumps(list(sessions))]
+    if listed:
+        sql += " AND session_id IN (SELECT value FROM json_each(?))"
+    with suppress(sqlite3.Error), closing(connect_read_only(home / "state.db")) as host:
+        host.row_factory = sqlite3.Row
+        host.text_factory = lambda raw: raw.decode("utf-8", "replace")
+        yield from map(dict, host.execute(f"{sql} ORDER BY id", listed))
 
 
 def as_chat(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,82 +10,85 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, describe
-from .database import Journal, set_aside
+from .database import Journal
+from .repair import repair_file
 
 T = TypeVar("T")
 
-_REOPEN_SECONDS = 60
+_RETRY_SECONDS = 60
 
 
 class LiveJournal:
-    """A damaged file is replaced. One that cannot be opened has a substitute in memory."""
+    """A damaged file is repaired. One that cannot be opened has a substitute in memory."""
 
-    def __init__(self, path: Path, notify: Callable[[str], None]) -> None:
-        self._path, self._notify = path, notify
+    def __init__(self, path: Path, notify: Callable[[str], None], *, redact: bool = False) -> None:
+        self._path, self._notify, self._redact = path, notify, redact
         self._lock = threading.RLock()
         self._journal: Journal | None = None
-        self._inode = 0
-        self._opened_at = 0.0
+        self._next_opening = 0.0
+        self._next_repair = 0.0
 
     @property
     def current(self) -> Journal:
+        """Another object than before, once another process has replaced or erased from the file."""
         with self._lock:
-            if self._journal is None:
+            if self._journal is None or self._journal.was_replaced:
                 self._journal = self._open()
+            with suppress(JournalError):  # the work that follows meets the same error
+                self._journal = self._journal.refreshed()
             return self._journal
 
     def recovering(self, work: Callable[[Journal], T]) -> T:
-        """Run this on the journal; once more, on a sound one, if it proves damaged."""
-        journal = self.current
+        """Run this on the journal; again, on a sound one, if it proves damaged or out of date."""
+        for anew in (False, True):
+            journal = self.current
+            try:
+                return work(journal)
+            except JournalChanged:
+                continue
+            except JournalCorrupt:
+                self._repair(journal, anew=anew)
         try:
-            return work(self._refreshed())
-        except JournalChanged:
-            return work(self._refreshed())
-        except JournalCorrupt:
-            self._replace(journal)
             return work(self.current)
+        except JournalCorrupt:
+            self._next_repair = time.monotonic() + _RETRY_SECONDS
+            raise
 
     def retry(self) -> None:
         """Between turns: leave the substitute if the file opens by now."""
         with self._lock:
             is_substitute = self._journal is not None and self._journal.path is None
-            if is_substitute and time.monotonic() > self._opened_at + _REOPEN_SECONDS:
-                self._opened_at = time.monotonic()
+            if is_substitute and time.monotonic() > self._next_opening:
                 with suppress(JournalError):
                     self._journal = self._open_file()
 
-    def _refreshed(self) -> Journal:
+    def _repair(self, damaged: Journal, *, anew: bool) -> None:
         with self._lock:
-            journal = self.current
-            self._journal = self._open() if journal.was_replaced else journal.refreshed()
-            return self._journal
-
-    def _replace(self, damaged: Journal) -> None:
-        with self._lock:
-            if damaged is self._journal:
-                # Another process may have replaced it already, and the new file is sound.
-                with suppress(OSError, JournalError):
-                    if self._path.stat().st_ino == self._inode:
-                        self._set_aside()
-                self._journal = self._open()
+            if damaged is self.current and damaged.path and time.monotonic() > self._next_repair:
+                try:
+                    self._mend(anew=anew)
+                except JournalError as error:
+                    self._journal = self._substitute(error)
 
     def _open(self) -> Journal:
-        self._opened_at = time.monotonic()
         try:
-            try:
-                return self._open_file()
-            except JournalCorrupt:
-                self._set_aside()
-                return self._open_file()
+            return self._open_file()
         except JournalError as error:
-            self._notify(f"history is kept in memory only: {describe(error)}")
-            return Journal.in_memory()
+            return self._substitute(error)
 
     def _open_file(self) -> Journal:
-        journal = Journal.open(self._path)
-        self._inode = self._path.stat().st_ino
+        self._next_opening = time.monotonic() + _RETRY_SECONDS
+        try:
+            journal = Journal.open(self._path)
+        except JournalCorrupt:
+            self._mend(anew=True)
+            journal = Journal.open(self._path)
+        journal.repairs_itself = True
         return journal
 
-    def _set_aside(self) -> None:
-        kept = set_aside(self._path)
-        self._notify(f"the journal was damaged and is kept as {kept}; a new one has begun")
+    def _mend(self, *, anew: bool) -> None:
+        self._notify(str(repair_file(self._path, redact=self._redact, anew=anew)))
+
+    def _substitute(self, error: JournalError) -> Journal:
+        self._notify(f"history is kept in memory only: {describe(error)}")
+        return Journal.in_memory()

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from . import index
+from . import catalog, index, quotations, rewriting
 from .database import Journal
-from .records import unpack
+from .facts import Facts
+from .state import DELEGATED_BY
 
-_CHOSEN = "(SELECT value FROM json_each(?1))"
-_OWNED_BY = {
-    "branches": "conversation",
-    "conversations": "id",
-    "sessions": "conversation",
-    "state": "conversation",
-    "events": "conversation",
-    "hosted": "conversation",
-}
+_CHOSEN = "(SELECT value FROM json_each(?))"
 
 
 class Summary(NamedTuple):
     id: str
     updated: float
     messages: int
+
+
+class Removed(NamedTuple):
+    refs: set[str]
+    quotations: list[str]
+    """The texts in which other conversations had been shown them."""
 
 
 def summaries(journal: Journal) -> list[Summary]:
@@ -37,18 +36,31 @@ def summaries(journal: Journal) -> list[Summary]:
     return [Summary(*row) for row in rows]
 
 
-def erase(journal: Journal, conversations: Collection[str]) -> None:
-    """Their notes and undone messages go too. What a remaining fork shares with them stays."""
-    chosen = [json.dumps(list(conversations))]
-    with journal.transaction() as db:
-        for table, column in _OWNED_BY.items():
-            db.execute(f"DELETE FROM {table} WHERE {column} IN {_CHOSEN}", chosen)
-        notes = f"FROM facts WHERE kind = 'note' AND holder IN {_CHOSEN}"
-        db.execute(f"DELETE FROM fact_terms WHERE rowid IN (SELECT id {notes})", chosen)
-        db.execute(f"DELETE {notes}", chosen)
-        _erase_orphans(db)
-        for table in ("passages", "fact_terms"):  # until then, FTS5 keeps a deleted row's words
-            db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+def with_delegated(journal: Journal, conversations: Collection[str]) -> set[str]:
+    """These, and the tasks that they gave out in their own words."""
+    rows = journal.query(
+        "WITH RECURSIVE family (id) AS (SELECT value FROM json_each(?) UNION SELECT conversation"
+        " FROM state, family WHERE name = ? AND json_extract(value, '$') = family.id)"
+        " SELECT id FROM family",
+        [json.dumps(list(conversations)), DELEGATED_BY.key],
+    )
+    return {conversation for (conversation,) in rows}
+
+
+def erase(journal: Journal, conversations: Collection[str]) -> Removed:
+    """Their notes and undone messages go too, and what other conversations were shown of them.
+
+    Memories stay, and so does what a remaining fork shares with them.
+    """
+    with journal.rewrite() as db:
+        notes = [note for name in conversations for note in Facts(journal, "note", name).all()]
+        _delete(db, "fact", [note.id for note in notes], "facts")
+        _delete(db, "conversation", conversations, "conversations")
+        refs = _erase_orphans(db) | {note.ref for note in notes}
+        quotations.edit_values(db, lambda _, __, value: quotations.without_citing(value, refs))
+        quoted = quotations.withdraw_from_messages(journal, refs)
+        rewriting.drop_removed_terms(db)
+    return Removed(refs, quoted)
 
 
 def shrink(journal: Journal) -> bool:
@@ -58,13 +70,31 @@ def shrink(journal: Journal) -> bool:
     return not is_busy
 
 
-def _erase_orphans(db: sqlite3.Connection) -> None:
-    orphans = db.execute(
-        "SELECT id FROM messages WHERE conversation NOT IN (SELECT id FROM conversations)"
-        " AND id NOT IN (SELECT message FROM branches) ORDER BY id"
-    ).fetchall()
-    for (message_id,) in orphans:
+def _erase_orphans(db: sqlite3.Connection) -> set[str]:
+    orphans = dict(
+        db.execute(
+            "SELECT id, ref FROM messages WHERE conversation NOT IN (SELECT id FROM conversations)"
+            " AND id NOT IN (SELECT message FROM branches) ORDER BY id"
+        )
+    )
+    terms_remain = False
+    for message_id in orphans:
         sql = "SELECT body FROM messages WHERE id = ? AND indexed"
         for (body,) in db.execute(sql, [message_id]).fetchall():
-            index.remove(db, message_id, unpack(body))
-    db.executemany("DELETE FROM messages WHERE id = ?", orphans)
+            if message := rewriting.readable(body):
+                index.remove(db, message_id, message)
+            else:
+                terms_remain = True
+    _delete(db, "message", orphans, "messages")
+    _delete(db, "ref", orphans.values())
+    if terms_remain:
+        index.rebuild(db)
+    return set(orphans.values())
+
+
+def _delete(db: sqlite3.Connection, column: str, ids: Iterable[object], main: str = "") -> None:
+    """From the main table, and from each that belongs to it."""
+    places = {table: column for table in catalog.tables_with(db, column) if table != "messages"}
+    chosen = [json.dumps(list(ids))]
+    for table, key in (places | {main: "id"} if main else places).items():
+        db.execute(f"DELETE FROM {table} WHERE {key} IN {_CHOSEN}", chosen)

@@ -39,6 +39,7 @@ def run_script(db: sqlite3.Connection, script: str) -> None:
 
 def snapshot(source: Path, target: Path) -> None:
     """Copy one moment of a database that others may be writing, into a private file of its own."""
+    source, target = source.absolute(), target.absolute()
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = target.with_name(f"{target.name}.{os.getpid()}.part")
     try:

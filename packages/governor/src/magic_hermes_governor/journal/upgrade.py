@@ -12,10 +12,12 @@ MIGRATIONS = sorted((int(found.name[1:4]), found.name) for found in _FOUND)
 SCHEMA_VERSION = MIGRATIONS[-1][0]
 
 
-def upgrade(db: sqlite3.Connection, version: int, home: Path | None) -> None:
+def upgrade(
+    db: sqlite3.Connection, version: int, home: Path | None, until: int = SCHEMA_VERSION
+) -> None:
     """Bring a journal of this format up to date, in the caller's transaction."""
     for number, name in MIGRATIONS:
-        if number > version:
+        if version < number <= until:
             migration = importlib.import_module(f".migrations.{name}", __package__)
             migration.migrate(db, home if version else None)
-    db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+    db.execute(f"PRAGMA user_version = {until}")

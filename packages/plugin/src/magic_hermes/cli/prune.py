@@ -8,10 +8,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.journal import Journal, Summary, conversation_of, pruning
+from magic_hermes_governor.journal import Journal, Summary, Target, conversation_of, pruning
 from magic_hermes_governor.transfer import EARLIER, deleted_in_hermes
 
+from ..magic_context.erasure import UpstreamCopies
+from . import copies
 from .context import CommandError, Context, attach
 from .wording import counted
 
@@ -37,7 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(context: Context, arguments: argparse.Namespace) -> None:
     with closing(Journal.read_only(context.journal_path)) as journal:
         chosen = _choose(context.home, journal, arguments)
-    freed = _erase(context, chosen) if chosen and not arguments.dry_run else 0
+    names = {summary.id for summary in chosen}
+    freed = _erase(context, names) if names and not arguments.dry_run else 0
     messages = sum(summary.messages for summary in chosen)
     what = f"{counted(len(chosen), 'conversation')} with {counted(messages, 'message')}"
     outcome = f"Would erase {what}."
@@ -52,22 +54,28 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
 
 def _choose(home: Path, journal: Journal, arguments: argparse.Namespace) -> list[Summary]:
     names = deleted_in_hermes(home, journal)
+    summaries = pruning.summaries(journal)
     for session in arguments.session:
         if not (conversation := session.isprintable() and conversation_of(journal, session)):
             raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
         names |= {conversation, conversation + EARLIER}
     before = 0 if arguments.older_than is None else time.time() - arguments.older_than
-    return [s for s in pruning.summaries(journal) if s.id in names or s.updated < before]
+    names = pruning.with_delegated(journal, names | {s.id for s in summaries if s.updated < before})
+    return [summary for summary in summaries if summary.id in names]
 
 
-def _erase(context: Context, chosen: list[Summary]) -> int:
-    before = _size(context.journal_path)
-    pruning.erase(context.writable_journal, [summary.id for summary in chosen])
-    try:
-        if not pruning.shrink(context.writable_journal):
-            context.warn("another process is reading the journal; the file shrinks when it is done")
-    except JournalError as error:
-        context.warn(f"they are erased, but the file could not be rewritten: {error}")
+def _erase(context: Context, names: set[str]) -> int:
+    """The journal comes last: as long as it has them, the command can be run again."""
+    before, journal = _size(context.journal_path), context.writable_journal
+    others = {summary.id for summary in pruning.summaries(journal)} - names
+    upstream = UpstreamCopies(context.warn)
+    upstream.delete(names, others)
+    copies.edit_journal_copies(context, lambda copy: pruning.erase(copy, names))
+    removed = pruning.erase(journal, names)
+    copies.delete_handoffs(context, removed.refs)
+    if removed.quotations:
+        upstream.replace_text(None, Target(removed.quotations).erased_from)
+    copies.shrink(context)
     return max(before - _size(context.journal_path), 0)
 
 

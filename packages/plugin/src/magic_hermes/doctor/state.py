@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sqlite3
-from contextlib import closing, suppress
+import os
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from magic_hermes_governor.journal import SCHEMA_VERSION
-from magic_hermes_store import StoreError, check_integrity
+from magic_hermes_governor.errors import JournalError, JournalTooNew
+from magic_hermes_governor.journal import examine, set_aside_files
 
 from ..profile.home import journal_path
 from .environment import Environment
@@ -27,50 +27,34 @@ _STATE_FILES = (
 
 def check_journal(environment: Environment) -> Rows:
     path = journal_path(environment.home)
-    if not path.exists():
-        yield CheckResult(
-            "journal", "INFO", f"There is no journal yet; the first turn makes {path}"
-        )
+    if path.exists():
+        yield _health(path, environment)
     else:
-        try:
-            yield _health(path, environment)
-        except (StoreError, sqlite3.Error) as error:
-            fix = "Check its owner and mode, and run doctor again."
-            status: Status = "WARN" if "locked" in str(error) else "FAIL"
-            yield CheckResult("journal", status, f"The journal cannot be read: {error}", fix)
-    aside = [kept for kept in path.parent.glob("*.corrupt-*") if not _is_companion(kept)]
-    if aside:
-        finding = f"A damaged journal was set aside: {', '.join(map(str, sorted(aside)))}"
-        yield CheckResult(
-            "journal.damaged", "WARN", finding, "Move or delete it when you are done with it."
-        )
-
-
-def _is_companion(path: Path) -> bool:
-    return path.name.endswith(("-wal", "-shm"))
+        finding = f"There is no journal yet; the first turn makes {path}"
+        yield CheckResult("journal", "INFO", finding)
+    if aside := set_aside_files(path):
+        finding = f"A damaged journal was set aside: {', '.join(map(str, aside))}"
+        fix = "`magic-hermes import FILE` adds whatever the journal lacks of it. Then delete it."
+        yield CheckResult("journal.damaged", "WARN", finding, fix)
 
 
 def _health(path: Path, environment: Environment) -> CheckResult:
-    result = check_integrity(path, timeout=environment.clock.until(), full=environment.full)
-    if result.status == "timed_out":
+    access = "Check its owner and mode, and its folder's."
+    try:
+        found = examine(path, environment.clock.until(), full=environment.full)
+    except JournalTooNew as error:
+        return CheckResult("journal", "FAIL", str(error), "Upgrade magic-hermes.")
+    except JournalError as error:
+        status: Status = "WARN" if "locked" in str(error) else "FAIL"
+        return CheckResult("journal", status, f"The journal cannot be read: {error}", access)
+    if found.problem:
+        fix = "Run `magic-hermes repair`."
+        return CheckResult("journal", "FAIL", f"{path} is damaged: {found.problem}", fix)
+    if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        return CheckResult("journal", "FAIL", f"{path} is read-only, so nothing is saved", access)
+    if not found.is_complete:
         return out_of_time("journal")
-    if result.status == "damaged":
-        fix = (
-            "Stop Hermes and move the file away. Each conversation is recorded again as it resumes."
-        )
-        return CheckResult("journal", "FAIL", f"{path} is damaged: {result.problems[0]}", fix)
-    if (version := _format(path)) > SCHEMA_VERSION:
-        finding = f"{path} has format {version}, and this release reads up to {SCHEMA_VERSION}"
-        return CheckResult("journal", "FAIL", finding, "Upgrade magic-hermes.")
     return CheckResult("journal", "PASS", f"{path} is sound, {database_size(path)}")
-
-
-def _format(path: Path) -> int:
-    """On an idle journal, even `mode=ro` would leave a -wal and a -shm file behind."""
-    is_idle = not Path(f"{path.resolve()}-wal").exists()
-    uri = f"{path.as_uri()}?mode=ro&immutable={is_idle:d}"
-    with closing(sqlite3.connect(uri, uri=True)) as connection:
-        return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def check_state_files(environment: Environment) -> Rows:

@@ -1,0 +1,95 @@
+"""Find damage in a journal, and mend it at the cost of no more than the rows that it touched."""
+
+from __future__ import annotations
+
+import math
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import JournalCorrupt, JournalError
+from . import rewriting
+from .database import Journal, checked_version, home_of, set_aside, translated
+from .restoring import Restored, restore
+from .salvage import salvaged
+from .sqlite import connect, connect_read_only
+
+_UNDECODABLE = """SELECT (SELECT count(*) FROM state WHERE NOT json_valid(value))
+    + (SELECT count(*) FROM events WHERE NOT json_valid(body))"""
+
+
+class Examination(NamedTuple):
+    structure: str = ""
+    """What is wrong with the file itself."""
+    messages: int = 0
+    """How many cannot be decoded."""
+    is_complete: bool = True
+    """False if time ran out."""
+
+    @property
+    def problem(self) -> str:
+        return self.structure or (f"unreadable messages: {self.messages}" if self.messages else "")
+
+
+class Repair(NamedTuple):
+    messages: Restored
+    kept: Path | None = None
+    """The damaged file, if a new one had to take its place."""
+
+    def __str__(self) -> str:
+        kept = f". The damaged file is kept as {self.kept}" if self.kept else ""
+        return f"the journal was damaged and has been repaired ({self.messages}){kept}"
+
+
+def examine(path: Path, seconds: float | None = None, *, full: bool = True) -> Examination:
+    """It writes nothing. SQLite checks the pages, but only decoding a message checks its text."""
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    try:
+        with translated(path), closing(connect_read_only(path)) as db:
+            if not checked_version(db, path):
+                return Examination()
+            db.set_progress_handler(lambda: time.monotonic() > deadline, 1_000)
+            [(verdict,)] = db.execute(f"PRAGMA {'integrity' if full else 'quick'}_check(1)")
+            if verdict != "ok":
+                raise JournalCorrupt(verdict.splitlines()[-1])
+            if db.execute(_UNDECODABLE).fetchone()[0]:
+                raise JournalCorrupt("a stored value cannot be decoded")
+            stored = rewriting.bodies(Journal(db, path))
+            return Examination(messages=sum(not rewriting.readable(b) for _, b in stored))
+    except JournalError as error:
+        if time.monotonic() > deadline:  # an interrupted check takes unread pages for faults
+            return Examination(is_complete=False)
+        if isinstance(error, JournalCorrupt) or "no such" in str(error):
+            return Examination(structure=str(error).removeprefix(f"{path}: "))
+        raise
+
+
+def repair_file(path: Path, *, redact: bool, anew: bool = False) -> Repair:
+    """In place if only messages are damaged. Else, or with `anew`, in a new file."""
+    with translated(path):
+        inode = path.stat().st_ino
+    if not anew and examine(path).messages:
+        with suppress(JournalCorrupt), closing(Journal.open(path)) as journal, journal.rewrite():
+            return Repair(restore(journal, home_of(path), redact=redact))
+    with translated(path), closing(connect(f"{path.absolute().as_uri()}?mode=rw")) as holder:
+        _keep_writers_out(holder)
+        with salvaged(path, path.parent) as sound:
+            with sound.transaction():
+                restored = restore(sound, home_of(path), redact=redact)
+            sound.close()
+            if path.stat().st_ino != inode or sound.path is None:
+                return Repair(Restored())  # another process was quicker
+            kept = set_aside(path)
+            sound.path.replace(path)
+    return Repair(restored, kept)
+
+
+def _keep_writers_out(holder: sqlite3.Connection) -> None:
+    """What they wrote meanwhile would not reach the new file."""
+    try:
+        holder.execute("BEGIN IMMEDIATE")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if "locked" in str(error):  # on any other error, they cannot begin either
+            raise

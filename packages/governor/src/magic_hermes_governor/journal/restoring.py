@@ -1,0 +1,164 @@
+"""Put back, from Hermes' own store, the messages that damage took from the journal."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from ..attribution.spans import Author, Kind, Span
+from ..message import from_chat
+from . import authorship, chats, erased, index, places, records, rewriting
+from .database import Journal
+from .host_rows import as_chat, read_host_rows, sessions_of
+from .intake import Intake
+
+LOST = "[This message was lost to damage in the journal.]"
+
+_HAS_SPANS = "SELECT 1 FROM spans WHERE message = ?"
+_SCOPE = """coalesce(
+    (SELECT scope FROM messages WHERE conversation = ?1 ORDER BY abs(id - ?2), id DESC LIMIT 1),
+    (SELECT json_extract(value, '$') FROM state WHERE conversation = ?1 AND name = 'scope shown'),
+    '')"""
+
+
+class Restored(NamedTuple):
+    restored: int = 0
+    lost: int = 0
+
+    def __str__(self) -> str:
+        return f"messages restored from Hermes: {self.restored}; lost: {self.lost}"
+
+
+class _Place(NamedTuple):
+    """An ordinal of a branch. What the damage took of it is None."""
+
+    ordinal: int
+    message: int | None = None
+    fingerprint: str | None = None
+
+
+def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
+    """In the caller's transaction. The index is made anew, as a damaged row's terms are unknown."""
+    with journal.transaction() as db:
+        damaged = {at for at, body in rewriting.bodies(journal) if not rewriting.readable(body)}
+        _restore_conversations(db, home)
+        counts: Counter[str] = Counter()
+        for conversation, reader in db.execute("SELECT id, owner FROM conversations").fetchall():
+            branch = _branch(db, conversation)
+            own = db.execute("SELECT id FROM messages WHERE conversation = ?", [conversation])
+            broken = damaged & {*(at for (at,) in own), *(place.message for place in branch)}
+            if broken or any(place.fingerprint is None for place in branch):
+                source = _Source(journal, home, conversation, reader, redact)
+                counts.update(source.restore_body(db, message_id) for message_id in broken)
+                counts.update(source.fill(db, branch))
+                damaged -= broken
+        index.rebuild(db)
+    return Restored(counts["restored"], counts["lost"])
+
+
+class _Source:
+    """What Hermes has of one conversation."""
+
+    def __init__(
+        self, journal: Journal, home: Path, conversation: str, reader: str, redact: bool
+    ) -> None:
+        self._conversation = conversation
+        self._intake = Intake(redact, eraser=erased.eraser_for(journal, reader))
+        rows = list(read_host_rows(home, sessions_of(journal, [conversation])))
+        self._all = self._intake.admit([from_chat(as_chat(row)) for row in rows])
+        self._keys = [records.fingerprint(message) for message in self._all]
+        self._by_digest = {records.content_hash(m): at for at, m in enumerate(self._all)}
+        # Without the undone ones. A compaction only marks those that it took out of the list.
+        self._held = [at for at, r in enumerate(rows) if r.get("active") != 0 or r.get("compacted")]
+
+    def restore_body(self, db: sqlite3.Connection, message_id: int) -> str:
+        sql = "SELECT role, fingerprint, digest FROM messages WHERE id = ?"
+        [(role, fingerprint, digest)] = db.execute(sql, [message_id])
+        at = self._by_digest.get(digest)
+        if at is None and self._keys.count(fingerprint) == 1:
+            at = self._keys.index(fingerprint)
+        record = self._record(at, role, str(fingerprint))
+        db.execute(
+            "UPDATE messages SET body = ?, exact = ?, indexed = ? WHERE id = ?",
+            [record.body, record.exact, record.indexed, message_id],
+        )
+        if at is None or not db.execute(_HAS_SPANS, [message_id]).fetchone():
+            authorship.write(db, message_id, record.entry.spans)
+        return "lost" if at is None else "restored"
+
+    def fill(self, db: sqlite3.Connection, branch: Sequence[_Place]) -> list[str]:
+        """A run of missing messages is what Hermes has between the same two neighbours."""
+        outcomes = []
+        for is_missing, group in groupby(branch, lambda place: place.fingerprint is None):
+            if is_missing:
+                run = list(group)
+                before = branch[run[0].ordinal - 2].fingerprint if run[0].ordinal > 1 else None
+                after = branch[run[-1].ordinal].fingerprint if run[-1] != branch[-1] else None
+                for place, at in zip(run, self._between(before, len(run), after), strict=True):
+                    self._insert(db, place, self._record(at))
+                    outcomes.append("lost" if at is None else "restored")
+        return outcomes
+
+    def _between(self, before: str | None, count: int, after: str | None) -> Sequence[int | None]:
+        keys = [None, *(self._keys[at] for at in self._held), None]
+        for start in range(len(keys) - count - 1):
+            if keys[start] == before and after in (None, keys[start + count + 1]):
+                return self._held[start : start + count]
+        return [None] * count
+
+    def _record(
+        self, at: int | None, role: str = "assistant", known_as: str = ""
+    ) -> records.Record:
+        """What stands in for a lost one is inexact, so the host's list may yet replace it."""
+        if at is not None:
+            return self._intake.record(self._all, at, "", None, exact=True)
+        raw = {"role": role, "content": LOST, "tool_call_id": known_as.partition("result:")[2]}
+        record = self._intake.record([from_chat(raw)], 0, "", None, exact=False)
+        spans = (Span(0, len(LOST), Author.HOST, Kind.NOTE),)
+        return record._replace(entry=record.entry._replace(spans=spans))
+
+    def _insert(self, db: sqlite3.Connection, place: _Place, record: records.Record) -> None:
+        entry = record.entry
+        message_id = db.execute(
+            "INSERT INTO messages (conversation, id, ref, role, fingerprint, created,"
+            " digest, exact, indexed, body, scope)"
+            f" VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, {_SCOPE})",
+            [self._conversation, place.message, *entry[:4], *record[2:6]],
+        ).lastrowid
+        db.execute(
+            "INSERT OR REPLACE INTO branches (conversation, ordinal, message) VALUES (?, ?, ?)",
+            [self._conversation, place.ordinal, message_id],
+        )
+        if record.exact and db.execute(_HAS_SPANS, [message_id]).fetchone():
+            return  # they know who spoke, and Hermes does not
+        authorship.write(db, message_id or 0, entry.spans)
+
+
+def _branch(db: sqlite3.Connection, conversation: str) -> list[_Place]:
+    rows = db.execute(
+        "SELECT ordinal, message, fingerprint FROM branches b LEFT JOIN messages ON id = message"
+        " WHERE b.conversation = ? ORDER BY ordinal",
+        [conversation],
+    )
+    known = {row[0]: _Place(*row) for row in rows}
+    return [known.get(n, _Place(n)) for n in range(1, max(known, default=0) + 1)]
+
+
+def _restore_conversations(db: sqlite3.Connection, home: Path) -> None:
+    """One whose reader is no longer known is shown to no other, until it is resumed."""
+    for (name,) in db.execute(
+        "SELECT DISTINCT conversation FROM branches EXCEPT SELECT id FROM conversations"
+    ).fetchall():
+        hosted = places.host_sessions(home, id=chats.host_session(name))
+        origin, reader = places.audience_of(hosted[0]) if hosted else ("", "")
+        db.execute(
+            "INSERT INTO conversations (id, owner, revision, created, updated)"
+            " SELECT ?1, ?2, 1, coalesce(min(created), 0), coalesce(max(created), 0)"
+            " FROM messages WHERE conversation = ?1",
+            [name, reader if origin in ("terminal", "direct", "shared") else f"unknown:{name}"],
+        )
+    db.execute("INSERT OR IGNORE INTO sessions (id, conversation) SELECT id, id FROM conversations")

@@ -1,0 +1,82 @@
+"""The files besides the journal that `prune` and `erase` have to reach, and a search of bytes."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable, Iterable, Set
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from magic_hermes_governor.errors import JournalError
+from magic_hermes_governor.journal import (
+    Journal,
+    Target,
+    backup_folder,
+    cites,
+    pruning,
+    salvaged,
+    set_aside_files,
+    snapshot,
+)
+
+from .context import Context
+
+_CHUNK_BYTES = 1 << 22
+
+
+def edit_journal_copies(context: Context, edit: Callable[[Journal], object]) -> None:
+    """One that was set aside may be the only copy of other things, so it is salvaged and kept."""
+    for kept in set_aside_files(context.journal_path):
+        with salvaged(kept, kept.parent) as sound:
+            edit(sound)
+            pruning.shrink(sound)
+            snapshot(sound.path or kept, kept)
+        for suffix in ("-wal", "-shm", "-journal"):
+            Path(f"{kept}{suffix}").unlink(missing_ok=True)
+    for backup in backup_folder(context.journal_path).glob("format-*"):
+        backup.unlink()  # only the release that wrote it could edit it
+        context.warn(f"{backup}, the copy from before an upgrade, was deleted")
+
+
+def handoffs(context: Context) -> list[Path]:
+    return sorted(context.journal_path.parent.glob("handoffs/*"))
+
+
+def delete_handoffs(context: Context, refs: Set[str]) -> None:
+    for path in handoffs(context):
+        if cites(path.read_text(encoding="utf-8", errors="replace"), refs):
+            path.unlink()
+
+
+def erase_from_file(path: Path, target: Target) -> None:
+    """In place: a process may be appending to it."""
+    text = path.read_bytes().decode("utf-8", "surrogateescape")
+    erased = Target([*target.texts, *target.pieces_in(text)]).erased_from(text)
+    if erased != text:
+        path.write_bytes(erased.encode("utf-8", "surrogateescape"))
+
+
+def shrink(context: Context) -> None:
+    try:
+        if not pruning.shrink(context.writable_journal):
+            context.warn("another process is reading the journal; the file shrinks when it is done")
+    except JournalError as error:
+        context.warn(f"it is erased, but the file could not be rewritten: {error}")
+
+
+def holding(paths: Iterable[Path], target: Target) -> list[Path]:
+    """Those whose bytes have it. Reading a database this way drops this process's locks on it."""
+    return [path for path in paths if _holds(path, target)]
+
+
+def _holds(path: Path, target: Target) -> bool:
+    decoder, tail = codecs.getincrementaldecoder("utf-8")("replace"), ""
+    overlap = max(map(len, target.spellings), default=1)
+    with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
+        for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
+            text = tail + decoder.decode(chunk)
+            if target.is_in(text):
+                return True
+            tail = text[-overlap:]
+    return False

@@ -1,0 +1,196 @@
+"""`magic-hermes erase`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from magic_hermes_governor.journal import (
+    MARK,
+    Copy,
+    Journal,
+    Reach,
+    Target,
+    conversation_info,
+    erasure,
+    read_host_rows,
+    sessions_of,
+)
+from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.text import one_line
+
+from ..magic_context.erasure import UpstreamCopies
+from . import copies
+from .context import CommandError, Context, attach
+from .wording import counted
+
+_LEAST_CHARS = 4
+_SHORT_CHARS = 12
+_MANY = 20
+_AROUND_CHARS = 40
+_HERMES_FILES = ["*.db", "*.db-wal", ".hermes_history", "*.md", "memories/*", "logs/*"]
+_HERMES_FILES += ["sessions/**/*", "pastes/*", "cron/**/*", "state-snapshots/**/*"]
+
+
+@dataclass
+class Survey:
+    """Where a text is."""
+
+    stored: list[Copy]
+    rows: dict[Path, int]
+    """Of Magic Context's stores."""
+    files: list[Path]
+    """Ours and the stores, by their bytes."""
+    hermes_sessions: list[str]
+    hermes_files: list[Path]
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "what",
+        metavar="TEXT|REF",
+        help="the text, in any case, or a message's or memory's ref; - reads standard input",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the copies, and erase nothing")
+    parser.add_argument("--all", action="store_true", help="also a short text with many copies")
+    parser.add_argument("--allow", action="store_true", help="let an erased text be said again")
+    parser.add_argument(
+        "--session", metavar="ID", help="only what belongs to that conversation's person or chat"
+    )
+    attach(parser, run)
+
+
+def run(context: Context, arguments: argparse.Namespace) -> int:
+    named, reach = _named(arguments.what), _reach(context, arguments.session)
+    if arguments.allow:
+        return _allow(context, named, reach)
+    with closing(Journal.read_only(context.journal_path)) as journal:
+        target = erasure.target_of(journal, named, reach)
+    if not target.images and min(map(len, target.texts), default=0) < _LEAST_CHARS:
+        raise CommandError(f"name a text of at least {_LEAST_CHARS} characters")
+    before = after = _survey(context, target, reach)
+    lines = list(_found(before))
+    if before and not arguments.dry_run:
+        _refuse_a_common_word(target, before, wanted=arguments.all)
+        _erase(context, target, reach, before)
+        after = _survey(context, target, reach)
+        lines += _outcome(after, is_proved=not reach.reader)
+    context.show(
+        {
+            "copies": [copy._asdict() | {"text": _excerpt(copy)} for copy in before.stored],
+            "store_rows": sum(before.rows.values()),
+            "remains_in": list(map(str, after.files)),
+            "hermes_sessions": after.hermes_sessions,
+            "hermes_files": list(map(str, after.hermes_files)),
+            "dry_run": arguments.dry_run,
+        },
+        [*lines, *_in_hermes(after)] if before else ["There is no copy of that."],
+    )
+    return int(not arguments.dry_run and bool(after.stored or after.rows or after.files))
+
+
+def _named(what: str) -> str:
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if what == "-" else what
+    if (text := text.replace("\r\n", "\n").strip()) and text.lower() in MARK:
+        raise CommandError(f"{MARK} is what stands in the place of erased text")
+    return text
+
+
+def _reach(context: Context, session: str | None) -> Reach:
+    if session is None:
+        return Reach()
+    info = conversation_info(context.journal, context.conversation(session))
+    context.journal.close()
+    if info is None:
+        raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
+    return Reach(info.owner, info.scope)
+
+
+def _allow(context: Context, text: str, reach: Reach) -> int:
+    if not (context.journal_path.exists() and erasure.allow(context.writable_journal, text, reach)):
+        raise CommandError("that text was not erased")
+    context.show({"allowed": True}, ["It may be said again, also by what Hermes still has of it."])
+    return 0
+
+
+def _refuse_a_common_word(target: Target, found: Survey, *, wanted: bool) -> None:
+    is_short = min(map(len, target.texts), default=_SHORT_CHARS) < _SHORT_CHARS
+    if is_short and len(found.stored) > (1 if target.ref else _MANY) and not wanted:
+        raise CommandError(
+            f"that short text is in {len(found.stored):,} places, and nothing was erased;"
+            " see them with --dry-run, and erase them with --all"
+        )
+
+
+def _survey(context: Context, target: Target, reach: Reach) -> Survey:
+    """Whether others have said it too is not for one gateway user to learn, so no file is named."""
+    with closing(Journal.read_only(context.journal_path)) as journal:
+        stored = erasure.find(journal, target, reach)
+        theirs = reach.conversations(journal) if reach.reader else None
+        sessions = None if theirs is None else sessions_of(journal, theirs)
+    upstream = UpstreamCopies(context.warn)
+    rows = upstream.count_text(theirs, target.erased_from)
+    hosted = {
+        row["session_id"] for row in read_host_rows(context.home, sessions) if target.is_in(row)
+    }
+    if reach.reader:
+        return Survey(stored, rows, [], sorted(hosted), [])
+    ours = [*sorted(context.journal_path.parent.rglob("*")), *upstream.files(None)]
+    ours += [part for store in upstream.stores for part in (store, Path(f"{store}-wal"))]
+    hermes = sorted(path for pattern in _HERMES_FILES for path in context.home.glob(pattern))
+    files = copies.holding(ours, target), copies.holding(hermes, target)
+    return Survey(stored, rows, files[0], sorted(hosted), files[1])
+
+
+def _erase(context: Context, target: Target, reach: Reach, found: Survey) -> None:
+    journal = context.writable_journal
+    theirs = reach.conversations(journal) if reach.reader else None
+    copies.edit_journal_copies(context, lambda copy: erasure.erase(copy, target, reach))
+    quoted = erasure.erase(journal, target, reach)
+    copies.shrink(context)
+    journal.close()
+    upstream = UpstreamCopies(context.warn)
+    upstream.replace_text(theirs, quoted.erased_from)
+    if target.ref or reach.reader:
+        copies.delete_handoffs(context, {copy.ref for copy in found.stored})
+    for path in [*upstream.files(theirs), *([] if reach.reader else copies.handoffs(context))]:
+        copies.erase_from_file(path, target)
+
+
+def _found(found: Survey) -> Iterator[str]:
+    for copy in found.stored[:_MANY]:
+        yield f"{copy.ref}  {copy.holder}  {copy.kind}: {_excerpt(copy)}"
+    if len(found.stored) > _MANY:
+        yield f"and {len(found.stored) - _MANY:,} more"
+    for store, count in found.rows.items():
+        yield f"{store}  {counted(count, 'row')}"
+    yield from (str(path) for path in found.files if path not in found.rows)
+
+
+def _outcome(left: Survey, *, is_proved: bool) -> Iterator[str]:
+    yield "Erased. It will not be recorded or sent again."
+    yield from (f"NOT ERASED from {copy.ref}" for copy in left.stored)
+    for path in {**left.rows, **dict.fromkeys(left.files)}:
+        yield f"NOT ERASED from {path}: another program's rows hold it, or one is reading the file"
+    if is_proved and not left.files:
+        yield "A search of the bytes of our files, and of Magic Context's store, finds no copy."
+
+
+def _in_hermes(found: Survey) -> Iterator[str]:
+    if found.hermes_sessions or found.hermes_files:
+        yield "Hermes keeps copies of its own:"
+    yield from (f"  hermes sessions delete {session}" for session in found.hermes_sessions)
+    yield from (f"  {path}" for path in found.hermes_files)
+
+
+def _excerpt(copy: Copy) -> str:
+    text = mask(copy.text)
+    start = max(text.find(MARK) - _AROUND_CHARS, 0)
+    return ("…" if start else "") + one_line(text[start:], 2 * _AROUND_CHARS + len(MARK))

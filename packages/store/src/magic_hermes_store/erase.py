@@ -1,0 +1,146 @@
+"""Remove what Hermes' sessions left in the store. Another harness's rows are never touched.
+
+Upstream's own clean-up runs only on OpenCode's `session.deleted` and on the Dreamer's timer, so a
+Pi host cannot call it. A session's rows are found as upstream's own tests find them: by the column
+`session_id`.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ._sqlite import read, writable
+
+_HARNESS = "hermes"
+_OUR_COMMANDS = "magic-hermes-*"  # these sessions write a memory, and no other row
+_LISTED = "IN (SELECT value FROM json_each(?1))"
+_OUR_MEMORIES = f"IN (SELECT id FROM memories WHERE source_session_id {_LISTED})"
+_ABOUT_MEMORIES = {"memories": "id", "memory_mutation_log": "target_memory_id"}
+_EMBEDDINGS = {"memories": "memory_id", "compartments": "compartment_id"}
+_KEYS = ("id", "_hash", "harness", "project_path", "type", "status", "role", "category", "vector")
+
+
+def hermes_sessions(store: Path) -> set[str]:
+    """Those of which the store has anything, and whose id no other harness uses."""
+
+    def query(db: sqlite3.Connection) -> set[str]:
+        ours, theirs = set[str](), set[str]()
+        for table, columns in (tables := _tables(db)).items():
+            if {"session_id", "harness"} <= columns:
+                for session, harness in db.execute(
+                    f"SELECT DISTINCT session_id, harness FROM {table}"
+                ):
+                    (ours if harness == _HARNESS else theirs).add(session)
+        if "memories" in tables:
+            sql = "SELECT DISTINCT source_session_id FROM memories WHERE source_session_id GLOB ?"
+            ours.update(session for (session,) in db.execute(sql, [_OUR_COMMANDS]))
+        return set(filter(None, ours - theirs))
+
+    return read(store, query)
+
+
+def delete_sessions(store: Path, sessions: set[str]) -> None:
+    """Memories and smart notes belong to a project, and stay."""
+    with _erasing(store) as db:
+        for table, columns in _tables(db).items():
+            if "session_id" in columns:
+                condition = " AND type = 'session'" if table == "notes" else ""
+                sql = f"DELETE FROM {table} WHERE session_id {_LISTED}{condition}"
+                db.execute(sql, [json.dumps(list(sessions))])
+
+
+def count_text(store: Path, sessions: set[str], erase: Callable[[str], str]) -> int:
+    """The rows of these sessions, and of the memories that they made, which `erase` changes."""
+    return read(store, lambda db: sum(1 for _ in _changes(db, sessions, erase)))
+
+
+def replace_text(store: Path, sessions: set[str], erase: Callable[[str], str]) -> None:
+    with _erasing(store) as db:
+        tables = _tables(db)
+        for table, rowid, changed in list(_changes(db, sessions, erase)):
+            assignments = ", ".join(f'"{column}" = ?' for column in changed)
+            db.execute(
+                f"UPDATE {table} SET {assignments} WHERE rowid = ?", [*changed.values(), rowid]
+            )
+            if key := _EMBEDDINGS.get(table):
+                for vectors in (
+                    t for t in tables if t.endswith("_embeddings") and key in tables[t]
+                ):
+                    db.execute(f"DELETE FROM {vectors} WHERE {key} = ?", [rowid])
+            if table == "memories" and isinstance(content := changed.get("content"), str):
+                sql = "UPDATE OR IGNORE memories SET normalized_hash = ? WHERE id = ?"
+                db.execute(sql, [_normalized_hash(content), rowid])
+
+
+def _changes(
+    db: sqlite3.Connection, sessions: set[str], erase: Callable[[str], str]
+) -> Iterator[tuple[str, int, dict[str, str | bytes]]]:
+    for table, columns in _tables(db).items():
+        if table in _ABOUT_MEMORIES:
+            condition = f"{_ABOUT_MEMORIES[table]} {_OUR_MEMORIES}"
+        elif "session_id" in columns:
+            condition = f"session_id {_LISTED}"
+        else:
+            continue
+        names = [column for column in columns if not column.endswith(_KEYS)]
+        listed = "".join(f', "{name}"' for name in names)
+        sql = f"SELECT {_key(db, table)}{listed} FROM {table} WHERE {condition}"
+        for rowid, *values in db.execute(sql, [json.dumps(list(sessions))]):
+            erased = (
+                (name, old, _erased(old, erase)) for name, old in zip(names, values, strict=True)
+            )
+            if changed := {
+                name: new for name, old, new in erased if new is not None and new != old
+            }:
+                yield table, rowid, changed
+
+
+def _key(db: sqlite3.Connection, table: str) -> str:
+    """A table without rowids holds upstream's bookkeeping, and no text."""
+    [(sql,)] = db.execute("SELECT sql FROM sqlite_master WHERE name = ?", [table])
+    return "NULL" if "WITHOUT ROWID" in sql.upper() else "rowid"
+
+
+def _erased(value: object, erase: Callable[[str], str]) -> str | bytes | None:
+    if isinstance(value, bytes):  # a rendered summary, unless it is a vector or an image
+        with suppress(UnicodeDecodeError):
+            return erase(value.decode()).encode()
+    return erase(value) if isinstance(value, str) else None
+
+
+@contextmanager
+def _erasing(store: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction. Then the words must also leave the indexes, the free pages and the log."""
+    with writable(store) as db:
+        db.execute("PRAGMA secure_delete = 1")
+        db.execute("BEGIN IMMEDIATE")
+        yield db
+        for name in _indexes(db):
+            db.execute(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
+        db.execute("COMMIT")
+        db.execute("VACUUM")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _tables(db: sqlite3.Connection) -> dict[str, set[str]]:
+    """With their columns. A full-text index counts as one."""
+    names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    return {
+        name: {column for (column,) in db.execute("SELECT name FROM pragma_table_info(?)", [name])}
+        for (name,) in names
+        if name.isidentifier()
+    }
+
+
+def _indexes(db: sqlite3.Connection) -> list[str]:
+    sql = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING fts5(%'"
+    return [name for (name,) in db.execute(sql)]
+
+
+def _normalized_hash(content: str) -> str:
+    """That by which upstream recognises a memory it has already. The old one would tell on it."""
+    normalized = " ".join(content.lower().split())
+    return hashlib.md5(normalized.encode(), usedforsecurity=False).hexdigest()

@@ -4,10 +4,14 @@ import json
 import sqlite3
 import subprocess
 from contextlib import closing
+from datetime import date
 
 import pytest
 
 import magic_hermes_bridge as bridge
+from magic_hermes.cli.context import Context
+from magic_hermes.profile.home import journal_path
+from magic_hermes_governor.journal import Journal
 from testbed.chat import KEY
 
 from ..support import Ran, files_under, run, run_json
@@ -43,12 +47,12 @@ def test_a_memory_is_saved_listed_found_cited_and_forgotten(either, tmp_path):
     saved = run_json("remember", "Deploy", "from <release> & 東京.", "--category", "constraints")
     text, ref = "Deploy from <release> & 東京.", saved["ref"]
     assert run_json("memories") == [saved]
-    assert run("memories") == Ran(0, f"#1 CONSTRAINTS {text}\n", "")
-    place = {"session": None, "ordinal": None, "role": None}
-    assert run_json("search", "東京") == [{"source": "memory", "text": text, "ref": ref, **place}]
+    assert run("memories") == Ran(0, line := f"#1 CONSTRAINTS {text} ({date.today()})\n", "")
+    [hit] = run_json("search", "東京")
+    assert (hit["source"], hit["text"], hit["ref"], hit["session"]) == ("memory", text, ref, None)
     assert run("expand", ref).out == f"{text}\n"
 
-    assert run("forget", "#1").out == f"Forgotten in project:{tmp_path}:\n#1 CONSTRAINTS {text}\n"
+    assert run("forget", "#1").out == f"Forgotten in project:{tmp_path}:\n{line}"
 
     assert run_json("memories") == run_json("search", "deploy") == []
     assert run("expand", ref) == Ran(
@@ -85,7 +89,8 @@ def test_a_look_writes_nothing(either, home, used):
     if used:
         run("remember", "Port 80.")
     before = files_under(home)
-    for words in ("status", "memories", "search port", "sessions", "receipts", "scope status"):
+    looks = ("memories", "memories --all", "memories --changes", "search port", "scope status")
+    for words in ("status", "sessions", "receipts", *looks):
         assert run(*words.split()).code == 0
     assert run("expand", "memory9-0000").code == run("forget", "9").code == 1
     assert files_under(home) == before
@@ -100,6 +105,9 @@ def test_a_look_writes_nothing(either, home, used):
         (["remember", "a", "--user", "ann"], 2, "use PLATFORM:ID"),
         (["remember", "a", "-p", "nobody"], 1, "no profile nobody"),
         (["forget", "everything"], 1, "'everything' is not a memory's number or ref"),
+        (["memories", "--undo", "last"], 1, "or a change such as 12.3"),
+        (["memories", "--undo", "7.1"], 1, "there is no memory 7"),
+        (["memories", "--history", "7"], 1, "there is no memory 7"),
     ],
 )
 def test_bad_input_is_named(embedded, home, words, code, said):
@@ -115,15 +123,82 @@ def test_forget_by_ref_means_that_very_wording(embedded):
 
 def test_stored_text_cannot_steer_the_terminal(embedded):
     run("remember", "red \x1b[31m and odd \udcff bytes")
-    assert run("memories").out == "#1 PROJECT_RULES red \\x1b[31m and odd ? bytes\n"
+    assert run("memories").out.startswith("#1 PROJECT_RULES red \\x1b[31m and odd ? bytes (")
+
+
+def test_a_forgotten_memory_is_listed_on_request_and_can_be_saved_again(either):
+    for _ in range(2):
+        run("forget", str(run_json("remember", "Port 80.")["id"]))
+    assert run("memories", "--all").out.endswith(f"Port 80. ({date.today()}) (forgotten)\n")
+    again = run_json("remember", "Port 80.")
+    assert texts() == texts("--all") == ["Port 80."]
+    changes = run_json("memories", "--history", str(again["id"]))
+    assert [c["action"] for c in changes] == ["saved", *["forgotten", "restored"] * 2]
+    assert {change["author"] for change in changes} == {"user"}
+
+
+def test_any_change_can_be_undone(either, home):
+    with closing(Journal.open(journal_path(home / ".hermes"))) as journal:
+        context = Context(home / ".hermes")
+        store = context.profile.memories(context.scope, lambda: journal)
+        birch, tls = (store.write(text, "NAMING") for text in ("Host birch.", "Use TLS."))
+        store.update(birch.id, "Host cedar.")
+        merged = store.merge([birch.id, tls.id], "Host cedar, with TLS.")
+    assert "1.3  " in (shown := run("memories", "--changes").out) and "merged into #3" in shown
+    assert "changed by user\n    was: Host birch.\n    Host cedar.\n" in shown
+
+    _, cedar, _ = run_json("memories", "--undo", str(merged.id))
+    assert texts() == ["Host cedar.", "Use TLS."]
+    run("memories", "--undo", f"{cedar['id']}.2")
+    assert texts() == ["Host birch.", "Use TLS."]
+    assert "already as it was" in run("memories", "--undo", f"{cedar['id']}.2").err
+    assert "has versions 1 to 5" in run("memories", "--undo", f"{cedar['id']}.6").err
+    run("memories", "--undo", str(cedar["id"]))
+    assert texts() == ["Host cedar.", "Use TLS."]
+
+
+def test_a_similar_memory_is_named(either):
+    run("remember", "Staging is on port 5433")
+    assert run("remember", "Staging is on port 6543").out.endswith(
+        "If it replaces this one, `magic-hermes forget 1`:\n"
+        f"#1 PROJECT_RULES Staging is on port 5433 ({date.today()})\n"
+    )
+
+
+def test_a_personal_memory_is_listed_in_every_project_beside_hermes_own(either, home, monkeypatch):
+    run("remember", "--me", "I am allergic to peanuts.")
+    (folder := home / ".hermes" / "memories").mkdir(parents=True)
+    (folder / "USER.md").write_bytes("\ufeffPrefers tea\r\n§\r\nLives in Köln\r\n".encode())
+    monkeypatch.chdir(home)
+    assert run("memories").out == (
+        "No memories in profile.\n\n"
+        f"From personal:owner:\n#1 PERSONAL I am allergic to peanuts. ({date.today()})\n\n"
+        "In Hermes' USER.md:\n- Prefers tea\n- Lives in Köln\n"
+    )
+    assert run("memories", "--user", "telegram:2").out == "No memories in user:telegram:2.\n"
+    assert "USER.md says that already" in run("remember", "I prefer tea").err
+
+    (home / ".hermes" / "config.yaml").write_text("memory: {user_profile_enabled: false}")
+    assert run("remember", "I prefer tea").code == 0
 
 
 @pytest.mark.upstream
-def test_a_write_that_upstream_drops_is_not_reported_as_saved(magic):
+def test_leaving_takes_the_memories_along_as_they_are_now(magic, home, monkeypatch):
     run("remember", "Port 80.")
-    run("forget", "1")
-    again = run("remember", "Port 80.")
-    assert texts() == (["Port 80."] if again.code == 0 else []), again
+    run("remember", "Use TLS.")
+    run("remember", "--me", "I am allergic to peanuts.")
+    with closing(sqlite3.connect(bridge.store_path())) as store, store:  # as Pi would
+        later = "updated_at = updated_at + 9000"
+        store.execute(f"UPDATE memories SET content = 'Port 443.', {later} WHERE id = 1")
+        store.execute(f"UPDATE memories SET status = 'archived', {later} WHERE id = 2")
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+    before = files_under(home)
+    assert texts() == ["Port 443.", "I am allergic to peanuts."]
+    assert files_under(home) == before
+
+    run("memories", "--undo", "2")
+    bridge.store_path().write_bytes(b"no longer read")
+    assert texts() == ["Port 443.", "Use TLS.", "I am allergic to peanuts."]
 
 
 @pytest.mark.upstream

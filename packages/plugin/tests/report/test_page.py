@@ -5,6 +5,7 @@ import pytest
 
 from magic_hermes.magic_context.rendered import INJECTED_MEMORIES
 from magic_hermes.report.data import Memory, read_report_data
+from magic_hermes_governor.memory import journal_store
 from testbed.chat import KEY, Chat, log_lines
 
 from ..support import files_under, run, run_json
@@ -17,6 +18,11 @@ def project(tmp_path, monkeypatch):
 
 def page(*words):
     return Path(run_json("report", *words)["path"]).read_text()
+
+
+def memories_of(chat):
+    store = journal_store(chat.journal, chat.conversation.scope)
+    return read_report_data(chat.journal, "chat", store).memories
 
 
 def test_it_writes_one_private_file_and_nothing_else(home):
@@ -44,22 +50,28 @@ def test_memories_in_the_prompt_are_told_from_those_saved_since():
     chat = Chat()
     chat.say("hello")
     chat.remember("Use tabs.")
-    memories = read_report_data(chat.journal, "chat").memories
-    assert [(m.text, m.is_sent) for m in memories] == [
-        ("Deploy on Fridays.", True),
-        ("Use tabs.", False),
+    assert memories_of(chat) == [
+        Memory(1, "CONSTRAINTS", "Deploy on Fridays.", True),
+        Memory(2, "CONSTRAINTS", "Use tabs.", False),
     ]
 
 
-def test_magic_contexts_memories_are_those_it_injected():
+def test_magic_contexts_memories_are_sent_if_it_injected_them():
     chat = Chat()
-    chat.backends.name = "magic-context"
-    block = "<project-memory>\n<NAMING>\n#7: Keep a &lt; b.\n</NAMING>\n</project-memory>"
-    chat.transcript.set_state(INJECTED_MEMORIES, block)
     chat.say("hello")
-    assert read_report_data(chat.journal, "chat").memories == [
-        Memory("7", "NAMING", "Keep a < b.", True)
-    ]
+    chat.remember("Keep a < b.")
+    chat.remember("Use tabs.")
+    request = chat.transcript.last_event("request").body
+    chat.transcript.log("request", request | {"backend": "magic-context"})
+    chat.transcript.set_state(INJECTED_MEMORIES, "<NAMING>\n#1: Keep a &lt; b.\n</NAMING>")
+    chat.transcript.flush()
+    assert [memory.is_sent for memory in memories_of(chat)] == [True, False]
+
+
+def test_personal_memories_are_left_out():
+    chat = Chat()
+    chat.remember("I am allergic to peanuts.", "PERSONAL")
+    assert "peanuts" in chat.say("hello").system and "peanuts" not in page()
 
 
 def test_a_long_conversation_keeps_its_peak_in_a_small_page():

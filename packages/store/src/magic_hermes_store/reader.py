@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,12 +17,6 @@ _MEMORIES = (
     f"SELECT id, category, content, {_ACTIVE}, created_at / 1000.0, updated_at / 1000.0,"
     " coalesce(source_type, ''), coalesce(source_session_id, ''),"
     " coalesce(superseded_by_memory_id, 0) FROM memories"
-)
-
-
-_ARCHIVED = (
-    "FROM memories WHERE id IN (SELECT value FROM json_each(?))"
-    " AND status = 'archived' AND superseded_by_memory_id IS NULL"
 )
 
 
@@ -78,16 +70,6 @@ class StoreReader:
         """When each began and ended."""
         sql = "SELECT started_at / 1000.0, finished_at / 1000.0 FROM dream_runs"
         return self.rows(f"{sql} WHERE project_path = ?", project)
-
-    def archived(self, memory_ids: Collection[int]) -> list[int]:
-        """Those that were withdrawn, rather than merged into another."""
-        rows = self.rows(f"SELECT id {_ARCHIVED} ORDER BY id", json.dumps(list(memory_ids)))
-        return [memory_id for (memory_id,) in rows]
-
-    def archived_since_written(self, memory_ids: Collection[int]) -> dict[int, str]:
-        """Their words, by id. Upstream leaves one archived that is written again."""
-        sql = f"SELECT id, content {_ARCHIVED} AND updated_at > last_seen_at"
-        return dict(self.rows(sql, json.dumps(list(memory_ids))))
 
     def open_notes(self, session: str) -> list[StoredFact]:
         return self._facts(

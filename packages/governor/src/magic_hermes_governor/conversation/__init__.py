@@ -7,7 +7,7 @@ from .embedded import EmbeddedFactory
 from .explain import CAUSES
 from .handoff import save_handoff
 from .pool import ConversationPool
-from .recall import Recall
+from .recall import Recall, shown_refs
 from .request import PreparedRequest, with_history, with_room_for_reply
 from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
 from .unrecorded import UnrecordedConversation
@@ -32,6 +32,7 @@ __all__ = [
     "describe_status",
     "listed",
     "save_handoff",
+    "shown_refs",
     "status_of",
     "timestamp",
     "with_history",

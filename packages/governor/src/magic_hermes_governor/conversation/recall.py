@@ -45,7 +45,7 @@ class Recall:
 
     def open_turn(self, *, scope_changed: bool, folded_through: int) -> None:
         """`folded_through` is the last ordinal that requests no longer carry."""
-        context, store = self._context, self._context.tools.memories
+        context, store = self._context, self._context.memories
         last = context.transcript.last_event("request")
         self.is_resumed = bool(last and (self._is_new or _is_cold(last.created)))
         self._is_new = False
@@ -69,7 +69,7 @@ class Recall:
     def system_addition(self, request: RenderInput) -> str:
         context = self._context
         blocks = [
-            memory_block(self._memories(context.tools.memories), context.model.window, self._zone),
+            memory_block(self._memories(context.memories), context.model.window, self._zone),
             note_block(self._notes.active() if self._embedded else []),
         ]
         saving = saving_guidance(has_personal=context.scope.personal is not None)
@@ -94,11 +94,11 @@ class Recall:
             return [fact_line(fact, self._zone) for fact in sorted(facts) if fact.ref in shown]
 
         if not self._embedded:
-            others = lines(context.tools.memories.all())
+            others = lines(context.memories.all())
             heading = "Memories from your other scopes"
             return [*(listed(heading, others) if others else []), *self._hints.explain()]
         return [
-            *listed("Memories, the scope's newest that fit", lines(context.tools.memories.all())),
+            *listed("Memories, the scope's newest that fit", lines(context.memories.all())),
             *listed("Open notes of this conversation", lines(self._notes.all())),
             *self._hints.explain(),
         ]

@@ -1,21 +1,12 @@
 """Whose memories a conversation has, where they are kept, and how they are shown."""
 
-from .changes import Change, recent_changes
+from .changes import Change, history, recent_changes, undo
 from .checkout import BindingError, binding_path, find_work_tree, read_binding, write_binding
 from .commands import RECENT_DAYS, MemoryCommands
-from .journal_memories import KeptInJournal
+from .journal_memories import JournalMemories, journal_store
 from .projects import Projects, project_key
-from .prompt import memory_ids_in
 from .scope import Scope, is_common_folder, resolve_scope, scope_named
-from .store import (
-    CATEGORIES,
-    PERSONAL,
-    HostMemory,
-    JournalMemories,
-    MemoryStore,
-    ReadHost,
-    checked_content,
-)
+from .store import CATEGORIES, PERSONAL, HostMemory, MemoryStore, ReadHost, checked_content
 
 __all__ = [
     "CATEGORIES",
@@ -25,7 +16,6 @@ __all__ = [
     "Change",
     "HostMemory",
     "JournalMemories",
-    "KeptInJournal",
     "MemoryCommands",
     "MemoryStore",
     "Projects",
@@ -34,12 +24,14 @@ __all__ = [
     "binding_path",
     "checked_content",
     "find_work_tree",
+    "history",
     "is_common_folder",
-    "memory_ids_in",
+    "journal_store",
     "project_key",
     "read_binding",
     "recent_changes",
     "resolve_scope",
     "scope_named",
+    "undo",
     "write_binding",
 ]

@@ -57,7 +57,7 @@ def undo(store: MemoryStore, memory_id: int, number: int | None = None) -> list[
     if (before and before.active) or not present.active:
         raise ToolError(f"memory {memory_id} is already as it was before that change")
     latest = (versions[-1] for versions in store.versions().values())
-    parts = [version for version in latest if version.merged_into == memory_id]
+    parts = sorted(version for version in latest if version.merged_into == memory_id)
     restored = [store.update(part.fact, part.content, part.category) for part in parts]
     store.retire([memory_id])
     return [store.get(memory_id), *restored]

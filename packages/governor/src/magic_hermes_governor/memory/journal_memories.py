@@ -13,7 +13,7 @@ from .scope import Scope
 from .store import MemoryStore, ReadHost
 
 
-class KeptInJournal:
+class JournalMemories:
     def __init__(self, journal: Journal, scope: str, edit: Edit | None = None) -> None:
         self._journal, self._edit = journal, edit or Edit()
         self._facts = Facts(journal, "memory", scope)
@@ -78,7 +78,7 @@ class KeptInJournal:
 def journal_store(
     journal: Journal, scope: Scope, edit: Edit | None = None, read_host: ReadHost = list
 ) -> MemoryStore:
-    return MemoryStore(scope, lambda each: KeptInJournal(journal, each.key, edit), read_host)
+    return MemoryStore(scope, lambda each: JournalMemories(journal, each.key, edit), read_host)
 
 
 def turn_edit(transcript: Transcript) -> Edit:

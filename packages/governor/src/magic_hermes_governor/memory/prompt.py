@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..journal.facts import Fact
 from ..redaction import mask
+from ..search.period import day_of
 from ..tokens import text_tokens
 
 FOLDING = (
@@ -50,13 +51,9 @@ def note_block(newest_first: Sequence[Fact]) -> Block:
 @lru_cache(maxsize=2_048)
 def fact_line(fact: Fact, zone: tzinfo | None) -> str:
     """A memory has its date, by which to tell the newer of two that disagree."""
-    date = f"({day(fact.updated, zone)})" if fact.kind == "memory" else ""
+    date = f"({day_of(fact.updated, zone)})" if fact.kind == "memory" else ""
     content = " ".join(mask(fact.content).split())
     return " ".join(filter(None, [f"#{fact.id}", fact.category, content, date]))
-
-
-def day(when: float, zone: tzinfo | None) -> str:
-    return datetime.fromtimestamp(when, zone).date().isoformat()
 
 
 def _block(tag: str, ranked: Sequence[Fact], tokens: int, zone: tzinfo | None) -> Block:
@@ -72,28 +69,3 @@ def _block(tag: str, ranked: Sequence[Fact], tokens: int, zone: tzinfo | None) -
     if hidden := len(ranked) - len(lines):
         body.append(f"({hidden} more; ctx_search finds them)")
     return Block("\n".join([f"<{tag}>", *body, f"</{tag}>"]) if body else "", sorted(lines))
-
-
-# Until their callers have moved.
-
-import re  # noqa: E402
-
-MEMORIES, NOTES = "saved-memories", "open-notes"
-
-
-def system_addition(
-    memories: list[Fact], notes: list[Fact], window: int, *, has_tools: bool
-) -> str:
-    guidance = f"{FOLDING} {saving_guidance(has_personal=False)}" if has_tools else ""
-    parts = [guidance, memory_block(memories, window, None).text, note_block(notes).text]
-    return "\n\n".join(filter(None, parts))
-
-
-def lines_in(addition: str, tag: str) -> list[str]:
-    block = re.search(f"^<{tag}>\n(.*?)\n</{tag}>$", addition, re.DOTALL | re.MULTILINE)
-    return block[1].split("\n") if block else []
-
-
-def memory_ids_in(addition: str) -> set[int]:
-    lines = lines_in(addition, MEMORIES)
-    return {int(line[1:].partition(" ")[0]) for line in lines if line.startswith("#")}

@@ -166,14 +166,3 @@ def checked_content(content: str) -> str:
     if len(content.strip()) > MAX_FACT_CHARS:
         raise ToolError(f"a memory holds at most {MAX_FACT_CHARS:,} characters; split it")
     return storable_fact(content)
-
-
-# Until their callers have moved.
-
-
-def JournalMemories(journal: Journal, key: str) -> MemoryStore:
-    from pathlib import Path
-
-    from .journal_memories import journal_store
-
-    return journal_store(journal, Scope(key, Path(), Path()))

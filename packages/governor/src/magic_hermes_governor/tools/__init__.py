@@ -4,16 +4,19 @@ from .arguments import Arguments
 from .expand import REF_PROPERTIES
 from .facts import masking_notice
 from .registry import call_tool
-from .search import MAX_HITS, show_hit, the_question
+from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, period_of, show_hit
 from .tool import ToolContext
 
 __all__ = [
     "MAX_HITS",
+    "PERIOD_PROPERTIES",
     "REF_PROPERTIES",
     "Arguments",
     "ToolContext",
     "call_tool",
+    "elsewhere",
+    "find",
     "masking_notice",
+    "period_of",
     "show_hit",
-    "the_question",
 ]

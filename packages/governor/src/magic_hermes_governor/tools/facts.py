@@ -7,9 +7,9 @@ from datetime import tzinfo
 
 from ..errors import ToolError
 from ..journal.facts import Fact
-from ..memory.prompt import day
 from ..memory.store import MAX_FACT_CHARS
 from ..redaction import mask
+from ..search.period import day_of
 from .arguments import Arguments
 
 
@@ -35,5 +35,5 @@ def listing(facts: Sequence[Fact], plural: str, zone: tzinfo | None = None) -> s
 
 def _row(fact: Fact, zone: tzinfo | None) -> str:
     retired = "" if fact.active else f"({status(fact)})"
-    date = f"({day(fact.updated, zone)})" if fact.kind == "memory" else ""
+    date = f"({day_of(fact.updated, zone)})" if fact.kind == "memory" else ""
     return " ".join(filter(None, [f"#{fact.id}", fact.category, retired, mask(fact.content), date]))

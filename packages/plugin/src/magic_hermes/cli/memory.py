@@ -65,7 +65,9 @@ def configure_memories(parser: argparse.ArgumentParser) -> None:
 def _remember(context: Context, arguments: argparse.Namespace) -> None:
     typed = storable(" ".join(arguments.text)).strip()
     content = checked_content(typed)  # before the journal is opened, and so created
-    commands = _commands(context, scope_of(context, arguments), context.writable_journal)
+    scope = scope_of(context, arguments)
+    context.profile.keep(scope, context.writable_journal)
+    commands = _commands(context, scope, context.writable_journal)
     answer = commands.remember(content, PERSONAL if arguments.me else arguments.category)
     if content != typed:
         context.warn("what looked like a credential was masked")

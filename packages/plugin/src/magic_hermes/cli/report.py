@@ -6,6 +6,8 @@ import argparse
 import re
 from pathlib import Path
 
+from magic_hermes_governor.journal import conversation_info
+
 from ..report.data import read_report_data
 from ..report.page import render
 from .context import Context, attach
@@ -24,7 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(context: Context, arguments: argparse.Namespace) -> None:
-    data = read_report_data(context.journal, context.conversation(arguments.session))
+    journal, conversation = context.journal, context.conversation(arguments.session)
+    info = conversation_info(journal, conversation)
+    # Without the scopes that it reads as well: a report is passed on, and those are personal.
+    scope = context.profile.scope_named(info.scope if info else "")
+    data = read_report_data(journal, conversation, context.profile.memories(scope, lambda: journal))
     safe_name = re.sub(r"[^\w.-]+", "-", data.session, flags=re.ASCII)[:100]
     name = arguments.output or f"magic-hermes-{safe_name}.html"
     write_output(context, name, [render(data).encode()])

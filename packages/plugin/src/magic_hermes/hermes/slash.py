@@ -27,6 +27,13 @@ COMMANDS = {
     "ctx-status": Command("backend:status", "Show how full the context is, and what was folded"),
     "ctx-why": Command("why:run", "Show what the last request was given, and why"),
     "ctx-handoff": Command("handoff:run", "Write a brief for a new conversation", "[goal]"),
+    "remember": Command("memory:remember", "Save a memory; with --me, about you", "[--me] <text>"),
+    "ctx-memories": Command(
+        "memory:memories", "List the memories", "[--all|--history ID|--changes|--undo ID]"
+    ),
+    "ctx-forget": Command("memory:forget", "Withdraw a memory", "<number>"),
+    "ctx-search": Command("search:run", "Search memories and conversations", "<words>"),
+    "ctx-project": Command("project:run", "Work in one of your projects here", "[name|off]"),
     "ctx-flush": Command(_BACKEND, "Apply waiting reductions with the next request"),
     "ctx-wrapup": Command(_BACKEND, "Summarise all but the latest messages now (Magic Context)"),
     "ctx-recomp": Command(_BACKEND, "Rebuild the summaries from the raw history (Magic Context)"),

@@ -19,7 +19,7 @@ from magic_hermes_governor.journal import Edit, Journal, Slot
 from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, Scope, recent_changes
 from magic_hermes_store import StoreError
 
-from .memories import KeptInUpstream, store_of
+from .memories import MagicContextMemories, store_of
 from .memory_carry import MemoryCarrier
 from .memory_writer import CallUpstream, MemoryWriter, passing_session
 from .project import project_identity
@@ -86,9 +86,9 @@ class ConversationMemory:
         return cause
 
     def _open(self, journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost) -> MemoryStore:
-        def open_scope(each: Scope) -> KeptInUpstream:
+        def open_scope(each: Scope) -> MagicContextMemories:
             place = (self._store, self._project(each), self._session_in(each))
-            return KeptInUpstream(journal, each, edit, *place)
+            return MagicContextMemories(journal, each, edit, *place)
 
         return MemoryStore(scope, open_scope, read_host)
 

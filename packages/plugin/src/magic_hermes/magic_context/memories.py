@@ -17,7 +17,7 @@ from magic_hermes_governor.journal import (
     is_for_looking,
     was_served_by,
 )
-from magic_hermes_governor.memory import KeptInJournal, MemoryStore, ReadHost, Scope
+from magic_hermes_governor.memory import JournalMemories, MemoryStore, ReadHost, Scope
 from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 
 from .memory_mirror import Mirror
@@ -37,7 +37,7 @@ def as_fact(kind: Kind, stored: StoredFact | StoredMemory) -> Fact:
     return Fact(stored.id, kind, stored.category, content, active, stored.updated)
 
 
-class KeptInUpstream:
+class MagicContextMemories:
     def __init__(
         self,
         journal: Journal,
@@ -108,9 +108,9 @@ def magic_context_store(
 ) -> MemoryStore:
     """For a caller that has no upstream session."""
 
-    def open_scope(each: Scope) -> KeptInUpstream:
+    def open_scope(each: Scope) -> MagicContextMemories:
         upstream, project = passing_session(runtime, each), project_identity(each)
-        return KeptInUpstream(journal, each, edit, store_of(runtime), project, upstream)
+        return MagicContextMemories(journal, each, edit, store_of(runtime), project, upstream)
 
     return MemoryStore(scope, open_scope, read_host)
 
@@ -118,7 +118,7 @@ def magic_context_store(
 def embedded_store(journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost) -> MemoryStore:
     """The journal's memories. After Magic Context, the shared store is read one last time."""
     return MemoryStore(
-        scope, lambda each: KeptInJournal(_taken_along(journal, each), each.key, edit), read_host
+        scope, lambda each: JournalMemories(_taken_along(journal, each), each.key, edit), read_host
     )
 
 
@@ -140,10 +140,3 @@ def _taken_along(journal: Journal, scope: Scope) -> Journal:
             mirror.pull()
             in_use.write(scope.key, False)
     return journal
-
-
-# Until their callers have moved.
-
-
-def MagicContextMemories(runtime: bridge.Runtime, scope: Scope) -> MemoryStore:
-    return magic_context_store(runtime, Journal.in_memory(), scope, Edit(), list)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -17,6 +17,7 @@ from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import Fact, Facts, Kind
 from magic_hermes_governor.memory import Scope
+from magic_hermes_store import StoreError
 
 from .memory_links import UNLINKED, Link, Links, wording
 from .memory_writer import CallUpstream, MemoryWriter, Refused
@@ -50,7 +51,7 @@ class MemoryCarrier:
             except Refused as reason:
                 self._refused.add(fact.ref)
                 self._context.notify(f"a {fact.kind} stays in the journal for now. {reason}")
-            except JournalError:  # it is locked or full, and the next turn writes the link
+            except (JournalError, StoreError):  # one is locked or full; the next turn goes on
                 break
             if time.monotonic() > deadline:
                 break
@@ -58,17 +59,28 @@ class MemoryCarrier:
             self._context.notify(f"memories and notes brought over to Magic Context: {count}")
 
     def _outstanding(self) -> Iterator[tuple[Fact, Link, _Carry]]:
-        transcript = self._context.transcript
-        places: list[tuple[Kind, str, _Carry]] = [
-            ("memory", scope.key, partial(self._carry_memory, scope))
-            for scope in reversed(self._context.scope.chain)
-        ]
-        for kind, holder, carry in [*places, ("note", transcript.id, self._carry_note)]:
-            links = Links(transcript.journal, holder).read()
-            for fact in reversed(Facts(transcript.journal, kind, holder).all()):
-                link = links.get(fact.id, UNLINKED)
-                if wording(fact) != link.wording and fact.ref not in self._refused:
-                    yield fact, link, carry
+        for scope in reversed(self._context.scope.chain):
+            carry, writer = partial(self._carry_memory, scope), self._writer(scope)
+            for fact, link in self._differing("memory", scope.key, writer.left_behind):
+                yield fact, link, carry
+        for fact, link in self._differing("note", self._context.transcript.id, lambda _: set()):
+            yield fact, link, self._carry_note
+
+    def _differing(
+        self, kind: Kind, holder: str, left_behind: Callable[[Iterable[Link]], set[int]]
+    ) -> Iterator[tuple[Fact, Link]]:
+        journal = self._context.transcript.journal
+        links = Links(journal, holder).read()
+        stranded: set[int] = set()
+        with suppress(StoreError):  # the next turn looks again
+            stranded = left_behind(links.values()) if links else stranded
+        for fact in reversed(Facts(journal, kind, holder).all()):
+            link = links.get(fact.id, UNLINKED)
+            differs = wording(fact) != link.wording or (
+                fact.active and link.upstream_id in stranded
+            )
+            if differs and fact.ref not in self._refused:
+                yield fact, link
 
     def _carry_memory(self, scope: Scope, fact: Fact, known: int | None) -> int | None:
         """One that upstream has since lost or archived is written anew."""

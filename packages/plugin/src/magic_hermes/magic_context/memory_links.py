@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from magic_hermes_governor.journal import Fact, Journal, Register
+from magic_hermes_store import StoredMemory, StoreReader
 
 
 class Link(NamedTuple):
@@ -40,3 +41,13 @@ class Links:
 
 def wording(fact: Fact) -> str:
     return fact.ref if fact.active else ""
+
+
+def left_behind(
+    store: StoreReader, links: Iterable[Link], present: Iterable[StoredMemory]
+) -> list[StoredMemory]:
+    """Linked memories in another project: upstream knows a folder without git by its path."""
+    here = {row.id for row in present}
+    missing = {(link.upstream_id, link.created) for link in links if link.upstream_id not in here}
+    rows = (store.memory(upstream_id) for upstream_id, _ in missing if upstream_id)
+    return [row for row in rows if row and (row.id, row.created) in missing]

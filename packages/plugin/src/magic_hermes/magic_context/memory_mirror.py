@@ -17,10 +17,10 @@ from magic_hermes_governor.journal import (
     copy_of_memories,
     storable_fact,
 )
-from magic_hermes_governor.memory import PERSONAL, KeptInJournal, Scope
+from magic_hermes_governor.memory import PERSONAL, JournalMemories, Scope
 from magic_hermes_store import StoredMemory, StoreReader
 
-from .memory_links import UNLINKED, Link, Links, wording
+from .memory_links import UNLINKED, Link, Links, left_behind, wording
 from .memory_writer import REVIVAL_MARK, SHELL_SESSION
 
 
@@ -81,12 +81,13 @@ class Mirror:
                 if link.upstream_id == old_id:
                     self._links.write(fact_id, link.moved_to(new_id))
 
-    def _kept(self, edit: Edit | None = None) -> KeptInJournal:
-        return KeptInJournal(self._journal, self._scope.key, edit)
+    def _kept(self, edit: Edit | None = None) -> JournalMemories:
+        return JournalMemories(self._journal, self._scope.key, edit)
 
     def _rows(self, links: dict[int, Link]) -> list[StoredMemory]:
         former = {upstream_id for link in links.values() for upstream_id in link.former_ids}
         rows = self._store.memories(self._project)
+        rows += left_behind(self._store, links.values(), rows)
         return [row for row in rows if row.active or row.id not in former]
 
     def _unseen(self) -> list[tuple[StoredMemory, Fact | None]]:
@@ -129,10 +130,11 @@ class Mirror:
 
     def _upstream_ids(self) -> dict[int, int]:
         """By fact, where the link is to a row that the store still has."""
-        born = {row.id: row.created for row in self._store.memories(self._project)}
+        links = self._links.read()
+        born = {row.id: row.created for row in self._rows(links)}
         return {
             fact_id: link.upstream_id
-            for fact_id, link in self._links.read().items()
+            for fact_id, link in links.items()
             if link.upstream_id in born and link.created in (0.0, born[link.upstream_id])
         }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import magic_hermes_bridge as bridge
@@ -11,6 +11,7 @@ from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.memory import PERSONAL, Scope
 from magic_hermes_store import StoreReader
 
+from .memory_links import Link, left_behind
 from .project import upstream_project
 
 CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
@@ -56,6 +57,11 @@ class MemoryWriter:
 
     def archive(self, memory_ids: Sequence[int]) -> None:
         self._call(action="archive", ids=list(memory_ids))
+
+    def left_behind(self, links: Iterable[Link]) -> set[int]:
+        """The ids of those that are yet to follow the project to its new place."""
+        rows = left_behind(self._store, links, self._store.memories(self._project))
+        return {row.id for row in rows if row.active}
 
     def _words(self, content: str, category: str) -> dict[str, str]:
         known = _FOR_PERSONAL if category == PERSONAL else category

@@ -1,27 +1,31 @@
-"""Upstream's tools, and the two things that the journal adds to them."""
+"""Upstream's tools, and what the journal adds to them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.memory import CATEGORIES
 from magic_hermes_governor.redaction import mask
-from magic_hermes_governor.search import search
+from magic_hermes_governor.search import ALL_TIME, is_miss
 from magic_hermes_governor.tools import (
     MAX_HITS,
+    PERIOD_PROPERTIES,
     REF_PROPERTIES,
     Arguments,
     ToolContext,
+    elsewhere,
+    find,
     masking_notice,
+    period_of,
     show_hit,
-    the_question,
 )
 from magic_hermes_governor.tools import call_tool as call_own_tool
 
-CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
+from .memory_writer import CallUpstream
 
 _JOURNAL_HITS = 5
 
@@ -32,9 +36,14 @@ def extended(schemas: Iterable[bridge.ToolSchema]) -> list[dict[str, Any]]:
         parameters = dict(schema.parameters)
         if schema.name == "ctx_expand":
             parameters["properties"] = {**parameters["properties"], **REF_PROPERTIES}
-        tools.append(
-            {"name": schema.name, "description": schema.description, "parameters": parameters}
-        )
+        if schema.name == "ctx_search":
+            parameters["properties"] = {**parameters["properties"], **PERIOD_PROPERTIES}
+        description = schema.description
+        if schema.name == "ctx_memory":
+            category = {"type": "string", "enum": list(CATEGORIES)}
+            parameters["properties"] = {**parameters["properties"], "category": category}
+            description += "\nThe category PERSONAL is for facts about the user, in every project."
+        tools.append({"name": schema.name, "description": description, "parameters": parameters})
     return tools
 
 
@@ -43,35 +52,59 @@ def call_tool(
 ) -> str:
     arguments = Arguments(given)
     if name == "ctx_expand" and arguments.text("ref"):
-        return call_own_tool(context, name, given)
+        return _cited_memory(context, arguments.text("ref")) or call_own_tool(context, name, given)
     if name == "ctx_search":
         return _search(context, upstream, given)
     try:
+        if name == "ctx_memory" and _names_only_ours(context, arguments):
+            return call_own_tool(context, name, given)  # which writes through upstream's
         answer = _text(upstream(name, with_content_masked(given)))
+        answer = mask(answer) if name == "ctx_memory" else answer
         return answer + masking_notice(str(given.get("content", "")))
     except bridge.SidecarError as error:
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 
 
+def _names_only_ours(context: ToolContext, arguments: Arguments) -> bool:
+    """Upstream also shows the memories of other projects in its workspace."""
+    if arguments.text("action") != "get":
+        return True
+    return set(arguments.numbers("ids")) <= {memory.id for memory in context.memories.all()}
+
+
+def _cited_memory(context: ToolContext, ref: str) -> str:
+    memories = context.memories.active() if ref.startswith("memory") else []
+    return next((mask(memory.content) for memory in memories if memory.ref == ref), "")
+
+
 def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
-    """Upstream indexes neither tool output nor paths, and nothing that it has yet to summarise."""
+    """Upstream knows no dates, other conversations, tool output, paths, nor what came after."""
     arguments = Arguments(given)
-    query = arguments.text("query", required=True)
-    try:
-        found = _text(upstream("ctx_search", given))
-    except bridge.BridgeError as error:
-        found = f"Magic Context could not be searched. {error}"
-    if "message" not in (given.get("sources") or ["message"]):
-        return found
-    limit = _JOURNAL_HITS
+    query, period = arguments.text("query"), period_of(context, arguments)
+    if not query and period == ALL_TIME:
+        raise ToolError("query is required, unless since or until is given")
+    limit = _JOURNAL_HITS if period == ALL_TIME else 2 * _JOURNAL_HITS
     with suppress(ToolError):
         limit = min(arguments.number("limit", limit), MAX_HITS)
-    skip = the_question(context)
-    hits = search(context.visibility, query, limit=limit, sources=["message"], skip=skip)
+    sources = [s for s in ("memory", "message") if s in (given.get("sources") or [s])]
+    hits = find(context, query, limit=limit, sources=sources, period=period)
+    theirs = _searched_by_upstream(upstream, given) if period == ALL_TIME else ""
     # Upstream numbers messages in its own way, so these are named by ref alone.
-    shown = [show_hit(context, h, with_ordinal=False) for h in hits if h.text not in found]
+    shown = [
+        show_hit(context, h, with_ordinal=False) for h in hits if h.later or h.text not in theirs
+    ]
     heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
-    return "\n\n".join([found, heading, *shown]) if shown else found
+    others = elsewhere(context, query, period) if is_miss(hits) else ""
+    parts = [theirs, *([heading, *shown] if shown else []), others]
+    return "\n\n".join(filter(None, parts)) or "Nothing matches."
+
+
+def _searched_by_upstream(upstream: CallUpstream, given: Mapping[str, Any]) -> str:
+    known = {name: value for name, value in given.items() if name not in PERIOD_PROPERTIES}
+    try:
+        return mask(_text(upstream("ctx_search", known)))
+    except bridge.BridgeError as error:
+        return f"Magic Context could not be searched. {error}"
 
 
 def with_content_masked(arguments: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass
 from html import unescape
 from typing import Any, NamedTuple
 
+from magic_hermes_governor.conversation import shown_refs
 from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.journal import (
+    Fact,
     Journal,
     Transcript,
     conversation_info,
@@ -18,12 +18,9 @@ from magic_hermes_governor.journal import (
     prompt_before,
     read_events,
 )
-from magic_hermes_governor.memory import JournalMemories, memory_ids_in
+from magic_hermes_governor.memory import MemoryStore
 
 from ..magic_context.rendered import INJECTED_MEMORIES
-
-_TAG_LINE = re.compile(r"<(/?)([\w-]+)>")
-_LISTED = re.compile(r"(?:- )?(?:#(\d+):? )?(.*)")
 
 
 class RequestRow(NamedTuple):
@@ -45,7 +42,7 @@ class FoldRow(NamedTuple):
 
 
 class Memory(NamedTuple):
-    id: str
+    id: int
     category: str
     text: str
     is_sent: bool
@@ -64,7 +61,7 @@ class ReportData:
     memories: list[Memory]
 
 
-def read_report_data(journal: Journal, conversation: str) -> ReportData:
+def read_report_data(journal: Journal, conversation: str, store: MemoryStore) -> ReportData:
     events = read_events(journal, conversation, "request")
     requests = [
         RequestRow(at, *(body[name] for name in RequestRow._fields[1:])) for _, at, body in events
@@ -80,28 +77,18 @@ def read_report_data(journal: Journal, conversation: str) -> ReportData:
     count, scope = (info.messages, info.scope) if info else (0, "")
     transcript = Transcript(journal, conversation)
     backend = events[-1].body["backend"] if events else ""
-    if backend in ("", "embedded"):
-        memories = _saved_memories(transcript, scope)
-    else:
-        memories = list(_injected(transcript.state(INJECTED_MEMORIES)))
+    memories = _memories(transcript, store, backend)
     opening = first_prompt(journal, conversation)
     return ReportData(conversation, scope, backend, count, opening, requests, folds, memories)
 
 
-def _saved_memories(transcript: Transcript, scope: str) -> list[Memory]:
-    sent = memory_ids_in(Governor(transcript, "embedded").system_addition or "")
-    memories = [
-        Memory(str(fact.id), fact.category, fact.content, fact.id in sent)
-        for fact in JournalMemories(transcript.journal, scope).active()
-    ]
-    return sorted(memories, key=lambda memory: (not memory.is_sent, int(memory.id)))
+def _memories(transcript: Transcript, store: MemoryStore, backend: str) -> list[Memory]:
+    refs = shown_refs(transcript, Governor(transcript, backend or "embedded").system_addition) or []
+    injected = " ".join(unescape(transcript.state(INJECTED_MEMORIES)).split())
 
+    def is_sent(memory: Fact) -> bool:
+        is_in_upstreams_block = " ".join(memory.content.split()) in injected
+        return memory.ref in refs or (backend == "magic-context" and is_in_upstreams_block)
 
-def _injected(block: str) -> Iterator[Memory]:
-    """Magic Context lists memories a line each, between tags that name their category."""
-    category = ""
-    for line in filter(None, map(str.strip, block.split("\n"))):
-        if tag := _TAG_LINE.fullmatch(line):
-            category = "" if tag[1] else tag[2]
-        elif listed := _LISTED.match(line):
-            yield Memory(listed[1] or "", category, unescape(listed[2]), True)
+    memories = [Memory(m.id, m.category, m.content, is_sent(m)) for m in sorted(store.active())]
+    return sorted(memories, key=lambda memory: not memory.is_sent)

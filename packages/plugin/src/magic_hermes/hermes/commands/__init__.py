@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from ..session import AgentSession
 
+DASHES = "(?:--|[\N{EM DASH}\N{EN DASH}])"
+"""What begins an option, as a pattern. Phones turn two hyphens into a dash."""
 NO_CONVERSATION = "magic-hermes has no conversation here yet. Send a message first."
 
 

@@ -9,11 +9,10 @@ from magic_hermes_governor.journal import Edit
 from magic_hermes_governor.memory import CATEGORIES, PERSONAL, RECENT_DAYS, MemoryCommands
 from magic_hermes_governor.tools import masking_notice
 
-from . import Call
+from . import DASHES, Call
 
-# Phones turn two hyphens into a dash.
-_OPTION = re.compile(r"(?:--|[—–])([a-z]+)(?:[\s=]+|$)(.*)", re.DOTALL | re.IGNORECASE)
-_ME_AT_THE_END = re.compile(r"(.*\S)\s+(?:--|[—–])me", re.DOTALL)
+_OPTION = re.compile(rf"{DASHES}([a-z]+)(?:[\s=]+|$)(.*)", re.DOTALL | re.IGNORECASE)
+_ME_AT_THE_END = re.compile(rf"(.*\S)\s+{DASHES}me", re.DOTALL)
 
 
 def remember(call: Call) -> str:
@@ -22,7 +21,9 @@ def remember(call: Call) -> str:
         option, text = "me", last[1]
     elif option != "me":  # a fact may well begin with some program's option
         text = call.arguments
-    answer = _commands(call).remember(text, PERSONAL if option == "me" else CATEGORIES[0])
+    commands, session = _commands(call), call.session
+    session.profile.keep(session.scope(), session.conversation.transcript.journal)
+    answer = commands.remember(text, PERSONAL if option == "me" else CATEGORIES[0])
     return "\n".join(filter(None, [*answer.lines, masking_notice(text).strip()]))
 
 

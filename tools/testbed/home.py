@@ -93,8 +93,9 @@ class Home:
                 "AWS_REGION": "us-east-1",
             }
         elif api_mode == "anthropic_messages":
-            # Hermes marks a request for caching only when the model is a Claude.
-            route = {"base_url": f"{url}/anthropic", "default": "claude-scripted"}
+            # Hermes marks a request for caching only when the model is a Claude, and sends
+            # thinking back only to an address with this name in it.
+            route = {"base_url": f"{url}/anthropic.com/anthropic", "default": "claude-scripted"}
             self.configure({"model": {"api_mode": api_mode, **route}})
         elif api_mode == "codex_responses":
             # Hermes takes this mode only from a named provider.

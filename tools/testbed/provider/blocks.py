@@ -10,6 +10,7 @@ from zlib import crc32
 
 from .exchange import Call, Reply, Request, Seen, count_tokens
 from .openai import Json, images_in, pieces, server_sent, text_of
+from .signatures import sign, stale_block_in
 
 _MOST_CACHE_MARKERS = 4
 
@@ -19,7 +20,8 @@ def read_anthropic(body: Json) -> Request:
         raise ValueError("too many cache_control markers")
     messages = list(_messages(body["messages"]))
     tools = body.get("tools") or []
-    return Request(body["model"], text_of(body.get("system")), tools, messages, body["max_tokens"])
+    system, stale = text_of(body.get("system")), stale_block_in(body)
+    return Request(body["model"], system, tools, messages, body["max_tokens"], rejection=stale)
 
 
 def read_bedrock(body: Json) -> Request:
@@ -57,7 +59,8 @@ def _messages(raw_messages: list[Json]) -> Iterator[Seen]:
 def answer_anthropic(request: Request, reply: Reply, usage: bool, stream: bool) -> Json | bytes:
     blocks: list[Json] = []
     if reply.thinking:
-        blocks.append({"type": "thinking", "thinking": reply.thinking, "signature": "signed"})
+        signature = sign(request.body)
+        blocks.append({"type": "thinking", "thinking": reply.thinking, "signature": signature})
     if reply.text:
         blocks.append({"type": "text", "text": reply.text})
     blocks += [
@@ -107,7 +110,9 @@ def answer_bedrock(request: Request, reply: Reply, usage: bool, stream: bool) ->
         "metrics": {"latencyMs": 1},
     }
     if not stream:
-        content = [{"text": reply.text}] * bool(reply.text) + [{"toolUse": use} for use in uses]
+        content: list[Json] = [{"toolUse": use} for use in uses]
+        if reply.text:
+            content.insert(0, {"text": reply.text})
         return {
             "output": {"message": {"role": "assistant", "content": content}},
             **stop,

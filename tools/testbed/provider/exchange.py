@@ -42,6 +42,7 @@ class Request:
     body: dict[str, Any] = field(default_factory=dict)
     path: str = ""
     key: str = ""
+    body_bytes: int = 0
     tokens: int = 0
     cached: int = 0
     rejection: str = ""

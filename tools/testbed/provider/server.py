@@ -12,7 +12,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from . import blocks, openai
+from . import blocks, openai, rules
 from .exchange import Reply, Request, count_tokens, fault_in
 
 Script = Callable[[Request], Reply]
@@ -33,6 +33,7 @@ class Provider:
         self.window = window
         self.windows: dict[str, int] = {}
         """For models whose window is not the usual one."""
+        self.limits = rules.Limits()
         self.token_factor = 1.0
         self.reports_usage = True
         self.requests: list[Request] = []
@@ -55,6 +56,9 @@ class Provider:
 
     def __exit__(self, *_: object) -> None:
         self._server.shutdown()
+        self.close()
+
+    def close(self) -> None:
         self._server.server_close()
         if self.script_errors:
             raise self.script_errors[0]
@@ -76,18 +80,18 @@ class Provider:
         log.append(request)
         if len(log) > _BODIES_KEPT:
             log[-_BODIES_KEPT - 1].body = {}
+        if refusal := self.limits.refusal(request):
+            request.rejection = refusal.text
+            return refusal
         self._measure(request)
         if request.rejection:
             return Reply(request.rejection, status=400)
         if not request.tools:
             return self.auxiliary(request)
         step = self._steps.popleft() if self._steps else self.default
-        return (
-            Reply(step)
-            if isinstance(step, str)
-            else step
-            if isinstance(step, Reply)
-            else step(request)
+        reply = step(request) if callable(step) else step
+        return rules.as_the_family_answers(
+            request, Reply(reply) if isinstance(reply, str) else reply
         )
 
     def _measure(self, request: Request) -> None:
@@ -103,7 +107,9 @@ class Provider:
             request.tokens = round(tokens * self.token_factor)
             request.cached = request.tokens if prefix in self._prefixes else request.cached
         window = self.windows.get(request.model, self.window)
-        request.rejection = request.rejection or fault_in(request.messages)
+        request.rejection = (
+            request.rejection or fault_in(request.messages) or rules.family_fault(request)
+        )
         if request.tokens > window:
             request.rejection = (
                 f"This model's maximum context length is {window} tokens. However, your messages"
@@ -144,7 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
             body,
             self.headers.get("Authorization", "").removeprefix("Bearer "),
         )
-        request.path = path
+        request.path, request.body_bytes = path, int(self.headers["Content-Length"])
         try:
             reply = provider.respond(request)
         except Exception as error:  # noqa: BLE001  (raised again when the provider closes)

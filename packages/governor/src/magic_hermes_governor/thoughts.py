@@ -29,6 +29,10 @@ def thought_in(block: object) -> Thought | None:
     return Thought(str(text), str(said.get("signature") or said.get("data") or ""))
 
 
+def is_signed(block: object) -> bool:
+    return bool((thought := thought_in(block)) and thought.signature)
+
+
 def thoughts(message: Message) -> list[Thought]:
     source = getattr(message.source, "content", message.source)
     raw = source if isinstance(source, Mapping) else {"reasoning_details": source}

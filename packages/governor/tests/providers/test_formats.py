@@ -11,7 +11,7 @@ from agent.prompt_caching import apply_anthropic_cache_control
 from magic_hermes_governor.journal.records import fingerprint
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.providers import FORMATS, limits
-from magic_hermes_governor.providers.common import merge_users
+from magic_hermes_governor.providers.rules import merge_users
 
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}

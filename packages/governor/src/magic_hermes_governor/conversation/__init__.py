@@ -8,7 +8,9 @@ from .explain import CAUSES
 from .handoff import save_handoff
 from .pool import ConversationPool
 from .recall import Recall, shown_refs
-from .request import PreparedRequest, with_history, with_room_for_reply
+from .remedies import Sent
+from .request import PreparedRequest, with_history
+from .route import Route, UnsavedState
 from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
 from .unrecorded import UnrecordedConversation
 
@@ -26,7 +28,10 @@ __all__ = [
     "PreparedRequest",
     "Recall",
     "RenderInput",
+    "Route",
+    "Sent",
     "UnrecordedConversation",
+    "UnsavedState",
     "dated",
     "describe_fold",
     "describe_status",
@@ -36,5 +41,4 @@ __all__ = [
     "status_of",
     "timestamp",
     "with_history",
-    "with_room_for_reply",
 ]

@@ -8,12 +8,10 @@ from typing import Any
 from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Fitted
 from ..model import Usage
-from ..providers import limits
-from ..providers.common import Payload, RequestFormat, merge_users
+from ..providers.common import Payload, RequestFormat
+from ..providers.rules import merge_users
 from ..tokens import message_tokens, text_tokens
 from .backend import RenderInput
-
-_COUNTING_SLACK = 1.1  # a reply cap that is too high gets the request refused
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,3 @@ class PreparedRequest:
 def with_history(request_format: RequestFormat, request: Payload, fitted: Fitted) -> Payload:
     messages = merge_users([item.message for item in fitted.items])
     return request_format.write(request, fitted.system, messages)
-
-
-def with_room_for_reply(request: Payload, fitted: Fitted, budget: Budget) -> Payload:
-    prompt = int(max(fitted.tokens, fitted.estimate) * _COUNTING_SLACK)
-    return limits.with_reply_capped(request, max(budget.window - prompt, budget.reply))

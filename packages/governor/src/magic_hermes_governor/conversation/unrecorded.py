@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
-from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Governor
 from ..journal.database import Journal
 from ..journal.transcript import Transcript
+from ..model import Model
 from ..providers.common import Payload, RequestFormat
-from .request import with_history, with_room_for_reply
+from ..providers.refusals import Refusal
+from .remedies import Sent
+from .request import with_history
+from .route import Route, State, UnsavedState
 
 
 class UnrecordedConversation:
-    def __init__(self) -> None:
+    def __init__(self, knows: State | None = None) -> None:
         self._transcript = Transcript(Journal.in_memory(), "unrecorded")
         self._governor = Governor(self._transcript, "unrecorded")
+        self._state = UnsavedState(knows)
+        self._latest: tuple[Route, Sent] | None = None
 
-    def fit(
-        self, request_format: RequestFormat, request: Payload, budget: Budget
-    ) -> tuple[Payload, int]:
-        """The request, and our estimate of its tokens."""
-        system, sent = request_format.read(request)
-        draft = Draft(system, self._transcript.history(sent).items(), managed=True)
+    def fit(self, request_format: RequestFormat, request: Payload, model: Model) -> Sent:
+        route = Route(self._state, model)
+        budget = route.budget(request, target=model.window)
+        system, messages = request_format.read(request)
+        draft = Draft(system, self._transcript.history(messages).items(), managed=True)
         fitted = self._governor.fit(draft, budget)
         written = with_history(request_format, request, fitted)
-        return with_room_for_reply(written, fitted, budget), fitted.estimate
+        sent = route.finish(request_format, Sent(written, fitted, budget))
+        self._latest = route, sent
+        return sent
 
-    def observe_usage(self, budget: Budget, estimate: int, prompt_tokens: int) -> None:
-        self._governor.observe_usage(budget, estimate, prompt_tokens)
+    def observe_usage(self, prompt_tokens: int) -> None:
+        if self._latest:
+            route, sent = self._latest
+            self._governor.observe_usage(sent.budget, sent.fitted.estimate, prompt_tokens)
+            route.observe_answer()
+
+    def observe_refusal(self, refusal: Refusal) -> bool:
+        """Whether the request is worth sending again."""
+        if self._latest is None:
+            return False
+        route, sent = self._latest
+        remedy = route.observe_refusal(refusal, sent)
+        if remedy.overflow_tokens:
+            self._governor.observe_usage(sent.budget, sent.fitted.estimate, remedy.overflow_tokens)
+        return remedy.retry
 
     def close(self) -> None:
         self._transcript.journal.close()

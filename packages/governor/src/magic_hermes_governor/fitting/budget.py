@@ -39,8 +39,6 @@ class Calibration:
     model: str = ""
     ratio: float = 1.0
     """The provider's tokens for each estimated one."""
-    ceiling: int | None = None
-    """An estimate above which the provider is expected to refuse, whatever its stated window."""
 
     @classmethod
     def restore(cls, stored: Mapping[str, Any], model: str) -> Calibration:
@@ -50,10 +48,6 @@ class Calibration:
         ratio = reported / max(estimated, 1)
         # Outside these bounds the provider reported nothing, or only a part of the prompt.
         return replace(self, ratio=round(ratio, 3)) if 0.3 < ratio < 5 else self
-
-    def after_overflow(self, estimated: int, stated_limit: int | None) -> Calibration:
-        stated = estimated if stated_limit is None else stated_limit / self.cautious_ratio
-        return replace(self, ceiling=int(min(estimated, stated) * _AFTER_OVERFLOW))
 
     @property
     def cautious_ratio(self) -> float:
@@ -70,8 +64,7 @@ class Limits:
 
     @classmethod
     def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Limits:
-        whole = int((budget.window - budget.reply) / calibration.cautious_ratio)
-        limit = min(whole, calibration.ceiling or whole) - fixed
+        limit = int((budget.window - budget.reply) / calibration.cautious_ratio) - fixed
         limit = min(limit, budget.ceiling or limit)
         if budget.target is None:
             target = max(budget.window * _HISTORY_SHARE, _LEAST_HISTORY_TOKENS) / calibration.ratio

@@ -7,18 +7,22 @@ thinking, images, cache markers and fields that we have never heard of all survi
 from . import limits
 from .call_ids import unused_id
 from .chat import CHAT
-from .common import Payload, RequestFormat
+from .common import ParseCache, Payload, RequestFormat
 from .formats import FORMATS
 from .limits import reply_room
+from .refusals import Refusal, read_refusal
 from .schemas import portable_schema
 
 __all__ = [
     "CHAT",
     "FORMATS",
+    "ParseCache",
     "Payload",
+    "Refusal",
     "RequestFormat",
     "limits",
     "portable_schema",
+    "read_refusal",
     "reply_room",
     "unused_id",
 ]

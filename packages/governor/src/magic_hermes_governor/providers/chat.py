@@ -7,16 +7,16 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..message import Message, ToolCall, from_chat, read_content, to_chat
-from .common import Payload, with_text
+from .common import ParseCache, Payload, parse_all, with_text
 
 _SYSTEM_ROLES = ("system", "developer")
 
 
 class Chat:
-    def read(self, request: Payload) -> tuple[str, list[Message]]:
+    def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
         head, history = _split(request["messages"])
         system = read_content(head[0].get("content"))[0] if head else ""
-        return system, [from_chat(raw) for raw in history]
+        return system, parse_all(history, from_chat, cache)
 
     def write(self, request: Payload, system: str, messages: Sequence[Message]) -> Payload:
         head, history = _split(request["messages"])

@@ -3,15 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from ..message import Message, is_image_part, is_text_part, read_content
 
 Payload = dict[str, Any]
+T = TypeVar("T")
+
+
+class ParseCache:
+    """One agent's last request, parsed. The next repeats it, and comparing is far cheaper."""
+
+    def __init__(self) -> None:
+        self.last: tuple[Sequence[Any], Sequence[Any]] = ((), ())
+
+
+def parse_all(raws: Sequence[Any], parse: Callable[[Any], T], cache: ParseCache | None) -> list[T]:
+    pairs = zip(raws, *(cache.last if cache else ((), ())), strict=False)
+    parsed = [known if raw == old else parse(raw) for raw, old, known in pairs]
+    parsed += map(parse, raws[len(parsed) :])
+    if cache:
+        cache.last = (list(raws), list(parsed))
+    return parsed
 
 
 class RequestFormat(Protocol):
-    def read(self, request: Payload) -> tuple[str, list[Message]]:
+    def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
         """The system prompt and the history."""
 
     def write(self, request: Payload, system: str, messages: Sequence[Message]) -> Payload: ...
@@ -50,13 +67,3 @@ def with_text(
         return parts
     parts[at[-1]] = {**parts[at[-1]], "text": text}  # the last carries the cache marker
     return [part for index, part in enumerate(parts) if index not in (at[:-1] if text else at)]
-
-
-def merge_users(messages: Sequence[Message]) -> list[Message]:
-    """Some providers insist that roles alternate, so a summary joins the user message after it."""
-    merged: list[Message] = []
-    for message in messages:
-        if merged and message.role == merged[-1].role == "user" and not merged[-1].images:
-            message = message._replace(text=f"{merged.pop().text}\n\n{message.text}")
-        merged.append(message)
-    return merged

@@ -1,17 +1,15 @@
-"""Anthropic Messages and Bedrock Converse: calls and results are blocks inside a message."""
+"""What Anthropic and Bedrock share: calls and results are blocks inside a message."""
 
 from __future__ import annotations
 
-import base64
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from ..message import Message, ToolCall, read_content
-from .chat import CHAT
-from .common import Payload, typed_text, with_text
+from ..thoughts import is_signed
+from .common import ParseCache, Payload, parse_all, with_text
 
 
 class _Source(NamedTuple):
@@ -20,7 +18,7 @@ class _Source(NamedTuple):
     """The share of the envelope's content that one of our messages stands for."""
 
 
-class BlockWire(ABC):
+class BlockFormat(ABC):
     @abstractmethod
     def text_block(self, text: str) -> Payload: ...
 
@@ -44,8 +42,9 @@ class BlockWire(ABC):
     def plain(self, text: str) -> Any:
         """Content that is only this text."""
 
-    def read(self, request: Payload) -> tuple[str, list[Message]]:
-        messages = [message for raw in request["messages"] for message in self._split(raw)]
+    def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
+        shares = parse_all(request["messages"], lambda raw: list(self._split(raw)), cache)
+        messages = [message for share in shares for message in share]
         return read_content(request.get("system"))[0], messages
 
     def write(self, request: Payload, system: str, messages: Sequence[Message]) -> Payload:
@@ -109,11 +108,12 @@ class BlockWire(ABC):
                 )
         reworded = self._retext(said, message.text, bool(message.images))
         if len(reworded) != len(said):
-            return reworded + calls
+            return _with_intact_thinking(reworded + calls, original)
         # Interleaved thinking is signed in its order, so each block keeps its place.
         texts, kept = iter(reworded), iter(calls)
         places = [call for call in map(self.call_in, original) if call is None or call.id in wanted]
-        return [next(texts if call is None else kept) for call in places]
+        blocks = [next(texts if call is None else kept) for call in places]
+        return _with_intact_thinking(blocks, original)
 
     def _built(self, message: Message) -> Any:
         data_urls = [
@@ -132,79 +132,13 @@ class BlockWire(ABC):
         return [self.text_block(content)] if isinstance(content, str) else list(content)
 
 
-class Anthropic(BlockWire):
-    def text_block(self, text: str) -> Payload:
-        return typed_text(text)
-
-    def image_block(self, media_type: str, data: str) -> Payload:
-        return {
-            "type": "image",
-            "source": {"type": "base64", "media_type": media_type, "data": data},
-        }
-
-    def call_in(self, block: Payload) -> ToolCall | None:
-        if block.get("type") != "tool_use":
-            return None
-        return ToolCall(block["id"], block["name"], _dumped(block["input"]))
-
-    def call_block(self, call: ToolCall, original: Payload | None) -> Payload:
-        block = original or {"type": "tool_use", "id": _safe_id(call.id), "name": call.name}
-        return {**block, "input": json.loads(call.arguments)}
-
-    def result_in(self, block: Payload) -> tuple[str, Any] | None:
-        is_result = block.get("type") == "tool_result"
-        return (block["tool_use_id"], block.get("content")) if is_result else None
-
-    def result_block(self, call_id: str, content: Any, original: Payload | None) -> Payload:
-        block = original or {"type": "tool_result", "tool_use_id": _safe_id(call_id)}
-        return block if content is None else {**block, "content": content}
-
-    def plain(self, text: str) -> Any:
-        return text
-
-    def reply(self, text: str) -> Any:
-        content = [SimpleNamespace(type="text", text=text)]
-        return SimpleNamespace(content=content, stop_reason="end_turn", usage=None, model="")
+def _with_intact_thinking(blocks: list[Payload], original: list[Payload]) -> list[Payload]:
+    """A signature also covers the blocks before it in its own message."""
+    signed = [at for at, block in enumerate(original) if is_signed(block)]
+    if not signed or blocks[: signed[-1]] == original[: signed[-1]]:
+        return blocks
+    return [block for block in blocks if not is_signed(block)] or blocks
 
 
-class Bedrock(BlockWire):
-    def text_block(self, text: str) -> Payload:
-        return {"text": text}
-
-    def image_block(self, media_type: str, data: str) -> Payload:
-        source = {"bytes": base64.b64decode(data)}
-        return {"image": {"format": media_type.rpartition("/")[2], "source": source}}
-
-    def call_in(self, block: Payload) -> ToolCall | None:
-        use = block.get("toolUse")
-        return ToolCall(use["toolUseId"], use["name"], _dumped(use["input"])) if use else None
-
-    def call_block(self, call: ToolCall, original: Payload | None) -> Payload:
-        use = original["toolUse"] if original else {"toolUseId": call.id, "name": call.name}
-        return {"toolUse": {**use, "input": json.loads(call.arguments)}}
-
-    def result_in(self, block: Payload) -> tuple[str, Any] | None:
-        result = block.get("toolResult")
-        return (result["toolUseId"], result["content"]) if result else None
-
-    def result_block(self, call_id: str, content: Any, original: Payload | None) -> Payload:
-        result = original["toolResult"] if original else {"toolUseId": call_id}
-        return {"toolResult": {**result, "content": content}}
-
-    def plain(self, text: str) -> Any:
-        return [self.text_block(text)]
-
-    def reply(self, text: str) -> Any:
-        return CHAT.reply(text)  # Hermes turns Converse responses into this shape at once
-
-
-ANTHROPIC = Anthropic()
-BEDROCK = Bedrock()
-
-
-def _dumped(arguments: object) -> str:
+def dumped(arguments: object) -> str:
     return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
-
-
-def _safe_id(call_id: str) -> str:
-    return "".join(c if c.isascii() and (c.isalnum() or c == "-") else "_" for c in call_id)

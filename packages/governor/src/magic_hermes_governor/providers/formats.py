@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from .anthropic import ANTHROPIC
+from .bedrock import BEDROCK
 from .chat import CHAT
 from .common import RequestFormat
-from .content_blocks import ANTHROPIC, BEDROCK
 from .responses import RESPONSES
 
 FORMATS: dict[str, RequestFormat] = {

@@ -7,12 +7,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..message import Message, ToolCall, read_content
-from .common import Payload, with_text
+from .common import ParseCache, Payload, parse_all, with_text
 
 
 class Responses:
-    def read(self, request: Payload) -> tuple[str, list[Message]]:
-        return request.get("instructions") or "", [_message(run) for run in _runs(request["input"])]
+    def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
+        messages = parse_all(list(_runs(request["input"])), _message, cache)
+        return request.get("instructions") or "", messages
 
     def write(self, request: Payload, system: str, messages: Sequence[Message]) -> Payload:
         items = [item for message in messages for item in _items(message)]

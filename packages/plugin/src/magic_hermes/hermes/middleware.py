@@ -31,7 +31,7 @@ def on_request(
     rewritten = None
     with failing_open("fitting a request"):
         if child := registry.by_session.get(session_id):
-            rewritten = child.fit(api_mode, request)
+            rewritten = child.fit(api_mode, request, model)
         elif session := sessions.find(session_id, model):
             rewritten = session.requests.rewrite(api_mode, request, task_id)
     return {"request": rewritten, "source": "magic-hermes"} if rewritten else None
@@ -45,19 +45,24 @@ def around_call(
     api_mode: str = "",
     **_: Any,
 ) -> Any:
-    if (session := sessions.find(session_id, model)) is None:
+    child, session = registry.by_session.get(session_id), sessions.find(session_id, model)
+    if (path := child or (session.requests if session else None)) is None:
         return next_call(request)
-    if refusal := session.requests.refusal(api_mode):
+    if session and (refusal := session.requests.refusal(api_mode)):
         return refusal
     reason = ""
     try:
-        return next_call(request)
+        response = next_call(request)
     except Exception as error:
         with failing_open("reading a provider's error"):
-            if sessions.writable(session):
-                reason = session.requests.reason_to_try_again(getattr(error, "original", error))
+            reason = path.reason_to_try_again(getattr(error, "original", error))
         if not reason:
             raise
+    else:
+        if session:
+            with failing_open("noting an answer"):
+                session.requests.observe_answer()
+        return response
     # Outside the handler, or Hermes would find the error in the chain. It would then want its
     # stored transcript to shrink, and fail the turn when that does not happen.
     raise TryAgain(reason)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
 from magic_hermes_governor.conversation import (
     Conversation,
     PreparedRequest,
+    Route,
+    Sent,
     UnrecordedConversation,
+    UnsavedState,
     with_history,
-    with_room_for_reply,
 )
 from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fail_open import failing_open
@@ -20,12 +22,20 @@ from magic_hermes_governor.fitting import Budget
 from magic_hermes_governor.journal import fingerprint
 from magic_hermes_governor.message import Item, Message
 from magic_hermes_governor.model import Model
-from magic_hermes_governor.providers import CHAT, FORMATS, Payload, RequestFormat, limits
-from magic_hermes_governor.tokens import text_tokens
+from magic_hermes_governor.providers import (
+    CHAT,
+    FORMATS,
+    ParseCache,
+    Payload,
+    RequestFormat,
+    limits,
+)
 
 from ..profile.profile import LiveProfile
 from . import compat, errors, internals
 from .messages import HostMessages, read_messages
+
+T = TypeVar("T")
 
 
 class Speaker(Protocol):
@@ -41,13 +51,24 @@ class Speaker(Protocol):
     def conversation(self) -> Conversation: ...
 
 
+@dataclass
+class _Attempt:
+    """The request that is under way."""
+
+    sent: Sent | None = None
+    withheld: str = ""
+    """Why it must not be sent."""
+    parsed: dict[RequestFormat, ParseCache] = field(default_factory=dict)
+    state: UnsavedState | None = None
+    """For a review, which may not write to the conversation."""
+
+
 class RequestPath:
     def __init__(self, speaker: Speaker) -> None:
         self._speaker = speaker
         self._selected: PreparedRequest | None = None
         """What `select_context` made of the request that is under way."""
-        self._refusal = ""
-        """Why the request that is under way must not be sent."""
+        self._own, self._reviews = _Attempt(), _Attempt()
 
     def select(self, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
         """At `select_context`: we see the exact transcript, and the host converts our answer."""
@@ -55,47 +76,64 @@ class RequestPath:
         request: Payload = {"messages": request_messages, "tools": tools}
         self._speaker.conversation.record(read_messages(history))
         with suppress(OverBudget):  # `rewrite` finds the same, and can refuse
-            self._selected = self._prepare(CHAT, request, is_replay=False)
+            self._selected = self._prepare(*CHAT.read(request), request)
             request = with_history(CHAT, request, self._selected.fitted)
         return list(request["messages"])
 
     def forget_selection(self) -> None:
         self._selected = None
+        self._reviews = _Attempt()
 
     def rewrite(self, api_mode: str, request: Payload, task_id: str) -> Payload | None:
         """At `llm_request`: the last look at a request, on every attempt."""
-        self._refusal = ""
+        attempt = self._attempt
+        attempt.sent, attempt.withheld = None, ""
         if (request_format := FORMATS.get(api_mode)) is None:
-            return None
+            return self._erased(request)
         with failing_open("rewriting a request"):
             try:
                 prepared, written = self._fitted(request_format, request)
             except OverBudget as reason:
-                self._refusal = str(reason)
+                attempt.withheld = str(reason)
                 return request
             if not prepared.extends_last:
                 compat.forget_file_reads(task_id)
-            return with_room_for_reply(written, prepared.fitted, prepared.budget)
+            sent = Sent(self._erased(written), prepared.fitted, prepared.budget)
+            attempt.sent = self._route.finish(request_format, sent)
+            return attempt.sent.request
         # The last resort. Sending the transcript as it is would end a long conversation.
-        with closing(UnrecordedConversation()) as unrecorded:
-            return unrecorded.fit(request_format, request, self._budget(request))[0]
+        known = None
+        with failing_open("reading a provider's limits"):
+            known = UnsavedState(self._speaker.conversation)
+        with closing(UnrecordedConversation(known)) as unrecorded:
+            return unrecorded.fit(
+                request_format, self._erased(request), self._speaker.model
+            ).request
 
     def refusal(self, api_mode: str) -> Any:
         """The reply that takes the place of a request which must not be sent."""
-        if not self._refusal:
+        if not (reason := self._attempt.withheld):
             return None
         return FORMATS[api_mode].reply(
-            f"magic-hermes did not send this request: {self._refusal}. budget_mode is fail_closed,"
+            f"magic-hermes did not send this request: {reason}. budget_mode is fail_closed,"
             " so they were not trimmed. /undo takes the turn back; hard_cascade would trim it."
         )
 
+    def observe_answer(self) -> None:
+        self._route.observe_answer()
+
     def reason_to_try_again(self, error: BaseException) -> str:
         """Empty if the error is Hermes' to handle."""
-        conversation = self._speaker.conversation
-        overflowed, window = errors.stated_overflow(error)
-        if overflowed:
-            made_room = conversation.observe_overflow(window)
-            return "magic-hermes folded more history, and is trying again" if made_room else ""
+        conversation, is_own = self._speaker.conversation, self._attempt is self._own
+        if (sent := self._attempt.sent) and (refusal := errors.refusal_in(error)):
+            remedy = self._route.observe_refusal(refusal, sent)
+            if remedy.notice and is_own:
+                conversation.notify(remedy.notice)
+            can_retry = remedy.retry
+            if remedy.overflow_tokens and is_own:
+                window = refusal.limit or None
+                can_retry = conversation.observe_overflow(window, remedy.overflow_tokens)
+            return errors.RETRYING[refusal.kind] if can_retry else ""
         size = conversation.unfitted_size()
         misread = errors.mistaken_for_overflow(error, *size, self._speaker.model.window)
         return f"the provider failed with {type(error).__name__}" if misread else ""
@@ -106,15 +144,34 @@ class RequestPath:
             if not internals.is_background_review():
                 fitted = self._speaker.conversation.preview(read_messages(messages))
                 written = with_history(CHAT, {"messages": []}, replace(fitted, system=""))
-                return list(written["messages"])
-        return messages
+                messages = list(written["messages"])
+        return self._erased(messages)
+
+    @property
+    def _attempt(self) -> _Attempt:
+        """A review runs beside its parent, under the same session id."""
+        return self._reviews if internals.is_background_review() else self._own
+
+    @property
+    def _route(self) -> Route:
+        conversation, attempt = self._speaker.conversation, self._attempt
+        if attempt is self._reviews and attempt.state is None:
+            attempt.state = UnsavedState(conversation)
+        return Route(attempt.state or conversation, self._speaker.model)
+
+    def _erased(self, value: T) -> T:
+        """Whatever a backend or the host has kept, erased text is never sent."""
+        with failing_open("leaving out erased text"):
+            erased: T = self._speaker.conversation.eraser.value(value)
+            return erased
+        return value
 
     def _fitted(
         self, request_format: RequestFormat, request: Payload
     ) -> tuple[PreparedRequest, Payload]:
-        is_replay = internals.is_background_review()
-        if self._selected is None or is_replay:
-            prepared = self._prepare(request_format, request, is_replay=is_replay)
+        if self._selected is None or internals.is_background_review():
+            cache = self._attempt.parsed.setdefault(request_format, ParseCache())
+            prepared = self._prepare(*request_format.read(request, cache), request)
             return prepared, with_history(request_format, request, prepared.fitted)
         prepared = self._speaker.conversation.refit(self._selected, self._budget(request))
         if prepared is self._selected:
@@ -125,15 +182,14 @@ class RequestPath:
         )
         return prepared, with_history(request_format, request, fitted)
 
-    def _prepare(
-        self, request_format: RequestFormat, request: Payload, *, is_replay: bool
-    ) -> PreparedRequest:
+    def _prepare(self, system: str, messages: list[Message], request: Payload) -> PreparedRequest:
         return self._speaker.conversation.prepare(
-            *request_format.read(request),
+            system,
+            messages,
             self._budget(request),
             has_tools="ctx_expand" in limits.tool_definitions(request),
             record=not compat.HAS_SELECT_CONTEXT,  # there, the transcript is the only source
-            is_replay=is_replay,
+            is_replay=internals.is_background_review(),
         )
 
     def _budget(self, request: Payload) -> Budget:
@@ -141,10 +197,7 @@ class RequestPath:
         tools = limits.tool_definitions(request)
         # A model without the tools cannot get folded content back, so it keeps all that fits.
         target = settings.target_tokens or (None if "ctx_expand" in tools else model.window)
-        reply = limits.reply_room(request, model.window)
-        return Budget(
-            model.window, reply, text_tokens(tools), target, settings.budget_mode, model.name
-        )
+        return self._route.budget(request, target, settings.budget_mode)
 
 
 def _as_sent(items: Sequence[Item], sent: Sequence[Message]) -> list[Item]:

@@ -9,12 +9,11 @@ from typing import Any
 from agent.context_engine import ContextEngine
 
 from magic_hermes_governor.conversation import UnrecordedConversation
-from magic_hermes_governor.fitting import Budget
-from magic_hermes_governor.model import Usage
-from magic_hermes_governor.providers import FORMATS, Payload, limits
-from magic_hermes_governor.tokens import text_tokens
+from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.providers import FORMATS, Payload
 
 from ...magic_context.agents.job import Job
+from .. import errors
 
 
 class ChildEngine(ContextEngine):  # type: ignore[misc]
@@ -24,7 +23,8 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
         self.job = job
         self.stop: Callable[[], object] = lambda: None
         self._conversation = UnrecordedConversation()
-        self._unanswered: tuple[Budget, int] | None = None
+        self._unanswered = 0
+        """Our estimate of the request whose usage has not been reported."""
 
     @property
     def name(self) -> str:
@@ -45,26 +45,28 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
             json.dumps({"error": call.result}, ensure_ascii=False) if call.failed else call.result
         )
 
-    def fit(self, api_mode: str, request: Payload) -> Payload:
-        window, tools = self.context_length, text_tokens(limits.tool_definitions(request))
-        budget = Budget(window, limits.reply_room(request, window), tools, target=window)
-        fitted, estimate = self._conversation.fit(FORMATS[api_mode], request, budget)
-        self._unanswered = (budget, estimate)
-        return fitted
+    def fit(self, api_mode: str, request: Payload, model: str) -> Payload:
+        sent = self._conversation.fit(FORMATS[api_mode], request, Model(model, self.context_length))
+        self._unanswered = sent.fitted.estimate
+        return sent.request
+
+    def reason_to_try_again(self, error: BaseException) -> str:
+        if (refusal := errors.refusal_in(error)) and self._conversation.observe_refusal(refusal):
+            return errors.RETRYING[refusal.kind]
+        return ""
 
     def update_from_response(self, usage: Mapping[str, Any], **_: Any) -> None:
         used = Usage.from_hermes(usage)
         if used.prompt:
-            if self._unanswered:
-                self._conversation.observe_usage(*self._unanswered, used.prompt)
+            self._conversation.observe_usage(used.prompt)
             self.job.count_step(used)
-            self._unanswered = None
+            self._unanswered = 0
 
     def count_unreported_step(self) -> None:
         """The limits hold for a provider that reports no usage too."""
         if self._unanswered:
-            self.job.count_step(Usage(prompt=self._unanswered[1]))
-            self._unanswered = None
+            self.job.count_step(Usage(prompt=self._unanswered))
+            self._unanswered = 0
 
     def should_compress(self, prompt_tokens: int | None = None, **_: Any) -> bool:
         return False

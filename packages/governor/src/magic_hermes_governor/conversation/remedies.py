@@ -1,0 +1,128 @@
+"""What to change after a refusal: the one limit that it was about, and by no more than needed."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from ..fitting.budget import Budget
+from ..fitting.governor import Fitted
+from ..fitting.images import image_bytes
+from ..providers import limits
+from ..providers.common import Payload
+from ..providers.learned import LearnedLimits
+from ..providers.refusals import Refusal
+from ..tokens import message_tokens
+
+_GUESSED_SHARE = 0.6
+_STATED_SHARE = 0.9
+_TURN_TOKENS = 16_000
+"""What a turn needs to work with. A guess leaves this much, and half of it if refused again."""
+_LEAST_STATED_ROOM = 1_000
+_UNDERCOUNT = 1.15
+_USUAL_REPLY_CAP, _LEAST_REPLY_CAP = 8_192, 1_024
+
+
+class Sent(NamedTuple):
+    request: Payload
+    fitted: Fitted
+    budget: Budget
+
+    @property
+    def history(self) -> int:
+        return sum(message_tokens(item.message) for item in self.fitted.items)
+
+
+class Remedy(NamedTuple):
+    learned: LearnedLimits
+    notice: str = ""
+    retry: bool = True
+    overflow_tokens: int = 0
+    """If the window was full: the size of the request, as the provider counts."""
+
+
+def remedy(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Remedy:
+    if refusal.kind in ("thinking", "roles"):
+        return Remedy(learned.stated(refusal.kind, 1))
+    if refusal.kind == "reply":
+        return _shorter_reply(refusal.limit, sent, learned)
+    if refusal.kind == "images":
+        return _fewer_images(refusal.limit, sent, learned)
+    if refusal.kind == "bytes":
+        return _fewer_bytes(refusal.limit, sent, learned)
+    if refusal.limit:
+        return _stated_window(refusal, sent, learned)
+    ceiling = _ceiling(sent, learned, _GUESSED_SHARE)
+    return Remedy(
+        learned.guessed("ceiling", ceiling),
+        "the provider found a request too long and named no limit; the next few are kept smaller",
+        overflow_tokens=(refusal.counted or sent.fitted.tokens) if sent.history > ceiling else 0,
+    )
+
+
+def _stated_window(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Remedy:
+    window, fitted = min(refusal.limit, sent.budget.window), sent.fitted
+    tokens = refusal.counted or fitted.tokens
+    fixed = tokens * (fitted.estimate - sent.history) // max(fitted.estimate, 1)
+    room = window - limits.reply_room(sent.request, window)
+    if room - fixed < _LEAST_STATED_ROOM:
+        notice = (
+            f"the provider's window is {window:,} tokens, and the system prompt and tools take"
+            f" {fixed:,}. Give the server a larger window, or enable fewer toolsets"
+        )
+        return Remedy(learned, notice, retry=False)
+    if window == sent.budget.window:  # so it is our count that was wrong
+        least = max(tokens, int(window * _UNDERCOUNT))
+        return Remedy(learned, overflow_tokens=tokens if tokens > room else least)
+    notice = (
+        f"the provider's window is {window:,} tokens, not {sent.budget.window:,}; requests are now"
+        " kept inside it. Set model.context_length in config.yaml to match"
+    )
+    if not refusal.counted:
+        tokens = max(tokens, window)
+    # A prompt that fits was refused for the room that it asked for its reply.
+    return Remedy(learned.stated("window", window), notice, True, tokens if tokens > room else 0)
+
+
+def _shorter_reply(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
+    asked = limits.reply_limit(sent.request)
+    cap = stated or max(min(asked // 2, _USUAL_REPLY_CAP), _LEAST_REPLY_CAP)
+    if cap >= asked:
+        return Remedy(learned, retry=False)
+    notice = f"the provider refused a reply of {asked:,} tokens; requests now ask for {cap:,}"
+    return Remedy((learned.stated if stated else learned.guessed)("reply", cap), notice)
+
+
+def _fewer_images(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
+    count = sum(len(item.message.images) for item in sent.fitted.items)
+    is_stated = 0 < stated < count
+    most = stated if is_stated else max(count // 2, 1)
+    notice = f"the provider refused a request's images; only the newest are sent, at most {most}"
+    changed = (learned.stated if is_stated else learned.guessed)("images", most)
+    return Remedy(
+        changed, notice, retry=count > max(most, len(sent.fitted.items[-1].message.images))
+    )
+
+
+def _fewer_bytes(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
+    size = len(json.dumps(sent.request, default=_as_base64))
+    is_stated = 0 < stated < size
+    share = _STATED_SHARE * stated / size if is_stated else _GUESSED_SHARE
+    learn = learned.stated if is_stated else learned.guessed
+    refused = f"the provider refused a request of {size / 1e6:.1f} MB as too large"
+    pictures = sum(image_bytes(item.message) for item in sent.fitted.items if item.message.images)
+    if pictures > size / 2:
+        most = max(int(size * share) - (size - pictures), 1)
+        return Remedy(learn("image_bytes", most), f"{refused}; older images are left out")
+    ceiling = _ceiling(sent, learned, share)
+    outcome = "the next ones are kept smaller" if sent.history > ceiling else "it is sent again"
+    return Remedy(learn("ceiling", ceiling), f"{refused}; {outcome}")
+
+
+def _ceiling(sent: Sent, learned: LearnedLimits, share: float) -> int:
+    least = _TURN_TOKENS // 2 if learned.get("ceiling") else _TURN_TOKENS
+    return max(sent.history - int(sent.fitted.estimate * (1 - share)), least)
+
+
+def _as_base64(value: object) -> str:
+    return "=" * (len(value) * 4 // 3) if isinstance(value, bytes) else ""

@@ -176,3 +176,25 @@ def test_export_does_not_overwrite_the_journal():
     run_json("import", saved(MESSAGES), "--session", "s")
     assert "will not be overwritten" in run("export", str(journal_path())).err
     assert texts() == {"s": SAID}
+
+
+def test_a_journal_that_was_set_aside_gives_back_what_the_new_one_lacks():
+    Chat("other").say("Only here.")
+    chat = Chat()
+    chat.say("The walrus is in bay four.")
+    chat.say("Go on.", "Going.")
+    chat.remember("Deploy on Fridays.")
+    with chat.journal.transaction() as db:
+        db.execute("UPDATE messages SET body = x'00' WHERE ref = ?", [chat.ref(2)])
+    chat.journal.close()
+    aside = journal_path().rename("journal.db.corrupt-1")
+    del chat.messages[:2]
+    chat.restart()
+    chat.say("More.", "Done.")
+
+    assert [run_json("import", str(aside))["memories"] for _ in range(2)] == [1, 0]
+    assert texts() == {
+        "chat": ["Go on.", "Going.", "More.", "Done."],
+        "chat~earlier": ["The walrus is in bay four.", "[a damaged message]"],
+        "other": ["Only here.", "Noted."],
+    }

@@ -37,7 +37,7 @@ from .quotations import cites
 from .records import Entry, fingerprint, result_fingerprint
 from .refs import FACT_REF, MESSAGE_REF
 from .repair import examine, repair_file
-from .salvage import salvaged
+from .salvage import is_journal, salvaged
 from .scope_usage import ScopeUsage, move_scope, scope_usage, stored_scopes
 from .sqlite import snapshot
 from .state import Register, Slot, read_state
@@ -89,6 +89,7 @@ __all__ = [
     "holders_of_fact",
     "host_sessions",
     "is_for_looking",
+    "is_journal",
     "is_owner",
     "is_resent",
     "latest_conversations",

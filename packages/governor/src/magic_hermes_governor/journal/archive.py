@@ -11,7 +11,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from ..attribution.rules import respan
 from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
-from ..message import Message
+from ..errors import JournalCorrupt
+from ..message import Message, from_chat
 from . import authorship, index, records, tables
 from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from .database import Journal
@@ -26,6 +27,7 @@ T = TypeVar("T")
 _BATCH_MESSAGES = 1_000
 _BATCH_BYTES = 2_000_000
 _PAGE = 50
+_DAMAGED = {"role": "system", "content": "[a damaged message]"}
 _RECORD = (
     "created, scope, ref, (SELECT json_group_array(json_array(start, stop, author, kind, speaker))"
     " FROM spans WHERE spans.message = m.id)"
@@ -88,7 +90,10 @@ def conversations(journal: Journal) -> list[str]:
 def read(journal: Journal, conversation: str) -> Archive:
     def said() -> Iterator[ArchivedMessage]:
         for body, created, scope, ref, spans in _rows(journal, conversation, f"body, {_RECORD}"):
-            yield ArchivedMessage(records.unpack(body), created, scope, ref, _spans(spans))
+            try:
+                yield ArchivedMessage(records.unpack(body), created, scope, ref, _spans(spans))
+            except JournalCorrupt:  # it keeps its place, so that ordinals hold
+                yield ArchivedMessage(from_chat(_DAMAGED), created, scope, ref)
 
     owners = journal.query("SELECT owner FROM conversations WHERE id = ?", [conversation])
     sessions = journal.query(

@@ -6,6 +6,7 @@ from .export_format import Memories, conversation_line, memories_line
 from .files import read_contents
 from .from_agents import AGENTS, find_sessions, import_sessions, recognise, sessions_in
 from .from_hermes import EARLIER, import_database
+from .from_journal import import_journal
 from .importer import Importer, ImportResult
 from .placement import Place, place
 from .readers.hermes import open_state_db
@@ -23,6 +24,7 @@ __all__ = [
     "deleted_in_hermes",
     "find_sessions",
     "import_database",
+    "import_journal",
     "import_sessions",
     "memories_line",
     "open_state_db",

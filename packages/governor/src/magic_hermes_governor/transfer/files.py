@@ -34,6 +34,11 @@ class Contents:
 
 
 def read_contents(file: IO[bytes], session: str | None, place: Place, spool: IO[bytes]) -> Contents:
+    """With an id for each conversation. `session` names one, or picks one."""
+    return _named(read_unnamed(file, place, spool), session)
+
+
+def read_unnamed(file: IO[bytes], place: Place, spool: IO[bytes]) -> Contents:
     """All of it is checked before any of it is imported. Its messages wait in `spool`."""
     contents, found = Contents(), documents(file, spool)
     for where, value in found:
@@ -53,7 +58,7 @@ def read_contents(file: IO[bytes], session: str | None, place: Place, spool: IO[
                 contents.conversations.append(_conversation(value, place, spool))
     if not contents.memories and not contents.messages:
         raise InvalidImport("it holds no messages")
-    return _named(contents, session)
+    return contents
 
 
 def _is_whole(value: Any) -> bool:

@@ -30,6 +30,9 @@ COMMANDS = {
         "magic_hermes.cli.prune:configure",
         "Erase conversations, free the space",
     ),
+    "erase": ("magic_hermes.cli.erase:configure", "Erase a text or a message from every copy"),
+    "repair": ("magic_hermes.cli.repair:configure", "Mend a damaged journal"),
+    "replay": ("magic_hermes.cli.replay:configure", "Compare engines on your own history"),
     "report": ("magic_hermes.cli.report:configure", "Draw a conversation as an HTML page"),
     "db": ("magic_hermes_store.cli:configure_db", "Inspect, migrate and back up the shared store"),
     "guard": (

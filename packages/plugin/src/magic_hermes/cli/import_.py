@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from magic_hermes_governor.journal import is_journal
 from magic_hermes_governor.transfer import (
     AGENTS,
     Importer,
@@ -18,6 +19,7 @@ from magic_hermes_governor.transfer import (
     deleted_in_hermes,
     find_sessions,
     import_database,
+    import_journal,
     import_sessions,
     open_state_db,
     place,
@@ -105,6 +107,10 @@ def _import_agent(context: Context, agent: str, only: str | None) -> ImportResul
 
 def _import_path(context: Context, path: Path, session: str | None) -> ImportResult:
     if path.is_file():  # a pipe can be read only once
+        if is_journal(path):
+            importer = _importer(context, "conversations")
+            import_journal(importer, path, session)
+            return importer.result
         if reader := recognise(path):
             importer, placed = _importer(context, "conversations"), _place(context, Path.home())
             for done, _ in enumerate(

@@ -17,12 +17,13 @@ from .options import SearchOptions
 from .outdated import Outdated
 from .period import Period
 from .results import search
-from .turns import Turns
-from .wording import is_question, key_words, says_nothing
+from .turns import Said, Turns
+from .wording import is_question, key_words, resemblance, says_nothing
 
 _CANDIDATES = 8
 _LATER_CANDIDATES = 16
 _LATER_BAR = 0.3
+_SAME_SUBJECT = 0.5
 _MOST_SUBJECTS = 3
 _MOST_MEMORIES = 2
 _MOST_LINES = 7
@@ -130,9 +131,15 @@ class Hinter:
             if not self._outdated.by(said):
                 later = replace(as_hit(said, self._options), label=f"{said.role}, later")
                 group.append((later, _hint(later, "said afterwards", hit.ref)))
-            elif key_words(said.text) & key_words(subject.text) and hit.source == "message":
+            elif hit.source == "message" and _corrects(said, subject):
                 return []
         return group
+
+
+def _corrects(said: Said, hit: Hit) -> bool:
+    if said.conversation == hit.session:
+        return bool(key_words(said.text) & key_words(hit.text))
+    return resemblance(said.text, hit.text) >= _SAME_SUBJECT
 
 
 def _adds_little(words: frozenset[str], earlier: frozenset[str]) -> bool:

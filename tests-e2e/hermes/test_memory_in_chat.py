@@ -1,0 +1,69 @@
+"""The memory commands, and what is current, through a real Hermes on each backend."""
+
+import re
+
+import pytest
+
+from testbed.hermes import Hermes
+
+from ..support import calling
+
+PEANUTS = "I am allergic to peanuts."
+
+
+def test_in_the_terminal(either):
+    with Hermes(either, "cli") as hermes:
+        hermes.say("My dentist appointment is on Tuesday at 10.")
+        hermes.say("Sorry, they moved it to Friday at 3.")
+        saving = {"action": "write", "category": "NAMING", "content": "Staging is on port 5433."}
+        saved = hermes.say(
+            "Remember that staging is on port 5433.", calling("ctx_memory", **saving)
+        )
+        assert re.search(r"remember +Staging is on port 5433\.  \d", saved.shown)
+        assert "ctx_memor " not in saved.shown.replace("preparing ctx_memory", "")
+        assert "Remembered in personal:owner" in hermes.say(f"/remember —me {PEANUTS}").shown
+        assert "`/ctx-forget 1`" in hermes.say("/remember Staging is on port 6543.").shown
+        assert "Forgotten in project:" in hermes.say("/ctx-forget #1").shown
+
+        hermes.say("/new")
+        request = hermes.say("When is my dentist appointment?").requests[0]
+        assert re.search(r"Tuesday at 10\.\n- \(user, later, .*Friday at 3\.", request.prompt)
+        assert PEANUTS in request.system and "6543" in request.text
+        assert "by words: dentist, appointment" in hermes.say("/ctx-why").shown
+        assert "5433" not in hermes.say("Which port is staging on?").requests[0].text
+
+        hermes.stop()
+        assert either.magic_hermes("remember", "Deploys are on Mondays.").returncode == 0
+        hermes.restart()
+        assert "Mondays" in hermes.say("/ctx-memories").shown
+        assert "1.2" in hermes.say("/ctx-memories --history 1").shown
+        found = hermes.say("/ctx-search dentist --since yesterday").shown
+        assert "Tuesday" in found and "afterwards (user" in found
+        assert "use --all, --history ID" in hermes.say("/ctx-memories everything").shown
+        assert "Mondays" in hermes.say("Go on.").requests[0].text
+
+
+@pytest.mark.upstream
+def test_on_a_gateway_a_personal_memory_stays_with_its_person(either):
+    group = {"chat_id": "-100", "chat_type": "group", "thread_id": "7"}
+    with Hermes(either, "gateway") as hermes:
+
+        def answer(text, user="ann", **place):
+            turn = hermes.say(text, user=user, **place)
+            return turn.reply + turn.shown
+
+        assert "Remembered in personal:" in answer(f"/remember --me {PEANUTS}")
+        hermes.restart()
+        assert PEANUTS in answer("/ctx-memories")
+        assert "saved by user telegram:ann" in answer("/ctx-memories --changes")
+        assert PEANUTS in hermes.say("Hello.", user="ann").requests[0].text
+
+        assert (
+            "peanuts"
+            not in hermes.say("Am I allergic to nuts?", user="ann", **group).requests[0].text
+        )
+        assert "direct chat only" in answer("/remember --me I like tea.", **group)
+        for place in ({"user": "bob"}, group):
+            assert "peanuts" not in answer("/ctx-memories --all", **place)
+            assert "peanuts" not in answer("/ctx-search --all allergic", **place)
+            assert "there is no memory 1" in answer("/ctx-forget 1", **place)

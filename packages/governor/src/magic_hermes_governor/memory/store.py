@@ -11,7 +11,7 @@ from ..errors import NotFound, ToolError
 from ..journal.database import Journal
 from ..journal.facts import Fact, storable_fact
 from ..journal.versions import Edit, Version
-from ..search.wording import resemblance
+from ..search.wording import key_words, resemblance
 from .scope import Scope
 
 PERSONAL = "PERSONAL"
@@ -102,7 +102,12 @@ class MemoryStore:
         return [other for other in close if other.id != memory.id][:_MOST_SIMILAR]
 
     def kept_by_host(self, content: str) -> HostMemory | None:
-        return next((e for e in self.host if resemblance(content, e.content) == 1), None)
+        return self._host_by_words.get(key_words(content)) if self._host_by_words else None
+
+    def personal_like(self, content: str) -> Fact | None:
+        """The personal memory that has the same key words."""
+        personal = (memory for memory in self.active() if memory.category == PERSONAL)
+        return next((each for each in personal if resemblance(content, each.content) == 1), None)
 
     def write(self, content: str, category: str) -> Fact:
         content = checked_content(content)
@@ -137,6 +142,10 @@ class MemoryStore:
         for holder, group in [(self._holder_of(group[0]), group) for group in groups]:
             if active := [memory for memory in group if memory.active]:
                 holder.retire(active)
+
+    @cached_property
+    def _host_by_words(self) -> dict[frozenset[str], HostMemory]:
+        return {words: entry for entry in self.host if (words := key_words(entry.content))}
 
     def _destination(self, category: str) -> ScopeMemories:
         if category != PERSONAL:

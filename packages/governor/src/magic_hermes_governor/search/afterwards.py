@@ -68,7 +68,8 @@ def as_said(hit: Hit) -> Said:
 def as_hit(said: Said, options: SearchOptions) -> Hit:
     place = (said.ref, said.conversation, said.ordinal, said.role)
     day = day_of(said.created, options.zone)
-    return Hit("message", said.text, *place, created=said.created, day=day, label=said.role)
+    text = said.speaker + said.text
+    return Hit("message", text, *place, created=said.created, day=day, label=said.role)
 
 
 def _in_its_conversation(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..attribution.spans import own_words
+from ..attribution.spans import own_words, voice_of
 from ..errors import JournalCorrupt
 from ..journal.authorship import OWN_SPAN, spans_of
 from ..journal.records import unpack
@@ -14,6 +14,7 @@ from ..journal.visibility import Visibility
 _HAS_OWN_WORDS = f"EXISTS (SELECT 1 FROM spans WHERE spans.message = m.id AND {OWN_SPAN})"
 _IS_REPLY = "m.role = 'assistant' AND m.fingerprint NOT LIKE 'call:%'"
 _REACH = 400  # messages; a turn with more steps than that has left its subject
+_NAME_CHARS = 60
 _READ_CHARS = 20_000
 
 
@@ -25,6 +26,8 @@ class Said(NamedTuple):
     created: float
     text: str
     """As the caller may have it. Of a person's message, only their own words."""
+    speaker: str = ""
+    """The host's "[Ann] " before them, in a shared chat."""
 
 
 class Turns:
@@ -67,9 +70,11 @@ class Turns:
             [conversation, *between, *parameters, limit],
         ):
             with suppress(JournalCorrupt):  # damage costs only the message that it touches
-                text = unpack(body).text
+                text, speaker = unpack(body).text, ""
                 if role != "assistant":
-                    role, text = "user", own_words(text, spans_of(journal, ref))
+                    spans = spans_of(journal, ref)
+                    speaker = spans[0].of(text)[:_NAME_CHARS] if voice_of(spans).shared else ""
+                    role, text = "user", own_words(text, spans)
                 shown = self._visibility.shown(text[:_READ_CHARS], conversation)
-                found.append(Said(ref, conversation, ordinal, role, created, shown))
+                found.append(Said(ref, conversation, ordinal, role, created, shown, speaker))
         return found

@@ -33,6 +33,7 @@ COMMANDS = {
     ),
     "ctx-forget": Command("memory:forget", "Withdraw a memory", "<number>"),
     "ctx-search": Command("search:run", "Search memories and conversations", "<words>"),
+    "ctx-erase": Command("erase:run", "Erase a text or a message from every copy", "<text|ref>"),
     "ctx-project": Command("project:run", "Work in one of your projects here", "[name|off]"),
     "ctx-flush": Command(_BACKEND, "Apply waiting reductions with the next request"),
     "ctx-wrapup": Command(_BACKEND, "Summarise all but the latest messages now (Magic Context)"),

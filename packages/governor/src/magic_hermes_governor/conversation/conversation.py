@@ -262,7 +262,8 @@ class Conversation:
     @_serialised
     def status(self) -> str:
         self._save(urgent=True)  # takes in what background work has logged
-        return describe_status(status_of(self.transcript, self._backends.name))
+        progress = self._options.search.progress(self.transcript.journal)
+        return describe_status(status_of(self.transcript, self._backends.name, progress))
 
     @_serialised
     def explain(self) -> str:

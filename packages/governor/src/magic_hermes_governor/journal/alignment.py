@@ -11,11 +11,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from itertools import compress, count
-from operator import attrgetter, ne
+from operator import attrgetter
 
 from ..message import Message
-from .records import Entry, names_a_call, normalized
+from .records import Entry, agreeing, names_a_call, normalized
 from .stand_in import find_stand_in
 
 NEW = -1
@@ -30,11 +29,6 @@ _CANDIDATES_TRIED = 64
 def attempt(prompt: str, reply: str) -> str:
     """A name for one try at a turn, from the fingerprints of its first two messages."""
     return f"{prompt} {reply}"
-
-
-def agreeing(ours: Sequence[object], theirs: Sequence[object]) -> int:
-    """How many items two lists start with in common."""
-    return next(compress(count(), map(ne, ours, theirs)), min(len(ours), len(theirs)))
 
 
 class Alignment:

@@ -9,7 +9,8 @@ import secrets
 import time
 import zlib
 from collections.abc import Mapping, Sequence
-from operator import itemgetter
+from itertools import compress, count
+from operator import ne
 from typing import Any, NamedTuple
 
 from ..attribution.spans import Span
@@ -73,19 +74,19 @@ class Fingerprints:
     """Those of a list that is mostly the same each time: only what is new in it is hashed."""
 
     def __init__(self) -> None:
-        self._known: dict[object, str] = {}
+        self._messages: Sequence[Message] = ()
+        self._keys: list[str] = []
 
     def of(self, messages: Sequence[Message]) -> list[str]:
-        forms = list(map(itemgetter(0, 1, 2, 3), messages))  # role, text, calls, call id
-        known = self._known
-        keys = [known.get(form, "") for form in forms]
-        at = -1
-        for _ in range(keys.count("")):
-            at = keys.index("", at + 1)
-            keys[at] = known[forms[at]] = fingerprint(messages[at])
-        if len(known) > 3 * len(keys):
-            self._known = dict(zip(forms, keys, strict=True))
-        return keys
+        same = agreeing(messages, self._messages)
+        self._keys = [*self._keys[:same], *map(fingerprint, messages[same:])]
+        self._messages = tuple(messages)
+        return self._keys
+
+
+def agreeing(ours: Sequence[object], theirs: Sequence[object]) -> int:
+    """How many items two lists start with in common."""
+    return next(compress(count(), map(ne, ours, theirs)), min(len(ours), len(theirs)))
 
 
 def result_fingerprint(call_id: str) -> str:

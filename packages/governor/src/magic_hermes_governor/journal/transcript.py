@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 from ..attribution.spans import own_words
 from ..message import Message
 from . import records, tables
-from .alignment import NEW, Alignment, agreeing, attempt
+from .alignment import NEW, Alignment, attempt
 from .database import Journal
 from .history import History
 from .intake import Intake
 from .oversized import as_host_has_it
-from .records import Entry, Fingerprints
+from .records import Entry, Fingerprints, agreeing
 from .repeats import Repeats, repeats_in, repeats_in_branch
 from .state import Slot, decoded
 from .tables import Changes, Event
@@ -42,7 +42,7 @@ class Transcript:
         self.owner: str = stored[0][0] if stored else owner
         """Who can read it. Only a turn changes that: a command may have opened it."""
         self.intake = Intake()
-        self._fingerprints = Fingerprints()
+        self._held, self._sent = Fingerprints(), Fingerprints()
         self._changes = Changes()
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
 
@@ -64,7 +64,7 @@ class Transcript:
         the exact one.
         """
         sent = self.intake.admit(sent)
-        alignment = self._align(sent, self._repeats)
+        alignment = self._align(sent, self._sent.of(sent), self._repeats)
         matches = alignment.matches
         if record:
             for at in range(_last(matches, lambda match: match != NEW) + 1, len(sent)):
@@ -79,9 +79,9 @@ class Transcript:
     ) -> bool:
         """Start as a fork of the parent, if the host's list continues the parent's."""
         messages = self.intake.admit(messages)
-        keys = self._fingerprints.of(messages)
+        keys = self._held.of(messages)
         repeats = repeats_in_branch(keys, [entry.fingerprint for entry in parent.entries])
-        alignment = parent._align(messages, repeats, opens_turn=opens_turn)
+        alignment = parent._align(messages, keys, repeats, opens_turn=opens_turn)
         matches = alignment.matches
         if self.entries or not (
             sum(match >= 0 for match in matches) >= 2 or alignment.has_stand_in
@@ -172,9 +172,13 @@ class Transcript:
         return Repeats(*self.state(_REPEATS))
 
     def _align(
-        self, messages: Sequence[Message], repeats: Repeats, *, opens_turn: bool = False
+        self,
+        messages: Sequence[Message],
+        keys: list[str],
+        repeats: Repeats,
+        *,
+        opens_turn: bool = False,
     ) -> Alignment:
-        keys = self._fingerprints.of(messages)
         return Alignment(
             self.entries,
             messages,
@@ -188,10 +192,11 @@ class Transcript:
 
     def _follow(self, messages: Sequence[Message], *, opens_turn: bool) -> History:
         messages = self.intake.admit([message for message in messages if message.role != "system"])
-        repeats = repeats_in(messages, self._fingerprints.of(messages), self._repeats)
+        keys = self._held.of(messages)
+        repeats = repeats_in(messages, keys, self._repeats)
         if repeats.times or self._repeats.times:
             self.set_state(_REPEATS, list(repeats))
-        alignment = self._align(messages, repeats, opens_turn=opens_turn)
+        alignment = self._align(messages, keys, repeats, opens_turn=opens_turn)
         matches, old = alignment.matches, self.entries
         if opens_turn and messages:
             self._judge_prompt(messages[-1], matches, alignment.start)

@@ -29,6 +29,10 @@ CAUSES = {
     "released": "Magic Context had caught up",
     "forget": "something that was being shown had been forgotten or corrected",
     "resume": "memories had changed since the conversation was last open",
+    "instructions": "the work went back to a folder whose instructions had been folded",
+    "upgrade": "the digest was an earlier release's",
+    "repaired": "an earlier release had folded far too much",
+    "images": "the request held more images than the provider takes",
     "scope": "the scope had changed",
 }
 

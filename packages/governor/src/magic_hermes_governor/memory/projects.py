@@ -123,7 +123,7 @@ class Projects:
             return
         found = self._match(root, _examine(root))
         self._folders = {p: f for p, f in self._folders.items() if not f.is_same_folder(found)}
-        if known and known.scope != found.scope:  # it was moved away, and may yet turn up
+        if known and not known.is_clone_of(found):  # it was moved away, and may yet turn up
             self._folders[f"{root}#{known.inode}"] = known
         self._folders[str(root)] = found
 

@@ -121,7 +121,7 @@ class LiveProfile(Profile):
         with self._lock:
             if self._conversations is None:
                 self._conversations = ConversationPool(
-                    LiveJournal(self.journal_path, self._notify),
+                    LiveJournal(self.journal_path, self._notify, redact=self.settings.redact),
                     load_backend(self.settings, self._runner, self._notify),
                     self._options(),
                 )

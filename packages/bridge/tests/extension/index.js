@@ -19,8 +19,8 @@ function resolveHistorianFromConfig(config) {
 function getActiveUserMemories() {
   return ["Prefers tabs."];
 }
-function sweepProject({ directory }) {
-  return runChild({ prompt: "Dream.", cwd: directory });
+async function sweepProject({ directory }) {
+  return await runChild({ prompt: "Dream.", cwd: directory });
 }
 setHarness2("pi");
 

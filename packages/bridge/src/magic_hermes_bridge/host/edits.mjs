@@ -64,7 +64,10 @@ const wrappers = {
 Reflect.set(globalThis, Symbol.for(REGISTRY), wrappers);
 
 // A bundler numbers names that collide.
-const DECLARATION = new RegExp(`\\bfunction (${Object.keys(wrappers).join("|")})(\\d*)\\(`, "g");
+const DECLARATION = new RegExp(
+  `\\b(async )?function (${Object.keys(wrappers).join("|")})(\\d*)\\(`,
+  "g",
+);
 
 /** The names of the functions that have been wrapped so far. */
 export const wrapped = new Set();
@@ -74,11 +77,11 @@ export const wrapped = new Set();
  * @param {string} source
  */
 export function applyEdits(source) {
-  return source.replace(DECLARATION, (_, name, number) => {
+  return source.replace(DECLARATION, (_, async = "", name, number) => {
     wrapped.add(name);
     const original = `${name}${number}$original`;
     const body = `return globalThis[Symbol.for("${REGISTRY}")].${name}(${original}, ...args);`;
-    return `function ${name}${number}(...args) { ${body} } function ${original}(`;
+    return `function ${name}${number}(...args) { ${body} } ${async}function ${original}(`;
   });
 }
 

@@ -135,6 +135,7 @@ class Conversation:
         self.transcript.record(messages)
         self._intake.outputs.clear()
         self._save(urgent=True)
+        self.transcript.journal.settle()
         self._backend.observe_turn_end()
 
     @_serialised

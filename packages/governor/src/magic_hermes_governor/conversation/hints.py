@@ -14,6 +14,7 @@ from ..journal.queries import existing_refs
 from ..journal.refs import MESSAGE_REF
 from ..journal.state import Slot
 from ..journal.transcript import Transcript
+from ..journal.versions import revised_memories
 from ..message import Item
 from ..search.hints import Hint, Hinter
 from ..search.outdated import Outdated
@@ -21,6 +22,8 @@ from ..search.turns import Turns
 from .context import ConversationContext
 
 HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {}, quotes=True)
+_REVISIONS_SEEN: Slot[float] = Slot("revisions seen", 0.0)
+"""Changes with every revision of a memory. Until it does, the hints need no second look."""
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
 _NOT_THE_SUBJECT = (Kind.INSTRUCTIONS, Kind.NOTE, Kind.SUMMARY, Kind.TODO)
 
@@ -90,8 +93,11 @@ class Hints:
     def _valid(self, refs: Collection[str]) -> set[str]:
         visibility = self._context.visibility
         found = existing_refs(visibility.journal, list(filter(MESSAGE_REF.fullmatch, refs)))
-        if not (outdated := Outdated(visibility)):
+        revised = revised_memories(visibility.journal, visibility.memory_scopes)
+        if (latest := sum(revised.values())) == self._context.transcript.state(_REVISIONS_SEEN):
             return found
+        self._context.transcript.set_state(_REVISIONS_SEEN, latest)
+        outdated = Outdated(visibility)
         said = filter(None, map(Turns(visibility).named, found))
         return {each.ref for each in said if not outdated.by(each)}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -59,10 +60,33 @@ def read_versions(journal: Journal, facts: Sequence[Fact]) -> dict[int, list[Ver
     for row in journal.query(
         f"SELECT {_COLUMNS} FROM fact_versions"
         " WHERE fact IN (SELECT value FROM json_each(?)) ORDER BY fact, number",
-        [str([fact.id for fact in facts])],
+        [json.dumps([fact.id for fact in facts])],
     ):
         stored[row[0]].append(Version(*row)._replace(active=bool(row[4])))
     return {fact.id: completed(stored[fact.id], fact) for fact in facts}
+
+
+def revised_memories(journal: Journal, scopes: Sequence[str]) -> dict[int, float]:
+    """When each last changed, for those that were reworded or forgotten at some time."""
+    return dict(
+        journal.query(
+            "SELECT id, updated FROM facts WHERE kind = 'memory'"
+            " AND holder IN (SELECT value FROM json_each(?)) AND (NOT active"
+            " OR EXISTS (SELECT 1 FROM fact_versions WHERE fact = id AND number = 2))",
+            [json.dumps(scopes)],
+        )
+    )
+
+
+def is_source_of_a_memory(journal: Journal, ref: str) -> bool:
+    """Of an active one, in its present words."""
+    return bool(
+        journal.query(
+            "SELECT 1 FROM fact_versions v JOIN facts f ON f.id = v.fact"
+            " WHERE v.source = ? AND f.active AND f.content = v.content LIMIT 1",
+            [ref],
+        )
+    )
 
 
 def write_versions(journal: Journal, versions: Sequence[Version]) -> None:

@@ -25,6 +25,7 @@ _PERSONAL = "; a fact about the user goes in category PERSONAL, which follows th
 _MEMORY_SHARE = 0.02  # of the window
 _MEMORY_TOKENS = (1_500, 6_000)
 _NOTE_TOKENS = 800
+_MOST_PASSED_OVER = 20  # for being too long; by then the block is full
 
 
 class Block(NamedTuple):
@@ -57,10 +58,10 @@ def fact_line(fact: Fact, zone: tzinfo | None) -> str:
 
 
 def _block(tag: str, ranked: Sequence[Fact], tokens: int, zone: tzinfo | None) -> Block:
-    lines = {}
-    for fact in ranked:
-        if text_tokens(fact.content) > tokens:
-            continue
+    lines: dict[Fact, str] = {}
+    for tried, fact in enumerate(ranked):
+        if tried - len(lines) > _MOST_PASSED_OVER:
+            break
         line = fact_line(fact, zone).replace(f"</{tag}", f"‹/{tag}")
         if (size := text_tokens(line)) <= tokens:
             lines[fact] = line

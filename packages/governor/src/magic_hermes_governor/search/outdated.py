@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..journal.facts import Fact, Facts
-from ..journal.versions import Version, read_versions
+from ..journal.versions import Version, is_source_of_a_memory, read_versions, revised_memories
 from ..journal.visibility import Visibility
 from .turns import Said, Turns
 from .wording import is_number, key_words
@@ -25,6 +25,9 @@ class Retired(NamedTuple):
     """A wording that no longer holds."""
 
     words: frozenset[str]
+    dropped: frozenset[str]
+    """Those that the memory has lost; only the numbers, if there are any among them."""
+    added: frozenset[str]
     sources: frozenset[str]
     ended: float
     successor: Fact
@@ -34,10 +37,6 @@ class Retired(NamedTuple):
 class Outdated:
     def __init__(self, visibility: Visibility) -> None:
         self._visibility, self._turns = visibility, Turns(visibility)
-        self._current_sources: set[str] = set()
-
-    def __bool__(self) -> bool:
-        return bool(self._retired)
 
     def by(self, said: Said) -> Retired | None:
         """Our own answer is judged together with the message that it answered."""
@@ -56,35 +55,32 @@ class Outdated:
             return True
         # Whoever says it again afterwards means it.
         is_meant = said.role == "user" and said.created > retired.ended
-        if is_meant or said.ref in self._current_sources:
-            return False
         words = key_words(said.text)
-        if not _holds_the_old_value(words, retired):
+        if is_meant or not _holds_the_old_value(words, retired):
             return False
         share = _share(words, retired)
-        if any(map(is_number, _dropped(retired))):
-            return share >= _ABOUT_IT
         # With half of the words, it may be about something else that has the same value.
         says_little_else = len(words & retired.words) >= _MOSTLY * len(words)
-        is_changed = retired.successor.active
-        return share >= _SAYS_IT or (is_changed and says_little_else and share >= _ABOUT_IT)
+        is_telling = any(map(is_number, retired.dropped)) or (retired.added and says_little_else)
+        says_it = share >= (_ABOUT_IT if is_telling else _SAYS_IT)
+        return says_it and not is_source_of_a_memory(self._visibility.journal, said.ref)
 
     @cached_property
     def _retired(self) -> list[Retired]:
         """The latest first."""
         journal, scopes = self._visibility.journal, self._visibility.memory_scopes
+        if not (revised := revised_memories(journal, scopes)):
+            return []
         facts = {f.id: f for scope in scopes for f in Facts(journal, "memory", scope).all()}
-        versions = read_versions(journal, list(facts.values()))
-        active = [fact for fact in facts.values() if fact.active]
-        self._current_sources = {versions[fact.id][-1].source for fact in active}
-        in_force = {fact.content for fact in active}
+        versions = read_versions(journal, [facts[n] for n in revised if n in facts])
+        in_force = {fact.content for fact in facts.values() if fact.active}
         found = [
             _retired(old, end, facts.get(each[-1].merged_into, facts[fact_id]))
             for fact_id, each in versions.items()
             for old, end in _endings(each)
             if old.content not in in_force
         ]
-        return sorted(filter(_dropped, found), key=lambda retired: -retired.ended)
+        return sorted((each for each in found if each.dropped), key=lambda retired: -retired.ended)
 
 
 def _endings(versions: list[Version]) -> Iterator[tuple[Version, Version]]:
@@ -94,22 +90,13 @@ def _endings(versions: list[Version]) -> Iterator[tuple[Version, Version]]:
 def _retired(old: Version, end: Version, successor: Fact) -> Retired:
     # One turn may both save a memory and correct it.
     sources = {old.source} - {"", end.source if successor.active else ""}
-    return Retired(key_words(old.content), frozenset(sources), end.created, successor)
-
-
-def _now(retired: Retired) -> frozenset[str]:
-    return key_words(retired.successor.content if retired.successor.active else "")
-
-
-def _dropped(retired: Retired) -> frozenset[str]:
-    """Where it had numbers, those are what it said."""
-    dropped = retired.words - _now(retired)
-    return frozenset(filter(is_number, dropped)) or dropped
+    words, now = key_words(old.content), key_words(successor.content if successor.active else "")
+    dropped = frozenset(filter(is_number, words - now)) or words - now
+    return Retired(words, dropped, now - words, frozenset(sources), end.created, successor)
 
 
 def _holds_the_old_value(words: frozenset[str], retired: Retired) -> bool:
-    added = _now(retired) - retired.words
-    return bool(words & _dropped(retired)) and not (added and added <= words)
+    return bool(words & retired.dropped) and not (retired.added and retired.added <= words)
 
 
 def _repeats(answer: Said, prompt: Said, retired: Retired) -> bool:

@@ -66,10 +66,11 @@ PREDICATES = _words(
     safe secure insecure unknown optional mandatory necessary fine okay good different simple easy
     hard complex case-sensitive sensitive here there below above null none true false gone lost
     reset hidden shown sent known forgotten stolen public plain plaintext ready temporary again
-    random unique available unavailable visible unset read-only important what
-    falsch richtig korrekt ungültig gültig leer geheim sicher unsicher schwach stark abgelaufen
-    erforderlich unbekannt geändert incorrecta correcta inválida válida débil segura secreta
-    obligatoria larga corta errada incorreta correta fraca invalide faible obligatoire vide expiré
-    errata sbagliata corretta scaduta onjuist fout verlopen
+    random unique available unavailable visible unset read-only important what present identical
+    enough mismatch failure error timeout missing falsch richtig korrekt ungültig gültig leer
+    geheim sicher unsicher schwach stark abgelaufen erforderlich unbekannt geändert incorrecta
+    correcta inválida válida débil segura secreta obligatoria larga corta errada incorreta correta
+    fraca invalide faible obligatoire vide expiré errata sbagliata corretta scaduta onjuist fout
+    verlopen неверный неправильный обязателен устарел изменён слабый надёжный секрет
     """
 )

@@ -13,10 +13,10 @@ from . import password_words as words
 
 _WINDOW = 200
 _KEY_CHARS = 16
-_PIN = re.compile(r"(?<![A-Za-z_])PIN(?![A-Za-z_])")
+_ABBREVIATION = re.compile(r"[Pp](?<![A-Za-z_/+-].)(?:(?<=P)IN|[Ww][Dd]?)(?![A-Za-z0-9_/+-])")
 _REST_OF_WORD = re.compile(r"[^\W\d_\u0e00-\U0010ffff]{0,6}")
 _IN_CODE = re.compile(r"[_(\[=\"\\]|\.\w|[A-Z][a-z]")
-_UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uffff"
+_UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uff0f\uff1a-\uff20\uff5b-\uffff"
 _LETTER = rf"[^\s\"`\\,;()\[\]{{}}<>:=«»„“”‘’—–{_UNSPACED}]"
 _PIECE = re.compile(
     r"(?P<masked>\[redacted\])"
@@ -32,11 +32,12 @@ _PIECE = re.compile(
 _WORD = re.compile(f"{_LETTER}{{4}}")
 _LONG_WORD = re.compile(f"{_LETTER}{{{_KEY_CHARS}}}")
 _NOT_A_SECRET = re.compile(
-    r"[$%*./~#-]\D|\w+://|\S+@\S+\.[a-z]+$|v?\d+(?:[./-]\d+)+$|\d+[a-z]{1,3}$|\d+-[a-z]+$"
-    r"|\S+\.[a-z]{2,4}$|[A-Z]+(?:_[A-Z]+)+\d?$|[a-z_]\w*(?:\.[a-z_]\w*)+$|m[0-9a-f]{12}$"
+    r"\$[A-Z_]|\$[a-z_]+$|[%*./~-]\D|#\D+$|\w+://|\S+@\S+\.[a-z]+$|v?\d+(?:[./-]\d+)+$|\d+[a-z]{1,3}$|\d+-[a-z]+$"
+    r"|\S+\.[a-z]{2,4}$|[A-Z]+(?:_[A-Z]+)+\d?$|[a-z_]\w*(?:\.[a-z_]\w*)+(?<!\d\d)$|m[0-9a-f]{12}$"
     r"|(?i:your|xxx|(?:sha|md|aes|rsa|utf|wpa|base|pbkdf|argon|oauth|ed|tls)-?\d[\w.-]*$|1password)"
 )
 _SYMBOL_INSIDE = re.compile(r"[A-Za-z][@#$%^&*+!]+[A-Za-z]|[a-z][@#$%^&+]$")
+_TYPE_OR_NAME = re.compile(r".*(?:[a-z][A-Z]|[_|.])|(?i:string|bytes|password|varchar|optional)")
 _PARTICIPLE = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
 
 
@@ -91,8 +92,7 @@ def _mentions(text: str) -> Iterator[tuple[int, int, bool]]:
                     end = rest.end()
                 yield start, end, is_key
                 start = lowered.find(noun, end)
-    if "PIN" in text:
-        yield from ((*pin.span(), False) for pin in _PIN.finditer(text))
+    yield from ((*short.span(), False) for short in _ABBREVIATION.finditer(text))
 
 
 def _pieces(text: str, start: int, end: int) -> list[_Piece]:
@@ -111,10 +111,11 @@ def _values_after(pieces: Sequence[_Piece], *, is_key: bool) -> Iterator[tuple[i
     is_subject = bool(pieces) and (
         pieces[0].is_link or pieces[0].word in words.OWNERS or not pieces[0].text.isascii()
     )
+    is_prose = bool(pieces) and pieces[0].word in words.OWNERS
     sentence = 0
     for at, piece in enumerate(pieces):
         sentence += piece.kind == "stop" and not (at and pieces[at - 1].kind in ("sign", "stop"))
-        if piece.kind in ("code", "masked") or sentence > 1 or piece.text == "=":
+        if piece.kind in ("code", "masked") or sentence > 1 or (piece.text == "=" and not is_prose):
             return
         if piece.kind not in ("word", "quoted") or _NOT_A_SECRET.match(piece.text):
             continue
@@ -163,7 +164,11 @@ def _stands_as_value(
     previous = before[-1].word if before else ""
     if previous in ("on", "to", *words.CHANGED_TO):
         return is_last or previous == "to" or rest[0].word.startswith("ge")  # "auf ... geändert"
-    return _is_linked(before) or (previous not in words.NAMERS and (is_last or len(rest) < 3))
+    if _is_linked(before) or not before:
+        return True
+    is_told_later = any(piece.is_link for piece in rest)
+    names_its_owner = before[0].word in words.OWNERS and not is_told_later
+    return previous not in words.NAMERS and (is_last or len(rest) < 3 or names_its_owner)
 
 
 def _plain_value(before: Sequence[_Piece], pieces: Sequence[_Piece]) -> int:
@@ -173,16 +178,20 @@ def _plain_value(before: Sequence[_Piece], pieces: Sequence[_Piece]) -> int:
         return 0 if first.text.lower() in words.PREDICATES else 1
     run = next((at for at, piece in enumerate(pieces) if piece.kind != "word"), len(pieces))
     said = [piece.word for piece in pieces[:run]]
-    is_code = pieces[run : run + 1] and pieces[run].text in ("(", "[", "<", "=", ")", ":")
-    if link.word in ("to", "on", "be", "er") or is_code or (link.text == ":" and len(before) == 1):
+    following = pieces[run] if run < len(pieces) else None
+    if said[1:2] == ["for"]:
+        said, following = said[:1], None
+    is_code = following and following.text in ("(", "[", "<", "=", ")", ":")
+    if is_code or link.word in ("to", "on", "be", "er") or _TYPE_OR_NAME.match(first.text):
         return 0
-    if not all(word.isascii() or (word.isalpha() and max(word) < "\u0250") for word in said):
-        return 0
+    if link.text == ":" and len(before) == 1 and following and following.kind == "pause":
+        return 0  # one argument of several
     if words.GRAMMAR & set(said) or _PARTICIPLE.match(said[0]) or len(" ".join(said)) < 5:
         return 0
-    if run == 1:
+    if len(said) == 1:
         return 0 if said[0] in words.PREDICATES else 1
-    return run if 3 <= run <= 7 and link.kind == "word" and said[-1] not in words.PREDICATES else 0
+    is_phrase = 3 <= run <= 7 and link.kind == "word" and all(map(str.isascii, said))
+    return run if is_phrase and said[-1] not in words.PREDICATES else 0
 
 
 def _looks_like_password(value: str) -> bool:

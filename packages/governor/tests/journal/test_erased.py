@@ -35,7 +35,12 @@ def test_a_request_stays_valid():
     request = [
         {"role": "user", "content": "user 4411"},
         {"role": "assistant", "tool_calls": [call]},
-        {"content": [{"thinking": "4411", "signature": "s"}, {"id": "4411", "input": {"name": "4411"}}]},
+        {
+            "content": [
+                {"thinking": "4411", "signature": "s"},
+                {"id": "4411", "input": {"name": "4411"}},
+            ]
+        },
     ]
     user, assistant, blocks = Target(["user", "4411"]).eraser.value(request)
     assert user == {"role": "user", "content": f"{MARK} {MARK}"}

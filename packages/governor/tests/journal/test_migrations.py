@@ -66,7 +66,9 @@ def test_the_backup_is_private_and_of_the_old_format(old):
     [backup] = (old.parent / "backups").iterdir()
     assert backup.stat().st_mode & 0o777 == 0o600
     assert rows(backup, "PRAGMA user_version") == [(1,)]
-    assert rows(backup, "SELECT * FROM state") == rows(FORMAT_1 / "journal.db", "SELECT * FROM state")
+    assert rows(backup, "SELECT * FROM state") == rows(
+        FORMAT_1 / "journal.db", "SELECT * FROM state"
+    )
 
 
 def test_a_migration_that_fails_leaves_the_old_format(old, monkeypatch):
@@ -77,7 +79,9 @@ def test_a_migration_that_fails_leaves_the_old_format(old, monkeypatch):
     monkeypatch.setattr(m002_spans, "migrate", fail)
     with pytest.raises(JournalError, match="full"):
         Journal.open(old)
-    assert rows(old, "SELECT user_version, count(*) FROM pragma_user_version, messages") == [(1, 40)]
+    assert rows(old, "SELECT user_version, count(*) FROM pragma_user_version, messages") == [
+        (1, 40)
+    ]
 
 
 @pytest.mark.parametrize("session", [TERMINAL, BRANCH, "hinted", "upstream"])

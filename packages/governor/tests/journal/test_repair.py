@@ -12,7 +12,7 @@ from magic_hermes_governor.journal.salvage import salvaged
 from magic_hermes_governor.journal.transcript import Transcript
 from testbed.chat import Chat
 
-from ..fixtures import BRANCH, FORMAT_1, TERMINAL, format_1_journal
+from ..fixtures import BRANCH, CRON, FORMAT_1, TERMINAL, format_1_journal
 
 PAGE = 4096
 
@@ -78,7 +78,7 @@ def test_a_message_that_hermes_lacks_is_the_only_loss_and_its_list_brings_it_bac
     assert chat.recorded[:-2] == texts[TERMINAL]
 
 
-@pytest.mark.parametrize("table", ["branches", "conversations", "passages_data", "spans", "state"])
+@pytest.mark.parametrize("table", ["branches", "messages", "passages_data", "spans", "state"])
 def test_a_table_whose_pages_are_gone_costs_no_message_and_no_memory(path, table):
     before = holdings(path)
     [(root,)] = sql(path, f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")
@@ -88,6 +88,25 @@ def test_a_table_whose_pages_are_gone_costs_no_message_and_no_memory(path, table
     assert repair_file(path, redact=False).kept.read_bytes() == damaged
     assert (holdings(path), examine(path).problem) == (before, "")
     assert "HX-40" in Chat(TERMINAL).tool("ctx_search", query="greenhouse heater")
+
+
+def test_rows_below_a_damaged_page_are_found_without_it(path):
+    chat = Chat()
+    for number in range(40):
+        chat.remember(f"Rule {number}: {f'word{number} ' * 40}")
+    before = holdings(path)
+    [(root,)] = sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'facts'")
+    overwrite(path, (root - 1) * PAGE, b"\xff" * PAGE)
+    repair_file(path, redact=False)
+    assert holdings(path) == before
+
+
+def test_a_lost_reader_is_asked_of_hermes_or_else_is_nobody(path):
+    texts, owners, facts = holdings(path)
+    [(root,)] = sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'conversations'")
+    overwrite(path, (root - 1) * PAGE, b"\xff" * PAGE)
+    repair_file(path, redact=False)
+    assert holdings(path) == (texts, owners | {CRON: f"unknown:{CRON}"}, facts)
 
 
 def test_a_page_of_messages_comes_back_from_hermes(path):

@@ -38,7 +38,9 @@ def test_a_log_needs_a_sqlite_without_the_reset_bug(tmp_path, mounts, monkeypatc
     assert mode_on(version, tmp_path / "journal.db", monkeypatch) == mode
 
 
-@pytest.mark.parametrize(("kind", "mode"), [("nfs4", "delete"), ("fuse.sshfs", "delete"), ("xfs", "wal")])
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("nfs4", "delete"), ("fuse.sshfs", "delete"), ("xfs", "wal")]
+)
 def test_a_log_needs_a_local_disk(tmp_path, mounts, monkeypatch, kind, mode):
     mounts.write_text(f"root / ext4 rw 0 0\nserver {tmp_path}/my\\040home {kind} rw 0 0\n")
     assert mode_on(FIXED, tmp_path / "my home" / "journal.db", monkeypatch) == mode

@@ -10,14 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt, JournalError
-from . import rewriting
+from . import catalog, rewriting
 from .database import Journal, checked_version, home_of, set_aside, translated
 from .restoring import Restored, restore
-from .salvage import salvaged
+from .salvage import nonsense, salvaged
 from .sqlite import connect, connect_read_only
-
-_UNDECODABLE = """SELECT (SELECT count(*) FROM state WHERE NOT json_valid(value))
-    + (SELECT count(*) FROM events WHERE NOT json_valid(body))"""
 
 
 class Examination(NamedTuple):
@@ -54,8 +51,7 @@ def examine(path: Path, seconds: float | None = None, *, full: bool = True) -> E
             [(verdict,)] = db.execute(f"PRAGMA {'integrity' if full else 'quick'}_check(1)")
             if verdict != "ok":
                 raise JournalCorrupt(verdict.splitlines()[-1])
-            if db.execute(_UNDECODABLE).fetchone()[0]:
-                raise JournalCorrupt("a stored value cannot be decoded")
+            _check_values(db)
             stored = rewriting.bodies(Journal(db, path))
             return Examination(messages=sum(not rewriting.readable(b) for _, b in stored))
     except JournalError as error:
@@ -84,6 +80,21 @@ def repair_file(path: Path, *, redact: bool, anew: bool = False) -> Repair:
             kept = set_aside(path)
             sound.path.replace(path)
     return Repair(restored, kept)
+
+
+def _check_values(db: sqlite3.Connection) -> None:
+    for table, columns in catalog.tables(db).items():
+        if table == "messages":
+            columns.remove("body")
+        for _ in db.execute(f"SELECT {', '.join(columns)} FROM {table}"):
+            pass  # reading a text checks its encoding
+    for table, condition in nonsense(db).items():
+        if db.execute(f"SELECT 1 FROM {table} WHERE {condition}").fetchone():
+            raise JournalCorrupt(f"a row of the table {table} makes no sense")
+    if db.execute(
+        "SELECT 1 FROM branches WHERE message NOT IN (SELECT id FROM messages)"
+    ).fetchone():
+        raise JournalCorrupt("a message is missing")
 
 
 def _keep_writers_out(holder: sqlite3.Connection) -> None:

@@ -18,7 +18,6 @@ from .intake import Intake
 
 LOST = "[This message was lost to damage in the journal.]"
 
-_HAS_SPANS = "SELECT 1 FROM spans WHERE message = ?"
 _SCOPE = """coalesce(
     (SELECT scope FROM messages WHERE conversation = ?1 ORDER BY abs(id - ?2), id DESC LIMIT 1),
     (SELECT json_extract(value, '$') FROM state WHERE conversation = ?1 AND name = 'scope shown'),
@@ -86,8 +85,7 @@ class _Source:
             "UPDATE messages SET body = ?, exact = ?, indexed = ? WHERE id = ?",
             [record.body, record.exact, record.indexed, message_id],
         )
-        if at is None or not db.execute(_HAS_SPANS, [message_id]).fetchone():
-            authorship.write(db, message_id, record.entry.spans)
+        _attribute(db, message_id, record)
         return "lost" if at is None else "restored"
 
     def fill(self, db: sqlite3.Connection, branch: Sequence[_Place]) -> list[str]:
@@ -122,20 +120,32 @@ class _Source:
         return record._replace(entry=record.entry._replace(spans=spans))
 
     def _insert(self, db: sqlite3.Connection, place: _Place, record: records.Record) -> None:
-        entry = record.entry
-        message_id = db.execute(
-            "INSERT INTO messages (conversation, id, ref, role, fingerprint, created,"
+        message_id = place.message
+        if message_id is None:  # then it is the branch's row that was lost, and not the message
+            [(message_id,)] = db.execute(
+                "SELECT min(id) FROM messages WHERE conversation = ?1 AND digest = ?2"
+                " AND id NOT IN (SELECT message FROM branches WHERE conversation = ?1)",
+                [self._conversation, record.digest],
+            )
+        added = db.execute(
+            "INSERT OR IGNORE INTO messages (conversation, id, ref, role, fingerprint, created,"
             " digest, exact, indexed, body, scope)"
             f" VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, {_SCOPE})",
-            [self._conversation, place.message, *entry[:4], *record[2:6]],
-        ).lastrowid
+            [self._conversation, message_id, *record.entry[:4], *record[2:6]],
+        )
+        message_id = message_id or added.lastrowid or 0
         db.execute(
             "INSERT OR REPLACE INTO branches (conversation, ordinal, message) VALUES (?, ?, ?)",
             [self._conversation, place.ordinal, message_id],
         )
-        if record.exact and db.execute(_HAS_SPANS, [message_id]).fetchone():
-            return  # they know who spoke, and Hermes does not
-        authorship.write(db, message_id or 0, entry.spans)
+        _attribute(db, message_id, record)
+
+
+def _attribute(db: sqlite3.Connection, message_id: int, record: records.Record) -> None:
+    """Spans that have survived know who spoke, and Hermes does not."""
+    known = db.execute("SELECT 1 FROM spans WHERE message = ?", [message_id]).fetchone()
+    if not (known and record.exact):
+        authorship.write(db, message_id, record.entry.spans)
 
 
 def _branch(db: sqlite3.Connection, conversation: str) -> list[_Place]:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..attribution.spans import Author, Kind
 from . import catalog
 from .damaged import HEADER_BYTES, DamagedFile
 from .database import APPLICATION_ID, Journal, home_of, translated
@@ -59,7 +60,8 @@ def _rebuild(damaged: Path, sound: Path, home: Path) -> None:
                     )
                     db.executemany(insert, source.rows(table, db))
             _keep_counters(source, db)
-            _drop_undecodable(db)
+            for table, condition in nonsense(db).items():
+                db.execute(f"DELETE FROM {table} WHERE {condition}")
             upgrade(db, version, home)
 
 
@@ -72,10 +74,18 @@ def _keep_counters(source: DamagedFile, db: sqlite3.Connection) -> None:
             db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", [last, table])
 
 
-def _drop_undecodable(db: sqlite3.Connection) -> None:
-    db.execute("DELETE FROM state WHERE NOT json_valid(value)")
-    db.execute("DELETE FROM events WHERE NOT json_valid(body)")
-    db.execute(  # an ordinal far beyond the others would read as a gap of that size
-        "DELETE FROM branches WHERE typeof(message) != 'integer'"
-        " OR ordinal NOT BETWEEN 1 AND 2 * (SELECT count(*) FROM branches)"
+def nonsense(db: sqlite3.Connection) -> dict[str, str]:
+    """By table, SQL for the rows that SQLite finds sound and we could not use."""
+    authors, kinds = (tuple(each.value for each in names) for names in (Author, Kind))
+    named = " UNION ".join(
+        f"SELECT conversation FROM {t}" for t in ("sessions", "messages", "state")
     )
+    conditions = {
+        "state": "NOT json_valid(value)",
+        "events": "NOT json_valid(body)",
+        "spans": f"author NOT IN {authors} OR kind NOT IN {kinds}",
+        "branches": "typeof(message) != 'integer'"
+        " OR ordinal NOT BETWEEN 1 AND 2 * (SELECT count(*) FROM branches)"
+        f" OR conversation NOT IN ({named} UNION SELECT id FROM conversations)",
+    }
+    return {table: conditions[table] for table in catalog.tables(db) if table in conditions}

@@ -22,6 +22,9 @@ CREATE TABLE erased (
 -- Raised when stored text is rewritten, so that running processes drop their copies of it.
 CREATE TABLE generation (number INTEGER NOT NULL);
 INSERT INTO generation (number) VALUES (0);
+
+-- Memories are matched without an index, and this one would keep their erased words.
+DROP TABLE fact_terms;
 """
 
 

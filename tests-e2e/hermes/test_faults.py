@@ -57,7 +57,7 @@ def test_a_full_or_read_only_journal_catches_up(embedded, fault, cure, cause):
     assert len(journalled(embedded, hermes.session)) == 8 * 4 + 2
 
 
-def test_a_corrupt_journal_is_set_aside_and_the_conversation_recorded_again(either):
+def test_a_ruined_journal_is_replaced_and_the_conversation_recorded_again(either):
     home = either
     with Hermes(home) as hermes:
         work(hermes, 6, lines=1800)

@@ -98,7 +98,8 @@ def run(context: Context, arguments: argparse.Namespace) -> int:
 
 def _named(what: str) -> str:
     text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if what == "-" else what
-    if (text := text.replace("\r\n", "\n").strip()) and text.lower() in MARK:
+    text = text.replace("\r\n", "\n").strip()
+    if len(text) >= _LEAST_CHARS and text.lower() in MARK:
         raise CommandError(f"{MARK} is what stands in the place of erased text")
     return text
 

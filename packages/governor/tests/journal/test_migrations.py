@@ -54,9 +54,8 @@ def test_a_journal_of_the_first_format_opens_whole(old, opening):
 
 
 def test_a_look_writes_nothing(old):
-    with closing(Journal.read_only(old)) as journal:
-        with pytest.raises(JournalError, match="readonly"), journal.transaction() as db:
-            db.execute("DELETE FROM facts")
+    with closing(Journal.read_only(old)) as journal, pytest.raises(JournalError, match="readonly"):
+        journal.query("DELETE FROM facts")
     assert list(old.parent.iterdir()) == [old]
     assert old.read_bytes() == (FORMAT_1 / "journal.db").read_bytes()
 

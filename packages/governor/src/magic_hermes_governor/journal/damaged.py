@@ -75,7 +75,7 @@ class DamagedFile:
         return False
 
     def _from_leaves(self, table: str, select: str, types: list[type]) -> Iterator[Sequence[Any]]:
-        """The way to its pages is lost. Each page that looks like one is read as the whole table."""
+        """The way to its pages is lost. Each that looks like one is read as the whole table."""
         with self._path.open("rb") as file:
             pages = enumerate(iter(partial(file.read, _PAGE_BYTES), b""), 1)
             leaves = [number for number, page in pages if _columns_on(page) == len(types)]

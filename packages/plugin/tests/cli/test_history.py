@@ -50,6 +50,7 @@ def test_status_has_pressure_folds_spend_and_the_last_error(chat):
         f"Last request: {tokens:,} of 64,000 tokens ({tokens / 64_000:.0%}), 0 cached",
         f"Folds: {len(folds)}, the last from {folds[-1]['tokens_before']:,}"
         f" to {folds[-1]['tokens_after']:,} tokens (cause: target)",
+        "Search: by words; `magic-hermes install --semantic` adds meaning",
         "Background: 2 runs, 2,400 tokens in and 100 out",
         "Last error: refused [redacted] (TIME)",
     ]

@@ -47,7 +47,7 @@ def describe_status(status: Json) -> str:
     lines.append(f"Folds: {status['folds']}{last_fold}")
     if checkpoints := status["checkpoints"]:
         lines.append(
-            f"Checkpoints: {checkpoints['written']:,} written in {checkpoints['runs']:,} runs,"
+            f"Checkpoints: {checkpoints['written']:,} of {checkpoints['runs']:,} written,"
             f" {checkpoints['input_tokens']:,} tokens in and {checkpoints['output_tokens']:,} out"
         )
     if status["search"]:

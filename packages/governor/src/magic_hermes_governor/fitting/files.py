@@ -16,6 +16,7 @@ _MAY_WRITE = re.compile(
     r"\b(?:sed|perl) +-\w*i|\b(?:mv|cp|rm|tee|git (?:checkout|restore|apply)) |--(?:write|fix)\b"
     r"|(?<![\d&=-])> *[\w./~]"
 )
+_CLOSE_LOOK = 150  # lines
 _OPENING_CHARS = 5
 _DISTINCTIVE_CHARS = 12
 
@@ -108,7 +109,7 @@ class Files:
                 file.replace_all(lines)
             else:
                 file.learn(start, lines)
-                file.focus |= dict.fromkeys(lines, ordinal)
+                file.focus |= dict.fromkeys(lines if len(lines) <= _CLOSE_LOOK else (), ordinal)
         elif step.call.name == "write_file" and isinstance(arguments.get("content"), str):
             self.named(step.path).replace_all(arguments["content"].split("\n"))
             self.named(step.path).edits.append(ordinal)

@@ -9,7 +9,7 @@ from .budget import Limits
 _OF_TARGET = {"words": 0.28, "plans": 0.07, "instructions": 0.3, "work": 0.03}
 _TARGET_RANGE = (12_000, 100_000)  # a tiny target must not cost the user's words
 _NAMES = 0.08
-_FILES = 0.6
+_FILES = (0.07, 0.6)
 _STEPS_TO_REPAY = 180
 
 
@@ -35,7 +35,8 @@ class Shares(NamedTuple):
         scale = min(max(room / max(needed, 1), 0.5), 1)
         spare = max(room - needed / 2, 0)
         names = min(target * _NAMES, spare)
-        files = target * _FILES * min(target / max(step_tokens, 1) / _STEPS_TO_REPAY, 1)
+        repaid = min(target / max(step_tokens, 1) / _STEPS_TO_REPAY, 1)
+        files = target * max(_FILES[0], _FILES[1] * repaid)
         return cls(
             **{part: int(base * share * scale) for part, share in _OF_TARGET.items()},
             names=int(names),

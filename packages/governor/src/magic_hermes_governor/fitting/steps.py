@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..journal.transcript import Transcript
@@ -40,7 +40,13 @@ class Step(NamedTuple):
     @property
     def output(self) -> str:
         texts = (self.fields.get(name) for name in ("output", "content"))
-        return next((text for text in texts if isinstance(text, str)), self.result.message.text)
+        found = next((text for text in texts if isinstance(text, str)), None)
+        return found or "\n".join(strings_in(self.fields or self.result.message.text))
+
+    @property
+    def given(self) -> str:
+        """The text of its arguments."""
+        return "\n".join(strings_in(self.arguments))
 
     @property
     def changed(self) -> list[str]:
@@ -122,6 +128,17 @@ def short_arguments(call: ToolCall) -> str:
     values = [arguments[name] for name in sorted(arguments, key=lambda n: (n not in _SUBJECTS, n))]
     short = [v for v in values if isinstance(v, str) and 0 < len(v) <= 120 and v.isprintable()]
     return ", ".join(short[:2])
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Those of a JSON value, at any depth, without its keys."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, (dict, list)):
+            waiting.extend(reversed(value.values() if isinstance(value, dict) else value))
 
 
 def fields_of(text: str) -> dict[str, Any]:

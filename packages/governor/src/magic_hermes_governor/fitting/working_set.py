@@ -42,7 +42,7 @@ def working_set(steps: Sequence[Step], through: int, tokens: int) -> list[tuple[
     used: dict[str, float] = {}
     for step in steps:
         recency = _recency(step.result.position, now)
-        used |= dict.fromkeys(names_in(" ".join(map(str, step.arguments.values()))), recency)
+        used |= dict.fromkeys(names_in(step.given), recency)
     passages = [each for file in files.known.values() for each in _passages(file, used, now)]
     chosen, paths = [], set()
     for passage in sorted(passages, key=lambda each: -each.worth):
@@ -66,7 +66,7 @@ def names_seen(steps: Sequence[Step], through: int, in_view: str, tokens: int) -
     now, worth = steps[-1].result.position, dict[str, float]()
     shown = names_in(in_view)
     for step in steps:
-        given, got = names_in(" ".join(map(str, step.arguments.values()))), names_in(step.output)
+        given, got = names_in(step.given), names_in(step.output)
         if step.result.position > through:
             shown |= given | got
             continue

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..fitting.names import names_in
+from ..fitting.steps import strings_in
 from ..message import Message
 
 _SHORTEST_LINE = 8  # a brace or `else:` is in view wherever one looks
@@ -28,7 +29,7 @@ def needs_by_step(messages: Sequence[Message]) -> dict[int, set[str]]:
         text = readable(message)
         if message.calls:
             arguments = [_decoded(call.arguments) for call in message.calls]
-            wanted = names_in("\n".join(_strings(arguments))) & from_tools
+            wanted = names_in("\n".join(strings_in(arguments))) & from_tools
             wanted |= {
                 line
                 for line in _replaced_lines(arguments)
@@ -47,7 +48,7 @@ def needs_by_step(messages: Sequence[Message]) -> dict[int, set[str]]:
 def readable(message: Message) -> str:
     """All that a model reads in a message, without JSON's escapes."""
     parts = [message.text, *(call.arguments for call in message.calls)]
-    return "\n".join(_strings([_decoded(part) for part in parts]))
+    return "\n".join(strings_in([_decoded(part) for part in parts]))
 
 
 def _replaced_lines(arguments: Iterable[Any]) -> Iterator[str]:
@@ -67,13 +68,3 @@ def _decoded(text: str) -> Any:
     if not isinstance(value, dict):
         return text
     return [value, text[end:]] if text[end:] else value
-
-
-def _strings(value: Any) -> Iterator[str]:
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, (dict, list)):
-            waiting.extend(reversed(value.values() if isinstance(value, dict) else value))

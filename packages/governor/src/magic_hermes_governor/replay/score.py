@@ -10,6 +10,7 @@ from ..attribution.spans import own_words
 from ..message import Message
 from ..tokens import message_tokens
 from .needs import needs_by_step, readable
+from .respell import respelled
 
 CACHED_PRICE = 0.1
 
@@ -39,7 +40,7 @@ class Score:
 
 class Recording:
     def __init__(self, messages: Iterable[Message]) -> None:
-        self.messages = [message for message in messages if message.role != "system"]
+        self.messages = [each for each in respelled(messages) if each.role != "system"]
         self.steps = [at for at, each in enumerate(self.messages) if each.role == "assistant"]
         """The index of each reply, which is also the length of the history that it answered."""
         self.needs = needs_by_step(self.messages)

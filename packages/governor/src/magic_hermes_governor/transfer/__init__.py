@@ -3,7 +3,7 @@
 from .deletions import deleted_in_hermes, without_deleted
 from .errors import InvalidImport
 from .export_format import Memories, conversation_line, memories_line
-from .files import read_contents
+from .files import read_contents, read_unnamed
 from .from_agents import AGENTS, find_sessions, import_sessions, recognise, sessions_in
 from .from_hermes import EARLIER, import_database
 from .from_journal import import_journal
@@ -30,6 +30,7 @@ __all__ = [
     "open_state_db",
     "place",
     "read_contents",
+    "read_unnamed",
     "recognise",
     "sessions_in",
     "spool_file",

@@ -16,7 +16,7 @@ from magic_hermes_governor.replay import Recording, Score, embedded_requests
 from magic_hermes_governor.transfer import (
     InvalidImport,
     place,
-    read_contents,
+    read_unnamed,
     recognise,
     sessions_in,
     spool_file,
@@ -81,7 +81,7 @@ def _messages_in(context: Context, path: Path) -> list[Message]:
         return max(([said[0] for said in session.messages()] for session in sessions), key=len)
     placed = partial(place, context.home, context.settings.scope, fallback=Path.cwd())
     with path.open("rb") as file, spool_file() as spool:
-        archives = read_contents(file, "replay", placed, spool).conversations
+        archives = read_unnamed(file, placed, spool).conversations
         return max(([s.message for s in archive.said] for archive in archives), key=len, default=[])
 
 

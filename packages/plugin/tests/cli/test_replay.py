@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from testbed.chat import Chat, log_lines
+
+from ..support import files_under, run, run_json
+
+
+@pytest.fixture(autouse=True)
+def at_home(home, monkeypatch):
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+    monkeypatch.chdir(home)
+
+
+def test_a_session_or_its_file_is_compared_without_its_text(home, tmp_path):
+    chat = Chat(window=64_000)
+    for n in range(12):
+        chat.say(f"Read zebra {n}.", output=log_lines(800, f"walrus{n}"))
+    file = tmp_path / "chat.jsonl"
+    file.write_text("\n".join(map(json.dumps, chat.messages)))
+    before = files_under(home)
+
+    shown = run("replay", "--target", "40000").out
+    built_in, default, larger = run_json("replay", str(file), "--window=64000", "--target=50000")[
+        "runs"
+    ]
+
+    assert shown.startswith("48 messages, 24 requests")
+    assert "64,000  embedded  40,000" in shown
+    assert "zebra" not in shown
+    assert "walrus" not in shown
+    assert built_in["engine"] == "built-in"
+    assert built_in["folds"] > 0
+    assert default["words_in_view"] == 1
+    assert default["largest_request"] < larger["largest_request"]
+    assert files_under(home) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ((), "there is no conversation"),
+        (("nobody",), "there is no session 'nobody'"),
+        (("absent.jsonl",), "absent.jsonl: No such file"),
+        (("lone.json",), "the conversation has no reply"),
+        (("bad.json",), "bad.json: line 1"),
+        (("lone.json", "--window", "100"), "at least 64,000"),
+    ],
+)
+def test_bad_input_is_named(home, words, said):
+    (home / "lone.json").write_text('[{"role": "user", "content": "Hello"}]')
+    (home / "bad.json").write_text('{"role": ')
+    ran = run("replay", *words)
+    assert ran.code == 1
+    assert said in ran.err

@@ -15,7 +15,7 @@ from ..support import journalled, processes_of, wait_until, work
 
 PROBE = Path(__file__).parents[2] / "packages" / "bridge" / "tests" / "extension"
 IMPATIENT = (
-    "setattr(__import__('sys').modules['magic_hermes.magic_context.backend'], 'RENDER_SECONDS', 5)"
+    "setattr(__import__('sys').modules['magic_hermes.magic_context.renderer'], 'RENDER_SECONDS', 5)"
 )
 
 

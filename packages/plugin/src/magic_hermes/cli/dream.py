@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import asdict
 from typing import Any
 
 import magic_hermes_bridge as bridge
@@ -12,9 +13,9 @@ from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.journal import Transcript
 
 from ..hermes.standalone import load_hermes
-from ..magic_context.callbacks import UpstreamCallbacks
-from ..magic_context.dream import DreamReport, dream
+from ..magic_context.dream import Dream, DreamReport
 from .context import CommandError, Context, attach, print_safely
+from .options import add_user, scope_of
 
 _BUSY = 75  # EX_TEMPFAIL
 _COUNTS = ("input", "output", "cache_read", "cache_write")
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "task", nargs="?", default="", help="such as curate; by default, all that have work"
     )
+    add_user(parser)
     attach(parser, _run)
 
 
@@ -32,7 +34,9 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
         raise CommandError("the Dreamer needs Magic Context, and the backend is set to embedded")
     children: list[dict[str, Any]] = []
 
-    def log(_: str, child: dict[str, Any]) -> None:
+    def log(kind: str, child: dict[str, Any]) -> None:
+        if kind != "background":
+            return
         children.append(child)
         ending = f"failed: {child['error']}" if child["error"] else "finished"
         _progress(f"Agent {len(children)} {ending} ({sum(child[n] for n in _COUNTS):,} tokens)")
@@ -44,22 +48,16 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
     runner, model = load_hermes(context.home, context.settings, "dream")
     transcript = Transcript(context.journal, "magic-hermes")
     conversation = ConversationContext(
-        transcript, Governor(transcript, ""), context.scope, _progress, log, model
+        transcript, Governor(transcript, ""), scope_of(context, arguments), _progress, log, model
     )
     try:
-        report = dream(
-            bridge.find_runtime(),
-            conversation,
-            UpstreamCallbacks(conversation, runner),
-            arguments.task,
-            announce,
-        )
+        report = Dream(bridge.find_runtime(), conversation, runner).run(arguments.task, announce)
     except bridge.BridgeError as error:
         raise CommandError(str(error)) from error
     if report.was_refused:
         raise CommandError(report.text)
-    usage = {name: sum(child[name] for child in children) for name in _COUNTS}
-    context.show({**report.outcomes, "usage": usage, "report": report.text}, [report.text])
+    details = {"changes": report.changes, "usage": asdict(report.usage), "report": report.text}
+    context.show({**report.outcomes, **details}, [str(report)])
     return 1 if report.outcomes["failed"] else _BUSY if report.outcomes["busy"] else 0
 
 

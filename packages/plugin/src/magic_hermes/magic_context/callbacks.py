@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextvars
 import re
+import time
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from typing import Any
 
 import magic_hermes_bridge as bridge
@@ -13,23 +14,36 @@ from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.redaction import mask
 
 from . import past_sessions
-from .agents.requests import AgentRequests
+from .agents import requests
+from .agents.backoff import Attempt, Backoff, rejection_in
 from .agents.runner import AgentRunner
 from .tools import with_content_masked
 
 # Here the governor makes room, and upstream is told of more tokens than were really sent.
 _TRUE_ONLY_IN_PI = re.compile(r"^Context full|the reported limit looks wrong")
-_HISTORIAN_FAILED = re.compile(r"^## Magic Context\b.*\bcompart", re.DOTALL)
+# It does not say what failed. We do, and upstream's next notice on the matter does too.
+_VAGUE = re.compile(r"transient issue comparting")
+_HISTORIAN_KEEPS_FAILING = re.compile(r"^## Magic Context\b.*\bcompart", re.DOTALL)
+_HANG_SECONDS = 120
 
 
 class UpstreamCallbacks(bridge.Host):
     """Called on the bridge's threads, at any time, without the conversation's lock."""
 
-    def __init__(self, context: ConversationContext, runner: AgentRunner) -> None:
+    def __init__(
+        self, context: ConversationContext, runner: AgentRunner, *, afresh: bool = False
+    ) -> None:
+        """`afresh` passes over the failures that the journal has recorded."""
         self._context, self._runner = context, runner
         self._variables = contextvars.copy_context()
-        self._requests = AgentRequests(self._runner)
         self._heard: set[str] = set()
+        self._rejection = ""
+        self.is_historian_failing = False
+        self._backoff = Backoff()
+        for event in () if afresh else context.transcript.events("background"):
+            if attempt := event.body.get("attempt"):
+                spent = sum(event.body[count] for count in asdict(bridge.Usage()))
+                self._backoff.record(Attempt(*attempt), spent, event.body["error"], event.created)
 
     def follow_turn(self) -> None:
         """Hermes picks the profile and its credentials by context variables."""
@@ -37,31 +51,34 @@ class UpstreamCallbacks(bridge.Host):
 
     def reset_backoff(self) -> None:
         """The user asked for work, so a model that failed lately is tried again."""
-        self._requests = AgentRequests(self._runner)
+        self._backoff, self.is_historian_failing = Backoff(), False
 
     def run_child(self, request: bridge.ChildRequest) -> bridge.ChildResult:
-        """Upstream makes memories of what its agents write, so credentials are masked in that."""
-
-        def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
-            return request.call_tool(name, with_content_masked(arguments))
-
-        masking = replace(request, call_tool=call_tool)
-        result = self._variables.copy().run(self._requests.run, masking, self._context.model)
-        spent = {"role": request.role, "error": result.error, **asdict(result.usage)}
-        self._context.log("background", spent)
-        return replace(result, text=mask(result.text))
+        if not requests.is_single_call(request):
+            result = self._run(request)
+            self._log(request, result, None)
+            return result
+        attempt = Attempt.of(request, request.model or self._context.model.qualified_name)
+        if failure := self._backoff.refusal(attempt):
+            return self._refused(request, failure)
+        self._rejection = rejection_in(request.prompt)
+        started, result = time.time(), self._run(request)
+        # An exit or the user's word cancels a call too, which is not the model's fault.
+        counts = not request.cancelled.is_set() or time.time() - started > _HANG_SECONDS
+        self._log(request, result, attempt if counts else None)
+        if counts:
+            self._backoff.record(attempt, sum(astuple(result.usage)), result.error, time.time())
+        if result.error and counts:
+            return self._refused(request, self._backoff.refusal(attempt))
+        return replace(result, error=result.error and requests.failed(request, result.error))
 
     def notify(self, notice: bridge.Notice) -> None:
-        if _TRUE_ONLY_IN_PI.search(notice.text):
+        if _TRUE_ONLY_IN_PI.search(notice.text) or _VAGUE.search(notice.text):
             return
         # A repeated warning differs only in its counts, or in the historian's latest error.
-        gist = (
-            "historian"
-            if _HISTORIAN_FAILED.search(notice.text)
-            else re.sub(r"\d+", "", notice.text)
-        )
-        if notice.level == "success" or gist not in self._heard:
-            self._heard.add(gist)
+        is_escalation = _HISTORIAN_KEEPS_FAILING.search(notice.text)
+        gist = "escalation" if is_escalation else re.sub(r"\d+", "", notice.text)
+        if notice.level == "success" or self._is_news(gist):
             self._context.notify(notice.text)
 
     def list_sessions(self) -> Iterable[bridge.SessionInfo]:
@@ -69,3 +86,39 @@ class UpstreamCallbacks(bridge.Host):
 
     def load_session(self, session_id: str) -> Iterable[bridge.Entry]:
         return past_sessions.load_session(self._context, session_id)
+
+    def _run(self, request: bridge.ChildRequest) -> bridge.ChildResult:
+        """Upstream makes memories of what its agents write, so credentials are masked in that."""
+
+        def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+            return request.call_tool(name, with_content_masked(arguments))
+
+        masking = replace(request, call_tool=call_tool)
+        result = self._variables.copy().run(
+            requests.run, self._runner, masking, self._context.model
+        )
+        return replace(result, text=mask(result.text))
+
+    def _log(
+        self, request: bridge.ChildRequest, result: bridge.ChildResult, attempt: Attempt | None
+    ) -> None:
+        run = {"role": request.role, "error": result.error, "attempt": attempt}
+        self._context.log("background", {**run, **asdict(result.usage)})
+
+    def _refused(self, request: bridge.ChildRequest, failure: str) -> bridge.ChildResult:
+        if request.role == "historian":
+            self.is_historian_failing = True
+            if self._rejection:
+                failure = f"{failure}. Magic Context said: {mask(self._rejection).rstrip('.')}"
+            if self._is_news(failure):
+                self._context.log("error", {"error": f"historian: {failure}"})
+            if self._is_news("failure"):
+                self._context.notify(
+                    f"the historian is failing: {failure}. Nothing is lost; /compress tries at once"
+                )
+        return bridge.ChildResult(error=requests.failed(request, failure))
+
+    def _is_news(self, gist: str) -> bool:
+        is_news = gist not in self._heard
+        self._heard.add(gist)
+        return is_news

@@ -6,25 +6,55 @@ import hashlib
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_store import StoredMemory, StoreError
 
-from .project import upstream_project
+from .agents.runner import AgentRunner
+from .callbacks import UpstreamCallbacks
+from .memories import as_fact, store_of
+from .project import project_identity, upstream_project
 
 _RUN_SECONDS = 6 * 3600  # upstream gives each of its twelve tasks twenty minutes
 _PROMPT_REPLY_SECONDS = 3
+_CHANGES_SHOWN = 12
+_CHANGE_CHARS = 100
 _HEADING = "## /ctx-dream"
+_GOES_ON = (
+    "The Dreamer is at work in the background, and will report when it is done."
+    " `/ctx-dream stop` ends it."
+)
 _HOW_TO_ENABLE = 'It runs only where magic-context.jsonc has a "dreamer" block; {} is enough.'
 
 
 @dataclass(frozen=True)
 class DreamReport:
-    """Upstream's closing words. It returns nothing but text."""
-
     text: str
+    """Upstream's closing words. It returns nothing but text."""
+    changes: tuple[str, ...] = ()
+    usage: bridge.Usage = field(default_factory=bridge.Usage)
+
+    def __str__(self) -> str:
+        if self.was_refused:
+            return self.text
+        changes = [f"  {change}" for change in self.changes[:_CHANGES_SHOWN]]
+        if len(self.changes) > _CHANGES_SHOWN:
+            changes.append(f"  and {len(self.changes) - _CHANGES_SHOWN} more")
+        read = self.usage.input + self.usage.cache_read + self.usage.cache_write
+        return "\n".join(
+            [
+                self.text.partition("\n\nBacklog at run end")[0],
+                f"Memories changed: {len(self.changes)}",
+                *changes,
+                f"Cost: {read:,} tokens in and {self.usage.output:,} out",
+            ]
+        )
 
     def tasks(self, label: str) -> list[str]:
         line = re.search(rf"^{label}\b[^:\n]*: ([a-z-]+(?:, [a-z-]+)*)", self.text, re.MULTILINE)
@@ -39,62 +69,97 @@ class DreamReport:
         return not (any(self.outcomes.values()) or self.text.startswith("No enabled dream tasks"))
 
 
-def dream(
-    runtime: bridge.Runtime,
-    context: ConversationContext,
-    host: bridge.Host,
-    task: str,
-    progress: Callable[[str], object] = lambda text: None,
-) -> DreamReport:
+class Dream:
     """In a session of its own, with no messages: the Dreamer's work is the project's."""
-    name, project = _session_name(context), upstream_project(context.scope)
-    model = bridge.Model(context.model.provider, context.model.name, context.model.window, 0)
-    session = bridge.Session(runtime, name, project, model, host)
-    try:
-        notices = session.run_command(
-            (), "ctx-dream", task, on_notice=lambda n: progress(_plain(n)), timeout=_RUN_SECONDS
-        ).notices
-    finally:
-        session.close()
-    text = _plain(notices[-1]) if notices else "Magic Context gave no report."
-    return DreamReport(
-        f"{text} {_HOW_TO_ENABLE}" if text.startswith("Dreamer is disabled") else text
-    )
+
+    def __init__(
+        self, runtime: bridge.Runtime, context: ConversationContext, runner: AgentRunner
+    ) -> None:
+        self._context, self._store = context, store_of(runtime)
+        self._spent: Counter[str] = Counter()
+        self.session = bridge.Session(
+            runtime,
+            _session_name(context),
+            upstream_project(context.scope.learning),
+            bridge.Model(context.model.provider, context.model.name, context.model.window, 0),
+            UpstreamCallbacks(replace(context, log=self._log), runner, afresh=True),
+            user_profile=context.audience.is_owner,
+        )
+
+    def run(self, task: str, progress: Callable[[str], object] = lambda text: None) -> DreamReport:
+        before = self._memories()
+        try:
+            notices = self.session.run_command(
+                (), "ctx-dream", task, on_notice=lambda n: progress(_plain(n)), timeout=_RUN_SECONDS
+            ).notices
+        finally:
+            self.session.close()
+        text = _plain(notices[-1]) if notices else "Magic Context gave no report."
+        if text.startswith("Dreamer is disabled"):
+            text = f"{text} {_HOW_TO_ENABLE}"
+        changes = (self._change(before.get(n), memory) for n, memory in self._memories().items())
+        return DreamReport(text, tuple(filter(None, changes)), bridge.Usage(**self._spent))
+
+    def _log(self, kind: str, body: dict[str, Any]) -> None:
+        self._spent.update({count: body.get(count, 0) for count in asdict(bridge.Usage())})
+        self._context.log(kind, body)
+
+    def _memories(self) -> dict[int, StoredMemory]:
+        with suppress(StoreError):
+            project = project_identity(self._context.scope.learning)
+            return {memory.id: memory for memory in sorted(self._store.memories(project))}
+        return {}
+
+    def _change(self, old: StoredMemory | None, new: StoredMemory) -> str:
+        if old is None:
+            action = "saved"
+        elif old.active and not new.active:
+            action = f"merged into #{new.superseded_by}" if new.superseded_by else "archived"
+        elif (old.content, old.category) != (new.content, new.category):
+            action = "changed"
+        else:
+            return ""
+        words = " ".join(self._context.visibility.shown(as_fact("memory", new).content).split())
+        return f"#{new.id} {action}: {words[:_CHANGE_CHARS]}"
 
 
 class BackgroundDream:
     """For /ctx-dream. Hermes takes no message in a chat while one of its commands runs."""
 
     def __init__(
-        self, runtime: bridge.Runtime, context: ConversationContext, host: bridge.Host
+        self, runtime: bridge.Runtime, context: ConversationContext, runner: AgentRunner
     ) -> None:
-        self._runtime, self._context, self._host = runtime, context, host
+        self._runtime, self._context, self._runner = runtime, context, runner
         self._changed = threading.Condition()
-        self._is_running = self._is_awaited = False
+        self._running: Dream | None = None
+        self._is_awaited = False
         self._report = ""
 
     def start(self, task: str) -> str:
         """The report if it comes at once. Otherwise the user is told later."""
         with self._changed:
-            if self._is_running:
+            if self._running:
                 return "The Dreamer is still at work on the last /ctx-dream."
-            self._is_running = self._is_awaited = True
-            threading.Thread(target=self._run, args=(task,), daemon=True).start()
-            self._changed.wait_for(lambda: not self._is_running, _PROMPT_REPLY_SECONDS)
+            self._running = Dream(self._runtime, self._context, self._runner)
+            self._is_awaited = True
+            threading.Thread(target=self._run, args=(self._running, task), daemon=True).start()
+            self._changed.wait_for(lambda: not self._running, _PROMPT_REPLY_SECONDS)
             self._is_awaited = False
-            if self._is_running:
-                return "The Dreamer is at work in the background, and will report when it is done."
-            return self._report
+            return _GOES_ON if self._running else self._report
 
-    def _run(self, task: str) -> None:
+    def stop(self) -> str:
+        running = self._running
+        return "Stopped." if running and running.session.cancel() else "No /ctx-dream is running."
+
+    def _run(self, dream: Dream, task: str) -> None:
         report = "The Dreamer stopped unexpectedly."
         try:
-            report = dream(self._runtime, self._context, self._host, task).text
+            report = str(dream.run(task))
         except bridge.BridgeError as error:
             report = f"Magic Context could not run /ctx-dream. {error}"
         finally:
             with self._changed:
-                self._report, self._is_running = report, False
+                self._report, self._running = report, None
                 self._changed.notify_all()
                 if not self._is_awaited:
                     self._context.notify(f"/ctx-dream ended at {time.strftime('%X')}.\n{report}")
@@ -102,7 +167,7 @@ class BackgroundDream:
 
 def _session_name(context: ConversationContext) -> str:
     """Upstream keeps a row for each name. Two users must not share one, or they share a host."""
-    whose = ascii((str(context.scope.placeholder_directory), context.transcript.owner))
+    whose = ascii((str(context.scope.placeholder_directory), context.audience.reader))
     return f"magic-hermes-dream-{hashlib.sha256(whose.encode()).hexdigest()[:12]}"
 
 

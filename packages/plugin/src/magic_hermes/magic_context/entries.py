@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.fitting import Fitted
 from magic_hermes_governor.journal import Entry, Transcript
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.tokens import message_tokens
@@ -15,7 +17,7 @@ from magic_hermes_store import HistorianState
 from .pi_messages import Json, to_pi
 
 _NO_USAGE = (-1, Usage())
-_TOOL_RUN = "synth-user-"  # a run of tool results is one message to upstream, named after the first
+TOOL_RUN = "synth-user-"  # a run of tool results is one message to upstream, named after the first
 
 
 class UpstreamEntries:
@@ -23,6 +25,7 @@ class UpstreamEntries:
         self._transcript, self._model = transcript, model
         self._entries: list[bridge.Entry] = []
         self._usage = _NO_USAGE
+        self._trimmed = 0
         self.ordinals: dict[str, int] = {}
 
     def current(self) -> Sequence[bridge.Entry]:
@@ -37,26 +40,33 @@ class UpstreamEntries:
         self._entries = self._entries[:kept] + added
         return self._entries
 
-    def expect_reply(self, usage: Usage) -> None:
+    @property
+    def was_trimmed(self) -> bool:
+        """Whether the last request was smaller than upstream had made it."""
+        return self._trimmed > 0
+
+    def expect_reply(self, sent: Fitted, usage: Usage) -> None:
         """Pi reports usage on the assistant's message, which the journal does not have yet."""
-        self._usage = (len(self._transcript.entries), usage)
+        usage = replace(usage, prompt=usage.prompt or sent.tokens)
+        self._usage, self._trimmed = (len(self._transcript.entries), usage), sent.trimmed_tokens
 
     def forget_usage(self) -> None:
-        self._usage = _NO_USAGE
+        self._usage, self._trimmed = _NO_USAGE, 0
 
     def expected_tokens(self) -> int:
-        """The last request and what has been said since, or 0 if its size is not known."""
+        """The last request untrimmed and what has been said since, or 0 if that is not known."""
         at, usage = self._usage
         since = self._transcript.entries[at:] if usage.prompt else []
         if not since:
             return 0
-        return usage.prompt + sum(message_tokens(self._transcript.read(entry)) for entry in since)
+        added = sum(message_tokens(self._transcript.as_sent(entry)) for entry in since)
+        return usage.prompt + self._trimmed + added
 
     def _entry(self, at: int, entry: Entry) -> bridge.Entry:
         return bridge.Entry(entry.ref, int(entry.created * 1000), partial(self._message, at, entry))
 
     def _message(self, at: int, entry: Entry) -> Json:
-        message = self._transcript.read(entry)
+        message = self._transcript.as_sent(entry)
         usage = self._usage[1] if self._usage[0] == at else Usage()
         name = self._tool_name(at, message.call_id) if message.role == "tool" else ""
         return to_pi(message, tool_name=name, model=self._model(), usage=usage)
@@ -70,7 +80,7 @@ class UpstreamEntries:
 
 def summarised_count(historian: HistorianState, entries: Sequence[Entry]) -> int:
     """How many of these messages are under a summary."""
-    ref = historian.summarised_through.removeprefix(_TOOL_RUN)
+    ref = historian.summarised_through.removeprefix(TOOL_RUN)
     count = next((n for n, entry in enumerate(entries, 1) if entry.ref == ref), 0)
     if count and ref != historian.summarised_through:
         count += len(list(takewhile(lambda entry: entry.role == "tool", entries[count:])))

@@ -17,7 +17,7 @@ from .session import upstream_session_id
 _BLOCKS = {
     "project-memory": "Memories of the scope, chosen by Magic Context within its budget",
     "new-memories": "Memories saved since it made that choice",
-    "user-profile": "Its profile of you, which every scope on this machine shares",
+    "user-profile": "Its profile of you, which all your own conversations share",
 }
 
 
@@ -35,6 +35,16 @@ def explain(transcript: Transcript, rendered: RenderedHistory, store: StoreReade
         if through := summarised_count(seen, transcript.entries):
             lines.append(f"Summaries: {seen.summaries:,} by its historian, of messages 1-{through}")
     return lines
+
+
+def historian_status(transcript: Transcript, store: StoreReader) -> str:
+    """What /ctx-status adds on this backend."""
+    seen = store.historian(upstream_session_id(transcript) or "")
+    backlog = len(transcript.entries) - summarised_count(seen, transcript.entries)
+    line = f"Historian: {seen.summaries:,} summaries, {backlog:,} messages not yet summarised"
+    if seen.running:
+        line += ", running"
+    return f"{line}\n`/ctx-status all` adds Magic Context's own report."
 
 
 def _in(tag: str, text: str) -> list[str]:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import Backend, ConversationContext, EmbeddedFactory
 from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.providers import portable_schema
 
 from . import tools
 from .agents.runner import AgentRunner
-from .backend import BACKOFF_SECONDS, SLOW_FAILURE_SECONDS, MagicContextBackend
+from .backend import MagicContextBackend
+from .session import BACKOFF_SECONDS, SLOW_FAILURE_SECONDS
 
 T = TypeVar("T")
 
@@ -33,8 +36,8 @@ class MagicContextFactory:
 
     def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
         with suppress(bridge.BridgeError):
-            if schemas := self._ask(bridge.tool_schemas, scope.directory):
-                return tools.extended(schemas)
+            if schemas := self._ask(bridge.tool_schemas, scope.learning.directory):
+                return tools.extended(map(_as_offered, schemas))
         # The arguments are the same, and an agent cannot be given tools later.
         return EmbeddedFactory().tool_schemas(scope)
 
@@ -57,3 +60,10 @@ class MagicContextFactory:
             if time.monotonic() - started > SLOW_FAILURE_SECONDS:
                 self._backoff_until = time.monotonic() + BACKOFF_SECONDS
             raise
+
+
+def _as_offered(schema: bridge.ToolSchema) -> bridge.ToolSchema:
+    description = schema.description
+    if schema.name == "ctx_reduce":
+        description += " An empty drop says how full your context is."
+    return replace(schema, description=description, parameters=portable_schema(schema.parameters))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import magic_hermes_bridge as bridge
@@ -16,7 +16,7 @@ from .session import stored_session_id
 
 
 def list_sessions(context: ConversationContext) -> list[bridge.SessionInfo]:
-    project = upstream_project(context.scope)
+    project = upstream_project(context.scope.learning)
     return [
         bridge.SessionInfo(session, project, int(updated * 1000))
         for session, (_, updated) in _conversations(context).items()
@@ -30,8 +30,9 @@ def load_session(context: ConversationContext, session: str) -> Iterator[bridge.
     journal, conversation = context.transcript.journal, found[0]
     # A line that a branch shares would be read twice, and pass for the user's repeating it.
     shown = spoken_refs(journal, conversation, context.scope.key)
+    masked = partial(context.visibility.shown, conversation=conversation)
     for entry in UpstreamEntries(Transcript(journal, conversation)).current():
-        yield entry if entry.id in shown else entry._replace(message=partial(_blank, entry))
+        yield entry._replace(message=partial(_spoken, entry, masked if entry.id in shown else None))
 
 
 def _conversations(context: ConversationContext) -> dict[str, tuple[str, float]]:
@@ -42,6 +43,8 @@ def _conversations(context: ConversationContext) -> dict[str, tuple[str, float]]
     }
 
 
-def _blank(entry: bridge.Entry) -> Json:
+def _spoken(entry: bridge.Entry, masked: Callable[[str], str] | None) -> Json:
     message = entry.message() if callable(entry.message) else entry.message
-    return {**message, "content": []}
+    texts = [part["text"] for part in message["content"] if part["type"] == "text"]
+    parts = [{"type": "text", "text": masked(text)} for text in texts] if masked else []
+    return {**message, "content": parts}

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
-from magic_hermes_governor.message import Message, Role, ToolCall
+from magic_hermes_governor.attribution import Author, Kind, Span
+from magic_hermes_governor.message import Item, Message, Role, ToolCall
 from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.thoughts import Thought, thoughts
 
 Json = dict[str, Any]
 
@@ -15,25 +18,37 @@ Json = dict[str, Any]
 _IMAGE_HEADER_CHARS = 4_096
 _DATA_URL = re.compile(r"data:([^;,]+);base64,")
 _ROLES: dict[str, Role] = {"assistant": "assistant", "toolResult": "tool"}
+_ADDED = Span(0, 0, Author.HOST, Kind.NOTE)
+_HINT = re.compile(r"<ctx-search-hint>.*?</ctx-search-hint>", re.DOTALL)
+# When it must make room, upstream ranks output by the name of its tool.
+_PI_NAMES = {
+    "read_file": "read",
+    "write_file": "write",
+    "patch": "edit",
+    "search_files": "grep",
+    "terminal": "bash",
+    "delegate_task": "task",
+}
 _TAG = re.compile(r"(?:§\d+§ )?")
 
 
 def to_pi(message: Message, *, tool_name: str, model: Model, usage: Usage) -> Json:
-    content: list[Json] = []
+    content = list(map(_thinking, thoughts(message))) if message.role == "assistant" else []
     if text := message.text.strip():
         content.append({"type": "text", "text": text})
     if message.role == "assistant":
-        content += [
-            {"type": "toolCall", "id": call.id, "name": call.name, "arguments": _arguments(call)}
-            for call in message.calls
-        ]
+        content += map(_tool_call, message.calls)
         stop = "toolUse" if message.calls else "stop"
         spoken_by = {"provider": model.provider, "model": model.name, "stopReason": stop}
         return {"role": "assistant", "content": content, "usage": _usage(usage), **spoken_by}
     content += [_image(url) for url in message.images]
     if message.role == "user":
         return {"role": "user", "content": content}
-    answered = {"toolCallId": message.call_id, "toolName": tool_name, "isError": False}
+    answered = {
+        "toolCallId": message.call_id,
+        "toolName": _PI_NAMES.get(tool_name, tool_name),
+        "isError": False,
+    }
     return {"role": "toolResult", "content": content, **answered}
 
 
@@ -61,13 +76,17 @@ class Edit:
     that upstream only wrapped is wrapped again rather than replaced.
     """
 
-    def __init__(self, original: Message, rendered: Message) -> None:
+    def __init__(self, original: Message, rendered: Message, masked: Callable[[str], str]) -> None:
+        """`masked` is for upstream's hints, which quote other conversations."""
         text = original.text.strip()
         tag = _TAG.match(rendered.text)
         start = rendered.text.find(text, tag.end() if tag else 0) if text else -1
         self.keeps_text = start >= 0 or not (text or rendered.text)
         self._before = rendered.text[:start] if start >= 0 else rendered.text
         self._after = rendered.text[start + len(text) :] if start >= 0 else ""
+        self._before, self._after = (
+            _HINT.sub(lambda hint: masked(hint[0]), added) for added in (self._before, self._after)
+        )
         self._drops_images = bool(original.images) and not rendered.images
         arguments = {call.id: call.arguments for call in rendered.calls}
         self._dropped = {n for n, call in enumerate(original.calls) if call.id not in arguments}
@@ -77,7 +96,8 @@ class Edit:
             if arguments.get(call.id) not in (None, _dumped(_arguments(call)))
         }
 
-    def apply(self, message: Message) -> Message:
+    def apply(self, item: Item) -> Item:
+        message = item.message
         kept = message.text.strip() if self.keeps_text else ""
         calls = tuple(
             call._replace(arguments=self._arguments[n]) if n in self._arguments else call
@@ -88,7 +108,33 @@ class Edit:
         text = self._before + kept + self._after
         # With nothing left to say, its reasoning alone would not be a valid message.
         source = message.source if text or calls or images or message.role == "tool" else None
-        return message._replace(text=text, calls=calls, images=images, source=source)
+        edited = message._replace(text=text, calls=calls, images=images, source=source)
+        return item._replace(message=edited, spans=self._spans(item, text))
+
+    def _spans(self, item: Item, text: str) -> tuple[Span, ...]:
+        """What upstream added is the host's, and nobody's own words."""
+        said = item.message.text
+        if not (self.keeps_text and any(span.is_own for span in item.spans)):
+            kept = item.spans[0] if self.keeps_text and item.spans else _ADDED
+            return (kept._replace(start=0, stop=len(text)),)
+        start, stop = len(self._before), len(text) - len(self._after)
+        shift = start - (len(said) - len(said.lstrip()))
+        moved = (
+            span._replace(start=max(span.start + shift, start), stop=min(span.stop + shift, stop))
+            for span in item.spans
+        )
+        spans = (_ADDED._replace(stop=start), *moved, _ADDED._replace(start=stop, stop=len(text)))
+        return tuple(span for span in spans if span.start < span.stop)
+
+
+def _thinking(thought: Thought) -> Json:
+    signed = {"thinkingSignature": thought.signature} if thought.signature else {}
+    return {"type": "thinking", "thinking": thought.text, **signed}
+
+
+def _tool_call(call: ToolCall) -> Json:
+    name = _PI_NAMES.get(call.name, call.name)
+    return {"type": "toolCall", "id": call.id, "name": name, "arguments": _arguments(call)}
 
 
 def _arguments(call: ToolCall) -> Json:

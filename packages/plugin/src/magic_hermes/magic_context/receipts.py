@@ -22,7 +22,10 @@ class Receipts:
             last = max((item.position for item in self._sent), default=-1)
             before = [*self._sent, *(item for item in items if item.position > last)]
             fixed, ratio = sent.estimate - size(items), sent.tokens / max(sent.estimate, 1)
-            self._context.log("fold", asdict(Receipt.comparing(cause, before, items, fixed, ratio)))
+            receipt = Receipt.comparing(cause, before, items, fixed, ratio)
+            # Hermes rewrites the end of an interrupted turn, which is no drop of upstream's.
+            if cause != "drop" or receipt.tokens_after < receipt.tokens_before:
+                self._context.log("fold", asdict(receipt))
         self._sent = items
 
     def _upstreams_cause(self, items: Sequence[Item]) -> str:

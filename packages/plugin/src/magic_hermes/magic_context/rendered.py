@@ -7,27 +7,36 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.journal import History, Slot
-from magic_hermes_governor.message import Item
+from magic_hermes_governor.message import Item, Message
 
 from .pi_messages import Edit, from_pi
 
-INJECTED_MEMORIES = Slot("injected memories", "")
+INJECTED_MEMORIES = Slot("injected memories", "", quotes=True)
 _MEMORY_BLOCK = re.compile(
-    r"<(project-memory|user-profile|new-memories|memory-updates)\b.*?</\1>", re.DOTALL
+    r"<(project-memory|(?:new-)?user-profile|new-memories|memory-updates)\b.*?</\1>", re.DOTALL
 )
 
 
 class RenderedHistory:
-    def __init__(self) -> None:
+    def __init__(self, context: ConversationContext) -> None:
+        self._context = context
         self.render: bridge.Render | None = None
         self._host_prompt = ""
         self._covers = ""
         self._edits: dict[str, tuple[bridge.RenderedMessage, Edit]] = {}
+        self._made: list[tuple[bridge.RenderedMessage, Message]] = []
 
     def update(self, render: bridge.Render, host_prompt: str, history: History) -> None:
         self.render, self._host_prompt = render, host_prompt
         self._covers = history.entries[-1].ref if history.entries else ""
+        known = {id(source): message for source, message in self._made}
+        self._made = [
+            (each, known.get(id(each)) or self._screened(from_pi(each.message)))
+            for each in render.messages
+            if each.entry_id is None
+        ]
 
     def has_new_summary(self, render: bridge.Render) -> bool:
         shown_before = self.render.messages[:2] if self.render else ()
@@ -62,10 +71,37 @@ class RenderedHistory:
             items[later:later] = hosts[latest_user]
         return items + [item for n in sorted(hosts) if n > covered for item in hosts[n]]
 
+    def first_shown(self, ordinals: Mapping[str, int]) -> int:
+        assert self.render
+        return next((ordinals[each.entry_id] for each in self.render.messages if each.entry_id), 0)
+
+    def dropped_through(self, history: History, ordinals: Mapping[str, int]) -> int:
+        """The last ordinal that `items` left out or gave without its text. Upstream also leaves
+        out an assistant's empty message, which loses nothing."""
+        first = self.first_shown(ordinals)
+        for ordinal in range(ordinals[self._covers], first - 1, -1) if first else ():
+            entry = history.entries[ordinal - 1]
+            _, edit = self._edits.get(entry.ref, (None, None))
+            if not (edit.keeps_text if edit else entry.role == "assistant"):
+                return ordinal
+        return max(first - 1, 0)
+
     def memories(self) -> str:
-        leading = self.render.messages[:2] if self.render else ()
-        texts = (from_pi(each.message).text for each in leading if each.entry_id is None)
+        texts = (message.text for _, message in self._made[:2])
         return "\n".join(block[0] for text in texts for block in _MEMORY_BLOCK.finditer(text))
+
+    def _screened(self, message: Message) -> Message:
+        """Memories come from other conversations. A profile may be one that upstream had cached."""
+
+        def shown(block: re.Match[str]) -> str:
+            if "user-profile" in block[1] and not self._context.audience.is_owner:
+                return ""
+            return self._masked(block[0])
+
+        return message._replace(text=_MEMORY_BLOCK.sub(shown, message.text))
+
+    def _masked(self, text: str) -> str:
+        return self._context.visibility.shown(text)
 
     def _rendered(
         self,
@@ -76,20 +112,21 @@ class RenderedHistory:
     ) -> list[Item]:
         assert self.render
         items: list[Item] = []
+        made = (message for _, message in self._made)
         known, self._edits, position = self._edits, {}, 0
         for each in self.render.messages:
             if each.entry_id is None:
-                items.append(Item(from_pi(each.message), position))
+                items.append(Item(next(made), position))
                 continue
             position = ordinals[each.entry_id]
             source, edit = known.get(each.entry_id, (None, None))
             if edit is None or source is not each:
-                edit = Edit(history.read(history.entries[position - 1]), from_pi(each.message))
+                original = self._context.transcript.as_sent(history.entries[position - 1])
+                edit = Edit(original, from_pi(each.message), self._masked)
             self._edits[each.entry_id] = (each, edit)
             is_wanted = edit.keeps_text or position != latest_user
             items += [
-                item._replace(message=edit.apply(item.message)) if item.ref and is_wanted else item
-                for item in hosts[position]
+                edit.apply(item) if item.ref and is_wanted else item for item in hosts[position]
             ]
         return items
 

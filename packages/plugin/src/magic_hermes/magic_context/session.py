@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable
-from typing import TypedDict, TypeVar
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypedDict, TypeVar
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.journal import Journal, Slot, Transcript, read_state
 from magic_hermes_governor.model import Model
+from magic_hermes_store import StoreError
 
+from . import undo
 from .agents.runner import AgentRunner
+from .entries import UpstreamEntries
+from .memories import store_of
 from .project import upstream_project
 
 T = TypeVar("T")
+
+SLOW_FAILURE_SECONDS = 4
+BACKOFF_SECONDS = 60
+_TOOL_SECONDS = 60
+_LAST_TAGGED = """SELECT message_id FROM tags
+    WHERE session_id = ? AND type = 'message' ORDER BY tag_number DESC LIMIT 1"""
 
 
 class _Stored(TypedDict):
@@ -25,6 +37,7 @@ class _Stored(TypedDict):
 
 
 _STATE: Slot[_Stored | None] = Slot("upstream session", None)
+_UNSETTLED: Slot[undo.Rewind | None] = Slot("upstream rewind", None)
 
 
 def upstream_session_id(transcript: Transcript) -> str | None:
@@ -49,24 +62,75 @@ class UpstreamSession:
         runner: AgentRunner,
     ) -> None:
         self._runtime, self._context, self._host = runtime, context, host
-        self._runner = runner
-        self._model: Model | None = None
+        self._runner, self._store = runner, store_of(runtime)
+        self._described: tuple[Model, int] | None = None
+        self._backoff_until = 0.0
+        self.entries = UpstreamEntries(context.transcript, lambda: context.model)
         self.session: bridge.Session | None = None
 
-    def call(self, work: Callable[[bridge.Session], T]) -> T:
+    @property
+    def is_responsive(self) -> bool:
+        """Work that nobody asked for waits for a sidecar once, and then not until it recovers."""
+        is_behind = self.session and self.session.is_behind()
+        return not is_behind and time.monotonic() >= self._backoff_until
+
+    @contextmanager
+    def automatically(self) -> Iterator[None]:
+        """A slow refusal leaves no overdue answer to watch for, so the sidecar is given a rest."""
+        started = time.monotonic()
         try:
-            return work(self._current())
-        except bridge.HistoryRewound:  # raised before anything was done
+            yield
+        except bridge.BridgeError as error:
+            is_slow = time.monotonic() - started > SLOW_FAILURE_SECONDS
+            if is_slow and not isinstance(error, bridge.SidecarTimeout):
+                self._backoff_until = time.monotonic() + BACKOFF_SECONDS
+            raise
+
+    def call(self, work: Callable[[bridge.Session, Sequence[bridge.Entry]], T]) -> T:
+        try:
+            return work(self._settled(), self.entries.current())
+        except (bridge.HistoryRewound, bridge.SessionLeased) as error:  # nothing was done
+            transcript = self._context.transcript
+            if isinstance(error, bridge.HistoryRewound):
+                transcript.set_state(_UNSETTLED, undo.rewind_of(self._current().id, transcript))
             self._fork(new_name=True)
-            return work(self._current())
+            return work(self._settled(), self.entries.current())
+
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any], *, timeout: float = _TOOL_SECONDS
+    ) -> bridge.ToolResult:
+        return self.call(lambda s, branch: s.call_tool(branch, name, arguments, timeout=timeout))
+
+    def read_through(self) -> int:
+        """The last ordinal that upstream has tagged, here or in the session that this forks."""
+        stored = self._context.transcript.state(_STATE)
+        sessions = (stored["id"], stored["forked_from"]) if stored else ()
+        tagged = (row[0] for session in sessions for row in self._store.rows(_LAST_TAGGED, session))
+        # A tag names a part of a message. After a rewind that message is gone, but was the latest.
+        ordinals = self.entries.ordinals
+        return next((ordinals.get(part.rpartition(":")[0], len(ordinals)) for part in tagged), 0)
 
     def close(self) -> None:
         if self.session:
             self.session.close()
         self.session = None
 
+    def _settled(self) -> bridge.Session:
+        session, transcript = self._current(), self._context.transcript
+        if rewind := transcript.state(_UNSETTLED):
+
+            def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+                return session.call_tool(self.entries.current(), name, arguments)
+
+            call_tool("ctx_note", {"action": "read"})  # any call starts the session
+            with suppress(StoreError):  # the next call tries again
+                undo.withdraw_memories(rewind, transcript, self._store, call_tool)
+                undo.keep_notes(rewind, session.id, self._store, call_tool)
+                transcript.set_state(_UNSETTLED, None)
+        return session
+
     def _current(self) -> bridge.Session:
-        transcript, scope = self._context.transcript, self._context.scope
+        transcript, scope = self._context.transcript, self._context.scope.learning
         stored = transcript.state(_STATE)
         if stored is None or stored["conversation"] != transcript.id:
             stored = self._fork(new_name=False)  # a new conversation, or the start of a /branch
@@ -82,8 +146,9 @@ class UpstreamSession:
                 self._host,
                 forked_from=stored["forked_from"],
             )
-        elif self._model != self._context.model:
+        elif self._described != (self._context.model, self._context.budget.window):
             self.session.model = self._described_model()
+        self.session.user_profile = self._context.audience.is_owner
         return self.session
 
     def _fork(self, *, new_name: bool) -> _Stored:
@@ -93,13 +158,18 @@ class UpstreamSession:
             id=f"{transcript.id}-{secrets.token_hex(3)}" if new_name else transcript.id,
             forked_from=earlier["id"] if earlier else None,
             conversation=transcript.id,
-            scope=self._context.scope.key,
+            scope=self._context.scope.learning.key,
         )
         transcript.set_state(_STATE, stored)
         return stored
 
     def _described_model(self) -> bridge.Model:
-        model = self._model = self._context.model
-        limits = (model.window, self._context.budget.reply, self._runner.historian_window(model))
+        model, budget = self._context.model, self._context.budget
+        self._described = (model, budget.window)
+        limits = (
+            min(model.window, budget.window),
+            budget.reply,
+            self._runner.historian_window(model),
+        )
         sees_images = self._runner.sees_images(model)
         return bridge.Model(model.provider, model.name, *limits, sees_images)

@@ -8,17 +8,15 @@ from types import SimpleNamespace
 from typing import Any
 
 from ...magic_context.agents.job import Job
+from .. import compat
 from . import registry
 
 
 def as_a_child() -> AbstractContextManager[None]:
     """Keeps the process-wide HERMES_SESSION_ID, which building an agent would overwrite."""
-    try:
-        from agent.delegation_context import delegated_child_context
-    except ImportError:
+    if (context := compat.delegated_child_context()) is None:
         _spare_the_session_id()
         return nullcontext()
-    context: AbstractContextManager[None] = delegated_child_context()
     return context
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -10,54 +9,65 @@ from typing import Any
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError, describe
 from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.providers import portable_schema
+from magic_hermes_governor.redaction import mask
 
 from . import file_tools, project_files
 from .job import Job, Tool
 from .runner import AgentRunner, ChildError
 
-_BACKOFF_SECONDS = (15, 60, 300, 900)
+_ERROR_CHARS = 200
 
 
-class AgentRequests:
-    def __init__(self, runner: AgentRunner) -> None:
-        self._runner = runner
-        self._failing: dict[tuple[str, str | None], tuple[int, float]] = {}
-        """For each role and model: its failures in a row, and until when it is left alone."""
+def is_single_call(request: bridge.ChildRequest) -> bool:
+    """The historian names tools, but has its whole input in the prompt."""
+    return request.role == "historian" or not request.tool_names
 
-    def run(self, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
-        # The historian names tools, but has its whole input in the prompt.
-        if request.role == "historian" or not request.tool_names:
-            return self._complete(request, model)
-        return _run_agent(self._runner, request, model)
 
-    def _complete(self, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
-        wanted = None if request.model == model.qualified_name else request.model
-        route = (request.role, wanted)
-        failures, backoff_until = self._failing.get(route, (0, 0.0))
-        if time.monotonic() < backoff_until:
-            return bridge.ChildResult(error=_passing(request, "a failing model is given a rest"))
-        messages = [
-            {"role": "system", "content": request.system_prompt},
-            {"role": "user", "content": request.prompt},
-        ]
-        options = {"temperature": request.temperature, "max_tokens": request.max_output_tokens}
-        try:
-            text, truncated, usage = self._runner.complete(
-                model, wanted, messages, request.cancelled, **options
-            )
-        except Exception as error:  # noqa: BLE001  (whatever a provider's client raises)
-            rest = _BACKOFF_SECONDS[min(failures, len(_BACKOFF_SECONDS) - 1)]
-            self._failing[route] = (failures + 1, time.monotonic() + rest)
-            return bridge.ChildResult(error=_model_failure(request, error))
-        self._failing.pop(route, None)
-        return bridge.ChildResult(text, None, truncated, usage=_usage(usage))
+def run(runner: AgentRunner, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
+    return (_complete if is_single_call(request) else _run_agent)(runner, request, model)
+
+
+def failed(request: bridge.ChildRequest, failure: str) -> str:
+    """Upstream decides by the wording what to do next.
+
+    The Dreamer keeps a task due after an abort; after other errors it skips to the next date. The
+    historian retries at once on a status such as 500, as Hermes has done already, but not if
+    authentication is mentioned.
+    """
+    if request.role == "historian":
+        return f"{failure}. Check the model's name, its provider and your authentication"
+    return f"aborted: {failure}" if request.role == "dreamer" else failure
+
+
+def _complete(
+    runner: AgentRunner, request: bridge.ChildRequest, model: Model
+) -> bridge.ChildResult:
+    wanted = None if request.model == model.qualified_name else request.model
+    messages = [
+        {"role": "system", "content": request.system_prompt},
+        {"role": "user", "content": request.prompt},
+    ]
+    options = {"temperature": request.temperature, "max_tokens": request.max_output_tokens}
+    try:
+        text, truncated, usage = runner.complete(
+            model, wanted, messages, request.cancelled, **options
+        )
+    except Exception as error:  # noqa: BLE001  (whatever a provider's client raises)
+        return bridge.ChildResult(error=_model_failure(error))
+    return bridge.ChildResult(text, None, truncated, usage=_usage(usage))
 
 
 def _run_agent(
     runner: AgentRunner, request: bridge.ChildRequest, model: Model
 ) -> bridge.ChildResult:
     tools = [
-        Tool(each.name, each.description, each.parameters, partial(_call, request, each.name))
+        Tool(
+            each.name,
+            each.description,
+            portable_schema(each.parameters),
+            partial(_call, request, each.name),
+        )
         for each in request.tools
     ]
     private = [*runner.private_paths(), bridge.user_config_path()]
@@ -72,7 +82,7 @@ def _run_agent(
     except ChildError as error:
         failure = str(error)
     except Exception as error:  # noqa: BLE001  (whatever Hermes or a provider's client raises)
-        failure = _model_failure(request, error)
+        failure = failed(request, _model_failure(error))
     calls = [
         bridge.ChildToolCall(call.name, call.arguments, bridge.ToolResult(call.result, call.failed))
         for call in job.calls
@@ -90,14 +100,14 @@ def _call(request: bridge.ChildRequest, name: str, arguments: Mapping[str, Any])
     return result.text
 
 
-def _model_failure(request: bridge.ChildRequest, error: Exception) -> str:
-    # Hermes has retried already; a status code here would make upstream retry at once as well.
-    return _passing(request, f"the model call failed ({describe(error)})")
-
-
-def _passing(request: bridge.ChildRequest, failure: str) -> str:
-    """The Dreamer keeps a task due after an abort; after other errors it skips to the next date."""
-    return f"aborted: {failure}" if request.role == "dreamer" else failure
+def _model_failure(error: Exception) -> str:
+    """With the provider's own words. The rest of an exception's text may quote the request."""
+    body = getattr(error, "body", None)
+    details = body.get("error", body) if isinstance(body, Mapping) else body
+    said = details.get("message") if isinstance(details, Mapping) else details
+    words = " ".join(mask(str(said or "")).split())[:_ERROR_CHARS].rstrip(".")
+    parts = (describe(error), getattr(error, "status_code", None), words)
+    return f"the model call failed ({': '.join(str(part) for part in parts if part)})"
 
 
 def _usage(usage: Usage) -> bridge.Usage:

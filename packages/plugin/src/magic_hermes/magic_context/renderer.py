@@ -1,0 +1,120 @@
+"""Ask upstream for the next request. While it cannot answer, its last render is extended."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.conversation import ConversationContext, RenderInput
+from magic_hermes_governor.fitting import Draft
+from magic_hermes_governor.journal import Slot
+from magic_hermes_governor.redaction import mask
+from magic_hermes_store import StoreError
+
+from .auto_reduce import AutoReduce
+from .rendered import INJECTED_MEMORIES, RenderedHistory
+from .session import UpstreamSession
+
+RENDER_SECONDS = 20
+LONG_HISTORY = 1_000  # messages; upstream takes about three seconds to read so many
+_NEARLY_FULL = 0.95
+
+_LEFT_AT: Slot[int | None] = Slot("left to the governor at", None)
+"""The first message that upstream showed when it failed to shrink the history on request."""
+
+
+class Renderer:
+    def __init__(
+        self,
+        context: ConversationContext,
+        upstream: UpstreamSession,
+        before_turn: Callable[[], None],
+    ) -> None:
+        self._context, self._upstream, self._entries = context, upstream, upstream.entries
+        self._before_turn = before_turn
+        self._auto_reduce = AutoReduce(context, upstream)
+        self._cause = ""
+        self.rendered = RenderedHistory(context)
+
+    def draft(self, request: RenderInput) -> Draft:
+        if self._entries.current() and not request.is_replay and self._upstream.is_responsive:
+            try:
+                with self._upstream.automatically():
+                    return self._fresh_draft(request)
+            except bridge.BridgeError as error:
+                self._context.log("error", {"error": mask(str(error))})
+                self._context.notify(f"{error} The conversation goes on, kept inside the window.")
+        return self._draft(request)
+
+    def forget(self) -> None:
+        self.rendered = RenderedHistory(self._context)
+
+    def leave_to_governor(self) -> None:
+        """Have the governor fold as it does alone, until upstream has summarised more."""
+        if self.rendered.is_usable(self._entries.ordinals):
+            first = self.rendered.first_shown(self._entries.ordinals)
+            self._context.transcript.set_state(_LEFT_AT, first)
+
+    def take_cause(self) -> str:
+        """Why the request that was just sent broke with the last one, if that was our doing."""
+        cause, self._cause = self._cause, ""
+        return cause
+
+    def _fresh_draft(self, request: RenderInput) -> Draft:
+        if self.rendered.render is None and self._has_long_unread_history():
+            self._upstream.call(
+                lambda s, b: s.read_ahead(b, request.system, timeout=RENDER_SECONDS)
+            )
+            self._context.notify("Magic Context is reading the earlier messages in the background")
+            return self._draft(request)
+        if self._context.transcript.entries[-1].role == "user":
+            self._before_turn()
+        self._refresh(request)
+        draft = self._draft(request)
+        if not self._auto_reduce.apply(draft):
+            return draft
+        self._cause = "auto_reduce"
+        self._refresh(request)
+        return self._draft(request)
+
+    def _draft(self, request: RenderInput) -> Draft:
+        rendered, ordinals = self.rendered, self._entries.ordinals
+        if not rendered.is_usable(ordinals):
+            items = request.history.items(after=self._context.governor.needs_after)
+            return Draft(request.system, items, numbered=False)
+        left_at = self._context.transcript.state(_LEFT_AT)
+        return Draft(
+            rendered.system(request.system) if request.has_tools else request.system,
+            rendered.items(request.history, ordinals),
+            managed=left_at is None or left_at != rendered.first_shown(ordinals),
+            numbered=False,
+            dropped_through=rendered.dropped_through(request.history, ordinals),
+        )
+
+    def _refresh(self, request: RenderInput) -> None:
+        self.rendered.update(self._render(request.system), request.system, request.history)
+        self._context.transcript.set_state(INJECTED_MEMORIES, self.rendered.memories())
+
+    def _render(self, system: str) -> bridge.Render:
+        # From usage alone upstream sees no backlog behind what the governor lets through, and
+        # learns of a full window a request late.
+        budget, expected = self._context.budget, self._entries.expected_tokens()
+        is_nearly_full = expected > _NEARLY_FULL * (budget.window - budget.reply)
+        tokens = expected if is_nearly_full or self._entries.was_trimmed else None
+
+        def render() -> bridge.Render:
+            return self._upstream.call(
+                lambda s, branch: s.render(branch, system, tokens=tokens, timeout=RENDER_SECONDS)
+            )
+
+        # Upstream removes the messages under a summary one pass after it first shows it. Sending
+        # both passes would cost the provider's cache twice.
+        first = render()
+        return render() if self.rendered.has_new_summary(first) else first
+
+    def _has_long_unread_history(self) -> bool:
+        if (count := len(self._entries.ordinals)) > LONG_HISTORY:
+            with suppress(StoreError):
+                return count - self._upstream.read_through() > LONG_HISTORY
+        return False

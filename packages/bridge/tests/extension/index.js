@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Box, neverHeardOf as renamed } from "@earendil-works/pi-tui";
+import { fold } from "./folding.js";
 
 let harness;
 function setHarness2(name) {
@@ -28,12 +29,15 @@ function createStore() {
   const data = process.env.MAGIC_CONTEXT_TEST_DATA_DIR ?? process.env.XDG_DATA_HOME;
   const folder = join(data ?? join(process.env.HOME, ".local/share"), "cortexkit/magic-context");
   mkdirSync(folder, { recursive: true });
-  new DatabaseSync(join(folder, "context.db"), { timeout: 60_000 }).exec(`
+  const store = new DatabaseSync(join(folder, "context.db"), { timeout: 60_000 });
+  store.exec(`
     CREATE TABLE IF NOT EXISTS compartments (session_id, sequence, end_message_id);
     CREATE TABLE IF NOT EXISTS schema_migrations AS SELECT 79 AS version;
-    CREATE TABLE IF NOT EXISTS compartment_state_lease (session_id, expires_at);
+    CREATE TABLE IF NOT EXISTS compartment_state_lease
+      (session_id, holder_id, acquired_at, expires_at);
     CREATE TABLE IF NOT EXISTS tags (session_id, tag_number, message_id, type, status);
     CREATE TABLE IF NOT EXISTS message_history_source (session_id, message_id, message_ordinal)`);
+  return store;
 }
 
 function runChild({ prompt, flags = [], rpc = false, stdin = false, killAfter, cwd }) {
@@ -53,7 +57,8 @@ function runChild({ prompt, flags = [], rpc = false, stdin = false, killAfter, c
 }
 
 export default function (pi) {
-  createStore();
+  const store = createStore();
+  if (process.env.PROBE_FOLDS) return fold(pi, store, runChild);
   pi.events.on("probe", () => {})();
   const seen = [];
   const actions = {

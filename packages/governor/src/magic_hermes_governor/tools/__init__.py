@@ -3,6 +3,7 @@
 from .arguments import Arguments
 from .expand import REF_PROPERTIES
 from .facts import masking_notice
+from .reduce import fullness
 from .registry import call_tool
 from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, period_of, show_hit
 from .tool import ToolContext
@@ -16,6 +17,7 @@ __all__ = [
     "call_tool",
     "elsewhere",
     "find",
+    "fullness",
     "masking_notice",
     "period_of",
     "show_hit",

@@ -97,7 +97,7 @@ class UpstreamCallbacks(bridge.Host):
         result = self._variables.copy().run(
             requests.run, self._runner, masking, self._context.model
         )
-        return replace(result, text=mask(result.text))
+        return replace(result, text=self._context.visibility.shown(result.text))
 
     def _log(
         self, request: bridge.ChildRequest, result: bridge.ChildResult, attempt: Attempt | None

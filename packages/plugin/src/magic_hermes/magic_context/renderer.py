@@ -35,6 +35,7 @@ class Renderer:
         self._before_turn = before_turn
         self._auto_reduce = AutoReduce(context, upstream)
         self._cause = ""
+        self._is_first = True
         self.rendered = RenderedHistory(context)
 
     def draft(self, request: RenderInput) -> Draft:
@@ -62,12 +63,14 @@ class Renderer:
         return cause
 
     def _fresh_draft(self, request: RenderInput) -> Draft:
-        if self.rendered.render is None and self._has_long_unread_history():
+        if self._is_first and self._has_long_unread_history():
             self._upstream.call(
                 lambda s, b: s.read_ahead(b, request.system, timeout=RENDER_SECONDS)
             )
+            self._is_first = False
             self._context.notify("Magic Context is reading the earlier messages in the background")
             return self._draft(request)
+        self._is_first = False
         if self._context.transcript.entries[-1].role == "user":
             self._before_turn()
         self._refresh(request)

@@ -71,8 +71,7 @@ class UpstreamSession:
     @property
     def is_responsive(self) -> bool:
         """Work that nobody asked for waits for a sidecar once, and then not until it recovers."""
-        is_behind = self.session and self.session.is_behind()
-        return not is_behind and time.monotonic() >= self._backoff_until
+        return time.monotonic() >= self._backoff_until and not self._current().is_behind()
 
     @contextmanager
     def automatically(self) -> Iterator[None]:

@@ -24,6 +24,21 @@ def test_spans_outlast_a_restart_and_reach_requests_and_sql():
     assert rows == [("words", "telegram:1"), ("steer", "telegram:1")]
 
 
+def test_a_steer_that_lands_on_an_earlier_turns_result_is_kept():
+    chat = Chat()
+    chat.say("Read it.", output="A walrus.")
+    ref = chat.ref(3)
+    chat.messages[2] = {
+        **chat.messages[2],
+        "content": f"A walrus.\n\n{STEER_OPEN}Use tabs.{STEER_CLOSE}",
+    }
+    chat.say("Go on.")
+    chat.restart()
+    assert own_words(chat.transcript) == ["Read it.", "Use tabs.", "Go on."]
+    assert (chat.ref(3), chat.recorded[2]) == (ref, chat.messages[2]["content"])
+    assert ref in Chat("other").tool("ctx_search", query="tabs")
+
+
 def test_spans_fit_a_text_that_was_masked():
     chat = Chat(redact=True)
     chat.say(f"See:\n```\nkey = {KEY}\n```\nRotate it.")

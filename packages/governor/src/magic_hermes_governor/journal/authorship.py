@@ -9,6 +9,7 @@ from typing import Any
 
 from ..attribution.rules import attribute
 from ..attribution.spans import DELEGATOR, SCHEDULER, Author, Kind, Span, Voice
+from ..errors import JournalCorrupt
 from ..message import Message
 from .audience import Audience, Speaker
 from .database import Journal
@@ -75,4 +76,7 @@ def spans_of_branch(journal: Journal, conversation: str) -> dict[int, tuple[Span
 
 def _span(*row: Any) -> Span:
     start, stop, author, kind, speaker = row
-    return Span(start, stop, _AUTHORS[author], _KINDS[kind], speaker)
+    try:
+        return Span(start, stop, _AUTHORS[author], _KINDS[kind], speaker)
+    except KeyError as error:
+        raise JournalCorrupt("a stored span cannot be decoded") from error

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..attribution.markers import STEER_OPEN
 from ..attribution.rules import attribute, respan
-from ..attribution.spans import USER, Voice
+from ..attribution.spans import USER, Kind, Voice
 from ..message import Message
 from . import index, oversized, records
 from .authorship import tool_of
@@ -46,6 +47,23 @@ class Intake:
         entry = (entry or records.new_entry(message))._replace(spans=spans)
         indexed = exact and not index.is_own_tool_result(messages, at)
         return Record(entry, scope, records.content_hash(message), exact, indexed, body)
+
+    def steered(
+        self, messages: Sequence[Message], at: int, scope: str, entry: Entry, stored: Message
+    ) -> Record | None:
+        """A stored result with the steers that the host has appended to it since, if any."""
+        text, tool = messages[at].text, tool_of(messages, at)
+        steers = [s for s in attribute("tool", text, tool=tool) if s.kind is Kind.STEER]
+        if not (new := steers[sum(span.kind is Kind.STEER for span in entry.spans) :]):
+            return None
+        added = "\n\n" + text[new[0].start - len(STEER_OPEN) :]
+        body = records.pack(oversized.with_addition(stored, added), exact=True, redact=self.redact)
+        spans = attribute("tool", records.unpack(body).text, self.voice, tool)
+        digest, indexed = (
+            records.content_hash(messages[at]),
+            not index.is_own_tool_result(messages, at),
+        )
+        return Record(entry._replace(spans=spans), scope, digest, True, indexed, body, revises=True)
 
     def is_repeat(self, message: Message, stored: Message) -> bool:
         """Whether it is the very same, which a fingerprint cannot tell: that ignores spacing."""

@@ -58,6 +58,14 @@ def as_host_has_it(message: Message) -> Message:
     return message if preview is None else message._replace(text=preview, source=None)
 
 
+def with_addition(stored: Message, text: str) -> Message:
+    """A stored result with more text at its end, and at its preview's."""
+    source = {**stored.source, "content": stored.text + text}
+    if _PREVIEW in source:
+        source[_PREVIEW] += text
+    return stored._replace(text=stored.text + text, source=source)
+
+
 def _cut(text: str) -> str:
     if len(text) <= MAX_MESSAGE_CHARS:
         return text

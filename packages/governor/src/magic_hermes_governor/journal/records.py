@@ -52,6 +52,8 @@ class Record(NamedTuple):
     exact: bool
     indexed: bool
     body: bytes
+    revises: bool = False
+    """It takes the place of the exact form that was stored under its ref."""
 
 
 def new_entry(message: Message) -> Entry:

@@ -136,8 +136,10 @@ def save(
 
 
 def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> None:
-    """Insert a message, or give an inexact one its exact form. An exact one never changes."""
+    """Insert a message, or give an inexact or a revised one its new form."""
     ref, role, fingerprint, created, spans = record.entry
+    if record.revises:
+        _reopen(db, ref)
     content = [record.digest, record.exact, record.indexed, record.body]
     written = db.execute(
         "INSERT INTO messages (ref, conversation, scope, role, fingerprint, created,"
@@ -152,6 +154,13 @@ def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> N
     authorship.write(db, message_id, spans or attribute(role, unpack(record.body).text))
     if record.indexed:
         index.add(db, message_id, unpack(record.body))
+
+
+def _reopen(db: sqlite3.Connection, ref: str) -> None:
+    sql = "SELECT id, body FROM messages WHERE ref = ? AND indexed"
+    for message_id, body in db.execute(sql, [ref]).fetchall():
+        index.remove(db, message_id, unpack(body))
+    db.execute("UPDATE messages SET exact = 0 WHERE ref = ?", [ref])
 
 
 def _save_branch(

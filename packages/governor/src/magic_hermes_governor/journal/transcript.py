@@ -8,14 +8,17 @@ It is not thread-safe; its caller holds one lock for each conversation.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, TypeVar
 
+from ..attribution.markers import STEER_CLOSE
 from ..attribution.spans import own_words
 from ..message import Message
 from . import records, tables
 from .alignment import NEW, Alignment, attempt
 from .database import Journal
+from .following import Follower, last_matched
 from .history import History
 from .intake import Intake
 from .oversized import as_host_has_it
@@ -67,7 +70,9 @@ class Transcript:
         alignment = self._align(sent, self._sent.of(sent), self._repeats)
         matches = alignment.matches
         if record:
-            for at in range(_last(matches, lambda match: match != NEW) + 1, len(sent)):
+            self._take_late_steer(sent, matches)
+            unseen = sum(1 for _ in takewhile(lambda match: match == NEW, reversed(matches)))
+            for at in range(len(sent) - unseen, len(sent)):
                 if sent[at].role != "system":
                     matches[at] = len(self.entries)
                     self._replace_from(len(self.entries), [self._store(sent, at, exact=False)])
@@ -197,46 +202,28 @@ class Transcript:
         if repeats.times or self._repeats.times:
             self.set_state(_REPEATS, list(repeats))
         alignment = self._align(messages, keys, repeats, opens_turn=opens_turn)
+        self._take_late_steer(messages, alignment.matches)
         matches, old = alignment.matches, self.entries
         if opens_turn and messages:
             self._judge_prompt(messages[-1], matches, alignment.start)
-        settled = self._settled(matches, alignment.start)
-        passed = matches[settled - 1] + 1 if settled else 0
-        passed = max(passed, alignment.start)
-        branch = old[:passed]
-        last_known = _last(matches, lambda match: match >= 0)
-        past_until = len(messages) - 1 if opens_turn else last_known
-        taken: set[str] = set()
-        for at in range(settled, len(matches)):
-            if (match := matches[at]) >= 0:
-                # What the host dropped from between two messages keeps its place.
-                branch += old[passed : match + 1]
-                passed = match + 1
-                if old[match].ref in self._inexact:
-                    branch[-1] = self._store(messages, at, exact=True, entry=old[match])
-            elif match == NEW:
-                if at > last_known and not opens_turn:
-                    branch += old[passed:]
-                    passed = len(old)
-                    if messages[at].role == "user":  # of a turn that we did not see open
-                        past_until = len(messages)
-                revived = None
-                if at < past_until:
-                    taken = taken or {entry.ref for entry in old}
-                    revived = self._revive(messages[at], taken)
-                branch.append(revived or self._store(messages, at, exact=True))
-            else:
-                continue
-            matches[at] = len(branch) - 1
-        if not opens_turn:
-            branch += old[passed:]
+        branch = Follower(
+            old,
+            messages,
+            matches,
+            alignment.start,
+            self._inexact,
+            store=lambda at, entry: self._store(messages, at, exact=True, entry=entry),
+            alike=lambda message: tables.entries_with_digest(
+                self.journal, self.id, records.content_hash(message)
+            ),
+        ).branch(opens_turn=opens_turn)
         if (kept := agreeing(old, branch)) < max(len(old), len(branch)):
             self._replace_from(kept, branch[kept:])
         return History(self.entries, messages, matches, alignment.start, self.as_sent)
 
     def _judge_prompt(self, prompt: Message, matches: list[int], start: int) -> None:
         """A prompt like the first one taken back is a retry, or an edit that only moves spaces."""
-        before = _last(matches[:-1], lambda match: match >= 0)
+        before = last_matched(matches[:-1])
         at = matches[-1] if matches[-1] >= 0 else matches[before] + 1 if before >= 0 else start
         undone = self.entries[at : at + 2]
         if matches[-1] >= 0 and not self.intake.is_repeat(prompt, self.read(undone[0])):
@@ -245,27 +232,16 @@ class Transcript:
             tried = attempt(undone[0].fingerprint, undone[1].fingerprint)
             self.set_state(_ABANDONED, [*self.state(_ABANDONED), tried][-_MOST_ABANDONED:])
 
-    def _settled(self, matches: Sequence[int], start: int) -> int:
-        """How many of the host's messages the journal has already, exact and in their places."""
-        settled = matches.index(NEW) if NEW in matches else len(matches)
-        waiting = set(self._inexact)
-        for at in range(len(self.entries) - 1, start - 1, -1):
-            if not waiting:
-                break
-            if self.entries[at].ref in waiting:
-                waiting.remove(self.entries[at].ref)
-                settled = min(settled, matches.index(at)) if at in matches else settled
-        return _last(matches[:settled], lambda match: match >= 0) + 1
-
-    def _revive(self, message: Message, taken: set[str]) -> Entry | None:
-        """The entry that this message had before a rewind, or in another process."""
-        for entry in tables.entries_with_digest(
-            self.journal, self.id, records.content_hash(message)
-        ):
-            if entry.ref not in taken:
-                taken.add(entry.ref)
-                return entry
-        return None
+    def _take_late_steer(self, messages: Sequence[Message], matches: Sequence[int]) -> None:
+        """Hermes appends a steer to the newest result, even if that is an earlier turn's."""
+        at = next((k for k in reversed(range(len(messages))) if messages[k].role == "tool"), None)
+        if at is None or matches[at] < 0 or not messages[at].text.endswith(STEER_CLOSE):
+            return
+        entry, later = self.entries[matches[at]], self.entries[matches[at] + 1 :]
+        if record := self.intake.steered(messages, at, self.scope, entry, self.read(entry)):
+            self._changes.records[entry.ref] = record
+            self._inexact.discard(entry.ref)
+            self._replace_from(matches[at], [record.entry, *later])
 
     def _store(
         self, messages: Sequence[Message], at: int, *, exact: bool, entry: Entry | None = None
@@ -279,7 +255,3 @@ class Transcript:
         self.entries = [*self.entries[:kept], *entries]  # a new list: readers may hold the old
         waiting = self._changes.branch_from
         self._changes.branch_from = kept if waiting is None else min(waiting, kept)
-
-
-def _last(matches: Sequence[int], holds: Callable[[int], bool]) -> int:
-    return next((at for at in reversed(range(len(matches))) if holds(matches[at])), -1)

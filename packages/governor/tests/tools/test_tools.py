@@ -220,3 +220,9 @@ def test_a_new_memory_waits_for_a_fold_and_a_forgotten_one_causes_one(chat):
     assert "walrus" not in after.text and "8123" in after.system
     assert running.say("Go on.").extends(after)
     assert running.fold_causes == ["forget"]
+
+
+def test_a_password_is_masked_where_only_the_conversation_says_that_it_is_one(chat):
+    chat.say("The password for the lobby printer is purple-otter-4411.")
+    assert "was masked" in chat.remember("Lobby printer: purple-otter-4411")
+    assert "#1 CONSTRAINTS Lobby printer: [redacted]" in Chat("later").say("Hello.").system

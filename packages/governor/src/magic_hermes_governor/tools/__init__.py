@@ -2,7 +2,7 @@
 
 from .arguments import Arguments
 from .expand import REF_PROPERTIES
-from .facts import masking_notice
+from .facts import masked_for_saving
 from .reduce import fullness
 from .registry import call_tool
 from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, period_of, show_hit
@@ -18,7 +18,7 @@ __all__ = [
     "elsewhere",
     "find",
     "fullness",
-    "masking_notice",
+    "masked_for_saving",
     "period_of",
     "show_hit",
 ]

@@ -7,22 +7,26 @@ from datetime import tzinfo
 
 from ..errors import ToolError
 from ..journal.facts import Fact
+from ..journal.visibility import Visibility
 from ..memory.store import MAX_FACT_CHARS
 from ..redaction import mask
 from ..search.period import day_of
 from .arguments import Arguments
+from .tool import ToolContext
 
 
-def read_content(arguments: Arguments) -> str:
-    content = arguments.text("content", required=True)
-    if len(content) > MAX_FACT_CHARS:
+def read_content(context: ToolContext, arguments: Arguments) -> tuple[str, str]:
+    """What to save, and a notice if that is not all that was given."""
+    given = arguments.text("content", required=True)
+    if len(given) > MAX_FACT_CHARS:
         raise ToolError(f"content holds at most {MAX_FACT_CHARS:,} characters; split it")
-    return content
+    return masked_for_saving(context.visibility, given)
 
 
-def masking_notice(content: str) -> str:
-    """Or the model would tell the user that their key is saved."""
-    return "" if mask(content) == content else " A credential in it was masked, and is not saved."
+def masked_for_saving(visibility: Visibility, given: str) -> tuple[str, str]:
+    """With a notice, or the model would tell the user that their key is saved."""
+    content = visibility.shown(given)
+    return content, "" if content == given else " A credential in it was masked, and is not saved."
 
 
 def status(fact: Fact) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..errors import ToolError
 from ..memory.store import CATEGORIES
 from .arguments import Arguments
-from .facts import listing, masking_notice, read_content
+from .facts import listing, read_content
 from .tool import NUMBER, TEXT, Tool, ToolContext, choice
 
 _ACTIONS = ("write", "update", "merge", "archive", "get", "list")
@@ -23,7 +23,7 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
     if action == "archive":
         memories.retire(ids := _ids(arguments, action, least=1))
         return f"Archived {', '.join(f'#{n}' for n in ids)}."
-    content = read_content(arguments)
+    content, notice = read_content(context, arguments)
     category = arguments.choice("category", CATEGORIES, None if action == "write" else "")
     if action == "write":
         saved = memories.write(content, category)
@@ -33,7 +33,7 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
         saved = memories.update(ids[0], content, category)
     else:
         raise ToolError("update needs exactly one id in ids")
-    answer = f"Saved memory #{saved.id} in {saved.category}.{masking_notice(content)}"
+    answer = f"Saved memory #{saved.id} in {saved.category}.{notice}"
     if action == "write" and (similar := memories.similar(saved)):
         answer += (
             f"\nIt is similar to:\n{listing(similar, 'memories', zone)}\nIf it replaces one of"

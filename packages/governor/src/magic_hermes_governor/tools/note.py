@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..errors import ToolError
 from ..journal.facts import Facts
 from .arguments import Arguments
-from .facts import listing, masking_notice, read_content, status
+from .facts import listing, read_content, status
 from .tool import NUMBER, TEXT, Tool, ToolContext, choice
 
 _ACTIONS = ("write", "read", "update", "dismiss")
@@ -24,13 +24,13 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
         return _read(notes, arguments)
     context.require_disk()
     if action == "write":
-        content = read_content(arguments)
-        return f"Saved note #{notes.write(content).id}.{masking_notice(content)}"
+        content, notice = read_content(context, arguments)
+        return f"Saved note #{notes.write(content).id}.{notice}"
     if not (note_id := arguments.number("note_id")):
         raise ToolError(f"{action} needs note_id; action=read lists the notes")
     if action == "update":
-        content = read_content(arguments)
-        return f"Updated note #{notes.update(note_id, content).id}.{masking_notice(content)}"
+        content, notice = read_content(context, arguments)
+        return f"Updated note #{notes.update(note_id, content).id}.{notice}"
     notes.retire([note_id])
     return f"Dismissed note #{note_id}."
 

@@ -67,6 +67,7 @@ def _remember(context: Context, arguments: argparse.Namespace) -> None:
     content = checked_content(typed)  # before the journal is opened, and so created
     scope = scope_of(context, arguments)
     context.profile.keep(scope, context.writable_journal)
+    content = scope.visibility(context.writable_journal).shown(content)
     commands = _commands(context, scope, context.writable_journal)
     answer = commands.remember(content, PERSONAL if arguments.me else arguments.category)
     if content != typed:

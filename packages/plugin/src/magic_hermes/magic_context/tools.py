@@ -19,7 +19,7 @@ from magic_hermes_governor.tools import (
     ToolContext,
     elsewhere,
     find,
-    masking_notice,
+    masked_for_saving,
     period_of,
     show_hit,
 )
@@ -58,9 +58,9 @@ def call_tool(
     try:
         if name == "ctx_memory" and _names_only_ours(context, arguments):
             return call_own_tool(context, name, given)  # which writes through upstream's
-        answer = _text(upstream(name, with_content_masked(given)))
-        answer = mask(answer) if name == "ctx_memory" else answer
-        return answer + masking_notice(str(given.get("content", "")))
+        content, notice = masked_for_saving(context.visibility, arguments.text("content"))
+        answer = _text(upstream(name, {**given, "content": content} if notice else given))
+        return (context.visibility.shown(answer) if name == "ctx_memory" else answer) + notice
     except bridge.SidecarError as error:
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 

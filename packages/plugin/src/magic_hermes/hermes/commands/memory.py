@@ -7,7 +7,7 @@ import re
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.journal import Edit
 from magic_hermes_governor.memory import CATEGORIES, PERSONAL, RECENT_DAYS, MemoryCommands
-from magic_hermes_governor.tools import masking_notice
+from magic_hermes_governor.tools import masked_for_saving
 
 from . import DASHES, Call
 
@@ -22,9 +22,11 @@ def remember(call: Call) -> str:
     elif option != "me":  # a fact may well begin with some program's option
         text = call.arguments
     commands, session = _commands(call), call.session
-    session.profile.keep(session.scope(), session.conversation.transcript.journal)
+    scope, transcript = session.scope(), session.conversation.transcript
+    session.profile.keep(scope, transcript.journal)
+    text, notice = masked_for_saving(scope.visibility(transcript.journal, transcript.id), text)
     answer = commands.remember(text, PERSONAL if option == "me" else CATEGORIES[0])
-    return "\n".join(filter(None, [*answer.lines, masking_notice(text).strip()]))
+    return "\n".join(filter(None, [*answer.lines, notice.strip()]))
 
 
 def forget(call: Call) -> str:

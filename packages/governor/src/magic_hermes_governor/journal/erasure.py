@@ -139,8 +139,7 @@ def erase(journal: Journal, target: Target, reach: Reach) -> Target:
         conversations = set(reach.conversations(journal))
         _erase_from_facts(db, target, reach, conversations)
         _erase_from_state(db, target, refs, None if not reach.reader else conversations)
-        if any(map(MESSAGE_REF.fullmatch, refs)):
-            rewriting.drop_removed_terms(db)
+        rewriting.drop_removed_terms(db)
     return Target([*target.texts, *parts], target.images, target.ref)
 
 

@@ -23,8 +23,8 @@ CREATE TABLE erased (
 CREATE TABLE generation (number INTEGER NOT NULL);
 INSERT INTO generation (number) VALUES (0);
 
--- Memories are matched without an index, and this one would keep their erased words.
-DROP TABLE fact_terms;
+-- Nothing reads this any more. It stays, as a Hermes that has not restarted yet still names it.
+DELETE FROM fact_terms;
 """
 
 

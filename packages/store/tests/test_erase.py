@@ -20,7 +20,8 @@ CREATE TABLE memories (
 CREATE TABLE memory_embeddings (memory_id INTEGER, embedding BLOB);
 INSERT INTO summaries VALUES ('a', 'hermes', 'A quokka.', CAST('One quokka.' AS BLOB)),
     ('b', 'hermes', 'A walrus.', x'ff'), ('p', 'pi', 'A narwhal.', NULL),
-    ('both', 'pi', '', NULL), ('both', 'hermes', '', NULL);
+    ('a', 'pi', 'Our quokka, misfiled.', NULL), ('p', 'hermes', '', NULL);
+CREATE TABLE session_meta AS SELECT 'p' AS session_id, 'pi' AS harness;
 INSERT INTO notes VALUES ('a', 'hermes', 'session', 'Feed the quokka.'),
     ('a', 'hermes', 'smart', 'Ask again in May.');
 INSERT INTO said VALUES ('a', 'quokka'), ('b', 'walrus'), ('p', 'narwhal');
@@ -43,7 +44,7 @@ def stored_bytes(path):
     return b"".join(part.read_bytes() for part in path.parent.iterdir())
 
 
-def test_a_session_that_another_harness_uses_is_not_ours(held):
+def test_a_session_is_whose_its_own_record_says(held):
     assert erase.hermes_sessions(held) == {"a", "b"}
 
 
@@ -59,7 +60,7 @@ def test_text_is_replaced_in_our_rows_alone(held):
     def edit(text):
         return text.replace("quokka", "[erased]").replace("narwhal", "[erased]")
 
-    assert erase.count_text(held, {"a", "b"}, edit) == 4
+    assert erase.count_text(held, {"a", "b"}, edit) == 5
     erase.replace_text(held, {"a", "b"}, edit)
     assert memories(held) == ["Ours: a [erased].", "Pi: a narwhal."]
     assert sql(held, "SELECT memory_id FROM memory_embeddings") == [(2,)]

@@ -15,7 +15,7 @@ from pathlib import Path
 from ._sqlite import read, writable
 
 _HARNESS = "hermes"
-_OUR_COMMANDS = "magic-hermes-*"  # these sessions write a memory, and no other row
+_BY_OUR_COMMANDS = "source_session_id GLOB 'magic-hermes-*'"  # they write no other row
 _LISTED = "IN (SELECT value FROM json_each(?1))"
 _OUR_MEMORIES = f"IN (SELECT id FROM memories WHERE source_session_id {_LISTED})"
 _ABOUT_MEMORIES = {"memories": "id", "memory_mutation_log": "target_memory_id"}
@@ -24,20 +24,22 @@ _KEYS = ("id", "_hash", "harness", "project_path", "type", "status", "role", "ca
 
 
 def hermes_sessions(store: Path) -> set[str]:
-    """Those of which the store has anything, and whose id no other harness uses."""
+    """Upstream files a few rows of each under `pi`, so it is `session_meta` that decides."""
 
     def query(db: sqlite3.Connection) -> set[str]:
-        ours, theirs = set[str](), set[str]()
-        for table, columns in (tables := _tables(db)).items():
-            if {"session_id", "harness"} <= columns:
-                for session, harness in db.execute(
-                    f"SELECT DISTINCT session_id, harness FROM {table}"
-                ):
-                    (ours if harness == _HARNESS else theirs).add(session)
-        if "memories" in tables:
-            sql = "SELECT DISTINCT source_session_id FROM memories WHERE source_session_id GLOB ?"
-            ours.update(session for (session,) in db.execute(sql, [_OUR_COMMANDS]))
-        return set(filter(None, ours - theirs))
+        tables = _tables(db)
+        parts = [
+            f"SELECT session_id FROM {table} WHERE harness = '{_HARNESS}'"
+            for table, columns in tables.items()
+            if {"session_id", "harness"} <= columns
+        ]
+        if "source_session_id" in tables.get("memories", ()):
+            parts.append(f"SELECT source_session_id FROM memories WHERE {_BY_OUR_COMMANDS}")
+        ours = {session for sql in parts for (session,) in db.execute(sql) if session}
+        if "harness" in tables.get("session_meta", ()):
+            sql = "SELECT session_id FROM session_meta WHERE harness != ?"
+            ours -= {session for (session,) in db.execute(sql, [_HARNESS])}
+        return ours
 
     return read(store, query)
 

@@ -10,7 +10,7 @@ from agent.prompt_caching import apply_anthropic_cache_control
 
 from magic_hermes_governor.journal.records import fingerprint
 from magic_hermes_governor.message import Message, from_chat
-from magic_hermes_governor.providers import FORMATS, limits
+from magic_hermes_governor.providers import FORMATS, ParseCache, limits
 from magic_hermes_governor.providers.rules import merge_users
 
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
@@ -138,3 +138,27 @@ def test_the_reply_limit_is_only_ever_lowered():
     assert limits.with_reply_capped({"max_tokens": 65_536}, 20_000) == {"max_tokens": 20_000}
     assert limits.with_reply_capped({"max_tokens": 4_096}, 20_000) == {"max_tokens": 4_096}
     assert limits.with_reply_capped({}, 20_000) == {}
+
+
+def test_kimi_gets_the_thinking_that_it_demands_before_a_call_from_the_journal():
+    messages = [from_chat(raw)._replace(source=None) for raw in TRANSCRIPT[3:]]
+    written = FORMATS["anthropic_messages"].write({"model": "kimi-k2.7"}, "", messages)
+    assert written["messages"][1]["content"][0] == {"type": "thinking", "thinking": " "}
+
+
+def test_thinking_goes_when_what_precedes_it_in_its_message_is_edited():
+    blocks = [THINKING, {"type": "text", "text": "First."}, THINKING]
+    anthropic, request = FORMATS["anthropic_messages"], {"messages": []}
+    request["messages"] = [{"role": "assistant", "content": blocks}]
+    edited = anthropic.read(request)[1][0]._replace(text="§1§ First.")
+    written = anthropic.write(request, "", [edited])
+    assert written["messages"][0]["content"] == [{"type": "text", "text": "§1§ First."}]
+
+
+def test_only_what_changed_since_the_last_request_is_parsed_again(api_mode):
+    read, cache = FORMATS[api_mode].read, ParseCache()
+    first = read(build(api_mode, TRANSCRIPT), cache)[1]
+    edited = build(api_mode, [*TRANSCRIPT[:-1], TRANSCRIPT[-1] | {"content": "changed"}])
+    second = read(edited, cache)[1]
+    assert second == read(edited)[1]
+    assert second[0] is first[0]

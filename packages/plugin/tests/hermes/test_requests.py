@@ -330,3 +330,11 @@ def test_a_selected_context_is_sent_as_the_host_converted_it(start):
     selected[-1]["cache_control"] = {"type": "ephemeral"}
     request = {"messages": selected, "tools": TOOLS}
     assert agent.requests.rewrite("chat_completions", request, "task") == request
+
+
+def test_a_closing_summary_carries_no_signed_thinking(start):
+    agent = start("claude-opus-5-5")
+    agent.work(1, lines=5)
+    messages = agent.requests.fit_transcript(agent.history)
+    assert len(messages) == len(agent.history)
+    assert "signature" not in json.dumps(messages)

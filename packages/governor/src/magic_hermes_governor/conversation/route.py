@@ -14,7 +14,7 @@ from ..providers.common import Payload, RequestFormat
 from ..providers.learned import LearnedLimits
 from ..providers.refusals import Refusal
 from ..providers.rules import for_chat_model
-from ..providers.thinking import Bindings, with_valid_thinking
+from ..providers.thinking import Bindings, with_valid_thinking, without_signed_thinking
 from ..tokens import text_tokens
 from .remedies import Remedy, Sent, remedy
 
@@ -75,12 +75,21 @@ class Route:
         request = limits.with_reply_capped(self._capped(sent.request), room)
         if request_format is CHAT:
             request = for_chat_model(request, name, strict_roles=bool(learned.get("roles")))
-        is_bound = bool(learned.get("thinking"))
-        if "messages" in request and (is_bound or "claude" in name.lower()):
-            known = self.state.recall(_THINKING)
-            request, bindings = with_valid_thinking(request, known, always_bound=is_bound)
+        if "messages" in request and self._signs_thinking:
+            known, was_refused = self.state.recall(_THINKING), bool(learned.get("thinking"))
+            request, bindings = with_valid_thinking(request, known, always_bound=was_refused)
             self.state.keep(_THINKING, bindings)
         return sent._replace(request=request)
+
+    def finish_messages(self, messages: list[Payload]) -> list[Payload]:
+        """The same for chat messages, around which the host builds a request by itself."""
+        if self._signs_thinking:
+            return without_signed_thinking(messages)
+        if self.model.api_mode in ("", "chat_completions"):
+            strict = bool(self._learned.get("roles"))
+            request = for_chat_model({"messages": messages}, self.model.name, strict_roles=strict)
+            return list(request["messages"])
+        return messages
 
     def observe_answer(self) -> None:
         if (aged := self._learned.after_answer()) != self._learned:
@@ -92,6 +101,10 @@ class Route:
         if refusal.kind == "thinking":
             self.state.keep(_THINKING, {})
         return found
+
+    @property
+    def _signs_thinking(self) -> bool:
+        return "claude" in self.model.name.lower() or bool(self._learned.get("thinking"))
 
     @property
     def _learned(self) -> LearnedLimits:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from types import SimpleNamespace
 from typing import Any
 
 from ..message import ToolCall
 from .common import Payload, typed_text
 from .content_blocks import BlockFormat, dumped
+
+_ECHOES_THINKING = re.compile("kimi|deepseek", re.IGNORECASE)
 
 
 class Anthropic(BlockFormat):
@@ -40,6 +43,10 @@ class Anthropic(BlockFormat):
 
     def plain(self, text: str) -> Any:
         return text
+
+    def stand_in_thinking(self, request: Payload) -> list[Payload]:
+        is_needed = _ECHOES_THINKING.search(request.get("model", ""))
+        return [{"type": "thinking", "thinking": " "}] if is_needed else []
 
     def reply(self, text: str) -> Any:
         content = [SimpleNamespace(type="text", text=text)]

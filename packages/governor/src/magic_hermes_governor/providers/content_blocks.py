@@ -42,6 +42,10 @@ class BlockFormat(ABC):
     def plain(self, text: str) -> Any:
         """Content that is only this text."""
 
+    def stand_in_thinking(self, request: Payload) -> list[Payload]:
+        """What must open a call that we supply, which has no thinking of its own."""
+        return []
+
     def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
         shares = parse_all(request["messages"], lambda raw: list(self._split(raw)), cache)
         messages = [message for share in shares for message in share]
@@ -52,6 +56,8 @@ class BlockFormat(ABC):
         for message in messages:
             role = "assistant" if message.role == "assistant" else "user"
             content = self._content(message)
+            if message.calls and message.source is None:
+                content = [*self.stand_in_thinking(request), *content]
             if written and written[-1]["role"] == role:
                 written[-1]["content"] = self._listed(written[-1]["content"]) + self._listed(
                     content

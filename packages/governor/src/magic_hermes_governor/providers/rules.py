@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ..message import Message
@@ -10,6 +11,8 @@ from .common import Payload
 
 _GO_ON = {"role": "user", "content": "[the conversation continues]"}
 _NO_REPLY = {"role": "assistant", "content": "[no reply]"}
+_SIGNS_CALLS = re.compile(r"gemini-[3-9]", re.IGNORECASE)
+_NOT_GEMINIS = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def merge_users(messages: Sequence[Message]) -> list[Message]:
@@ -27,7 +30,17 @@ def for_chat_model(request: Payload, model: str, *, strict_roles: bool) -> Paylo
     messages = with_native_ids(request["messages"], model)
     if strict_roles or is_mistral(model):
         messages = _alternating(messages)
+    if _SIGNS_CALLS.search(model):
+        messages = list(map(_with_call_signature, messages))
     return request if messages is request["messages"] else {**request, "messages": messages}
+
+
+def _with_call_signature(raw: Payload) -> Payload:
+    """Gemini refuses a step that it did not sign, such as a fold's, unless it is marked as one."""
+    calls = raw.get("tool_calls")
+    if not calls or calls[0].get("extra_content") or raw.get("reasoning_details"):
+        return raw
+    return {**raw, "tool_calls": [{**calls[0], "extra_content": _NOT_GEMINIS}, *calls[1:]]}
 
 
 def _alternating(messages: list[Payload]) -> list[Payload]:

@@ -47,6 +47,12 @@ def with_valid_thinking(
     return {**request, "messages": kept}, bindings
 
 
+def without_signed_thinking(messages: list[Payload]) -> list[Payload]:
+    """For chat messages whose final request we will not see."""
+    signed = ("reasoning_details", "anthropic_content_blocks")
+    return [{key: raw[key] for key in raw if key not in signed} for raw in messages]
+
+
 def _needed_from(request: Payload) -> int:
     """Models with a thinking budget bind nothing, and need the thinking of the turn under way."""
     messages = request["messages"]

@@ -45,9 +45,10 @@ _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "bold red", "INFO": "dim"
 def configure_doctor(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--prove", action="store_true", help="also run one real Hermes turn in a throwaway home")
+    add("--provider", action="store_true", help="also hold a short, billed chat with your provider")
     add("--full-integrity", action="store_true", help="run integrity_check, with no time limit")
     add("--hermes-python", type=_program, metavar="PATH", help="the Python that Hermes runs on")
-    add("--profile", metavar="NAME", help="a Hermes profile (default: the active)")
+    add("-p", "--profile", metavar="NAME", help="a Hermes profile (default: the active)")
     add("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=_run)
 
@@ -79,13 +80,17 @@ def _examine(arguments: argparse.Namespace) -> Rows:
     except SetupError as error:
         yield CheckResult("profile", "FAIL", error.reason, error.fix)
         return
-    clock = Clock(None if arguments.full_integrity else LIMIT_SECONDS)
+    clock = Clock(None if arguments.full_integrity or arguments.provider else LIMIT_SECONDS)
     environment = Environment(home, arguments.hermes_python, clock, full=arguments.full_integrity)
     checks = dict(_CHECKS)
     if arguments.prove:
         from ..doctor.prove import check_proof
 
         checks["prove"] = check_proof
+    if arguments.provider:
+        from ..doctor.provider import check_provider
+
+        checks["provider"] = check_provider
     yield from run_checks(
         {name: partial(check, environment) for name, check in checks.items()}, clock
     )

@@ -7,9 +7,11 @@ import os
 import shutil
 import site
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from magic_hermes_bridge import Runtime, data_root
 
@@ -32,11 +34,11 @@ def check_proof(environment: Environment) -> Rows:
             "prove.turn", "FAIL", "There is no Hermes to run.", "Pass --hermes-python."
         )
         return
-    runtime = None if environment.settings.backend == "embedded" else environment.runtime.or_none()
+    runtime = _runtime(environment)
     scratch = TemporaryDirectory(prefix="magic-hermes-", ignore_cleanup_errors=True)
     with scratch as folder, ScriptedModel() as model:
         root = Path(folder).resolve()
-        variables = _prepare(root, model.url, runtime)
+        variables = prepare_home(root, environment, model.url, offline.config(model.url, 100_000))
         failure = _run_turn(python, root, variables, environment.clock.until())
         has_store = any(root.glob(".local/share/cortexkit/*/context.db"))
     if failure:
@@ -68,10 +70,18 @@ def _findings(model: ScriptedModel) -> Rows:
         yield CheckResult("prove.memory", "FAIL", finding, _FIX)
 
 
-def _prepare(root: Path, url: str, runtime: Runtime | None) -> dict[str, str]:
+def _runtime(environment: Environment) -> Runtime | None:
+    return None if environment.settings.backend == "embedded" else environment.runtime.or_none()
+
+
+def prepare_home(
+    root: Path, environment: Environment, url: str, settings: Mapping[str, Any]
+) -> dict[str, str]:
+    """A throwaway home on the backend in use. Returns the variables that select it."""
+    runtime = _runtime(environment)
     offline.lay_out(root)
     home = root / offline.HOME_NAME
-    bare = Config(home / "config.yaml", json.dumps(offline.config(url, 100_000)))
+    bare = Config(home / "config.yaml", json.dumps(settings))
     with FileTransaction() as changes:
         shim.write(home, changes)
         config = required_settings.wired(bare, "magic-context" if runtime else "embedded")

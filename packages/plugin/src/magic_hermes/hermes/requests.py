@@ -144,7 +144,7 @@ class RequestPath:
             if not internals.is_background_review():
                 fitted = self._speaker.conversation.preview(read_messages(messages))
                 written = with_history(CHAT, {"messages": []}, replace(fitted, system=""))
-                messages = list(written["messages"])
+                messages = self._route.finish_messages(written["messages"])
         return self._erased(messages)
 
     @property

@@ -1,0 +1,44 @@
+"""`doctor --provider`, with the scripted provider as the user's own."""
+
+import json
+import re
+
+from testbed.provider import Reply
+
+from ..support import calling
+
+
+def provider_rows(home):
+    done = home.magic_hermes("doctor", "--provider", "--json")
+    assert "key-from-dotenv" not in done.stdout + done.stderr
+    return {row["id"]: row for row in json.loads(done.stdout)["checks"]}
+
+
+def answer(request):
+    code = re.search(r"osprey-\w+", request.text)
+    return Reply(code[0] if code and "What is the code word?" in request.prompt else "OK")
+
+
+def test_it_folds_a_conversation_and_says_what_that_cost(either):
+    provider = either.provider
+    (either.hermes / ".env").write_text("RELAY_KEY=key-from-dotenv\n")
+    either.configure({"model": {"api_key": "${RELAY_KEY}"}})
+    provider.default = answer
+    provider.will(calling("ctx_search", query="weather"))
+    rows = provider_rows(either)
+    print(*(row for id, row in rows.items() if id.startswith("provider")), sep="\n")
+    assert rows["provider.turns"]["message"] == "scripted answered 6 turns, with a tool call"
+    assert "was accepted" in rows["provider.fold"]["message"]
+    assert not provider.requests[-1].extends(provider.requests[-2])
+    sent = sum(request.tokens for request in provider.requests)
+    assert f"7 requests took {sent:,} tokens in" in rows["provider.cost"]["message"]
+    assert {request.key for request in provider.requests} == {"key-from-dotenv"}
+    assert not either.journal.exists()
+    assert not either.store.exists()
+
+
+def test_it_fails_with_the_providers_own_words(embedded):
+    embedded.provider.default = lambda request: Reply("Unknown field: frobnicate", status=400)
+    row = provider_rows(embedded)["provider.turns"]
+    assert row["status"] == "FAIL"
+    assert re.search("failed in turn 1: .*frobnicate", row["message"])

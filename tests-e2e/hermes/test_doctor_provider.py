@@ -33,6 +33,7 @@ def test_it_folds_a_conversation_and_says_what_that_cost(either):
     sent = sum(request.tokens for request in provider.requests)
     assert f"7 requests took {sent:,} tokens in" in rows["provider.cost"]["message"]
     assert {request.key for request in provider.requests} == {"key-from-dotenv"}
+    assert "provider.notice" not in rows
     assert not either.journal.exists()
     assert not either.store.exists()
 

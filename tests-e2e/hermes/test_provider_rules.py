@@ -49,6 +49,7 @@ def test_gemini_is_shown_the_values_of_upstreams_arguments(magic):
     with Hermes(magic) as hermes:
         tools = hermes.say("Hello.").requests[0].tools
     schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
+    assert magic.store.exists()
     assert "write" in sanitize_gemini_schema(schemas["ctx_memory"])["properties"]["action"]["enum"]
     assert '"const"' not in json.dumps(schemas)
 

@@ -7,45 +7,19 @@ from hypothesis import strategies as st
 
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
-from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.journal.visibility import Visibility
-from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.search import postings, reach
 from magic_hermes_governor.search.expand import expand, pages
 from magic_hermes_governor.search.results import search
+from testbed.bench.search import word_forms
+from testbed.chat import KEY
+
+from .support import hold, ordinals, small_talk, tool_use
 
 
 @pytest.fixture
 def journal():
     return Journal.in_memory()
-
-
-def hold(journal, *said, session="chat", scope="here", owner=""):
-    """Plain strings take turns between the user and the assistant."""
-    messages = [
-        {"role": ("user", "assistant")[at % 2], "content": each} if isinstance(each, str) else each
-        for at, each in enumerate(said)
-    ]
-    transcript = Transcript(journal, session, scope=scope, owner=owner)
-    transcript.record([from_chat(message) for message in messages])
-    transcript.flush()
-    return Visibility(journal, scope, session, owner)
-
-
-def tool_use(output, tool="read_file", call_id="c1"):
-    call = {"id": call_id, "function": {"name": tool, "arguments": "{}"}}
-    return (
-        {"role": "assistant", "content": "", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": call_id, "content": output},
-    )
-
-
-def small_talk(count):
-    return [f"The build of the service went fine, number {n}." for n in range(count)]
-
-
-def ordinals(visibility, query, **options):
-    return [hit.ordinal for hit in search(visibility, query, **options)]
 
 
 def test_a_fact_in_80_kb_of_output_comes_first_with_its_line_and_page(journal):
@@ -99,7 +73,7 @@ def test_no_query_is_an_error(query):
 def test_an_answer_is_found_through_its_question_and_ranks_behind_it(journal):
     talk = small_talk(10)
     visibility = hold(
-        journal, *talk, "Which database do we use for billing?", "It is Postgres.", *talk
+        journal, *talk, "Which database do we use for billing?", "The usual one.", *talk
     )
     assert ordinals(visibility, "billing database")[:2] == [11, 12]
     assert ordinals(visibility, "billing") == [11]
@@ -178,3 +152,66 @@ def test_a_scope_is_searched_across_what_others_said_in_between(journal):
     hold(journal, *small_talk(40), session="b", scope="elsewhere")
     visibility = hold(journal, "the second build")
     assert [hit.session for hit in search(visibility, "build")] == ["chat", "a"]
+
+
+def test_every_form_of_a_word_finds_the_other():
+    assert word_forms.failures() == []
+
+
+def test_memories_of_any_backend_are_matched_in_their_other_forms_too(journal):
+    kept_elsewhere = Facts(Journal.in_memory(), "memory", "")
+    texts = ("Сервер стоит в Москве", "Der Zahnarzttermin ist am Freitag", "We deployed it")
+    memories = [kept_elsewhere.write(text) for text in texts]
+    for memory, query in zip(memories, ("москва", "Termin", "deploying"), strict=True):
+        hits = search(hold(journal, "hello"), query, memories=memories)
+        assert [(hit.ref, hit.text) for hit in hits] == [(memory.ref, memory.content)]
+
+
+def test_a_synonym_is_found_behind_the_word_itself(journal):
+    visibility = hold(journal, "I deleted it", *small_talk(9), "I removed it")
+    assert ordinals(visibility, "delete") == [1, 11]
+
+
+def test_what_was_said_comes_before_tool_traffic_however_many_tools_ran(journal):
+    reads = [m for n in range(60) for m in tool_use("billing database url", call_id=f"c{n}")]
+    visibility = hold(journal, "Which database suits billing?", *reads, "Postgres, by far.")
+    assert set(ordinals(visibility, "Which database did we choose for billing?")[:2]) == {1, 122}
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["Cannot find module left-pad", "src/pad_utils.ts", "TS2307", "where did TS2307 come from?"],
+)
+def test_an_exact_error_path_or_code_finds_its_output_first(journal, query):
+    output = tool_use("src/pad_utils.ts: error TS2307: Cannot find module 'left-pad'")
+    talk = ["I cannot find the module for pad utils, where does it come from?", "It is left out."]
+    visibility = hold(journal, *talk * 3, *output, "I mended src/pad_utils.ts.")
+    assert ordinals(visibility, query)[0] == 8
+
+
+@pytest.mark.parametrize("origin", ["cron", "delegated"])
+def test_unattended_runs_have_their_own_label_and_come_after_people(journal, origin):
+    hold(journal, "Invoices are archived in the vault.", session="decision")
+    for run in range(12):
+        said = ("Check where invoices are archived", "Invoices archived: 3. Invoices are fine.")
+        hold(journal, *said, session=f"run{run}", origin=origin)
+    visibility = hold(journal, "hello")
+    for unasked in (False, True):
+        hits = search(visibility, "Where are the invoices archived?", unasked=unasked)
+        assert [hit.label for hit in hits] == ["user"] + [origin] * 9
+
+
+@pytest.mark.parametrize("before", [0, 1_170, 5_000])
+def test_a_secret_is_masked_outside_its_conversation_wherever_a_passage_ends(journal, before):
+    own = hold(journal, f"{'a ' * (before // 2)}deploy {KEY} walrus", session="earlier")
+    for query in ("walrus", "deploy"):
+        [hit] = search(hold(journal, "hello"), query)
+        assert query in hit.text
+        assert "a1B2c3D4" not in hit.text
+    assert "a1B2c3D4" in search(own, "walrus")[0].text
+
+
+def test_a_damaged_message_costs_a_search_only_itself(journal):
+    visibility = hold(journal, "walrus one", "walrus two", "walrus three", session="earlier")
+    journal.query("UPDATE messages SET body = x'00ff' WHERE id = 2")
+    assert sorted(ordinals(visibility, "walrus tusks")) == [1, 3]

@@ -1,19 +1,21 @@
 """Recall: search the journal, and bring back what a request left out."""
 
+from .answers import search_with_sequels
 from .elsewhere import describe_elsewhere, hits_elsewhere, is_miss
 from .embedder import Embedder, ModelUnavailable
 from .expand import expand
 from .hit import Hit
-from .indexer import BackgroundIndexer
+from .indexer import BackgroundIndexer, index_steps
 from .meaning import Meaning
-from .models import open_endpoint, open_folder
+from .models import TOKENIZER, WEIGHTS, open_endpoint, open_folder
 from .options import SearchOptions
 from .period import ALL_TIME, period_between
 from .render import hit_lines
-from .results import search
 
 __all__ = [
     "ALL_TIME",
+    "TOKENIZER",
+    "WEIGHTS",
     "BackgroundIndexer",
     "Embedder",
     "Hit",
@@ -24,9 +26,10 @@ __all__ = [
     "expand",
     "hit_lines",
     "hits_elsewhere",
+    "index_steps",
     "is_miss",
     "open_endpoint",
     "open_folder",
     "period_between",
-    "search",
+    "search_with_sequels",
 ]

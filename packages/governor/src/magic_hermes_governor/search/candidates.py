@@ -14,9 +14,8 @@ from ..journal.index import PASSAGE_BITS
 from ..journal.records import unpack
 from ..message import Message
 from .postings import Postings
-from .reach import Reach
+from .reach import UNATTENDED, Reach
 
-_UNATTENDED = ("cron", "delegated")
 _ORIGIN = origin_sql("b.conversation")
 _IS_TURN = "(m.role != 'tool' AND m.fingerprint NOT LIKE 'call:%')"
 SPOKEN = (
@@ -24,7 +23,7 @@ SPOKEN = (
     f" AND stop > start AND (author = 'assistant' OR {OWN_SPAN})))"
 )
 """A prompt, a reply, or words that came with a tool's call or result."""
-ATTENDED = f"{_ORIGIN} NOT IN {_UNATTENDED}"
+ATTENDED = f"{_ORIGIN} NOT IN {UNATTENDED}"
 _COLUMNS = f"m.id, m.ref, b.conversation, b.ordinal, m.role, m.created, {_IS_TURN}, {_ORIGIN}"
 _BATCH = 150
 _LONGEST_TURN = 200  # in messages
@@ -48,7 +47,7 @@ class Candidate(NamedTuple):
 
     @property
     def is_unattended(self) -> bool:
-        return self.origin in _UNATTENDED
+        return self.origin in UNATTENDED
 
 
 class Neighbours(NamedTuple):
@@ -105,16 +104,6 @@ def latest(reach: Reach, limit: int) -> list[Candidate]:
     return list(found.values())[:limit]
 
 
-def by_ref(journal: Journal, condition: tuple[str, list[object]], ref: str) -> list[Candidate]:
-    """Once for each conversation that holds it."""
-    rows = journal.query(
-        f"SELECT {_COLUMNS} FROM messages m JOIN branches b ON b.message = m.id"
-        f" WHERE m.ref = ? AND {condition[0]}",
-        [ref, *condition[1]],
-    )
-    return [Candidate(*row) for row in rows]
-
-
 def neighbours(reach: Reach, around: Sequence[Candidate], count: int) -> dict[int, Neighbours]:
     """By the id of each candidate."""
     visible, parameters = reach.condition()
@@ -151,5 +140,6 @@ def read(journal: Journal, ids: Iterable[int]) -> dict[int, Message]:
         try:
             found[message_id] = unpack(body)
         except JournalCorrupt:
-            continue
+            if journal.repairs_itself:  # and then runs the search again
+                raise
     return found

@@ -35,9 +35,18 @@ _IRREGULAR = """
     stand/stood steal/stole/stolen swim/swam take/took/taken teach/taught tell/told think/thought
     throw/threw/thrown understand/understood wake/woke wear/wore/worn win/won woman/women
     write/wrote/written father/dad mother/mom/mum grandmother/grandma grandfather/grandpa
-    photo/picture/pic favorite/favourite color/colour
+    photo/picture/pic gray/grey
 """
-FORMS = {word: forms.split("/") for forms in _IRREGULAR.split() for word in forms.split("/")}
+_FORMS = {word: forms.split("/") for forms in _IRREGULAR.split() for word in forms.split("/")}
+_BRITISH = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\w{3})our(?=s?$|ed$|ing$|ite|ful|hood)", "or"),
+        (r"(?<=\w{3})or(?=s?$|ed$|ing$|ite|ful|hood)", "our"),
+        (r"(?<=\w{3}[iy])s(?=e[sdr]?$|ing$|ation)", "z"),
+        (r"(?<=\w{3}[iy])z(?=e[sdr]?$|ing$|ation)", "s"),
+    )
+]
 
 MONTHS = (
     "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -52,3 +61,9 @@ TELLS_WHEN = re.compile(
 )
 OF_ONESELF = re.compile(r"\b(?:i|my|me|we|our)\b")
 OF_THE_OTHER = re.compile(r"\byour?\b")
+
+
+def forms(word: str) -> list[str]:
+    """Irregular ones, and the spelling on the other side of the Atlantic."""
+    spellings = (pattern.sub(replacement, word) for pattern, replacement in _BRITISH)
+    return list(dict.fromkeys([word, *_FORMS.get(word, ()), *spellings]))

@@ -36,13 +36,14 @@ _PROCLITICS = {
     "ARABIC": ("ال", "وال", "بال", "كال", "فال", "لل", "ولل", "و", "ب", "ل"),
     "HEBREW": (*"הובלמשכ", "וה", "וב", "ול", "ומ", "שה", "שב", "של", "מה", "כש"),
 }
-# Where a Polish or Russian ending changes the stem before it, which the stemmers leave alone.
+# Where a Polish, French or Russian ending changes its stem, which the stemmers leave alone.
 _ALTERNATIONS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         *((r"ce$", "ka"), (r"k[aię]$", "ce"), (r"dze$", "ga"), (r"g[aię]$", "dze")),
         *((r"dzie$", "d"), (r"d[auy]?$", "dzie"), (r"cie$", "t"), (r"t[aouy]?$", "cie")),
         *((r"rze$", "r"), (r"r[aouy]?$", "rze"), (r"ek$", "ka"), (r"k[aiu]$", "ek"), (r"ow$", "")),
+        (r"al$", "aux"),
         (r"[ео]([кцнл])ь?$", r"\1а"),
         (r"(?<=[^аеиоуыэюя])([кцнл])(?:[аеиуыя]|о[вм]|ами?|ах)$", r"е\1"),
         (r"(?<=[^аеиоуыэюя])([кцнл])(?:[аеиуыя]|о[вм]|ами?|ах)$", r"о\1"),

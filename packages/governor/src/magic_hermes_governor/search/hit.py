@@ -10,7 +10,6 @@ from ..journal import index
 from ..journal.authorship import spans_of
 from ..journal.visibility import Visibility
 from ..message import Message
-from . import candidates
 from .candidates import Candidate
 from .excerpt import excerpt, passage_of
 from .expand import page_showing
@@ -46,14 +45,6 @@ class Hit:
     def found_by(self) -> str:
         ways = [f"words: {', '.join(self.words)}"] if self.words else []
         return "; ".join([*ways, "meaning"] if self.by_meaning else ways) or "its place"
-
-
-def message_hit(visibility: Visibility, ref: str, options: SearchOptions) -> Hit | None:
-    """The start of a message. None if it is out of sight, damaged or empty."""
-    places = candidates.by_ref(visibility.journal, visibility.condition(), ref)
-    found = min(places, key=lambda c: c.conversation != visibility.conversation, default=None)
-    message = found and candidates.read(visibility.journal, [found.id]).get(found.id)
-    return describe(visibility, found, message, (), options) if found and message else None
 
 
 def describe(

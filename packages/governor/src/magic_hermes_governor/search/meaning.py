@@ -15,6 +15,7 @@ from ..journal.database import Journal
 from ..journal.records import unpack
 from ..redaction import mask
 from .embedder import Embedder, ModelUnavailable
+from .query import Query
 
 if TYPE_CHECKING:
     from .semantic.space import Nearness, Vector, VectorSpace
@@ -60,8 +61,11 @@ class Meaning:
                     self._fail(str(error))
             return None if self.problem else self._space
 
-    def compare(self, journal: Journal, text: str) -> Comparison | None:
-        if (space := self.space) is None:
+    def compare(self, journal: Journal, query: Query, text: str) -> Comparison | None:
+        """`text` is the query as the model should read it."""
+        space = self.space
+        # To an English model, any two Russian sentences are much the same.
+        if space is None or not (query.may_be_english or space.is_multilingual):
             return None
         try:
             return Comparison(self, space, journal, space.embed([text], urgent=True)[0])

@@ -16,6 +16,12 @@ class SearchOptions:
     """The user's, for "yesterday" and for the dates of hits. None is the machine's."""
     meaning: Meaning | None = None
 
+    def unembedded(self, journal: Journal) -> int:
+        """How many messages a working model has yet to read."""
+        space = self.meaning and self.meaning.space
+        done, total = vectors.progress(journal, space.name) if space else (0, 0)
+        return total - done
+
     def progress(self, journal: Journal) -> str:
         """One line on what a search can use by now."""
         left = reindex.waiting(journal)

@@ -52,7 +52,8 @@ class Pool:
         self.named = named_in(query, self.messages.values())
         """The speakers that the query asks about."""
 
-        comparison = meaning and meaning.compare(journal, without_names(query.text, self.named))
+        asked = without_names(query.text, self.named)
+        comparison = meaning and meaning.compare(journal, query, asked)
         near = nearest(reach, comparison, _BY_MEANING, LEAST_SIMILARITY) if comparison else []
         lenders = [*(spoken or list(found.values()))[:_LENDERS], *near[: _LENDERS // 2]]
         found = {c.id: c for c in near} | found

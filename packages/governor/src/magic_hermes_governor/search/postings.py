@@ -18,6 +18,7 @@ from .forms import Vocabulary
 from .query import MAX_PHRASES, Query, is_unspaced
 from .reach import IdRange, Reach
 from .terms import Term
+from .thesaurus import related
 
 _FIRST_LOOK = 800  # passages read of every term
 _BUDGET = 7_000  # and of all the terms that have more
@@ -26,9 +27,10 @@ _ANCHORS = 2
 _COUNTED = 8_000
 _UNSEEN_PASSAGES = 20  # or every word of a short history would pass for a common one
 _SPARSE = 4
+_MOST_RELATED = 8
 _WORDS_WITH_A_PREFIX = 200
 _ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the query
-_KIND_WEIGHT = {"word": 1.0, "part": 0.5, "order": 0.3, "whole": 0.3, "date": 1.5}
+_KIND_WEIGHT = {"word": 1.0, "part": 0.5, "related": 0.7, "order": 0.3, "whole": 0.3, "date": 1.0}
 _PHRASES = ("order", "whole")
 _MATCHING = "SELECT rowid FROM passages WHERE passages MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = f"SELECT json_group_array(rowid & ~{VARIANTS_BIT})"
@@ -42,7 +44,7 @@ class Postings(NamedTuple):
 
     @property
     def weight(self) -> float:
-        return _KIND_WEIGHT[self.term.kind] * self.rarity**2
+        return _KIND_WEIGHT[self.term.kind] * self.rarity
 
 
 def read_postings(reach: Reach, query: Query, more_words: Vocabulary) -> list[Postings]:
@@ -62,6 +64,18 @@ def read_postings(reach: Reach, query: Query, more_words: Vocabulary) -> list[Po
     return [
         *(instead.get(p.term.phrase, p) if p.term.kind == "word" else p for p in found),
         *(posting for posting in more if posting.term.kind == "part"),
+    ]
+
+
+def read_related(reach: Reach, postings: Sequence[Postings]) -> list[Postings]:
+    """For each word, the passages that have a synonym instead. None is worth more than its word."""
+    words = [p for p in postings if p.term.kind == "word" and related(p.term.phrase)][
+        :_MOST_RELATED
+    ]
+    terms = [Term("related", p.term.phrase, tuple(related(p.term.phrase))) for p in words]
+    return [
+        Postings(found.term, min(found.rarity, word.rarity), found.passages - word.passages)
+        for word, found in zip(words, _read(reach, terms), strict=True)
     ]
 
 
@@ -94,9 +108,16 @@ def _read(reach: Reach, terms: Sequence[Term]) -> list[Postings]:
         ours = (_among(reach, term, reach.messages) for term in terms)
         found = [(len(passages), passages) for passages in ours]
     return [
-        Postings(term, _rarity(count, reach.passages), passages)
+        Postings(term, _rarity(count - _repeats(reach, passages), reach.passages), passages)
         for term, (count, passages) in zip(terms, found, strict=True)
     ]
+
+
+def _repeats(reach: Reach, passages: set[int]) -> int:
+    """A job that runs every night does not make its subject a common one."""
+    if not (unattended := reach.unattended):
+        return 0
+    return max(sum(passage >> PASSAGE_BITS in unattended for passage in passages) - 1, 0)
 
 
 def _rarity(count: int, size: int) -> float:

@@ -13,9 +13,7 @@ from . import english
 from .dates import date_terms
 from .filler import foreign_filler
 from .forms import Vocabulary, other_forms, script, stems
-from .terms import Term, stemmed, words
-
-__all__ = ["Query", "is_unspaced", "words"]
+from .terms import Term, words
 
 MAX_PHRASES = 32
 MAX_CHARS = 4_000
@@ -23,7 +21,9 @@ _MAX_PAIRS = 4
 _MAX_IN_A_ROW = 12
 _SHORTEST_PREFIX = 3
 _SHORTEST_PART = 4
-_LONGEST_COMPOUND = 40
+_LONG_WORD = 12
+_COMPOUND_CHARS = range(7, 41)
+_MIDDLE_CHARS = range(5, 11)
 _RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b(?:[dlj]|qu)['’](?=\w)", re.IGNORECASE)
@@ -40,9 +40,11 @@ class Query:
         self._typed = [phrase for run in runs for phrase in _phrases(run) if phrase]
         self._is_english = looks_english(text)
         self._has_accents = not words(text).isascii()
-        filler = english.FILLER
-        if not self._is_english:
-            filler |= foreign_filler(self._typed, self._has_accents or text.rstrip().endswith("?"))
+        is_sentence = self._has_accents or text.rstrip().endswith("?")
+        foreign = frozenset() if self._is_english else foreign_filler(self._typed, is_sentence)
+        filler = english.FILLER | foreign
+        plain = sum(phrase.isascii() for phrase in self._typed) >= len(self._typed) / 2
+        self.may_be_english = plain and (self._is_english or not (self._has_accents or foreign))
         counted = [p for p in self._typed if not all(word in ignored for word in p.split())]
         telling = [phrase for phrase in counted if phrase not in filler]
         phrases = list(dict.fromkeys(telling if telling or ignored else counted))
@@ -95,12 +97,13 @@ class Query:
         if not is_missing:
             return [Term("part", word, spellings, tuple(prefixes))]
         stands_in = not self._is_english and len(plain) >= _SHORTEST_PART
-        return [Term("word" if stands_in else "part", word, spellings, tuple(prefixes))] + (
-            [] if self._is_english else _halves(word, vocabulary)
-        )
+        term = Term("word" if stands_in else "part", word, spellings, tuple(prefixes))
+        is_noun = not self.may_be_english or word.capitalize() in self.text
+        may_be_compound = len(word) in _COMPOUND_CHARS and (is_noun or len(word) > _LONG_WORD)
+        return [term, *_parts(word)] if may_be_compound and not self._is_english else [term]
 
     def _word(self, phrase: str, vocabulary: Vocabulary) -> Term:
-        spellings = [*english.FORMS.get(phrase, [phrase]), folded(phrase)]
+        spellings = [*english.forms(phrase), folded(phrase)]
         is_foreign = not phrase.isascii() or (self._has_accents and not self._is_english)
         if is_foreign and " " not in phrase and not is_unspaced(phrase):
             spellings += other_forms(phrase, vocabulary)
@@ -123,17 +126,10 @@ def _started(word: str) -> Term:
     return Term("part", word, (), (word,))
 
 
-def _halves(compound: str, vocabulary: Vocabulary) -> list[Term]:
-    """Its longest start and its longest end that are words themselves."""
+def _parts(compound: str) -> list[Term]:
+    """Whatever words it may start with, end with, or have in its middle."""
     plain = folded(compound)
-    if len(plain) > _LONGEST_COMPOUND:
-        return []
-    cuts = range(_SHORTEST_PART, len(plain) - _SHORTEST_PART + 1)
-    halves = ([plain[:cut] for cut in reversed(cuts)], [plain[cut:] for cut in cuts])
-    known = (next((half for half in each if _is_word(half, vocabulary)), "") for each in halves)
-    return [Term("part", compound, (half,)) for half in known if half]
-
-
-def _is_word(word: str, vocabulary: Vocabulary) -> bool:
-    stem = stemmed(word).split()[0]
-    return stem in vocabulary(stem)
+    cuts = range(_SHORTEST_PART, len(plain) - _SHORTEST_PREFIX + 1)
+    middles = [plain[start:end] for start in cuts for end in cuts if end - start in _MIDDLE_CHARS]
+    parts = ([plain[:cut] for cut in cuts], [plain[cut:] for cut in cuts], middles)
+    return [Term("part", compound, tuple(each)) for each in parts if each]

@@ -7,14 +7,10 @@ from typing import NamedTuple
 
 from . import weights
 from .candidates import Candidate
-from .features import Describer, Features
+from .features import Describer, Features, company
 from .pool import Pool
 from .postings import Postings, relevance
-from .similarity import likeness
 
-_FINALISTS = 80
-_LEADERS = 4
-_MOST_LIKENESS = 0.2  # beyond that it is a repeat, and adds nothing
 _WORDS_IN_A_QUOTATION = 3
 _PEOPLE_AHEAD = 5
 
@@ -29,29 +25,31 @@ class Ranked(NamedTuple):
 def rank(pool: Pool, conversation: str) -> list[Ranked]:
     """Among equals, this conversation's come first, and then the newest."""
     worth = weights.WITH_MEANING if pool.nearness else weights.BY_WORDS
-    describer = Describer(pool)
-    ranked = [
-        Ranked(c, describer.of(c), [pool.postings[at] for at in sorted(pool.held(c))])
-        for c in pool.candidates
-    ]
-    ranked.sort(
-        key=lambda r: (-len(r.held), r.candidate.conversation != conversation, -r.candidate.id)
+    ranked = sorted(
+        described(pool, worth),
+        key=lambda each: (
+            -round(score(each.features, worth), 6),
+            each.candidate.conversation != conversation,
+            -each.candidate.id,
+        ),
     )
-    ranked = _by_score(ranked, worth)
-    texts = [pool.said[each.candidate.id] for each in ranked[:_FINALISTS]]
-    for each, share in zip(ranked, likeness(texts, _LEADERS), strict=False):
-        each.features["likeness"] = min(share, _MOST_LIKENESS)
-    ranked[_LEADERS:] = _by_score(ranked[_LEADERS:], worth)
     if not pool.nearness:  # the first hit shows the words that were asked for
         ranked = _with_first(ranked, next((each for each in ranked if each.held), None))
     return _people_first(pool, _with_first(ranked, _quoted_output(pool, ranked)))
 
 
-def _by_score(ranked: Sequence[Ranked], worth: Mapping[str, float]) -> list[Ranked]:
-    def score(each: Ranked) -> float:
-        return sum(worth.get(name, 0) * value for name, value in each.features.items())
+def described(pool: Pool, worth: Mapping[str, float]) -> list[Ranked]:
+    describer = Describer(pool)
+    features = [describer.of(candidate) for candidate in pool.candidates]
+    shares = company(pool.candidates, [score(each, worth) for each in features])
+    return [
+        Ranked(c, own | {"company": share}, [pool.postings[at] for at in sorted(pool.held(c))])
+        for c, own, share in zip(pool.candidates, features, shares, strict=True)
+    ]
 
-    return sorted(ranked, key=score, reverse=True)
+
+def score(features: Features, worth: Mapping[str, float]) -> float:
+    return sum(worth[name] * value for name, value in features.items())
 
 
 def _with_first(ranked: list[Ranked], first: Ranked | None) -> list[Ranked]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
+from functools import cached_property
 from typing import NamedTuple
 
+from ..journal.audience import origin_sql
 from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
 from ..journal.visibility import Visibility
 from .period import ALL_TIME, Period
 
+UNATTENDED = ("cron", "delegated")
 _FEW_MESSAGES = 10_000
 
 
@@ -37,6 +40,17 @@ class Reach:
                 f" AND d.id < (value << {PASSAGE_BITS}) + {VARIANTS_BIT}",
                 [json.dumps(sorted(self.messages))],
             )
+
+    @cached_property
+    def unattended(self) -> frozenset[int]:
+        """The ids of messages of scheduled and delegated runs; if they are many, of the latest."""
+        [(listed,)] = self.journal.query(
+            "SELECT json_group_array(message) FROM (SELECT b.message FROM ("
+            f"  SELECT id FROM conversations WHERE {origin_sql('id')} IN {UNATTENDED}"
+            f"  ORDER BY updated DESC LIMIT {_FEW_MESSAGES}"
+            f") c CROSS JOIN branches b ON b.conversation = c.id LIMIT {_FEW_MESSAGES})"
+        )
+        return frozenset(json.loads(listed))
 
     def condition(self) -> tuple[str, list[object]]:
         """SQL over `messages m` and `branches b`, with its parameters."""

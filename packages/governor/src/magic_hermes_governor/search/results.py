@@ -19,7 +19,7 @@ from .meaning import PIECE_CHARS, Comparison
 from .options import SearchOptions
 from .period import ALL_TIME, Period, day_of, period_in
 from .pool import Pool
-from .postings import Postings, read_postings, relevance
+from .postings import Postings, read_postings, read_related, relevance
 from .query import MAX_CHARS, Query
 from .ranking import rank
 from .reach import Reach
@@ -43,34 +43,33 @@ def search(
     options: SearchOptions = _WORDS_ONLY,
     period: Period = ALL_TIME,
     unasked: bool = False,
-    bar: float = 1.0,
+    bar: float | None = None,
 ) -> list[Hit]:
     """Best first; what someone chose to write down comes ahead of what was merely said.
 
     `memories` are the journal's unless given. A period without words lists its latest messages.
-    For a search that is `unasked`, there are only hits that are worth volunteering; a `bar`
-    below 1 lets weaker ones through.
+    For a search that is `unasked`, there are only hits that are worth volunteering.
+    A `bar` makes it a quick search for spoken messages of that strength; `unasked` implies 1.
     """
     if limit < 1:
         return []
     facts = [fact for fact in _facts(visibility, sources, memories) if fact.ref not in skip]
-    read = hint_query if unasked else Query
+    if unasked and bar is None:
+        bar = 1.0
 
     def run(query: Query, within: Period) -> _Search:
         reach = Reach(visibility, within, skip)
         timely = [fact for fact in facts if within.holds(fact.updated)]
-        return _Search(
-            reach, query, timely, "message" in sources, options, bar if unasked else None
-        )
+        return _Search(reach, query, timely, "message" in sources, options, bar)
 
-    query = read(text)
+    query = hint_query(text) if unasked else Query(text)
     if not query.phrases and (unasked or period == ALL_TIME):
         return []
     if not (dated := period_in(query.text[:MAX_CHARS], options.zone)):
         return run(query, period).hits(limit)
     named, rest = dated[0], query.reworded(dated[1])
     hits = run(rest, named.within(period)).hits(limit)
-    if unasked:
+    if bar is not None:
         # "I need the staging port today" is not about today, and "What did we do today?" is.
         return hits or (run(rest, period).hits(limit) if len(rest.phrases) > 1 else [])
     if len(rest.phrases) <= 1:
@@ -110,6 +109,8 @@ class _Search:
         self._reach, self._query, self._facts = reach, query, FactTexts(facts)
         self._with_messages, self._options, self._bar = with_messages, options, bar
         self._postings = read_postings(reach, query, self._facts.words_starting)
+        if bar is None:
+            self._postings += read_related(reach, self._postings)
 
     def hits(self, limit: int) -> list[Hit]:
         if self._bar is not None and not self._query.phrases:
@@ -121,7 +122,8 @@ class _Search:
     @cached_property
     def _comparison(self) -> Comparison | None:
         meaning = self._options.meaning if self._query.phrases else None
-        return meaning and meaning.compare(self._reach.journal, self._query.text)
+        query = self._query
+        return meaning.compare(self._reach.journal, query, query.text) if meaning else None
 
     def _fact_hits(self) -> Iterator[Hit]:
         facts, postings, visibility = self._facts.facts, self._postings, self._reach.visibility
@@ -184,6 +186,8 @@ class _Search:
         return hit and self._explained(hit, held, is_close or (shows_meaning and not held))
 
     def _explained(self, hit: Hit, held: Sequence[Postings], by_meaning: bool) -> Hit:
-        words = dict.fromkeys(p.term.phrase for p in held if p.term.kind in ("word", "part"))
+        words = dict.fromkeys(
+            p.term.phrase for p in held if p.term.kind in ("word", "part", "related")
+        )
         share = relevance(held, self._postings)
         return replace(hit, relevance=share, words=tuple(words), by_meaning=by_meaning)

@@ -16,8 +16,8 @@ _BETWEEN_WORDS = re.compile(r"[\W_]")
 
 
 class Term(NamedTuple):
-    kind: Literal["word", "part", "order", "whole", "date"]
-    """A word of the query; a looser match for one; two side by side; all of them; its date."""
+    kind: Literal["word", "part", "related", "order", "whole", "date"]
+    """A word of the query; a looser match or a synonym for one; two in a row; all; its date."""
     phrase: str
     """As it was typed."""
     spellings: tuple[str, ...]

@@ -26,8 +26,8 @@ _SHARE_BY_WORDS = 0.65
 # With a model, each of words and meaning makes up for what the other lacks.
 _SHARE_WITH_MEANING = 0.4
 _FOR_SIMILARITY = 1.5
-_ENOUGH_TOGETHER = 1.05
-_SIMILARITY_ALONE = 0.6
+_ENOUGH_TOGETHER = 1.15
+_SIMILARITY_ALONE = 0.58
 _LEAST_SIMILARITY = 0.4
 _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
 
@@ -66,7 +66,7 @@ def strong_matches(
             rarities[passage] += posting.rarity
     enough = {passage for passage, rarity in rarities.items() if rarity >= needed}
     passages = best_passages([p._replace(passages=p.passages & enough) for p in words])
-    found = []
+    found: list[Candidate] = []
     for origin in (ATTENDED, f"NOT {ATTENDED}"):
         found += islice(in_reach(reach, passages, f"{SPOKEN} AND {origin}"), _CANDIDATES)
         if len(found) >= _CANDIDATES:

@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 BY_WORDS = {
-    "words": 3.9,
-    "tool": -2.0,
-    "aside": -0.7,
-    "speaker named": 2.2,
-    "tells when": 2.0,
-    "specific": 0.5,
+    "words": 5.5,
+    "date": 4.2,
+    "tool traffic": -2.2,
+    "aside": -0.6,
+    "speaker named": 2.8,
+    "tells when": 2.4,
+    "specific": 0.6,
     "about the listener": -0.8,
-    "likeness": 3.8,
+    "company": 1.7,
 }
-WITH_MEANING = {**BY_WORDS, "words": 2.8, "meaning": 4.5, "meaning nearby": 5.0, "likeness": 0.0}
+WITH_MEANING = {
+    "words": 3.9,
+    "date": 4.0,
+    "tool traffic": 0.5,
+    "aside": -0.8,
+    "speaker named": 2.8,
+    "tells when": 2.4,
+    "specific": 0.6,
+    "about the listener": -0.7,
+    "company": 1.3,
+    "meaning": 3.1,
+    "meaning nearby": 5.3,
+}

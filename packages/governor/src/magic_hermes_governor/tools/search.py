@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..errors import ToolError
+from ..search.answers import search_with_sequels
 from ..search.elsewhere import describe_elsewhere, hits_elsewhere, is_miss
 from ..search.hit import Hit
 from ..search.period import ALL_TIME, Period, period_between
-from ..search.results import SOURCES, search
+from ..search.results import SOURCES
 from .arguments import Arguments
 from .tool import NUMBER, TEXT, Tool, ToolContext, choice
 
@@ -46,7 +47,7 @@ def find(
     sources: Collection[str] = SOURCES,
     period: Period = ALL_TIME,
 ) -> list[Hit]:
-    return search(
+    return search_with_sequels(
         context.visibility,
         query,
         limit=limit,

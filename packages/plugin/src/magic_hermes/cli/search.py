@@ -29,7 +29,7 @@ from magic_hermes_governor.search import (
     hits_elsewhere,
     is_miss,
     period_between,
-    search,
+    search_with_sequels,
 )
 from magic_hermes_governor.text import storable
 
@@ -37,6 +37,7 @@ from ..magic_context.memories import as_fact, store_of
 from .context import CommandError, Context, attach
 from .options import add_user, count, scope_of
 
+_FEW_MESSAGES = 20  # a turn's worth, which a running Hermes is about to embed
 _REF = re.compile(f"{MESSAGE_REF.pattern}|{FACT_REF.pattern}")
 
 
@@ -67,7 +68,7 @@ def _search(
     if not query.strip() and period == ALL_TIME:
         raise CommandError("there is nothing to search for: the query is empty")
     visibility, memories, place = _range(context, arguments)
-    hits = search(
+    hits = search_with_sequels(
         visibility, query, limit=arguments.limit, memories=memories, options=options, period=period
     )
     lines = [line for hit in hits for line in hit_lines(hit)] or [f"Nothing matches in {place}."]
@@ -76,6 +77,8 @@ def _search(
         lines.append(describe_elsewhere(counts))
     if options.meaning and options.meaning.problem:
         context.warn(f"searched by words only: {options.meaning.problem}")
+    elif (waiting := options.unembedded(context.journal)) > _FEW_MESSAGES:
+        context.warn(f"{waiting:,} messages have no vectors yet; `magic-hermes index` makes them")
     context.show([_as_json(hit) for hit in hits], lines)
 
 

@@ -29,6 +29,8 @@ _UNRELATED = (
     "Interest rates rose for the third time.",
     "It rained all night, and the cellar is flooded.",
 )
+_SECOND_IN_RUSSIAN = "Можешь переименовать эту функцию и снова запустить тесты?"
+_SAME_IN_TRANSLATION = 0.5
 
 
 class Nearness(NamedTuple):
@@ -47,6 +49,8 @@ class VectorSpace:
         self._zero = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
         if self._zero > 0.99:
             raise ModelUnavailable(f"{self.name} gives every text the same vector")
+        translated = self.similarity(probes[1], self.embed([_SECOND_IN_RUSSIAN])[0])
+        self.is_multilingual = translated > _SAME_IN_TRANSLATION
         self._centre = probes.mean(axis=0) * max(self._zero, 0)
         self._signs = _Signs(None, 0)
         self._lock = threading.Lock()

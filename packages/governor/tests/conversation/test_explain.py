@@ -26,14 +26,33 @@ def test_why_names_each_thing_given_with_its_reason_also_after_a_restart():
   system prompt \d+, messages \d+
 Scope: profile \(this Hermes profile, outside a project\)
 Memories, the scope's newest that fit:
-  #1 CONSTRAINTS The host is walrus.
+  #1 CONSTRAINTS The host is walrus. \([\d-]+\)
 Open notes of this conversation:
   #2 Call Ann.
-Hints, for sharing rare words with your message:
-  {earlier.ref(1)} \(user, [\d-]+; for: invoices, archived\) Our invoices are archived .*
+Hints for your message:
+  {earlier.ref(1)} \(user, [\d-]+; by words: invoices, archived\) Our invoices are archived .*
 Last fold: at message 1, from \d+ to \d+ tokens \(cause: flush\)
   because /ctx-flush asked for it""",
         chat.conversation.explain(),
     )
     chat.say("Thanks.")
     assert "none, as nothing new bore on it\n  (1 from earlier" in chat.conversation.explain()
+
+
+def test_why_shows_nothing_of_a_request_that_had_other_readers():
+    chat = Chat(user="telegram:1")
+    chat.remember("Ann has gout.")
+    chat.say("Hello \x1b[2J.")
+    assert "gout" in chat.conversation.explain()
+    chat.user = "chat:telegram:-100"
+    chat.restart()
+    assert "gout" not in chat.conversation.explain()
+
+
+def test_stored_escape_codes_reach_no_terminal():
+    chat = Chat()
+    chat.remember("Clear with \x1b[2J or \x9b2J.")
+    chat.say("Set the title with \x1b]0;x\x07.")
+    shown = chat.conversation.explain() + chat.conversation.handoff("")
+    assert r"\x1b[2J" in shown and r"\x1b]0;x" in shown
+    assert shown.replace("\n", "").isprintable()

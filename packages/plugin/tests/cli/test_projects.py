@@ -131,3 +131,18 @@ def test_a_merge_that_makes_no_sense_is_refused(go, words, said):
     ran = run("scope", "merge", *words)
     assert ran.code == 1 and said in ran.err
     assert remembered() == ["This is two/api."]
+
+
+def test_only_an_owner_can_be_given_a_project_and_keeps_it_when_it_moves(go, home):
+    checkout(go("shop"))
+    run("remember", "Prices are in cents.")
+    user = ("--user", "API_Server:default")
+    assert "only an owner" in run("scope", "choose", "shop", *user).err
+    config = home / ".hermes" / "config.yaml"
+    config.write_text("magic_hermes:\n  owners: [api_server:default]\n")
+    assert run_json("scope", "choose", "shop", *user)["origin"] == "chosen"
+    go(".")
+    (home / "shop").rename(home / "webshop")
+    assert [memory["text"] for memory in run_json("memories", *user)] == ["Prices are in cents."]
+    config.write_text("")
+    assert run_json("memories", *user) == []

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes.hermes import internals, profiles, sessions, surfaces
+from magic_hermes.hermes import internals, profiles, sessions
 from magic_hermes.hermes.session import AgentSession
 from magic_hermes.profile.profile import LiveProfile
 from magic_hermes.profile.settings import Settings
@@ -32,7 +32,7 @@ def profile(home, monkeypatch):
     settings = Settings(backend="embedded", owners=("telegram:3",))
     profile = LiveProfile(home / ".hermes", settings, Runner())
     monkeypatch.setattr(profiles, "current", lambda: profile)
-    monkeypatch.setattr(surfaces, "configured_folder", lambda: None)
+    monkeypatch.setattr(internals, "configured_folder", str)
     monkeypatch.delenv("TERMINAL_CWD", raising=False)
     (home / "shop").mkdir()
     monkeypatch.chdir(home / "shop")

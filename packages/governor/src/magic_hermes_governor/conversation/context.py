@@ -21,7 +21,7 @@ from ..search.options import SearchOptions
 from ..tools.tool import ToolContext
 
 _BUDGET: Slot[dict[str, Any] | None] = Slot("budget", None)
-_SCOPE_SHOWN: Slot[str | None] = Slot("scope shown", None)
+SCOPE_SHOWN: Slot[str | None] = Slot("scope shown", None)
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,6 @@ class ConversationContext:
 
     def note_scope(self) -> bool:
         """Record this turn's scope, and say whether the turn before had another."""
-        earlier = self.transcript.state(_SCOPE_SHOWN) or self.scope.key
-        self.transcript.set_state(_SCOPE_SHOWN, self.scope.key)
+        earlier = self.transcript.state(SCOPE_SHOWN) or self.scope.key
+        self.transcript.set_state(SCOPE_SHOWN, self.scope.key)
         return earlier != self.scope.key

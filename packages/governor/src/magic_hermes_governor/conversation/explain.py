@@ -7,6 +7,7 @@ from ..memory.scope import Scope
 from ..redaction import mask
 from ..text import printable
 from .backend import Backend
+from .context import SCOPE_SHOWN
 from .status import describe_fold, describe_size
 
 _PARTS = {
@@ -46,8 +47,11 @@ def explain(transcript: Transcript, scope: Scope, backend: Backend) -> str:
         f"The last request: {describe_size(request.body)}",
         f"  {parts}",
         f"Scope: {scope}",
-        *backend.explain(),
     ]
+    if transcript.state(SCOPE_SHOWN) in (None, scope.key):
+        lines += backend.explain()
+    else:  # it may have other readers now
+        lines.append("That request was made in another scope, so what it held is not shown.")
     if fold := transcript.last_event("fold"):
         lines.append(f"Last fold: at message {fold.body['ordinal']:,}, {describe_fold(fold.body)}")
         if reason := CAUSES.get(fold.body["cause"]):

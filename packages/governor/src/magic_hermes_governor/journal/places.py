@@ -13,8 +13,11 @@ from .audience import TERMINAL, Origin, shared_chat
 from .sqlite import connect_read_only
 
 API_SERVER = "api_server"
-UNKNOWN_API_CALLERS = f"{API_SERVER}:unknown"
-"""The reader of a stored API session: Hermes keeps no record of who called."""
+UNKNOWN_API_CALLERS = "api:unknown"
+"""The reader of an API session in Hermes' store, which has no record of who called.
+
+No session key gives a caller this name.
+"""
 
 # A webhook's "user" is its route, and its chat is one delivery.
 _PRIVATE_CHAT_TYPES = ("", "dm", "direct", "private", "webhook")
@@ -55,7 +58,7 @@ def place_of(session: Mapping[str, Any]) -> Place | None:
     """That of a row of Hermes' `sessions` table. None if it did not come through a gateway."""
     session_id, source, user, chat, chat_type, key = (str(session.get(c) or "") for c in _COLUMNS)
     if source == API_SERVER:
-        return Place(source, UNKNOWN_API_CALLERS.partition(":")[2], session_id)
+        return Place(*UNKNOWN_API_CALLERS.split(":"))
     if not source or not (user or key):
         return None
     # Older rows have only the key: agent:PROFILE:PLATFORM:TYPE:CHAT...

@@ -22,7 +22,7 @@ _REASONS: dict[Reason, str] = {
     "binding": "this checkout is bound to it",
     "project": "the project that Hermes runs in",
     "merged": "this folder's project was merged into it",
-    "chosen": "chosen in this chat with /ctx-project",
+    "chosen": "chosen with /ctx-project or `scope choose`",
     "user": "this gateway user, outside a project",
     "profile": "this Hermes profile, outside a project",
     "chat": "this shared chat",

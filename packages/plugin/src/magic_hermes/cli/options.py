@@ -12,13 +12,14 @@ from .context import Context
 _LARGEST_LIMIT = 10**9
 
 
-def add_user(parser: argparse.ArgumentParser) -> None:
+def add_user(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
     parser.add_argument(
         "--user",
         type=_gateway_user,
         default="",
+        required=required,
         metavar="PLATFORM:ID",
-        help="see what this gateway user sees, such as telegram:12345",
+        help="act as this gateway user, such as telegram:12345",
     )
 
 
@@ -40,4 +41,4 @@ def _gateway_user(typed: str) -> str:
     platform, _, user = typed.strip().partition(":")
     if typed and not (platform and user and typed.isprintable()):
         raise argparse.ArgumentTypeError("use PLATFORM:ID, as `magic-hermes sessions` shows it")
-    return typed.strip()
+    return f"{platform.lower()}:{user.strip()}" if typed else ""

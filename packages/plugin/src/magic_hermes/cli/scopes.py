@@ -1,4 +1,4 @@
-"""`scope status`, `list`, `bind`, `clear` and `merge`."""
+"""`scope status`, `list`, `bind`, `clear`, `merge` and `choose`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,14 @@ from magic_hermes_governor.memory import (
     write_binding,
 )
 
-from ..profile.scopes import ScopeRow, describe_scopes, find_scope, known_scopes, merge_scopes
+from ..profile.scopes import (
+    ScopeRow,
+    choose_project,
+    describe_scopes,
+    find_scope,
+    known_scopes,
+    merge_scopes,
+)
 from .context import CommandError, Context, attach
 from .options import add_user, scope_of
 
@@ -38,6 +45,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     merge.add_argument("source", metavar="FROM", help="a scope from `scope list`, or a folder")
     merge.add_argument("target", metavar="INTO", nargs="?", help="by default, this folder's")
     attach(merge, _merge)
+    choose = actions.add_parser("choose", help="have an owner's direct chats work in a project")
+    choose.add_argument("name", metavar="SCOPE", help="a scope, a folder, or off")
+    add_user(choose, required=True)
+    attach(choose, _choose)
 
 
 def _status(context: Context, arguments: argparse.Namespace) -> None:
@@ -79,6 +90,12 @@ def _merge(context: Context, arguments: argparse.Namespace) -> None:
     counts = {name: getattr(moved, name) for name in ("memories", "conversations", "messages")}
     said = f"Moved {_holdings(moved)} from {source} to {target}."
     context.show({"from": source, "into": target, **counts}, [said])
+
+
+def _choose(context: Context, arguments: argparse.Namespace) -> None:
+    audience = scope_of(context, arguments).audience
+    choose_project(context.profile, context.journal, audience, arguments.name, Path.cwd())
+    _status(context, arguments)
 
 
 def _holdings(row: ScopeRow) -> str:

@@ -38,12 +38,8 @@ def scope_of_job(profile: LiveProfile, session: str) -> Scope:
     else:
         reader = shared_chat("cron", job_id)  # several people read it, and have nothing in common
 
-    if reader != TERMINAL:
-        folder = surfaces.gateway_folder()
-    elif job.get("workdir"):
-        folder = Path(job["workdir"])
-    else:
-        folder = surfaces.configured_folder() or Path.home()
+    workdir = job.get("workdir") if reader == TERMINAL else None
+    folder = Path(workdir) if workdir else surfaces.gateway_folder()
     return profile.scope_for(profile.audience("cron", reader), folder)
 
 

@@ -54,6 +54,12 @@ def session_folder() -> str:
     return ""
 
 
+def configured_folder() -> str:
+    from hermes_cli.config import load_config
+
+    return str((load_config().get("terminal") or {}).get("cwd") or "")
+
+
 def runs_gateway() -> bool:
     running = getattr(sys.modules.get("gateway.run"), "_gateway_runner_ref", None)
     return running is not None and running() is not None
@@ -64,8 +70,13 @@ def cron_job(job_id: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     from cron.jobs import get_job
     from cron.scheduler import _resolve_delivery_targets
 
-    job = get_job(job_id) or {}
-    return job, _resolve_delivery_targets(job)
+    if job := get_job(job_id):
+        return job, _resolve_delivery_targets(job)
+    # It was removed as it started, and is delivered all the same.
+    platform, chat = (
+        session_variable(f"HERMES_CRON_AUTO_DELIVER_{name}") for name in ("PLATFORM", "CHAT_ID")
+    )
+    return {}, [{"platform": platform, "chat_id": chat}] if platform else []
 
 
 def typing_session() -> tuple[str, str] | None:

@@ -52,15 +52,10 @@ def terminal_folder(agent: Any) -> Path:
     return _terminal_folders[current]
 
 
-def configured_folder() -> Path | None:
-    from hermes_cli.config import load_config
-
-    return _first_folder(str((load_config().get("terminal") or {}).get("cwd") or ""))
-
-
 def gateway_folder() -> Path:
-    """Where a gateway's users work. It matters only if that checkout is bound to a scope."""
-    return configured_folder() or _first_folder(*internals.FOLDERS_AT_START) or _current_folder()
+    """Where cron jobs and a gateway's users work. For the users, only a binding there counts."""
+    named = _first_folder(internals.configured_folder(), *internals.FOLDERS_AT_START)
+    return named or (Path.home() if internals.runs_gateway() else _current_folder())
 
 
 def _first_folder(*names: str) -> Path | None:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from magic_hermes_governor.errors import NotFound, ToolError
 from magic_hermes_governor.journal import (
+    TERMINAL,
+    Audience,
     Journal,
     ScopeUsage,
     scope_usage,
@@ -76,6 +78,34 @@ def find_scope(profile: Profile, typed: str, known: Collection[str], cwd: Path) 
     if folder and folder.is_dir():
         return profile.scope_of_folder(folder).key
     raise NotFound(f"there is no scope or folder {name!r}")
+
+
+def require_choice(profile: Profile, audience: Audience) -> None:
+    """Raises `ToolError` unless this reader may choose a project."""
+    if audience.reader == TERMINAL:
+        raise ToolError("in the terminal, the project is the folder in which Hermes was started")
+    if audience.is_shared:
+        raise ToolError("a project's memory is private; choose one in a direct chat")
+    if not audience.is_owner:
+        raise ToolError(
+            f"only an owner can choose a project; add {audience.reader} to magic_hermes.owners"
+        )
+    if name := profile.settings.scope:
+        raise ToolError(f"magic_hermes.scope makes the scope named:{name} in every project")
+
+
+def choose_project(
+    profile: Profile, journal: Journal, audience: Audience, typed: str, cwd: Path
+) -> None:
+    """For all of that account's direct chats and cron jobs. `off` returns to its own scope."""
+    require_choice(profile, audience)
+    projects, key = Projects(profile.home), None
+    if typed.strip().lower() != "off":
+        known = shareable(known_scopes(profile, journal))
+        key = find_scope(profile, typed, known, cwd)
+        if folder := projects.folder_of(key):
+            projects.keep(folder if folder.is_dir() else None, known)
+    projects.choose(audience.reader, key)
 
 
 def merge_scopes(profile: Profile, journal: Journal, source: str, target: str) -> ScopeRow:

@@ -34,7 +34,8 @@ def home(tmp_path_factory, monkeypatch):
     for name, path in _INSTALLER_SETTINGS.items():
         monkeypatch.setenv(name, os.environ.get(name, str(path)))
     monkeypatch.delenv("UV_NO_SOURCES", raising=False)
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA") if os.name == "nt" else ("HOME",):
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):

@@ -40,3 +40,23 @@ jobs:
           npm install --prefix tools/upstream
           npm install --prefix .cache/old @cortexkit/pi-magic-context@0.33.0
       - run: .ci/run
+
+  platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - run: python tools/dev types
+      - run: python tools/dev test packages/governor tests-e2e/hermes/test_doctor.py

@@ -9,6 +9,7 @@ import yaml
 
 from magic_hermes.install import required_settings
 from magic_hermes.profile.config import Config
+from magic_hermes.profile.config_file import read_config
 from magic_hermes.profile.errors import SetupError
 
 PATH = Path("config.yaml")
@@ -126,14 +127,15 @@ def test_a_section_that_aliases_ours_follows_it():
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("a: 1\nkey: [sk-secret\nb: 2\n", "line 3: .* from line 2"),
-        ("a:\n\tb: 1\n", "line 2.* a tab"),
-        ("a:\n  b:\xa0x\n  c: 1\n", "Line 2 has a no-break space"),
-        ("```yaml\na: 1\n```\n", "Line 1 has a Markdown fence"),
+        ("a: 1\nkey: [sk-secret\nb: 2\n", "line 3, column 2: .* from line 2"),
+        ("a:\n\tb: 1\n", "line 2, column 1"),
+        ("a:\n  b:\xa0x\n  c: 1\n", "line 3, column 4"),
+        ("```yaml\na: 1\n```\n", "line 1, column 1"),
+        ("magic_hermes:\n  scope: a\nmagic_hermes: {}\n", "on line 1 and again on line 3"),
         ("a: 1\nb: \x00\n", "line 2"),
         ("a: 1\n---\nb: 2\n", "line 2"),
         ("? [{a: 1}]\n: 2\n", "config.yaml"),
-        ("# a list\n- a\n", "line 2: it holds no settings"),
+        ("# a list\n- a\n", "holds no settings"),
         ("a: 1\ncontext: compressor\n", "line 2: context must hold settings"),
         ("plugins:\n  enabled: weather\n", "line 2: plugins.enabled is not a list"),
         ("plugins:\n  enabled: &l [x]\ntoolsets: *l\n", "line 2: .* other settings"),
@@ -146,15 +148,21 @@ def test_what_cannot_be_edited_safely_is_refused_with_its_line(text, said):
     assert "sk-secret" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(("encoding", "said"), [("utf-16", "is UTF-16"), ("latin-1", "line 2")])
+@pytest.mark.parametrize(("encoding", "said"), [("utf-16", "is not UTF-8"), ("latin-1", "line 2")])
 def test_an_encoding_that_hermes_cannot_read_is_named(tmp_path, encoding, said):
     (tmp_path / "config.yaml").write_text("a: 1\n# café\n", encoding)
     with pytest.raises(SetupError, match=said):
         Config.read(tmp_path)
 
 
-def test_a_variable_in_our_settings_is_expanded_or_left_to_hermes(monkeypatch):
-    monkeypatch.setenv("CHOICE", "embedded")
-    text = "magic_hermes:\n  backend: ${CHOICE}\n  target_tokens: ${ONLY_IN_DOTENV}\n"
-    settings = Config(PATH, text).settings()
-    assert (settings.backend, settings.problems) == ("embedded", ())
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("${TEAM}", "a team"), ("${env:SHELL_ONLY}", "b"), ("$TEAM", "$TEAM"), ("${NONE}", "${NONE}")],
+)
+def test_a_variable_means_the_same_to_every_reader(tmp_path, monkeypatch, typed, meant):
+    monkeypatch.setenv("TEAM", "overridden")
+    monkeypatch.setenv("SHELL_ONLY", "b")
+    (tmp_path / ".env").write_text('# keys\nexport TEAM="a team" # ours\n')
+    (tmp_path / "config.yaml").write_text(f"magic_hermes:\n  scope: {typed}\n")
+    assert Config.read(tmp_path).settings().scope == meant
+    assert read_config(tmp_path)["magic_hermes"]["scope"] == meant

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from magic_hermes.cli.first_import import offer_import
+from magic_hermes.install.progress import Progress
 from magic_hermes_governor.transfer.deletions import sync_deletions
 from testbed.chat import Chat
 
@@ -223,3 +225,13 @@ def test_losing_hermes_database_deletes_nothing(db, three):
     store(fresh, "new", numbered(1, 9))
     fresh.close()
     assert len(found("walrus")) == len(recalled(three)) == 3
+
+
+@pytest.mark.parametrize(
+    ("wanted", "said"), [(None, "has 1 earlier session;"), (True, "Imported 2")]
+)
+def test_install_offers_the_history_that_hermes_has(db, capsys, wanted, said):
+    store(db, "s", talk("walrus", "yes"))
+    offer_import(db.db_path.parent, Progress(as_json=False), wanted)
+    assert said in capsys.readouterr().out
+    assert list(texts()) == (["s"] if wanted else [])

@@ -9,7 +9,7 @@ from .from_hermes import EARLIER, import_database
 from .from_journal import import_journal
 from .importer import Importer, ImportResult
 from .placement import Place, place
-from .readers.hermes import open_state_db
+from .readers.hermes import open_state_db, read_session_ids
 from .spool import spool_file
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "open_state_db",
     "place",
     "read_contents",
+    "read_session_ids",
     "read_unnamed",
     "recognise",
     "sessions_in",

@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TextIO
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import JournalError, NotFound, ToolError
 from magic_hermes_governor.journal import Journal, conversation_of, latest_conversations
 from magic_hermes_governor.memory import Scope
-from magic_hermes_governor.text import printable
 from magic_hermes_governor.transfer import without_deleted
 from magic_hermes_store import StoreError
 
@@ -24,6 +22,7 @@ from ..profile.errors import SetupError
 from ..profile.home import find_home, journal_path
 from ..profile.profile import Profile
 from ..profile.settings import Settings
+from ..profile.terminal import print_safely as print_safely
 
 
 class CommandError(Exception):
@@ -108,12 +107,6 @@ def attach(parser: argparse.ArgumentParser, command: Command) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("-p", "--profile", metavar="NAME", help="the Hermes profile to use")
     parser.set_defaults(run=lambda arguments: _run(command, arguments))
-
-
-def print_safely(text: str, stream: TextIO) -> None:
-    """Stored text must not steer the terminal, nor fail on its encoding."""
-    encoding = stream.encoding or "utf-8"
-    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def _run(command: Command, arguments: argparse.Namespace) -> int:

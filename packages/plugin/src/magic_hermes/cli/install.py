@@ -18,6 +18,7 @@ from ..install.progress import Progress
 from ..install.uninstaller import uninstall
 from ..profile.errors import SetupError
 from ..profile.home import find_home
+from .first_import import offer_import
 
 _FIELDS = ("home", "diff", "config_backup")
 _INSTALL_FIELDS = (
@@ -42,6 +43,12 @@ def configure_install(parser: argparse.ArgumentParser) -> None:
     _flag(parser, "--with-node", "fetch Node from conda-forge if none here is new enough")
     _flag(parser, "--replace-memory-provider", "take Hermes' memory slot from another provider")
     _flag(parser, "--skip-config", "leave config.yaml alone, and show what it needs")
+    parser.add_argument(
+        "--import",
+        dest="wants_import",
+        action=argparse.BooleanOptionalAction,
+        help="import the history that Hermes has (default: ask in a terminal)",
+    )
     _add_common(parser)
     parser.set_defaults(run=partial(_install, parser))
 
@@ -52,7 +59,9 @@ def configure_uninstall(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_common(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--profile", metavar="NAME", help="a Hermes profile (default: the active)")
+    parser.add_argument(
+        "-p", "--profile", metavar="NAME", help="a Hermes profile (default: the active)"
+    )
     _flag(parser, "--dry-run", "show the plan and the config's diff, and write nothing")
     _flag(parser, "--json", "print the result as JSON")
 
@@ -75,6 +84,7 @@ def _install(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> 
         arguments,
         (*_FIELDS, *_INSTALL_FIELDS),
         lambda home, progress, changes: Installer(home, options, progress, changes).run(),
+        partial(offer_import, wanted=False if options.dry_run else arguments.wants_import),
     )
 
 
@@ -86,6 +96,7 @@ def _run(
     arguments: argparse.Namespace,
     names: tuple[str, ...],
     work: Callable[[Path, Progress, FileTransaction], None],
+    afterwards: Callable[[Path, Progress], None] = lambda home, progress: None,
 ) -> int:
     progress = Progress(as_json=arguments.json, dry_run=arguments.dry_run, **dict.fromkeys(names))
     try:
@@ -97,6 +108,7 @@ def _run(
         return _fail(progress, error.reason, error.fix)
     except OSError as error:
         return _fail(progress, f"{error.filename or 'A file'}: {error.strerror or error}.", "")
+    afterwards(home, progress)
     return progress.finish()
 
 

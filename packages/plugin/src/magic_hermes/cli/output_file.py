@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+
+from magic_hermes_governor.files import replace_file
 
 from .context import CommandError, Context
 
@@ -27,16 +27,4 @@ def write_output(context: Context, name: str, chunks: Iterable[bytes]) -> None:
         raise CommandError(f"{name} holds your history, and will not be overwritten")
     if not path.parent.is_dir():
         raise CommandError(f"there is no folder {path.parent}")
-    _replace(path, chunks)
-
-
-def _replace(path: Path, chunks: Iterable[bytes]) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".magic-hermes-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    replace_file(path, chunks)

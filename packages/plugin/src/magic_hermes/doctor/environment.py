@@ -76,4 +76,6 @@ class Environment:
         if self.expects_upstream:
             return CheckResult(id, "FAIL", reason, fix or "Run `magic-hermes install`.")
         finding = f"{reason} Without Magic Context, Hermes runs on the embedded backend."
+        if (record := self.receipt.or_none()) and record.backend == "embedded":
+            return CheckResult(id, "INFO", finding)  # install said so, and how to upgrade
         return CheckResult(id, "WARN", finding, fix or "Run `magic-hermes install`.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import sys
@@ -15,14 +16,17 @@ from ..profile.home import hermes_root
 
 # A console script's interpreter, or the console script that a wrapper script starts.
 _IN_LAUNCHER = re.compile(r"(/[^\n\"']*/bin)/(?:python[\d.]*|hermes)\b")
+_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 
 
 def find_hermes_python(home: Path) -> str:
     if find_spec("hermes_cli"):
         return sys.executable
     for scripts in _script_folders(home):
-        if (scripts / "python").exists() and (scripts / "hermes").exists():
-            return str(scripts / "python")
+        if (python := shutil.which("python", path=scripts)) and shutil.which(
+            "hermes", path=scripts
+        ):
+            return python
     raise SetupError(
         f"Hermes is neither in {sys.executable} nor where it is usually installed.",
         "Name its interpreter with --hermes-python.",
@@ -35,4 +39,4 @@ def _script_folders(home: Path) -> Iterator[Path]:
         with suppress(OSError), Path(launcher).open(errors="replace") as file:
             yield from map(Path, _IN_LAUNCHER.findall(file.read(2000)))
     for checkout in (hermes_root(home) / "hermes-agent", Path("/usr/local/lib/hermes-agent")):
-        yield from (checkout / venv / "bin" for venv in ("venv", ".venv"))
+        yield from (checkout / venv / _SCRIPTS for venv in ("venv", ".venv"))

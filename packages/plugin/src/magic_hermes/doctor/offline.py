@@ -16,7 +16,7 @@ HOME_NAME = "hermes-home"
 def environment(root: Path, url: str) -> dict[str, str]:
     """The whole environment, with `root` as the user's home."""
     return {
-        "PATH": os.defpath,
+        **(_on_windows(root) if os.name == "nt" else {"PATH": os.defpath}),
         "HOME": str(root),
         "HERMES_HOME": str(root / HOME_NAME),
         "TMPDIR": str(root / "tmp"),
@@ -29,6 +29,18 @@ def environment(root: Path, url: str) -> dict[str, str]:
         "HTTP_PROXY": url,
         "HTTPS_PROXY": url,
         "NO_PROXY": "127.0.0.1,localhost",
+    }
+
+
+def _on_windows(root: Path) -> dict[str, str]:
+    needed = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC")  # without them, no socket opens
+    return {
+        **{name: os.environ.get(name, "") for name in needed},
+        "USERPROFILE": str(root),
+        "APPDATA": str(root / "AppData" / "Roaming"),
+        "LOCALAPPDATA": str(root / "AppData" / "Local"),
+        "TEMP": str(root / "tmp"),
+        "PYTHONUTF8": "1",
     }
 
 

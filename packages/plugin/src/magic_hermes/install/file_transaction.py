@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-import stat
-import tempfile
 import time
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
+
+from magic_hermes_governor.files import replace_file
 
 from ..profile.errors import SetupError
 
@@ -34,7 +34,7 @@ class FileTransaction:
             if path.exists() and not os.access(path, os.W_OK):
                 raise SetupError(f"{path} is read-only.", "Make it writable.")
             self.protect(path)
-            _replace(path, content)
+            replace_file(path, [content], keep_access=True)
 
     def remove(self, path: Path) -> None:
         if path.exists():
@@ -83,25 +83,4 @@ def remove_if_empty(folder: Path) -> None:
 
 def _restore(path: Path, content: bytes) -> None:
     if not path.exists() or path.read_bytes() != content:
-        _replace(path, content)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    descriptor, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            _copy_ownership(path.stat(), draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _copy_ownership(old: os.stat_result, draft: Path) -> None:
-    with suppress(PermissionError):
-        os.chown(draft, old.st_uid, old.st_gid)
-    draft.chmod(stat.S_IMODE(old.st_mode))
+        replace_file(path, [content], keep_access=True)

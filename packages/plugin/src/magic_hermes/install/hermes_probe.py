@@ -20,7 +20,7 @@ def installed_wheels(name: str = "magic-hermes") -> dict[str, Any]:
         wheel = metadata.distribution(name)
     except metadata.PackageNotFoundError:
         return {}
-    needs = (each.partition("==") for each in wheel.requires or ())
+    needs = (each.partition("==") for each in wheel.requires or () if "extra ==" not in each)
     pins = {sibling: pin for sibling, _, pin in needs if sibling.startswith("magic-hermes")}
     found = {name: {"version": wheel.version, "pins": pins}}
     for sibling in pins:

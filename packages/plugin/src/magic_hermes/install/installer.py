@@ -37,7 +37,7 @@ class Installer:
     def run(self) -> None:
         _require_hermes()
         shim.require_free(self._home)
-        receipt, old = HomeRecord.read(self._home), self._read_config()
+        record, old = HomeRecord.read(self._home), self._read_config()
         wanted = self._wanted_backend(old)
         new = self._wired(old)  # Now, so that a file we cannot edit is refused before any download.
         backend, runtime = ("embedded", None) if wanted == "embedded" else self._upstream(wanted)
@@ -46,7 +46,7 @@ class Installer:
         self._progress.fields["backend"] = backend
         self._describe(old, new)
         if not self._options.dry_run:
-            self._apply(old, new, replace(receipt, backend=backend))
+            self._apply(old, new, replace(record, backend=backend))
         if runtime:
             from .store import open_shared_store
 
@@ -140,14 +140,14 @@ class Installer:
         if options.dry_run and not shim.is_current(self._home):
             progress.step(f"Would write {shim.shim_path(self._home)}")
 
-    def _apply(self, old: Config, new: Config, receipt: HomeRecord) -> None:
+    def _apply(self, old: Config, new: Config, record: HomeRecord) -> None:
         if not shim.is_current(self._home):
             shim.write(self._home, self._changes)
             self._progress.step(f"Wrote {shim.shim_path(self._home)}")
         self._verify(new)
         if new.text != old.text and not self._options.skip_config:
-            receipt = receipt.after(old, new, save_config(new, self._progress, self._changes))
-        self._changes.write(HomeRecord.path(self._home), receipt.to_bytes())
+            record = record.after(old, new, save_config(new, self._progress, self._changes))
+        self._changes.write(HomeRecord.path(self._home), record.to_bytes())
 
     def _verify(self, config: Config) -> None:
         try:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import shutil
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -67,33 +69,45 @@ class Loaded:
 
 
 def reinstall_command(python: str) -> str:
-    return f'uv pip install --python {shlex.quote(python)} "{_SOURCE}"'
+    quoted = subprocess.list2cmdline([python]) if sys.platform == "win32" else shlex.quote(python)
+    return f'uv pip install --python {quoted} "{_SOURCE}"'
 
 
 def ask_hermes(python: str, home: Path, config: Config, *, timeout: float | None) -> Loaded:
-    """Load `config` and the home's plugins in a stand-in home, since loading writes to a home.
+    """Load `config` and the home's plugins in a throwaway home, since loading writes to a home.
 
     Raises `subprocess.TimeoutExpired`, or `SetupError` if the interpreter gives no answer.
     """
     with TemporaryDirectory(prefix="magic-hermes-") as folder:
-        stand_in, answer = Path(folder, "home"), Path(folder, "answer.json")
-        stand_in.mkdir()
-        (stand_in / "config.yaml").write_bytes(config.text.encode())
+        trial_home, answer = Path(folder, "home"), Path(folder, "answer.json")
+        trial_home.mkdir()
+        (trial_home / "config.yaml").write_bytes(config.text.encode())
         if (plugins := shim_path(home).parents[1]).is_dir():
-            (stand_in / "plugins").symlink_to(plugins)
-        said = _run(python, stand_in, answer, timeout)
+            _mirror(plugins, trial_home / "plugins")
+        said = _run(python, trial_home, answer, timeout)
         if not answer.exists():
             reason = f"{python} ended without loading Hermes: {said.strip()[-300:] or 'no output'}."
             raise SetupError(reason, "Run `hermes doctor`.")
         return Loaded(python, **json.loads(answer.read_bytes()))
 
 
+def _mirror(folder: Path, mirror: Path) -> None:
+    if sys.platform == "win32":  # where a link needs a privilege
+        shutil.copytree(folder, mirror, ignore=shutil.ignore_patterns(".*", "node_modules", "venv"))
+    else:
+        mirror.symlink_to(folder)
+
+
 def _run(python: str, home: Path, answer: Path, timeout: float | None) -> str:
+    variables = {**os.environ, "HERMES_HOME": str(home), "HERMES_DISABLE_LAZY_INSTALLS": "1"}
+    if python == sys.executable and "hermes_cli.main" in sys.modules:
+        # A managed Hermes puts its environment on the path as it starts.
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     try:
         return subprocess.run(
             [python, "-B", "-c", _SCRIPT.read_text(encoding="utf-8"), str(answer)],
             cwd=answer.parent,
-            env={**os.environ, "HERMES_HOME": str(home), "HERMES_DISABLE_LAZY_INSTALLS": "1"},
+            env=variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",

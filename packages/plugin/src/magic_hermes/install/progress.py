@@ -8,6 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from magic_hermes_governor.text import printable as printable
+
+from ..profile.terminal import print_safely
+
 
 class Progress:
     def __init__(self, *, as_json: bool, **fields: Any) -> None:
@@ -15,6 +19,10 @@ class Progress:
         self._as_json = as_json
         self._steps: list[str] = []
         self._warnings: list[str] = []
+
+    @property
+    def is_interactive(self) -> bool:
+        return not self._as_json and sys.stdout.isatty() and sys.stdin.isatty()
 
     def step(self, text: str) -> None:
         self._steps.append(text)
@@ -26,7 +34,7 @@ class Progress:
 
     def show(self, text: str) -> None:
         if not self._as_json:
-            print(printable(text), flush=True)
+            print_safely(text, sys.stdout)
 
     @contextmanager
     def working(self, text: str) -> Iterator[None]:
@@ -48,11 +56,5 @@ class Progress:
             said = {"steps": self._steps, "warnings": self._warnings, "error": error}
             print(json.dumps({"ok": not reason, **self.fields, **said}, indent=2, default=str))
         elif reason:
-            print(f"Error: {reason} {fix}".strip(), file=sys.stderr)
+            print_safely(f"Error: {reason} {fix}".strip(), sys.stderr)
         return 1 if reason else 0
-
-
-def printable(text: str) -> str:
-    """A path or a name may hold what this terminal cannot encode."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -32,7 +32,7 @@ class HomeRecord:
 
     @classmethod
     def read(cls, home: Path) -> HomeRecord:
-        """The receipt, or an empty one if there is none."""
+        """The record, or an empty one if there is none."""
         try:
             return cls._from_json(json.loads(cls.path(home).read_bytes()))
         except (FileNotFoundError, NotADirectoryError):

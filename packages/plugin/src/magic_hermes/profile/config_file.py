@@ -4,38 +4,102 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .errors import SetupError
+from .settings import SECTION
 
-_VARIABLE = re.compile(r"\$\{([^}]+)\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+)\}")
+_OUR_SECTION = re.compile(rf"""\ufeff?["']?{SECTION}["']?[ \t]*:""")
 
 
 def read_config(home: Path) -> dict[str, Any]:
+    path = home / "config.yaml"
+    return dict(expanded(parse(path, read_text(path)), home))
+
+
+def read_text(path: Path) -> str:
+    """A missing file reads as an empty one."""
+    try:
+        return path.read_bytes().decode("utf-8")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        reason = f"{path} cannot be read: {error.strerror}."
+        raise SetupError(reason, "Check its owner and mode.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        reason = f"{path}, line {line}: the text is not UTF-8, so Hermes cannot read it either."
+        raise SetupError(reason, "Save it as UTF-8.") from error
+
+
+def parse(path: Path, text: str) -> dict[str, Any]:
     from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import YAMLError
 
-    path = home / "config.yaml"
+    class LastKeyWins(SafeConstructor):
+        def check_mapping_key(self, *_: Any, **__: Any) -> bool:
+            return True
+
     yaml = YAML(typ="safe", pure=True)
-    yaml.allow_duplicate_keys = True
+    yaml.Constructor = LastKeyWins
     try:
-        config = yaml.load(path.read_bytes())
-    except FileNotFoundError:
-        return {}
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from error
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            data = yaml.load(text.removeprefix("\ufeff"))
     except (YAMLError, ValueError, TypeError) as error:
-        # The parser's own message quotes the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        raise SetupError(f"{path}{where}: not valid YAML") from None
-    return dict(_expanded(config)) if isinstance(config, dict) else {}
+        raise SetupError(f"{path}{_problem(error, text)}.", "Correct it.") from None
+    if data is not None and not isinstance(data, dict):
+        raise SetupError(f"{path} holds no settings.", "Write each as `name: value`.")
+    require_one_section(path, text)
+    return data or {}
 
 
-def _expanded(value: Any) -> Any:
-    if isinstance(value, str):
-        return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), value)
-    if isinstance(value, dict):
-        return {key: _expanded(inner) for key, inner in value.items()}
-    return value
+def require_one_section(path: Path, text: str) -> None:
+    """Hermes keeps the last of two in silence, which may drop a scope or `redact`."""
+    lines = [n for n, line in enumerate(text.splitlines(), 1) if _OUR_SECTION.match(line)]
+    if len(lines) > 1:
+        reason = f"{path} has `{SECTION}:` on line {lines[0]} and again on line {lines[1]}."
+        raise SetupError(reason, "Hermes reads only the last; join them into one block.")
+
+
+def expanded(value: Any, home: Path) -> Any:
+    """With `${NAME}` filled in. As in Hermes, `$NAME` and a name that is not set stay as typed."""
+    if isinstance(value, str) and "${" in value:
+        variables = {**os.environ, **_dotenv(home)}
+        return _VARIABLE.sub(lambda found: variables.get(found[1].strip(), found[0]), value)
+    if isinstance(value, Mapping):
+        return {key: expanded(inner, home) for key, inner in value.items()}
+    return [expanded(inner, home) for inner in value] if isinstance(value, list) else value
+
+
+def line_at(text: str, index: int) -> int:
+    return len(f"{text[:index]}.".splitlines())
+
+
+def _dotenv(home: Path) -> dict[str, str]:
+    variables = {}
+    with suppress(OSError):
+        for line in (home / ".env").read_text("utf-8-sig", "replace").splitlines():
+            name, _, value = line.strip().removeprefix("export ").partition("=")
+            with suppress(ValueError):
+                variables[name.strip()] = " ".join(shlex.split(value, comments=True))
+    return variables
+
+
+def _problem(error: Any, text: str) -> str:
+    """Not the parser's own message, which quotes the file."""
+    if mark := getattr(error, "problem_mark", None):
+        began = error.context_mark.line if error.context_mark else mark.line
+        context = f" ({error.context} from line {began + 1})" if began != mark.line else ""
+        problem = error.problem.partition(" with value")[0]
+        return f", line {mark.line + 1}, column {mark.column + 1}: {problem}{context}"
+    if hasattr(error, "position"):
+        return f", line {line_at(text, error.position)}: {error.reason}"
+    return f": {error}"

@@ -15,7 +15,7 @@ _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 def find_home(profile: str | None = None) -> Path:
     """`profile`, or the one that HERMES_HOME points into, or the one made active in Hermes."""
     named = os.environ.get("HERMES_HOME", "").strip()
-    home = Path(named or "~/.hermes").expanduser().absolute()
+    home = Path(named or _usual_home()).expanduser().absolute()
     is_inside_hermes = "hermes_cli.main" in sys.modules  # whose launcher has chosen already
     if profile is None and (home.parent.name == "profiles" or is_inside_hermes):
         return home
@@ -35,10 +35,17 @@ def find_home(profile: str | None = None) -> Path:
 
 def hermes_root(home: Path) -> Path:
     """The default profile's home, which holds the other profiles."""
-    usual = Path.home() / ".hermes"
+    usual = _usual_home()
     if home.resolve().is_relative_to(usual.resolve()):
         return usual
     return home.parents[1] if home.parent.name == "profiles" else home
+
+
+def _usual_home() -> Path:
+    if sys.platform == "win32":
+        local = os.environ.get("LOCALAPPDATA", "").strip()
+        return Path(local or Path.home() / "AppData" / "Local") / "hermes"
+    return Path.home() / ".hermes"
 
 
 def _active_profile(root: Path) -> str:

@@ -83,7 +83,7 @@ def test_compress_shows_progress_and_passes_over_a_dead_sidecars_lease(on_either
     expiry = 1000 * (time.time() + 300)
     query(f"INSERT INTO compartment_state_lease ({lease}) VALUES ('chat', 'dead', 0, ?)", expiry)
     chat.compress()
-    assert "Chunk 1" in chat.told[0]
+    assert "Chunk 1" in "\n".join(chat.told)
     assert "case0 00050" not in chat.say("Go on.").text
     assert query("SELECT count(*) FROM compartments") != [(0,)]
 
@@ -111,6 +111,14 @@ def test_a_failing_historian_is_reported_in_the_providers_words(on_either, runne
         assert "500: No capacity" in said
         assert KEY not in said
     assert "case0 00050" not in chat.say("Go on.").text
+
+
+def test_upstreams_escalation_reaches_the_user_once(on_probe):
+    chat = on_probe()
+    heading = "## Magic Context — history comparting needs attention"
+    for text in ("Hit a transient issue comparting history", f"{heading}: A", f"{heading}: B"):
+        chat.conversation._backend._callbacks.notify(bridge.Notice(text, "warning"))
+    assert chat.told == [f"magic-hermes: {heading}: A"]
 
 
 def test_a_locked_store_and_a_killed_sidecar_leave_the_request_as_it_was(on_either):
@@ -160,7 +168,6 @@ def test_junk_from_the_historian_is_paid_for_once_also_across_a_restart(on_upstr
     talk(chat, 3)
     assert len(runner.calls) == 2
     assert "answers were rejected" in chat.told[0]
-    assert any("needs attention" in told for told in chat.told)
     assert "rejected" in query("SELECT historian_last_error FROM session_meta")[0][0]
 
 

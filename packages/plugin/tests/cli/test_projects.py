@@ -146,3 +146,13 @@ def test_only_an_owner_can_be_given_a_project_and_keeps_it_when_it_moves(go, hom
     assert [memory["text"] for memory in run_json("memories", *user)] == ["Prices are in cents."]
     config.write_text("")
     assert run_json("memories", *user) == []
+
+
+def test_a_damaged_record_of_projects_is_reported_and_kept(go, home):
+    go("shop")
+    run("remember", "Prices are in cents.")
+    record = home / ".hermes" / "magic-hermes" / "projects.json"
+    record.write_text("{ oops")
+    assert "projects.json cannot be read" in run("remember", "Deploy on Fridays.").err
+    assert len(remembered()) == 2 and run("memories").err == ""
+    assert record.with_suffix(".damaged").read_text() == "{ oops"

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from ..files import replace_file
+
 _BINDING_VERSION = 1
 _USER_FOLDERS = (
     "Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures", "Public", "Templates",
@@ -83,11 +85,8 @@ def read_binding(work_tree: Path) -> str | None:
 
 
 def write_binding(work_tree: Path, name: str) -> None:
-    path = binding_path(work_tree)
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
-    draft.touch(mode=0o600)
-    draft.write_text(json.dumps({"version": _BINDING_VERSION, "scope": name}) + "\n", "utf-8")
-    draft.replace(path)
+    binding = json.dumps({"version": _BINDING_VERSION, "scope": name})
+    replace_file(binding_path(work_tree), [f"{binding}\n".encode()])
 
 
 def _is_home(home: Path, folder: Path) -> bool:

@@ -15,8 +15,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, count
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
+from ..files import replace_file
 from ..text import storable
 
 PROJECT = "project:"
@@ -51,11 +51,18 @@ class Projects:
         self.home, self._path = home, home / "magic-hermes" / "projects.json"
         self._folders: dict[str, Folder] = {}
         self._chosen: dict[str, str] = {}
-        # Without it, a project is known by its path, and the next turn there records it again.
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        self.problem = ""
+        try:
             stored = json.loads(self._path.read_bytes())
             self._folders = {path: Folder(**each) for path, each in stored["folders"].items()}
             self._chosen = dict(stored["chosen"])
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            self.problem = (
+                f"{self._path} cannot be read, so projects are known by their paths alone;"
+                " `magic-hermes scope list` and `scope merge` bring back one that was moved"
+            )
 
     def recognise(self, root: Path) -> Folder:
         known = self._folders.get(str(root))
@@ -143,9 +150,11 @@ class Projects:
     def _save(self) -> None:
         folders = {path: asdict(each) for path, each in self._folders.items()}
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with NamedTemporaryFile("w", dir=self._path.parent, prefix="projects.", delete=False) as f:
-            json.dump({"folders": folders, "chosen": self._chosen}, f, indent=1)
-        Path(f.name).replace(self._path)
+        if self.problem:
+            self._path.replace(self._path.with_suffix(".damaged"))
+            self.problem = ""
+        stored = json.dumps({"folders": folders, "chosen": self._chosen}, indent=1)
+        replace_file(self._path, [stored.encode()])
 
 
 def project_key(folder: Path) -> str:

@@ -41,7 +41,7 @@ class Scope:
     """A folder of ours that gives the scope an identity in Magic Context."""
     origin: Reason = "project"
     problem: str = ""
-    """Why a binding was passed over."""
+    """Why a binding, or the record of projects, was passed over."""
     audience: Audience = field(default_factory=Audience)
     personal: Scope | None = None
     """What follows the reader across projects. A shared chat has none."""
@@ -144,7 +144,7 @@ def _folder_scope(projects: Projects, cwd: Path) -> Scope:
         scope = replace(_stored_scope(projects, folder.scope), origin="merged")
     else:
         scope = _scope(projects.home, folder.scope, "project", work_tree or cwd)
-    scope = replace(scope, root=root)
+    scope = replace(scope, root=root, problem=projects.problem)
     return _bound_scope(projects.home, work_tree, scope) if work_tree else scope
 
 

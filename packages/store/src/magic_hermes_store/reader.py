@@ -62,9 +62,10 @@ class StoreReader:
         """Oldest first, archived ones included."""
         return self._memories("project_path = ? ORDER BY id", project)
 
-    def memory(self, memory_id: int) -> StoredMemory | None:
+    def memory(self, memory_id: int, *, archived_too: bool = False) -> StoredMemory | None:
         """Of any project."""
-        return next(iter(self._memories("id = ?", memory_id)), None)
+        found = self._memories("id = ?", memory_id)
+        return next((memory for memory in found if memory.active or archived_too), None)
 
     def dream_runs(self, project: str) -> list[tuple[float, float]]:
         """When each began and ended."""

@@ -33,8 +33,8 @@ def store_of(runtime: bridge.Runtime) -> StoreReader:
 
 
 def as_fact(kind: Kind, stored: StoredFact | StoredMemory) -> Fact:
-    content, active = stored.content.rstrip(REVIVAL_MARK), getattr(stored, "active", True)
-    return Fact(stored.id, kind, stored.category, content, active, stored.updated)
+    content = stored.content.rstrip(REVIVAL_MARK)
+    return Fact(stored.id, kind, stored.category, content, True, stored.updated)
 
 
 class MagicContextMemories:

@@ -49,5 +49,5 @@ def left_behind(
     """Linked memories in another project: upstream knows a folder without git by its path."""
     here = {row.id for row in present}
     missing = {(link.upstream_id, link.created) for link in links if link.upstream_id not in here}
-    rows = (store.memory(upstream_id) for upstream_id, _ in missing if upstream_id)
+    rows = (store.memory(n, archived_too=True) for n, _ in missing if n)
     return [row for row in rows if row and (row.id, row.created) in missing]

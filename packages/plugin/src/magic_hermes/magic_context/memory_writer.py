@@ -77,7 +77,7 @@ class MemoryWriter:
     def _saved(self, **arguments: object) -> int:
         answer = self._call(**arguments)
         named = _ID.search(answer) or re.search(r"(\d+)", answer)
-        if (row := named and self._store.memory(int(named[1]))) and row.active:
+        if row := named and self._store.memory(int(named[1])):
             return row.id
         raise Refused(f"nothing was saved; Magic Context answered {answer!r}")
 

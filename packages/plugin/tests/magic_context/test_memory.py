@@ -1,0 +1,52 @@
+"""What is current, in conversations under a real Magic Context."""
+
+import pytest
+
+from testbed.corrections import failures, read_cases
+
+pytestmark = pytest.mark.upstream
+
+
+@pytest.fixture(autouse=True)
+def at_home(home, monkeypatch):
+    monkeypatch.chdir(home)
+
+
+def test_no_stale_value_is_offered_without_its_correction(on_upstream):
+    cases = read_cases()
+    stale, missed = failures(cases, on_upstream)
+    print(missed)
+    assert stale == []
+    assert len(missed) <= 0.1 * sum(bool(case.current) for case in cases), missed
+
+
+def test_its_block_is_rebuilt_for_a_resume_and_a_correction_only(on_upstream):
+    other, chat = on_upstream("other"), on_upstream()
+    other.say("Hello.")
+    other.remember("The host is birch.")
+    before = chat.say("Hello.")
+    other.remember("Deploy on Fridays.")
+    assert chat.say("Go on.").extends(before)
+
+    chat.restart()
+    resumed = chat.say("Go on.")
+    assert "Fridays" in resumed.text
+    chat.restart()
+    assert chat.say("Go on.").extends(resumed)
+
+    other.tool("ctx_memory", action="update", ids=[1], content="The host is cedar.")
+    corrected = chat.say("Go on.").text
+    assert "cedar" in corrected and "birch" not in corrected
+    assert chat.fold_causes == ["resume", "forget"]
+
+
+def test_the_model_saves_finds_and_forgets_a_personal_memory(on_upstream, tmp_path, monkeypatch):
+    chat = on_upstream()
+    chat.say("Hello.")
+    assert chat.remember("I am allergic to peanuts.", "PERSONAL").startswith("Saved memory #1 ")
+    monkeypatch.chdir(tmp_path)
+    project = on_upstream("project")
+    assert "#1 PERSONAL I am allergic" in project.say("Hello.").system
+    assert "peanuts" in project.tool("ctx_search", query="allergic")
+    project.tool("ctx_memory", action="archive", ids=[1])
+    assert "peanuts" not in project.say("Go on.").text

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from ..attribution.spans import own_words, voice_of
@@ -69,12 +68,16 @@ class Turns:
             f" ORDER BY b.ordinal {order} LIMIT ?",
             [conversation, *between, *parameters, limit],
         ):
-            with suppress(JournalCorrupt):  # damage costs only the message that it touches
+            try:
                 text, speaker = unpack(body).text, ""
-                if role != "assistant":
-                    spans = spans_of(journal, ref)
-                    speaker = spans[0].of(text)[:_NAME_CHARS] if voice_of(spans).shared else ""
-                    role, text = "user", own_words(text, spans)
-                shown = self._visibility.shown(text[:_READ_CHARS], conversation)
-                found.append(Said(ref, conversation, ordinal, role, created, shown, speaker))
+            except JournalCorrupt:
+                if journal.repairs_itself:
+                    raise
+                continue  # damage costs only the message that it touches
+            if role != "assistant":
+                spans = spans_of(journal, ref)
+                speaker = spans[0].of(text)[:_NAME_CHARS] if voice_of(spans).shared else ""
+                role, text = "user", own_words(text, spans)
+            shown = self._visibility.shown(text[:_READ_CHARS], conversation)
+            found.append(Said(ref, conversation, ordinal, role, created, shown, speaker))
         return found

@@ -19,6 +19,7 @@ COMMANDS = {
     "sessions": ("magic_hermes.cli.status:configure_sessions", "List the conversations"),
     "receipts": ("magic_hermes.cli.status:configure_receipts", "List a conversation's folds"),
     "search": ("magic_hermes.cli.search:configure_search", "Search memories and conversations"),
+    "index": ("magic_hermes.cli.index:configure", "Make search's vectors now"),
     "expand": ("magic_hermes.cli.search:configure_expand", "Print all that a ref names"),
     "remember": ("magic_hermes.cli.memory:configure_remember", "Save a memory in this scope"),
     "forget": ("magic_hermes.cli.memory:configure_forget", "Withdraw a memory from this scope"),

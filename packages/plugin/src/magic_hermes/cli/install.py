@@ -41,6 +41,7 @@ def configure_install(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--package-root", metavar="PATH", help="use this copy of Magic Context")
     _flag(parser, "--with-node", "fetch Node from conda-forge if none here is new enough")
+    _flag(parser, "--semantic", "fetch the model for search by meaning")
     _flag(parser, "--replace-memory-provider", "take Hermes' memory slot from another provider")
     _flag(parser, "--skip-config", "leave config.yaml alone, and show what it needs")
     parser.add_argument(

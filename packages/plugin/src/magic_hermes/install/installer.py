@@ -40,6 +40,10 @@ class Installer:
         record, old = HomeRecord.read(self._home), self._read_config()
         wanted = self._wanted_backend(old)
         new = self._wired(old)  # Now, so that a file we cannot edit is refused before any download.
+        if self._options.semantic:
+            from .semantic import install_semantic
+
+            install_semantic(self._home, self._progress, dry_run=self._options.dry_run)
         backend, runtime = ("embedded", None) if wanted == "embedded" else self._upstream(wanted)
         if (current := self._read_config()).text != old.text:
             old, new = current, self._wired(current)

@@ -14,7 +14,8 @@ from magic_hermes_governor.journal import Transcript
 
 from ..hermes.standalone import load_hermes
 from ..magic_context.dream import Dream, DreamReport
-from .context import CommandError, Context, attach, print_safely
+from ..profile.terminal import print_safely
+from .context import CommandError, Context, attach
 from .options import add_user, scope_of
 
 _BUSY = 75  # EX_TEMPFAIL

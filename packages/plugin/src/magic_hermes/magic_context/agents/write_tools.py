@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import codecs
-import secrets
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.files import replace_file
 
 from . import grep
 from .project_files import Project
@@ -53,11 +52,6 @@ def _save(path: Path, text: str) -> None:
     encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
     if b"\r\n" in old:
         text = text.replace("\n", "\r\n")
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.write_bytes(text.encode(encoding))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    data = text.encode(encoding)
+    path.touch()  # a new document gets a project file's usual mode
+    replace_file(path, [data], keep_access=True)

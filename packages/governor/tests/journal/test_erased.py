@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from magic_hermes_governor.journal.erased import MARK, Eraser, Pattern
-from magic_hermes_governor.journal.erasure import Target
+from magic_hermes_governor.journal.target import Target
 from magic_hermes_governor.message import from_chat
 
 
 def eraser(text):
-    return Target([text]).eraser
+    return Target.of_text(text).eraser
 
 
 @given(st.text("xyZ", min_size=4, max_size=40), st.lists(st.text("xyZ ", max_size=9), max_size=4))
@@ -28,6 +28,12 @@ def test_it_is_found_inside_json_however_deep(secret):
 
 def test_case_is_ignored_and_the_rest_stays_as_it_is():
     assert eraser("otter-4411").text("İt is OTTER-4411, Ann.") == f"İt is {MARK}, Ann."
+
+
+def test_line_ends_accents_and_line_numbers_do_not_hide_it():
+    assert eraser("caf\xe9\nnoir").text("cafe\u0301\r\nnoir") == MARK
+    first, second = "A1b2" * 16, "C3d4" * 16
+    assert eraser(f"{first}\n{second}").text(f"1|{first}\n2|{second}") == f"1|{MARK}\n2|{MARK}"
 
 
 def test_a_request_stays_valid():

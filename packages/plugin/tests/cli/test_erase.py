@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes_governor.conversation import save_handoff
-from testbed.chat import Chat, log_lines
+from testbed.chat import KEY, Chat, log_lines
 
 from ..support import files_under, run, run_json
 
@@ -122,6 +122,17 @@ def test_the_half_that_an_excerpt_kept_goes_too():
     run_json("erase", secret)
     assert "quokka" not in b.say("Go on.").text
     assert b"uokka0" not in everything_stored()
+
+
+def test_a_key_that_only_hermes_has_in_clear_is_not_sent_again():
+    chat = Chat(redact=True)
+    chat.say(said := f"Use {KEY} for it.")
+    with closing(sqlite3.connect(chat.home / "state.db")) as hermes, hermes:
+        sql = "CREATE TABLE messages AS SELECT 1 id, 'chat' session_id, 'user' role, ? content"
+        hermes.execute(sql, [said])
+    assert run_json("erase", KEY)["hermes_sessions"] == ["chat"]
+    assert chat.say("Go on.").texts == ["Use [erased] for it.", "Noted.", "Go on."]
+    assert chat.journal.query("SELECT count(*) FROM messages") == [(4,)]
 
 
 def test_an_image_goes_with_its_message():

@@ -14,7 +14,7 @@ from .audience import (
 from .chats import is_resent
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
-from .erasure import Copy, Reach, Target
+from .erasure import Copy, Reach
 from .fact_archive import read_facts, scopes_with_memories
 from .facts import Fact, Facts, Kind, storable_fact
 from .history import History
@@ -42,6 +42,7 @@ from .scope_usage import ScopeUsage, move_scope, scope_usage, stored_scopes
 from .sqlite import snapshot
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
+from .target import Target
 from .transcript import Transcript
 from .versions import Edit, Version
 from .visibility import Visibility

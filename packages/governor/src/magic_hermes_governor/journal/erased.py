@@ -13,7 +13,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
+from unicodedata import normalize
 
 from ..message import Message, is_image_part
 from .database import Journal
@@ -22,6 +23,7 @@ MARK = "[erased]"
 
 _HEAD_CHARS = 32
 _RECENT = 64
+_NORMAL_FORMS: Final = ("NFC", "NFD")
 _FORM = itemgetter(1, 2, 4, 5)  # a message's text, calls, images and length of reasoning
 _COMMONEST_FIRST = ' etaoinsrhldcu\n.,0mfp1gw2yb"_-/:3456789vkxjqz'
 # What holds a message together. No user wrote it, and a request is invalid without it.
@@ -174,8 +176,9 @@ def keep(db: sqlite3.Connection, reader: str, patterns: Iterable[Pattern]) -> No
 
 
 def spellings(text: str) -> set[str]:
-    """As typed, on one line, and inside JSON, which a tool's result may itself hold."""
-    found = {text, " ".join(text.split())}
+    """As typed or saved anywhere, on one line, and inside JSON, which may itself be in JSON."""
+    found = {text, " ".join(text.split()), text.replace("\n", "\r\n")}
+    found |= {normalize(form, s) for s in found for form in _NORMAL_FORMS}
     for _ in range(2):
         found |= {json.dumps(s, ensure_ascii=only)[1:-1] for s in found for only in (True, False)}
     return found

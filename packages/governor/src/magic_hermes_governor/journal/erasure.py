@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import NotFound
 from ..message import Message, from_chat
-from . import catalog, erased, oversized, quotations, rewriting
-from .database import Journal
+from . import catalog, erased, quotations, records, rewriting
+from .database import Journal, home_of
 from .facts import Facts
+from .host_rows import as_chat, read_host_rows
 from .refs import FACT_REF, MESSAGE_REF
 from .state import quotes_messages
+from .target import Target
 
 _LISTED = "(SELECT value FROM json_each(?))"
-_TELLING_ARGUMENT_CHARS = 40  # a shorter one is mostly a path or an option, which other calls need
-_TELLING_PIECE_CHARS = 8
-_CUT = re.compile(r"…|\.\.\.")
 
 
 class Reach(NamedTuple):
@@ -52,64 +49,19 @@ class Copy(NamedTuple):
     """As it reads once erased."""
 
 
-@dataclass
-class Target:
-    """What is to go."""
-
-    texts: list[str]
-    images: list[str] = field(default_factory=list)
-    ref: str = ""
-    """Set if it is a whole message or fact, of which any quotation must go too."""
-
-    def __post_init__(self) -> None:
-        spellings = {spelling for text in self.texts for spelling in erased.spellings(text)}
-        self.spellings = sorted({erased.folded(spelling) for spelling in spellings})
-        patterns = [
-            *map(erased.Pattern.of, self.spellings),
-            *map(erased.Pattern.alone, self.images),
-        ]
-        self.eraser = erased.Eraser(patterns)
-
-    def is_in(self, value: Any) -> bool:
-        """Much quicker than the eraser, which has only hashes to go by."""
-        return any(
-            erased.image_data(text) in self.images or self._is_in(erased.folded(text))
-            for text in erased.strings_in(value)
-        )
-
-    def erased_from(self, text: str) -> str:
-        return self.eraser.text(text) if self.is_in(text) else text
-
-    def pieces_in(self, text: str) -> Iterator[str]:
-        """What an excerpt that was cut in the middle of it has kept, with the mark of the cut."""
-        text = erased.folded(text)
-        for cut in _CUT.finditer(text):
-            for whole in self.spellings:
-                before = text[max(cut.start() - len(whole), 0) : cut.start()]
-                after = text[cut.end() : cut.end() + len(whole)]
-                if head := _longest_overlap(before, whole):
-                    yield head + cut[0]
-                if tail := _longest_overlap(whole, after):
-                    yield cut[0] + tail
-
-    def _is_in(self, text: str) -> bool:
-        return any(spelling in text for spelling in self.spellings)
-
-
 def target_of(journal: Journal, named: str, reach: Reach) -> Target:
     """A ref stands for all that it holds; anything else for itself."""
     if MESSAGE_REF.fullmatch(named):
         condition, reader = reach.messages()
         for _, body in rewriting.bodies(journal, f"({condition}) AND ref = ?2", reader, named):
             if message := rewriting.readable(body):
-                images = [erased.image_data(url) for url in message.images if url]
-                return Target(_texts(message), images, named)
+                return Target.of_message(message, named)
     elif FACT_REF.fullmatch(named):
         for ref, _, _, content in _facts(journal, reach):
             if ref == named:
                 return Target([content], ref=named)
     else:
-        return Target([named])
+        return Target.of_text(named)
     raise NotFound(f"there is no {named} here")
 
 
@@ -133,9 +85,11 @@ def erase(journal: Journal, target: Target, reach: Reach) -> Target:
             quoting = quotations.quoting_messages(journal, refs)
             parts = [piece for _, message in quoting for piece in target.pieces_in(message.text)]
             target, parts = Target([*target.texts, *parts]), []
+        renamed = _as_host_will_bring(journal, target, reach)
         erased.keep(db, reach.reader, target.eraser.patterns)
         for message_id, old, new in _messages(journal, target, reach):
             rewriting.replace(journal, message_id, old, new)
+        db.executemany("UPDATE messages SET fingerprint = ?, digest = ? WHERE id = ?", renamed)
         conversations = set(reach.conversations(journal))
         _erase_from_facts(db, target, reach, conversations)
         _erase_from_state(db, target, refs, None if not reach.reader else conversations)
@@ -145,13 +99,12 @@ def erase(journal: Journal, target: Target, reach: Reach) -> Target:
 
 def allow(journal: Journal, text: str, reach: Reach) -> bool:
     """Let an erased text be said again. False if it was not erased."""
-    spellings = erased.spellings(text)
-    with journal.rewrite() as db:
-        columns = ", ".join(erased.Pattern._fields)
-        sql = f"SELECT rowid, {columns} FROM erased WHERE ?1 IN ('', reader)"
-        rows = db.execute(sql, [reach.reader]).fetchall()
-        known = [[at] for at, *row in rows if any(map(erased.Pattern(*row).is_all_of, spellings))]
-        db.executemany("DELETE FROM erased WHERE rowid = ?", known)
+    spellings = Target.of_text(text).spellings
+    sql = f"SELECT rowid, {', '.join(erased.Pattern._fields)} FROM erased WHERE ?1 IN ('', reader)"
+    rows = journal.query(sql, [reach.reader])
+    if known := [[at] for at, *row in rows if any(map(erased.Pattern(*row).is_all_of, spellings))]:
+        with journal.rewrite() as db:
+            db.executemany("DELETE FROM erased WHERE rowid = ?", known)
     return bool(known)
 
 
@@ -164,6 +117,22 @@ def _messages(
             continue
         if (source := target.eraser.value(old.source)) is not old.source:
             yield message_id, old, from_chat(source)
+
+
+def _as_host_will_bring(
+    journal: Journal, target: Target, reach: Reach
+) -> list[tuple[str, str, int]]:
+    """A message that we stored masked is recognised by the host's text, which we lack."""
+    earlier, names = erased.eraser_for(journal, reach.reader), {}
+    for row in filter(target.is_in, read_host_rows(home_of(journal.path)) if journal.path else []):
+        old = earlier.message(from_chat(as_chat(row)))
+        new = target.eraser.message(old)
+        names[records.content_hash(old)] = records.fingerprint(new), records.content_hash(new)
+    condition, reader = reach.messages()
+    sql = f"SELECT digest, id FROM messages WHERE ({condition}) AND digest IN {_LISTED}"
+    return [
+        (*names[digest], at) for digest, at in journal.query(sql, [reader, json.dumps([*names])])
+    ]
 
 
 def _facts(journal: Journal, reach: Reach) -> Iterator[Copy]:
@@ -226,32 +195,3 @@ def _in_leaves(value: Any, target: Target, *, only_prose: bool) -> Any:
     if pieces := list(target.pieces_in(value)):
         target = Target([*target.texts, *pieces])
     return target.erased_from(value)
-
-
-def _texts(message: Message) -> list[str]:
-    content = message.source.get("content")
-    parts = content if isinstance(content, list) else [message.text]
-    said = [part.get("text") if isinstance(part, dict) else part for part in parts]
-    said += [message.source.get(name) for name in ("reasoning", "reasoning_content")]
-    said.append(oversized.as_host_has_it(message).text)
-    said += [text for text in _arguments(message) if len(text) >= _TELLING_ARGUMENT_CHARS]
-    texts = (text.strip() for text in said if isinstance(text, str))
-    return [text for text in texts if text not in erased.MARK]
-
-
-def _arguments(message: Message) -> Iterable[str]:
-    for call in message.calls:
-        try:
-            yield from erased.strings_in(json.loads(call.arguments))
-        except ValueError:
-            yield call.arguments
-
-
-def _longest_overlap(left: str, right: str) -> str:
-    """The longest end of the one with which the other begins, if it is long enough to tell."""
-    start = left.find(seed := right[:_TELLING_PIECE_CHARS])
-    while start >= 0 and len(seed) == _TELLING_PIECE_CHARS:
-        if right.startswith(left[start:]):
-            return left[start:]
-        start = left.find(seed, start + 1)
-    return ""

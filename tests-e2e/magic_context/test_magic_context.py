@@ -107,18 +107,28 @@ def test_a_summariser_that_answers_nonsense_all_day(magic, answer):
     assert compartments(magic) == 0
     assert "window" in fold_causes(magic)
     assert magic.provider.rejected == []
-    assert len(magic.provider.auxiliary_requests) < 40
+    assert len(magic.provider.auxiliary_requests) <= 6
 
 
 def test_upstream_works_off_its_backlog_once_the_summariser_is_back(magic):
     magic.provider.auxiliary = summariser.unavailable
     with Hermes(magic, "cli") as hermes:
-        assert "<earlier-conversation>" in chat(hermes, 35).text
+        assert "Topic 0 has point 200 " not in chat(hermes, 35).text
         magic.provider.auxiliary = summariser.summarise
         hermes.say("/compress")
         request = hermes.say("And now?").requests[0]
     assert SUMMARY in request.text
-    assert "<earlier-conversation>" not in request.text
+    assert fold_causes(magic)[-1] == "released"
+
+
+def test_an_interrupted_turn_is_no_fold(magic):
+    started = magic.root / "started"
+    with Hermes(magic) as hermes:
+        hermes.say("Hello.")
+        slow = calling("terminal", command=f"touch {started}; sleep 60")
+        hermes.say("Run the slow thing.", slow, interrupt_when=str(started))
+        hermes.say("Never mind.")
+    assert fold_causes(magic) == []
 
 
 def test_an_overflow_is_summarised_at_once(magic):

@@ -18,13 +18,13 @@ class Receipts:
     def account_for(self, sent: Fitted, cause: str) -> None:
         """`cause` is ours, if we made this request break with the last."""
         items = [item._replace(message=item.message._replace(source=None)) for item in sent.items]
-        if cause := cause or ("" if sent.receipt else self._upstreams_cause(items)):
+        if found := cause or ("" if sent.receipt else self._upstreams_cause(items)):
             last = max((item.position for item in self._sent), default=-1)
             before = [*self._sent, *(item for item in items if item.position > last)]
             fixed, ratio = sent.estimate - size(items), sent.tokens / max(sent.estimate, 1)
-            receipt = Receipt.comparing(cause, before, items, fixed, ratio)
-            # Hermes rewrites the end of an interrupted turn, which is no drop of upstream's.
-            if cause != "drop" or receipt.tokens_after < receipt.tokens_before:
+            receipt = Receipt.comparing(found, before, items, fixed, ratio)
+            # The end of an interrupted turn is sent in another form, and nothing is folded.
+            if cause or receipt.tokens_after != receipt.tokens_before:
                 self._context.log("fold", asdict(receipt))
         self._sent = items
 

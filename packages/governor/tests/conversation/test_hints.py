@@ -87,7 +87,7 @@ def test_there_are_few_and_they_are_short(earlier):
     for number in range(8):
         earlier.say(f"Pelican feeding rota {number}: {'fish at dawn and again at dusk, ' * 40}")
     prompt = Chat().say("Show the pelican feeding rota.").prompt
-    assert 3 <= prompt.count("ref=") <= 7 and len(prompt) < 2_500
+    assert 3 <= prompt.count("ref=") <= 9 and len(prompt) < 3_000
 
 
 def test_later_requests_keep_the_same_bytes_whatever_is_learnt_meanwhile(earlier):

@@ -20,9 +20,10 @@ from .wording import is_number, is_question, key_words, says_nothing
 
 _MOST = 4
 _TURNS_READ = 12
-_NEARBY_TURNS = 3
+_NEARBY_STATEMENTS = 3
 _BRIEF_WORDS = 16
 _STRONG = 0.4  # of the hit's relevance; a weaker match counts only in a brief message
+_AS_SURE = 0.15
 _CHARS = 240
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 
@@ -49,7 +50,7 @@ def said_later(turns: Turns, hit: Hit, found: Sequence[Hit]) -> list[Said]:
     scored += elsewhere
     if elsewhere:  # the last word on it counts most, and may have been taken back at once
         surest = max(score for score, _ in elsewhere)
-        last = [said for score, said in elsewhere if score >= surest - _STRONG][-1]
+        last = [said for score, said in elsewhere if score >= surest - _AS_SURE][-1]
         scored.append((_NEXT, last))
         scored += [(_AFTER_THAT, s) for s in _telling(turns, last)[:1] if _is_brief(s)]
     best: dict[frozenset[str], Said] = {}
@@ -77,15 +78,15 @@ def _in_its_conversation(
 ) -> Iterator[tuple[float, Said]]:
     has_number, since_related = any(map(is_number, subject)), 0
     for at, said in enumerate(_telling(turns, as_said(hit))):
-        words, since_related = key_words(said.text), since_related + 1
-        asks = is_question(said.text)
+        words, asks = key_words(said.text), is_question(said.text)
+        since_related += not asks
         gives_a_number = has_number and any(map(is_number, words - subject))
         if at == 0:
             yield _NEXT, said
         elif (words & subject and not asks) or (gives_a_number and _is_brief(said)):
             yield _ECHO + len(words & subject) / len(words) + gives_a_number / 2, said
             since_related = 0
-        elif since_related <= _NEARBY_TURNS and _is_brief(said) and not asks:
+        elif since_related <= _NEARBY_STATEMENTS and _is_brief(said) and not asks:
             yield _NEARBY / since_related, said
 
 
@@ -123,12 +124,13 @@ def _is_brief(said: Said) -> bool:
 
 
 def _clipped(text: str, subject: frozenset[str]) -> str:
-    """Of a long message, from the sentence that has most of the subject."""
+    """Of a long message, from the sentence that has most of the subject, and its conclusion."""
     if len(text) > _CHARS:
         sentences = _SENTENCE_END.split(text)
         best = max(range(len(sentences)), key=lambda at: len(key_words(sentences[at]) & subject))
         text = " ".join(["…", *sentences[best:]] if best else sentences)
-    return one_line(text, _CHARS)
+    line = " ".join(text.split())
+    return line if len(line) <= _CHARS else f"{line[: _CHARS // 2]} … {line[-_CHARS // 2 :]}"
 
 
 def _notice(visibility: Visibility, retired: Retired, options: SearchOptions) -> Hit:

@@ -70,7 +70,8 @@ class Hinter:
         lines: dict[str, tuple[Hit, Hint]] = {}
         for group in self._groups(hits, [*hits, *later]):
             new = {hit.ref: (hit, hint) for hit, hint in group if hit.ref not in in_view}
-            if len(lines.keys() | new.keys()) <= _MOST_LINES:  # never a hit without its sequel
+            # Never a hit without its sequel, even if it came as another's.
+            if len(lines.keys() | new.keys()) <= _MOST_LINES or group[0][0].ref in lines:
                 lines = new | lines
         in_order = sorted(lines.values(), key=lambda line: _place(line[0]))
         return [hint for _, hint in in_order]

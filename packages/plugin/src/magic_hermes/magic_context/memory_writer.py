@@ -29,14 +29,23 @@ class Refused(ToolError):
     """Upstream would not do it, and said why."""
 
 
+def session_in(runtime: bridge.Runtime, scope: Scope, pool: bridge.Pool) -> CallUpstream:
+    """For a scope that no conversation of the caller's runs in."""
+
+    def call(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
+        project, host = upstream_project(scope), bridge.Host()
+        session = bridge.Session(runtime, SHELL_SESSION, project, _NO_MODEL, host, pool=pool)
+        return session.call_tool([], name, arguments)
+
+    return call
+
+
 def passing_session(runtime: bridge.Runtime, scope: Scope) -> CallUpstream:
-    """For a scope that no conversation of the caller's runs in. Each call has its own sidecar."""
+    """Each call has a sidecar of its own, so that no Dreamer stays behind without a model."""
 
     def call(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
         with bridge.Pool() as pool:
-            project, host = upstream_project(scope), bridge.Host()
-            session = bridge.Session(runtime, SHELL_SESSION, project, _NO_MODEL, host, pool=pool)
-            return session.call_tool([], name, arguments)
+            return session_in(runtime, scope, pool)(name, arguments)
 
     return call
 

@@ -34,5 +34,5 @@ def test_two_commands_install_it_and_one_brings_it_back(release, tmp_path, provi
     done = home.run_hermes(*shlex.split(set_up))
     assert "loads our engine and memory provider" in done.stdout, done.stdout + done.stderr
 
-    shell("uv pip uninstall -q --python bin/python magic-hermes", python.parents[2])
+    shell("uv pip uninstall -q --python bin/python magic-hermes", python.parents[1])
     assert "`hermes magic install` gets them" in home.run_hermes("magic", "doctor").stderr

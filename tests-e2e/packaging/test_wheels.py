@@ -74,7 +74,7 @@ def files(folder):
 
 
 def assert_holds_the_sources(python, release):
-    (site,) = python.parents[2].glob("lib/*/site-packages")
+    (site,) = python.parents[1].glob("lib/*/site-packages")
     for package in NEEDED:
         (source,) = (release / "packages" / package / "src").iterdir()
         assert files(site / source.name) == files(source)
@@ -131,7 +131,7 @@ def test_from_dist_without_pip_to_a_long_conversation_and_out_again(release, tmp
     assert shown.endswith("FAIL 0\n")
 
     # As after `hermes update`: the wheels are gone, and only a doctor elsewhere can say so.
-    shell("uv pip uninstall -q --python bin/python magic-hermes", python.parents[2])
+    shell("uv pip uninstall -q --python bin/python magic-hermes", python.parents[1])
     elsewhere = make_venv(tmp_path / "elsewhere")
     get_wheels(elsewhere, release)
     shown = doctor(home, elsewhere, "--hermes-python", python)

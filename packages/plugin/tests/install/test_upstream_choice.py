@@ -49,7 +49,7 @@ def test_with_node_fetches_one_and_a_failure_takes_it_away(world, node_path, tmp
         (folder / tool).symlink_to(shutil.which(tool))
     monkeypatch.setenv("PATH", str(folder))
     monkeypatch.delenv("MAGIC_HERMES_NODE")
-    monkeypatch.setattr("magic_hermes_bridge._node._MANAGERS", ())
+    monkeypatch.setattr("magic_hermes_bridge.._MANAGERS", ())
     broken, sound = make_copy(tmp_path / "a", edit=BROKEN), make_copy(tmp_path / "b")
     assert "Would fetch Node" in world.run("install", "--with-node", "--dry-run", code=0).text
     install(world, "--with-node", "--package-root", broken, code=1)
@@ -127,7 +127,9 @@ class TestWithNode:
         )
 
     def test_a_newer_copy_that_passes_is_bound(self, world, monkeypatch):
-        monkeypatch.setattr("magic_hermes_bridge._trial.Trial.steps", lambda t: {"load": t._load})
+        monkeypatch.setattr(
+            "magic_hermes_bridge._certification_run.Trial.steps", lambda t: {"load": t._load}
+        )
         make_copy(world.pi_copy, NEWER, lane=90)
         assert install(world)["package_version"] == NEWER
         assert (bridge.find_runtime().copy.root, store_lane()) == (world.pi_copy, 90)

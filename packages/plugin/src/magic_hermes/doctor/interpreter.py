@@ -16,17 +16,15 @@ from ..profile.home import hermes_root
 
 # A console script's interpreter, or the console script that a wrapper script starts.
 _IN_LAUNCHER = re.compile(r"(/[^\n\"']*/bin)/(?:python[\d.]*|hermes)\b")
-_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+_SCRIPTS, _EXE = ("Scripts", ".exe") if os.name == "nt" else ("bin", "")
 
 
 def find_hermes_python(home: Path) -> str:
     if find_spec("hermes_cli"):
         return sys.executable
     for scripts in _script_folders(home):
-        if (python := shutil.which("python", path=scripts)) and shutil.which(
-            "hermes", path=scripts
-        ):
-            return python
+        if (scripts / f"python{_EXE}").exists() and (scripts / f"hermes{_EXE}").exists():
+            return str(scripts / f"python{_EXE}")
     raise SetupError(
         f"Hermes is neither in {sys.executable} nor where it is usually installed.",
         "Name its interpreter with --hermes-python.",

@@ -26,14 +26,14 @@ def test_it_folds_a_conversation_and_says_what_that_cost(either):
     provider.default = answer
     provider.will(calling("ctx_search", query="weather"))
     rows = provider_rows(either)
-    print(*(row for id, row in rows.items() if id.startswith("provider")), sep="\n")
     assert rows["provider.turns"]["message"] == "scripted answered 6 turns, with a tool call"
-    assert "was accepted" in rows["provider.fold"]["message"]
+    assert rows["provider.fold"]["status"] == "PASS"
     assert not provider.requests[-1].extends(provider.requests[-2])
     sent = sum(request.tokens for request in provider.requests)
     assert f"7 requests took {sent:,} tokens in" in rows["provider.cost"]["message"]
     assert {request.key for request in provider.requests} == {"key-from-dotenv"}
-    assert "provider.notice" not in rows
+    on_upstream = "MAGIC_CONTEXT_PACKAGE_ROOT" in either.environment
+    assert ("Summaries took" in rows["provider.cost"]["message"]) == on_upstream
     assert not either.journal.exists()
     assert not either.store.exists()
 

@@ -59,7 +59,7 @@ def _messages(raw_messages: list[Json]) -> Iterator[Seen]:
 def answer_anthropic(request: Request, reply: Reply, usage: bool, stream: bool) -> Json | bytes:
     blocks: list[Json] = []
     if reply.thinking:
-        signature = sign(request.body)
+        signature = sign(request.body, reply.text)
         blocks.append({"type": "thinking", "thinking": reply.thinking, "signature": signature})
     if reply.text:
         blocks.append({"type": "text", "text": reply.text})

@@ -1,7 +1,8 @@
 """Claude's signed thinking, by the published rules of preserved thinking.
 
 A signature records the system prompt, the set of tools, all that precedes its block, and the
-thinking block before it. Cache markers, a string for one text block, outer whitespace, and blocks
+thinking block before it; here also its own message's text, which must be sent back as it came.
+Cache markers, a string for one text block, outer whitespace, and blocks
 dropped from the front of the chain are not edits.
 """
 
@@ -12,7 +13,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .openai import Json
+from .openai import Json, text_of
 
 _BOUND_ELSEWHERE = (
     "messages.{}: Invalid `signature` in `thinking` block."
@@ -20,16 +21,18 @@ _BOUND_ELSEWHERE = (
 )
 
 
-def sign(body: Json) -> str:
+def sign(body: Json, text: str) -> str:
     """For a block that opens the reply to this request."""
     *blocks, (_, _, prefix) = _walk(body)
-    return f"{prefix}.{_digest(blocks[-1][1]) if blocks else ''}"
+    return f"{prefix}.{_digest(blocks[-1][1]) if blocks else ''}.{_digest(text.strip())}"
 
 
 def stale_block_in(body: Json) -> str:
     previous = ""
     for at, signature, prefix in list(_walk(body))[:-1]:
-        bound_to, _, follows = signature.partition(".")
+        bound_to, follows, text = signature.split(".")
+        if text != _digest(text_of(body["messages"][at]["content"]).strip()):
+            return "`thinking` blocks in the latest assistant message cannot be modified."
         if bound_to != prefix or (previous and follows != _digest(previous)):
             return _BOUND_ELSEWHERE.format(at)
         previous = signature

@@ -67,3 +67,18 @@ def test_bedrocks_thinking_goes_with_its_prefix():
     assert with_valid_thinking(request, known)[0] == request
     edited = with_valid_thinking(request | {"system": [{"text": "Two."}]}, known)[0]
     assert edited["messages"][1]["content"] == [{"text": "Done."}]
+
+
+def test_a_signed_reply_is_never_tagged_and_an_edited_one_loses_its_thinking():
+    def send(reply, known):
+        request, known = with_valid_thinking({"messages": [USER, reply, USER]}, known)
+        return request["messages"][1], known
+
+    _, asked = with_valid_thinking({"messages": [USER]}, {})
+    tagged = {"role": "assistant", "content": "§2§ Done."}
+    assert send(tagged, asked)[0] == tagged
+    reply, known = send(thought("a") | tagged, asked)
+    assert reply == thought("a")
+    assert send(tagged, known)[0] == {"role": "assistant", "content": "Done."}
+    edited = {"role": "assistant", "content": "[dropped §2§]"}
+    assert send(thought("a") | edited, known)[0] == edited

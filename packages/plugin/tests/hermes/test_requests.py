@@ -83,7 +83,8 @@ class Agent:
             function = {"name": "read_file", "arguments": "{}"}
             raw["tool_calls"] = [{"id": call.id, "function": function} for call in calls]
         if self.api_mode == "anthropic_messages":
-            thought = {"type": "thinking", "thinking": "Hm.", "signature": sign(seen.body)}
+            signature = sign(seen.body, reply.text)
+            thought = {"type": "thinking", "thinking": "Hm.", "signature": signature}
             raw["reasoning_details"] = [thought]
         self.history.append(raw)
         return raw

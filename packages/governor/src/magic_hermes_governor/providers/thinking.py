@@ -2,28 +2,31 @@
 
 Claude's signature covers the system prompt, the tools, every earlier message and the thinking block
 before it. After any edit to those, a request that keeps the block is refused. So we note a hash of
-each request, and a reply keeps its thinking only while it follows a request that we noted.
+each request, and a reply keeps its thinking only while it follows a request that we noted, and is
+itself as the model wrote it.
 """
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
 from typing import Any
 
+from ..message import is_text_part
 from ..thoughts import is_signed, thought_in
 from .common import Payload, typed_text
 
-Bindings = dict[str, str]
-"""For the hash of each request, that of the last thinking block in it."""
+Bindings = dict[str, list[str]]
+"""For the hash of a request: that of its last thinking block, then that of its reply, if signed."""
 
+_TAG = re.compile(r"\A§\d+§ ")
 _UNSIGNED_FIELDS = {"cache_control", "reasoning", "reasoning_content", "reasoning_details"}
 _NOTHING_LEFT = "(thinking left out)"
 
 
 def with_valid_thinking(
-    request: Payload, known: Mapping[str, str], *, always_bound: bool = False
+    request: Payload, known: Bindings, *, always_bound: bool = False
 ) -> tuple[Payload, Bindings]:
     """The request without its stale blocks, and what to know at the next one."""
     messages: list[Payload] = request["messages"]
@@ -31,19 +34,25 @@ def with_valid_thinking(
     prefix = hashlib.sha256(_signed_part(request.get("system")))
     prefix.update(b"".join(sorted(map(_signed_part, tools))))
     unbound_from = len(messages) if always_bound else _needed_from(request)
-    kept, bindings, last_block = [], {}, ""
+    kept, last_block = [], ""
+    bindings: Bindings = {}
     for at, raw in enumerate(messages):
         if raw["role"] == "assistant":
             key, signature = prefix.hexdigest()[:12], _last_signature(raw)
+            follows, *seen_as = known.get(key, [""])
+            # Once signed, a reply stays untagged even if the host drops its thinking.
+            verbatim = _untagged(raw) if signature or seen_as else raw
+            own = hashlib.sha256(_signed_part(verbatim)).hexdigest()[:8]
             # Blocks may go from the front of the chain, but not from its middle.
-            is_valid = key in known and last_block in ("", known[key])
-            if signature and (is_valid or at >= unbound_from):
-                bindings[key], last_block = known[key] if is_valid else last_block, signature
+            is_intact = key in known and last_block in ("", follows) and seen_as in ([], [own])
+            if (is_intact and (signature or seen_as)) or (signature and at >= unbound_from):
+                bindings[key] = [follows if is_intact else last_block, own]
+                raw, last_block = verbatim, signature or last_block
             elif signature:
                 raw = _without_thinking(raw, is_bedrock="modelId" in request)
         kept.append(raw)
         prefix.update(_signed_part(raw))
-    bindings[prefix.hexdigest()[:12]] = last_block
+    bindings[prefix.hexdigest()[:12]] = [last_block]
     return {**request, "messages": kept}, bindings
 
 
@@ -75,6 +84,17 @@ def _blocks(raw: Payload) -> list[Any]:
 def _last_signature(raw: Payload) -> str:
     signed = [t.signature for t in map(thought_in, _blocks(raw)) if t and t.signature]
     return hashlib.sha256(signed[-1].encode()).hexdigest()[:8] if signed else ""
+
+
+def _untagged(raw: Payload) -> Payload:
+    """Without the number that Magic Context puts before each message."""
+    content = raw.get("content")
+    if isinstance(content, str):
+        return {**raw, "content": _TAG.sub("", content)}
+    if isinstance(content, list):
+        cut = [b | {"text": _TAG.sub("", b["text"])} if is_text_part(b) else b for b in content]
+        return {**raw, "content": cut}
+    return raw
 
 
 def _without_thinking(raw: Payload, *, is_bedrock: bool) -> Payload:

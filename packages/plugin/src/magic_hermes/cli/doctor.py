@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from magic_hermes_governor.text import printable
+
 from ..doctor.config import check_config
 from ..doctor.environment import Environment
 from ..doctor.hermes import check_hermes, check_wheels
@@ -19,9 +21,9 @@ from ..doctor.runner import Clock, run_checks
 from ..doctor.state import check_journal, check_state_files
 from ..doctor.store import check_guard, check_historian, check_store
 from ..doctor.upstream import check_node, check_upstream
-from ..install.progress import printable
 from ..profile.errors import SetupError
 from ..profile.home import find_home
+from ..profile.terminal import print_safely
 
 LIMIT_SECONDS = 70.0
 """With the time to start and to print, under the 75 s that we promise monitors."""
@@ -99,7 +101,7 @@ def _examine(arguments: argparse.Namespace) -> Rows:
 def _show(row: CheckResult) -> None:
     text = printable(f"{row.id}: {row.message}")
     if not sys.stdout.isatty():
-        print(row.status, text, flush=True)
+        print_safely(f"{row.status} {text}", sys.stdout)
         return
     from rich.console import Console
     from rich.text import Text

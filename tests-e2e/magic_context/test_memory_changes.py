@@ -1,14 +1,12 @@
-"""What the historian and the Dreamer do to memories is listed, can be undone, and comes along."""
+"""The Dreamer's changes are listed and can be undone, and memories follow a folder that moves."""
 
 import json
 
 import pytest
 
-from testbed import summariser
 from testbed.hermes import Hermes
-from testbed.provider import Reply
 
-from ..support import ask_tool, calling, work
+from ..support import ask_tool, calling
 from .dreaming import Children, dream, remember
 
 pytestmark = pytest.mark.upstream
@@ -42,22 +40,6 @@ def test_the_dreamers_changes_have_its_name_and_can_be_undone(magic):
         assert "birch" in hermes.say("/ctx-memories --undo 1.2").shown
         shown = hermes.say("Go on.").requests[0].messages[0].text
     assert "birch" in shown and "Use tabs." in shown and "cedar" not in shown
-
-
-def test_the_historians_memories_have_its_name_and_outlast_the_backend(magic):
-    def historian(request):
-        facts = "<facts><CONFIG_VALUES>\n* The cache is called larder.\n</CONFIG_VALUES></facts>"
-        written = summariser.compartment(*summariser.chunk_of(request)).text
-        return Reply(written.replace("</output>", f"{facts}</output>"))
-
-    magic.provider.auxiliary = historian
-    with Hermes(magic, "cli") as hermes:
-        work(hermes, 20, lines=600)
-        [change] = memories(magic, "--changes")
-        assert (change["author"], change["session"]) == ("historian", hermes.session)
-        magic.configure({"magic_hermes": {"backend": "embedded"}})
-        hermes.restart()
-        assert "larder" in hermes.say("Go on.").requests[0].system
 
 
 def test_memories_follow_a_folder_without_git_when_it_moves(magic):

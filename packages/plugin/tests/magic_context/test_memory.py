@@ -2,7 +2,12 @@
 
 import pytest
 
+from magic_hermes.magic_context.memories import embedded_store
+from testbed.chat import Chat
 from testbed.corrections import failures, read_cases
+
+from ..support import run_json
+from .test_undo_and_profile import FACTS, learning, until_summarised
 
 pytestmark = pytest.mark.upstream
 
@@ -15,7 +20,6 @@ def at_home(home, monkeypatch):
 def test_no_stale_value_is_offered_without_its_correction(on_upstream):
     cases = read_cases()
     stale, missed = failures(cases, on_upstream)
-    print(missed)
     assert stale == []
     assert len(missed) <= 0.1 * sum(bool(case.current) for case in cases), missed
 
@@ -50,3 +54,12 @@ def test_the_model_saves_finds_and_forgets_a_personal_memory(on_upstream, tmp_pa
     assert "peanuts" in project.tool("ctx_search", query="allergic")
     project.tool("ctx_memory", action="archive", ids=[1])
     assert "peanuts" not in project.say("Go on.").text
+
+
+def test_the_historians_memory_has_its_name_and_outlasts_the_backend(on_upstream, runner, query):
+    runner.script, chat = learning(runner, FACTS), on_upstream(window=40_000)
+    chat.say("Hello.")
+    until_summarised(chat, query)
+    [change] = run_json("memories", "--changes")
+    assert (change["action"], change["author"], change["session"]) == ("saved", "historian", "chat")
+    assert "two approvals" in Chat(open_memories=embedded_store).say("Go on.").system

@@ -73,7 +73,7 @@ class Hints:
 
     def explain(self) -> list[str]:
         hints = hints_of_this_turn(self._context.transcript)
-        lines = [f"{hint.ref} ({hint.source}; by {hint.found_by}) {hint.text}" for hint in hints]
+        lines = [f"{hint.ref} ({hint.source}; {hint.reason}) {hint.text}" for hint in hints]
         if earlier := sum(map(len, self._given().values())) - len(hints):
             lines.append(f"({earlier} from earlier turns, still ahead of their messages)")
         unhinted = "nothing new bore on it" if self._context.options.hints else "they are off"

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 
 from ..journal.facts import Fact, Facts
@@ -45,19 +45,18 @@ class Recall:
 
     def open_turn(self, *, scope_changed: bool, folded_through: int) -> None:
         """`folded_through` is the last ordinal that requests no longer carry."""
-        context, store = self._context, self._context.memories
+        context = self._context
+        if scope_changed:  # first, so that no failure below leaves another's memories in view
+            self._hints.drop_all()
+            context.governor.request_refresh("scope")
         last = context.transcript.last_event("request")
         self.is_resumed = bool(last and (self._is_new or _is_cold(last.created)))
         self._is_new = False
-        memories, standing = self._memories(store), context.governor.system_addition
-        shown = shown_refs(context.transcript, standing)
-        if scope_changed:
-            self._hints.drop_all()
-        cause = (
-            "scope" if scope_changed else "forget" if self._hints.drop_outdated(memories) else ""
-        )
-        if not cause and standing is not None:
-            cause = self._cause(store, memories, standing, shown)
+        store = context.memories
+        store.sync()
+        memories = self._memories(store)
+        shown = shown_refs(context.transcript, context.governor.system_addition)
+        cause = "scope" if scope_changed else self._cause(store, memories, shown)
         if cause:
             context.governor.request_refresh(cause)
         if cause or shown is None:
@@ -126,23 +125,25 @@ class Recall:
     def _fitting(self, memories: Sequence[Fact]) -> list[Fact]:
         return memory_block(memories, self._context.model.window, self._zone).shown
 
-    def _cause(
-        self, store: MemoryStore, memories: list[Fact], standing: str, shown: Collection[str] | None
-    ) -> str:
+    def _cause(self, store: MemoryStore, memories: list[Fact], shown: list[str] | None) -> str:
+        """For replacing the system addition now, if there is one."""
+        if self._hints.drop_outdated(memories):
+            return "forget"
+        if (standing := self._context.governor.system_addition) is None:
+            return ""
         if shown is None:
             return "resume" if memories or "<saved-memories>" in standing else ""
         current = {memory.ref for memory in memories}
-        gone = [ref for ref in shown if ref.startswith("memory") and ref not in current]
-        missing = (
-            [m for m in self._fitting(memories) if m.ref not in shown] if self.is_resumed else []
-        )
+        gone = {_id_of(ref) for ref in shown if ref.startswith("memory") and ref not in current}
+        due = self._fitting(memories) if self.is_resumed else []
+        missing = {memory.id for memory in due if memory.ref not in shown}
         if not gone and not missing:
             return ""
         latest = {change.after.fact: change for change in recent_changes(store)}
-        reworded_here = {m.id for m in memories if not self.is_from_elsewhere(latest[m.id])}
-        if any(_id_of(ref) not in reworded_here for ref in gone):
-            return "forget"
-        return "resume" if any(memory.id not in reworded_here for memory in missing) else ""
+        known = {
+            m.id for m in memories if m.id in latest and not self.is_from_elsewhere(latest[m.id])
+        }
+        return "forget" if gone - known else "resume" if missing - known else ""
 
 
 def _is_cold(last_request: float) -> bool:

@@ -39,7 +39,8 @@ class Hint(NamedTuple):
     ref: str
     source: str
     text: str
-    found_by: str
+    reason: str
+    """For /ctx-why."""
     follows: str = ""
     """The ref of the hint that brought it along."""
 
@@ -119,7 +120,7 @@ class Hinter:
 
     def _group(self, hit: Hit, found: Sequence[Hit]) -> list[tuple[Hit, Hint]]:
         """The hit, and what it must not be shown without. Empty if that cannot be shown."""
-        group = [(hit, _hint(hit, hit.found_by))]
+        group = [(hit, _hint(hit, f"by {hit.found_by}"))]
         subject = hit
         if hit.role == "user" and is_question(hit.text):  # what helps is the reply that it got
             reply = self._turns.reply_to(hit.session, hit.ordinal)
@@ -152,7 +153,7 @@ def _place(hit: Hit) -> tuple[bool, float, int]:
     return hit.source == "message", hit.created, hit.ordinal
 
 
-def _hint(hit: Hit, found_by: str, follows: str = "") -> Hint:
+def _hint(hit: Hit, reason: str, follows: str = "") -> Hint:
     masked = mask(hit.text[:_READ_CHARS])
     text = one_line(re.sub(r"<(?=/?\s*recalled)", "‹", masked, flags=re.IGNORECASE), _HINT_CHARS)
-    return Hint(hit.ref, f"{hit.label or hit.source}, {hit.day}", text, found_by, follows)
+    return Hint(hit.ref, f"{hit.label or hit.source}, {hit.day}", text, reason, follows)

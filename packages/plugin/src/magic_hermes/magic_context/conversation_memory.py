@@ -48,7 +48,6 @@ class ConversationMemory:
         # A first commit gives a project its lasting identity.
         self._projects = {k: p for k, p in self._projects.items() if p.startswith("git:")}
         with suppress(StoreError):  # the next turn looks again
-            self._context.memories.sync()
             self._recall.open_turn(scope_changed=scope_changed, folded_through=self._folded_through)
             if not scope_changed and (cause := self._cause_for_rebuilding()):
                 self._cause = cause
@@ -70,7 +69,7 @@ class ConversationMemory:
 
     def added_to(self, draft: Draft, request: RenderInput) -> Draft:
         """With our hints, and the memories of the other scopes that this one reads."""
-        addition = self._context.governor.system_addition or ""
+        addition = ""  # a request keeps the one that it has, unless that must go
         with suppress(StoreError):
             addition = self._recall.system_addition(request)
         if not request.is_replay:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from magic_hermes_bridge import BridgeError
 from magic_hermes_governor.errors import NotFound, ToolError
 from magic_hermes_governor.journal import (
     TERMINAL,
@@ -17,6 +18,7 @@ from magic_hermes_governor.journal import (
 )
 from magic_hermes_governor.memory import Projects, project_key
 
+from ..magic_context.memory_carry import carry_over
 from .profile import Profile
 
 _OF_ONE_READER = ("user:", "personal:", "chat:")
@@ -117,6 +119,14 @@ def merge_scopes(profile: Profile, journal: Journal, source: str, target: str) -
     profile.move(journal, source, target, with_history=with_history)
     if with_history:
         Projects(profile.home).merge(source, target)
+    if profile.runtime:
+        try:
+            carry_over(profile.runtime, journal, profile.scope_named(target))
+        except (ToolError, BridgeError) as error:
+            raise ToolError(
+                f"they are merged, but Magic Context gets the memories only at the next turn in"
+                f" {target}: {error}"
+            ) from error
     return moved if with_history else moved._replace(conversations=0, messages=0)
 
 

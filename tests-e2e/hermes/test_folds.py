@@ -29,6 +29,7 @@ def test_orders_plans_and_files_outlast_folds_and_a_restart(either):
     (project / "api").mkdir()
     (project / "api" / "AGENTS.md").write_text("Handlers here are async.")
     (project / "api" / "pay.py").write_text("".join(f"rate_{n} = {n}\n" for n in range(60)))
+    is_embedded = "MAGIC_CONTEXT_PACKAGE_ROOT" not in either.environment
     pay = str(project / "api" / "pay.py")
 
     def read_logs(hermes, numbers, **build):
@@ -55,7 +56,7 @@ def test_orders_plans_and_files_outlast_folds_and_a_restart(either):
         read_logs(hermes, range(4))
         hermes.say("Go on.", "Yes.")
         hermes.restart()
-        request = read_logs(hermes, range(4, 9), enabled_toolsets=TOOLSETS)
+        request = read_logs(hermes, range(4, 9 if is_embedded else 16), enabled_toolsets=TOOLSETS)
 
     assert either.provider.rejected == []
     (digest,) = (m.text for m in request.messages if "<earlier-conversation>" in m.text)

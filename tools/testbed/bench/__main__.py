@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,14 +12,25 @@ from . import engines, overhead
 from .comparison import compare, show
 from .control import compare_hosts, show_hosts
 from .replay import read_recording, replay, show_runs
+from .rotation import rotate
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["search"]:
+        from . import search
+
+        search.main(sys.argv[2:])
+        return
     parser = argparse.ArgumentParser(
         prog="tools/dev bench", description="See docs/internals/benchmarks.md."
     )
     add = parser.add_argument
-    add("part", nargs="?", choices=["engines", "overhead", "pi", "replay"], default="engines")
+    add(
+        "part",
+        nargs="?",
+        choices=["engines", "overhead", "pi", "replay", "rotation", "search"],
+        default="engines",
+    )
     add("path", nargs="?", type=Path, help="replay: OpenAI-style messages, one a line")
     add("--window", type=int, action="append", help="replay: default 100000 and 200000")
     add("--turns", type=int, default=40)
@@ -51,6 +63,9 @@ def main() -> None:
         return
     others = [engines.other(name, python, Path(home)) for name, python, home in arguments.engine]
     everyone = [engines.BUILT_IN, *chosen, *others]
+    if arguments.part == "rotation":
+        print(*rotate(everyone), sep="\n")
+        return
     if arguments.part == "replay":
         recording = read_recording(arguments.path or parser.error("replay needs a PATH"))
         windows = arguments.window or (100_000, 200_000)

@@ -54,6 +54,7 @@ def replay(recording: Recording, engine: Engine, window: int) -> Run:
     with throwaway_home(engine, window) as home, Hermes(home) as hermes:
         provider, results = home.provider, home.root / "results.json"
         provider.auxiliary = summarise
+        home.configure({"agent": {"verify_on_stop": False}})  # it would add steps of its own
         results.write_text(json.dumps({m.call_id: m.text for m in recording.messages if m.call_id}))
         code = _ANSWER_AS_RECORDED.format(path=str(results))
         hermes.ask("evaluate", expression=f"exec({code!r}, {{}})")

@@ -55,7 +55,7 @@ def test_quoted_text_cannot_close_the_digest_or_speak_for_another(chat):
 
 
 def test_a_steer_stays_in_its_stub_and_then_in_the_digest(chat):
-    chat.turn("Release it.", run("make dist", filler(20_000), suffix=STEER))
+    chat.turn("Release it.", run("make dist", filler(30_000), suffix=STEER))
     chat.turn("Go on.", run("make", filler(12_000)))
     stub = chat.turn("And on.").items[2].message.text
     assert stub.startswith("[folded output of terminal make dist, exit 0")
@@ -212,3 +212,14 @@ def test_a_tiny_target_does_not_cost_the_users_words(chat):
     chat.budget = replace(chat.budget, target=1_000)
     chat.turn("No new dependencies")
     assert "No new dependencies" in much_later(chat)
+
+
+def test_a_steer_that_hermes_adds_to_an_earlier_turn_is_kept(chat):
+    chat.turn("Build.", run("make"))
+    chat.governor.request_fold("flush")
+    chat.turn("Go on.", run("make", filler(12_000)))
+    chat.governor.request_fold("flush")
+    chat.turn("Thanks.")
+    chat.messages[6]["content"] += STEER
+    fold(chat)
+    assert "user: never push to main" in text_of(fold(chat))

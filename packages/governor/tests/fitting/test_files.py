@@ -3,7 +3,7 @@
 import pytest
 
 from ..support import Chat, assert_valid, filler, shown, text_of
-from .work import call, fold, much_later, patch, read, run
+from .work import call, fold, patch, read, run
 
 LINES = [f"    total_{n} = compute(part={n})" for n in range(60)]
 SOURCE = "\n".join(LINES)
@@ -73,16 +73,16 @@ def test_the_file_being_edited_outranks_those_only_read(tmp_path):
 
 
 def test_without_edits_only_names_are_kept(chat):
-    chat.turn("Look.", read("a.py", f"def loadInvoice(): pass\n{SOURCE}"))
-    chat.turn("Go on.", run("make", filler(20_000)))
-    text = much_later(chat)
+    small = [run(f"echo {n}") for n in range(30)]
+    chat.turn("Look.", read("a.py", f"def loadInvoice(): pass\n{SOURCE}"), *small)
+    text = text_of(fold(chat))
     assert "loadInvoice" in text
     assert "compute(part" not in text
 
 
 def test_a_stub_says_what_was_run_and_how_it_ended(tmp_path):
     chat = Chat(tmp_path / "journal.db")
-    chat.turn("Test.", run("npm test", f"{filler(20_000)}\n2 failing", 1), read("a.py", SOURCE, 41))
+    chat.turn("Test.", run("npm test", f"{filler(30_000)}\n2 failing", 1), read("a.py", SOURCE, 41))
     chat.turn("Go on.", run("make", filler(12_000)))
     text = text_of(chat.turn("And on."))
     assert '[folded output of terminal npm test, exit 1, ending "2 failing"; ' in text

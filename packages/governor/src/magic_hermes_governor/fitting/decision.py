@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import sqrt
 from typing import NamedTuple
 
 from ..errors import OverBudget
@@ -10,7 +11,9 @@ from .fold import Fold
 from .planner import Planner
 
 _WORTHWHILE_GAIN = 0.3  # of the target
-_REPAYING_GAIN = 0.6  # of what remains, which the provider then reads at the full price
+_CACHE_PRICE = 0.1
+_LONGEST_WAIT = 1.5  # times the threshold
+_FULLEST_WAIT = 0.75  # of the limit
 
 
 class Decision(NamedTuple):
@@ -32,15 +35,23 @@ def is_worthwhile(gain: int, limits: Limits) -> bool:
     return gain >= max(limits.target, limits.tail) * _WORTHWHILE_GAIN
 
 
+def _best_gain(rest: int, growth: float) -> float:
+    """The gain at which rereading the rest at each fold, and carrying more between folds, cost
+    least together. `growth` is what each request adds."""
+    return sqrt(2 * (1 - _CACHE_PRICE) / _CACHE_PRICE * rest * growth)
+
+
 def fold_further(
     so_far: Decision, planner: Planner, limits: Limits, budget: Budget, *, thorough: bool
 ) -> Decision:
     """For a request that is past its threshold, or whose fold was asked for."""
     tokens, mild = planner.size(so_far.fold), planner.outline(thorough=thorough)
     cause = so_far.cause or ("window" if tokens > limits.limit else "")
-    rest = planner.size(mild)
-    repays = budget.target is not None or tokens - rest >= rest * _REPAYING_GAIN
-    if not cause and not (repays and is_worthwhile(tokens - rest, limits)):
+    gain = tokens - planner.size(mild)
+    longest_wait = _LONGEST_WAIT * threshold(so_far.fold, limits, budget, managed=False)
+    may_wait = budget.target is None and tokens < min(longest_wait, limits.limit * _FULLEST_WAIT)
+    is_early = may_wait and gain < _best_gain(tokens - gain, planner.request_tokens)
+    if not cause and (is_early or not is_worthwhile(gain, limits)):
         return so_far
     mild = planner.written(mild)
     if planner.size(mild) <= limits.limit or budget.mode == "soft_warn":

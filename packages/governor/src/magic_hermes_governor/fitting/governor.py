@@ -13,13 +13,15 @@ from ..tokens import text_tokens
 from . import images
 from .budget import Budget, Calibration, Limits
 from .decision import Decision, fold_further, is_worthwhile, threshold
-from .digest import Digest, DigestWriter
+from .digest import Digest
+from .digest_writer import DigestWriter
 from .fold import Fold
 from .guidance import reaches_into
 from .planner import Planner, size
 from .receipt import Receipt
 from .stubs import can_stub
 from .validity import repaired
+from .words import Words
 
 _RELEASE_BELOW = 0.8  # of the limit
 
@@ -66,6 +68,7 @@ class Governor:
     def __init__(self, transcript: Transcript, backend: str) -> None:
         self._transcript = transcript
         self._fold = replace(_FOLD, key=f"fold:{backend}")
+        self._words = Words(transcript)
         self._parsed: tuple[object, Fold] = (None, Fold())
 
     @property
@@ -209,7 +212,8 @@ class Governor:
 
     def _planner(self, fold: Fold, draft: Draft, limits: Limits) -> Planner:
         last = max((item.position for item in draft.items if item.ref), default=0)
-        writer = DigestWriter(self._transcript, max(last, fold.reach), numbered=draft.numbered)
+        last = max(last, fold.reach)
+        writer = DigestWriter(self._transcript, self._words, last, numbered=draft.numbered)
         return Planner(fold, draft.items, limits, writer)
 
     @property

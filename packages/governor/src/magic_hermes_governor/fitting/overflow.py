@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
 
 from ..tokens import chars_within
 from .words import Said
@@ -24,8 +25,8 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]{2,}")
 
 
-def fit_words(words: Sequence[Said], tokens: int) -> list[Said]:
-    """All of them if they fit, in order."""
+def fit_words(words: Sequence[Said], tokens: int, choice: int | None = None) -> list[Said]:
+    """All of them if they fit, in order. Else a choice of that size, by default the same."""
     if _size(words) <= tokens:
         return list(words)
     latest = {(said.who, said.text, said.question): said for said in words}
@@ -36,6 +37,7 @@ def fit_words(words: Sequence[Said], tokens: int) -> list[Said]:
     if _size(words) <= tokens:
         return list(words)
     kept: set[int] = set()
+    tokens = choice or tokens
     spare = _add_newest(words, kept, int(tokens * _NEWEST_SHARE)) + int(
         tokens * (1 - _NEWEST_SHARE)
     )
@@ -71,10 +73,15 @@ class Subjects:
         group, waiting = {at}, [at]
         while waiting:
             earlier = waiting.pop()
-            places = (n for stem in self._stems[earlier] for n in self._places_if_rare(stem))
-            found = {n for n in places if n > earlier and n not in known} - group
-            group |= found
-            waiting += found
+            places = (
+                n
+                for stem in self._stems[earlier]
+                for n in takewhile(earlier.__lt__, reversed(self._places_if_rare(stem)))
+                if n not in known and n not in group
+            )
+            for n in islice(places, _MOST_ON_A_SUBJECT):
+                group.add(n)
+                waiting.append(n)
             if len(group) > _MOST_ON_A_SUBJECT:
                 return None
         # The very next message can say "no, not there" and name nothing.

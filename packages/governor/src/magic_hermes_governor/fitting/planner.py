@@ -15,14 +15,15 @@ from dataclasses import replace
 from ..message import Item
 from ..tokens import message_tokens
 from .budget import Limits
-from .digest import Digest, DigestWriter
+from .digest import Digest
+from .digest_writer import DigestWriter
 from .fold import Fold
 from .shares import Shares
 from .stubs import can_stub, describe
 
 # Shares of the target, for history that is stubbed but not yet digested.
-_DIGEST_ABOVE = 0.1
-_DIGEST_DOWN_TO = 0.05
+_DIGEST_ABOVE = 0.07
+_DIGEST_DOWN_TO = 0.04
 _ROOMY_SHARE = 0.75  # of the limit: a digest may fill a request up to this
 _CLIPPED_SHARE = 0.6  # of the limit, so that the turn has room to go on
 _USEFUL_CLIP_TOKENS = 2_000
@@ -42,6 +43,12 @@ class Planner:
         users = [item.position for item in self._history if item.message.role == "user"]
         self._turn = users[-1] if users else 0
         self._current = fold
+
+    @property
+    def request_tokens(self) -> float:
+        """What each request has lately added."""
+        replies = sum(item.message.role == "assistant" for item in self._history)
+        return size(self._history) / max(replies, 1)
 
     def outline(self, *, thorough: bool = False) -> Fold:
         """Steps 1 and 2, which leave the current turn and the newest tokens as they are.

@@ -5,20 +5,17 @@ A plan is known by its shape and by what followed it, so that the language does 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from ..journal.transcript import Transcript
 from ..message import Item
 from ..tokens import text_tokens
+from .lists import is_numbered, without_items
 from .overflow import stems
-from .steps import Step
-from .words import ASKS, SHORT_REPLY_CHARS, Said, reply_before
+from .steps import Step, item_at
+from .words import ASKS, SHORT_REPLY_CHARS, Said
 
-_NUMBERED = re.compile(
-    r"(?:^[ #*]*(?:\w+ )?|[:;.,\u3002\uff1a\uff1b] ?| )\(?(\d)[.):\u3001]\D", re.M
-)
-_LISTED = re.compile(r"^ *(?:[-*•] |#{1,4} |\**(?:\w+ )?\d+[.):\u3001]).*", re.MULTILINE)
+_MOST_WEIGHED = 200
 _LEAST_SIGNS = 5
 _APPROVAL_CHARS = 60
 
@@ -29,14 +26,13 @@ def plans_of(
     """Each with its answer, oldest first. The latest is always there, whatever its size."""
     edits = [step.result.position for step in steps if step.changed]
     found = []
-    for at, said in enumerate(words):
-        reply = reply_before(transcript, said.ordinal)
-        if reply and _has_steps(reply.message.text):
-            turn_start = words[at - 1].ordinal if at else 0
-            is_report = any(turn_start < edit < said.ordinal for edit in edits)
-            signs = _signs(transcript, reply.message.text, said) + (-1 if is_report else 2)
-            if signs >= _LEAST_SIGNS:
-                found.append((signs, said.ordinal, reply, said))
+    for at in [at for at, said in enumerate(words) if said.follows_list][-_MOST_WEIGHED:]:
+        said, turn_start = words[at], words[at - 1].ordinal if at else 0
+        reply = item_at(transcript, said.ordinal - 1)
+        is_report = any(turn_start < edit < said.ordinal for edit in edits)
+        signs = _signs(transcript, reply.message.text, said) + (-1 if is_report else 2)
+        if signs >= _LEAST_SIGNS:
+            found.append((signs, said.ordinal, reply, said))
     chosen: list[tuple[Item, Said]] = []
     for *_, reply, said in found[-1:] + sorted(found[:-1], key=lambda each: each[:2])[::-1]:
         size = min(text_tokens(reply.message.text), tokens if chosen else tokens // 2)
@@ -46,21 +42,13 @@ def plans_of(
     return sorted(chosen, key=lambda each: each[1].ordinal)
 
 
-def _has_steps(text: str) -> bool:
-    return _is_numbered(text) or len(_LISTED.findall(text)) >= 3
-
-
-def _is_numbered(text: str) -> bool:
-    return {"1", "2"} <= set(_NUMBERED.findall(text))
-
-
 def _signs(transcript: Transcript, proposal: str, answer: Said) -> int:
-    prose = _LISTED.sub("", proposal).strip()
+    prose = without_items(proposal)
     is_brief = len(answer.text) <= SHORT_REPLY_CHARS and not ASKS.search(answer.text)
     names_it = stems(answer.text, least=4) & stems(f"{proposal[:80]} {prose[-160:]}", least=4)
     following = transcript.entries[answer.ordinal : answer.ordinal + 2]
     return (
-        _is_numbered(proposal)
+        is_numbered(proposal)
         + is_brief
         + (is_brief and len(answer.text) <= _APPROVAL_CHARS)
         + bool(ASKS.search(prose[-160:]))

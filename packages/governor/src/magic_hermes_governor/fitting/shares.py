@@ -8,13 +8,16 @@ from .budget import Limits
 
 _OF_TARGET = {"words": 0.28, "plans": 0.07, "instructions": 0.3, "work": 0.03}
 _TARGET_RANGE = (12_000, 100_000)  # a tiny target must not cost the user's words
-_NAMES = 0.08
-_FILES = (0.07, 0.6)
-_STEPS_TO_REPAY = 180
+_NAMES, _STEPS_FOR_NAMES = 0.08, 25
+_FILES, _STEPS_FOR_FILES = 0.45, 165
+_LEAST_WORDS = 0.4
+_LEAST_FILES = 0.07
 
 
 class Shares(NamedTuple):
     words: int
+    some_words: int
+    """For a choice of them, once they cannot all stay."""
     plans: int
     instructions: int
     work: int
@@ -25,8 +28,8 @@ class Shares(NamedTuple):
     def within(cls, limits: Limits, room: int, step_tokens: float) -> Shares:
         """With little room, files and names give way first.
 
-        Each fold has the provider read the files again at the full price. So they get less where
-        steps are large and folds come often.
+        Each fold has the provider read the digest again at the full price. So what can be
+        spared gets less where steps are large and folds come often.
         """
         least, most = _TARGET_RANGE
         target = min(limits.target, most)
@@ -34,11 +37,14 @@ class Shares(NamedTuple):
         needed = base * sum(_OF_TARGET.values())
         scale = min(max(room / max(needed, 1), 0.5), 1)
         spare = max(room - needed / 2, 0)
-        names = min(target * _NAMES, spare)
-        repaid = min(target / max(step_tokens, 1) / _STEPS_TO_REPAY, 1)
-        files = target * max(_FILES[0], _FILES[1] * repaid)
+        steps = target / max(step_tokens, 1)
+        rarity = min(steps / _STEPS_FOR_NAMES, 1) ** 2
+        names = min(target * _NAMES * rarity, spare)
+        files = target * max(_FILES * min(steps / _STEPS_FOR_FILES, 1), _LEAST_FILES)
+        parts = {part: int(base * share * scale) for part, share in _OF_TARGET.items()}
         return cls(
-            **{part: int(base * share * scale) for part, share in _OF_TARGET.items()},
+            **parts,
+            some_words=int(parts["words"] * max(rarity, _LEAST_WORDS)),
             names=int(names),
             files=int(min(files, spare - names)),
         )

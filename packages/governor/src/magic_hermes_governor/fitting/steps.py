@@ -6,6 +6,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ..journal.transcript import Transcript
@@ -13,6 +14,7 @@ from ..message import Item, ToolCall
 from ..text import one_line
 
 _SUBJECTS = ("command", "pattern", "query", "url", "path", "name", "question", "goal", "code")
+_RECENT_MESSAGES, _RECENT_CHARS, _LEAST_RECENT = 1_000, 3_000_000, 20
 _SUBJECT_CHARS = 120
 _OUTCOME_CHARS = 100
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: *(.+)", re.MULTILINE)
@@ -105,6 +107,14 @@ def steps_of(transcript: Transcript, after: int, through: int) -> list[Step]:
             call = calls.get(item.message.call_id) or ToolCall("", "a tool", "{}")
             steps.append(Step(call, fields_of(call.arguments), item, fields_of(item.message.text)))
     return steps
+
+
+def recent_steps(transcript: Transcript, through: int) -> list[Step]:
+    """As far back as work is likely to bear on the next step."""
+    entries = reversed(transcript.entries[max(through - _RECENT_MESSAGES, 0) : through])
+    sizes = accumulate(entry.spans[-1].stop if entry.spans else 0 for entry in entries)
+    count = max(sum(size <= _RECENT_CHARS for size in sizes), min(through, _LEAST_RECENT))
+    return steps_of(transcript, through - count, through)
 
 
 def files_changed(steps: Iterable[Step]) -> dict[str, list[Step]]:

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind, Span
 from ..journal.audience import PARTICIPANTS
+from ..journal.records import Entry
 from ..journal.transcript import Transcript
 from ..message import Item
 from ..text import one_line
 from ..tokens import text_tokens
+from .lists import has_steps
 from .steps import fields_of, item_at
 
 SHORT_REPLY_CHARS = 200
@@ -35,49 +37,66 @@ class Said(NamedTuple):
     """The assistant's, which this answers."""
     is_own: bool = True
     """False for a job's prompt, and for the brief of the agent that delegated."""
+    follows_list: bool = False
+    """Whether the message before it lists steps, and so may be a plan."""
 
     @property
     def tokens(self) -> int:
         return text_tokens(f"{self.who}{self.text}{self.question}") + _LINE_OVERHEAD
 
 
-def words_of(transcript: Transcript, after: int = 0, through: int | None = None) -> list[Said]:
-    """Prompts, steers and answers between these ordinals. The first is the first request."""
-    return [
-        said
-        for ordinal, entry in enumerate(transcript.entries[after:through], after + 1)
-        if any(span.is_own or span.kind in _OTHER_REQUESTS for span in entry.spans)
-        for said in _said_in(transcript, item_at(transcript, ordinal))
-        if said.text
-    ]
+class Words:
+    """Reads each message once, however often it is asked."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._read: list[tuple[Entry, list[Said]]] = []
+        self._people = transcript.state(PARTICIPANTS)
+
+    def through(self, ordinal: int | None = None) -> list[Said]:
+        entries = self._transcript.entries[:ordinal]
+        pairs = enumerate(zip(self._read, entries, strict=False))
+        same = next((at for at, (read, entry) in pairs if read[0] != entry), len(self._read))
+        if self._people != (people := self._transcript.state(PARTICIPANTS)):
+            self._people, same = people, 0
+        del self._read[same:]
+        for at in range(same, len(entries)):
+            speaks = any(map(_is_request, entries[at].spans))
+            found = _said_in(self._transcript, item_at(self._transcript, at + 1)) if speaks else ()
+            self._read.append((entries[at], [said for said in found if said.text]))
+        return [said for _, found in self._read[: len(entries)] for said in found]
 
 
-def reply_before(transcript: Transcript, ordinal: int) -> Item | None:
-    """The assistant's closing words of the turn before this prompt."""
-    if ordinal > 1 and transcript.entries[ordinal - 2].role == "assistant":
-        return item_at(transcript, ordinal - 1)
-    return None
+def words_of(transcript: Transcript, through: int | None = None) -> list[Said]:
+    """Prompts, steers and answers, in order. The first is the first request."""
+    return Words(transcript).through(through)
+
+
+def _is_request(span: Span) -> bool:
+    return span.is_own or span.kind in _OTHER_REQUESTS
 
 
 def _said_in(transcript: Transcript, item: Item) -> Iterator[Said]:
     text, ordinal = item.message.text, item.position
-    speaking = [span for span in item.spans if span.is_own or span.kind in _OTHER_REQUESTS]
-    if item.message.role == "user":
-        first = speaking[0]
-        words = "\n".join(filter(None, (_part(span, text) for span in item.spans)))
-        question = _question_before(transcript, ordinal) if len(words) <= SHORT_REPLY_CHARS else ""
-        yield Said(ordinal, item.ref, _who(transcript, first), words, question, first.is_own)
-        return
-    for span in speaking:
-        question = _clarification(text) if span.kind is Kind.ANSWER else ""
-        who = _who(transcript, span)
-        yield Said(ordinal, item.ref, who, span.of(text).strip(), question, span.is_own)
+    follows_reply = ordinal > 1 and transcript.entries[ordinal - 2].role == "assistant"
+    reply = transcript.message(ordinal - 1).text if follows_reply else ""
+    for span in filter(_is_request, item.spans):
+        words = span.of(text).strip()
+        said = Said(ordinal, item.ref, _who(transcript, span), words, is_own=span.is_own)
+        if item.message.role == "user":
+            words = "\n".join(filter(None, (_part(each, text) for each in item.spans)))
+            question = _closing_question(reply) if len(words) <= SHORT_REPLY_CHARS else ""
+            yield said._replace(text=words, question=question, follows_list=has_steps(reply))
+            return
+        if span.kind is Kind.ANSWER:
+            said = said._replace(question=_clarification(text), follows_list=has_steps(reply))
+        yield said
 
 
 def _part(span: Span, text: str) -> str:
     if span.kind in _BROUGHT:
         return f"({_BROUGHT[span.kind]} left out, {span.stop - span.start:,} characters)"
-    return span.of(text).strip() if span.is_own or span.kind in _OTHER_REQUESTS else ""
+    return span.of(text).strip() if _is_request(span) else ""
 
 
 def _who(transcript: Transcript, span: Span) -> str:
@@ -90,10 +109,9 @@ def _who(transcript: Transcript, span: Span) -> str:
     return "user"
 
 
-def _question_before(transcript: Transcript, ordinal: int) -> str:
+def _closing_question(reply: str) -> str:
     """A short answer, such as yes, means nothing alone."""
-    reply = reply_before(transcript, ordinal)
-    closing = reply.message.text.strip().rpartition("\n\n")[2] if reply else ""
+    closing = reply.strip().rpartition("\n\n")[2]
     return " ".join(closing.split())[-_QUESTION_CHARS:] if ASKS.search(closing) else ""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from ..tokens import text_tokens
@@ -18,6 +18,7 @@ _READ_WEIGHT = 0.5
 _FOCUS_WEIGHT = 4
 _NAME_WEIGHT = 2
 _ALIKE_WEIGHT = 8
+_CHARS_FOR_A_NAME = 300  # of output, for each token: what is older would not make the list
 _FILE_OVERHEAD = 80  # tokens
 
 
@@ -65,7 +66,8 @@ def names_seen(steps: Sequence[Step], through: int, in_view: str, tokens: int) -
         return []
     now, worth = steps[-1].result.position, dict[str, float]()
     shown = names_in(in_view)
-    for step in steps:
+    sizes = accumulate(len(step.result.message.text) for step in reversed(steps))
+    for step in steps[-1 - sum(size <= tokens * _CHARS_FOR_A_NAME for size in sizes) :]:
         given, got = names_in(step.given), names_in(step.output)
         if step.result.position > through:
             shown |= given | got

@@ -1,0 +1,217 @@
+"""Write a digest afresh from the journal, so that nothing wears away from fold to fold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ..journal.transcript import Transcript
+from ..tokens import chars_within, text_tokens
+from .checkpoint import Checkpoint, checkpoint_of
+from .digest import Digest
+from .guidance import Instructions, instructions_of, reaches_into, todos_of
+from .overflow import fit_words
+from .plans import plans_of
+from .shares import Shares
+from .steps import Step, commands_run, files_changed, recent_steps
+from .words import Said, Words
+from .working_set import names_seen, working_set
+
+OPENING, CLOSING = "<earlier-conversation>", "</earlier-conversation>"
+
+_INSTRUCTIONS_LAST = 1_000  # messages
+_FILES_LISTED = 40
+_COMMANDS_LISTED = 6
+_OUR_TAG = re.compile(r"<(?=[\s/]{0,8}(?:earlier-conversation|instructions)\b)", re.IGNORECASE)
+_LIKE_A_LABEL = re.compile(r"\n(?=\[\w+\] |## )")
+
+
+class DigestWriter:
+    """For a conversation of `last` messages. It reads the journal once, for any number of tries."""
+
+    def __init__(self, transcript: Transcript, words: Words, last: int, *, numbered: bool) -> None:
+        self._transcript, self._last, self._numbered = transcript, last, numbered
+        self._all_words = words
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return recent_steps(self._transcript, self._last)
+
+    @cached_property
+    def step_tokens(self) -> float:
+        """What a step has lately added to the history, on average."""
+        sizes = [
+            text_tokens(s.call.arguments) + text_tokens(s.result.message.text) for s in self.steps
+        ]
+        sizes = sizes[len(sizes) // 2 :]  # work begins with its largest reads
+        return sum(sizes) / max(len(sizes), 1)
+
+    @cached_property
+    def _words(self) -> list[Said]:
+        return self._all_words.through(self._last)
+
+    def write(self, gone_through: int, stubbed_through: int, shares: Shares) -> Digest:
+        """Messages have left the request up to the first ordinal, and output up to the second."""
+        said, is_crowded = self._said(gone_through, shares)
+        shown, absent = self._instructions(gone_through, stubbed_through, shares.instructions)
+        files = working_set(self.steps, stubbed_through, shares.files)
+        sections = [
+            *said,
+            *self._todo_list(stubbed_through, shares.plans),
+            *(self._loaded(each, shares.instructions) for each in shown),
+            *self._left_out(absent),
+            *self._work(gone_through, shares.work),
+        ]
+        known = "\n".join([*sections, *(text for _, text in files)])
+        if names := names_seen(self.steps, stubbed_through, known, shares.names):
+            sections += ["## Names seen in folded output", " ".join(names)]
+        anchor = self._transcript.entries[self._last - 1].ref
+        if not (gone_through or sections or files):
+            return Digest(made_at=self._last, anchor=anchor)
+        heading = (
+            "Older messages are folded. This is a record, not a new request."
+            " ctx_search finds any detail, and"
+            f" ctx_expand({'message' if self._numbered else 'ref'}=N) shows the message marked [N]."
+        )
+        return Digest(
+            "\n".join([OPENING, heading, *sections, CLOSING]),
+            tuple(files),
+            self._last,
+            anchor,
+            tuple(each.folder for each in absent if each.folder),
+            shares.words if is_crowded else 0,
+        )
+
+    def _said(self, through: int, shares: Shares) -> tuple[list[str], bool]:
+        every = [said for said in self._words if said.ordinal <= through]
+        words, tokens, lines = every, shares.words, []
+        checkpoint = checkpoint_of(self._transcript, every)
+        if checkpoint and _size(every) > tokens:
+            later = [said for said in every if said.ordinal > checkpoint.through]
+            words = [*checkpoint.instructions, *later]
+            tokens -= checkpoint.tokens - _size(checkpoint.instructions)
+            lines += _notes(checkpoint)
+        kept = fit_words(words, tokens, tokens if checkpoint else shares.some_words)
+        entries = {(said.ordinal, said.text): self._line(said) for said in kept}
+        answers = [said for said in self._words if said.ordinal <= through + 1]
+        for plan, answer in plans_of(self._transcript, answers, self.steps, shares.plans):
+            text = _inert(_clipped(plan.message.text, shares.plans)).replace("\n", "\n> ")
+            entries[plan.position, ""] = (
+                f"{self._mark(plan.position)} assistant proposed:\n> {text}"
+            )
+            if answer.ordinal <= through and not any(s.ordinal == answer.ordinal for s in kept):
+                entries[answer.ordinal, ""] = self._line(answer._replace(text=answer.text[:200]))
+        if entries:
+            gaps = " Some are left out: search before you rely on an old one."
+            lines.append(
+                "## What the user said, oldest first. It holds unless later words changed it."
+                + (gaps if len(kept) < len(every) else "")
+            )
+        lines += [entries[key] for key in sorted(entries, key=lambda key: key[0])]
+        return lines, _size(words) > tokens
+
+    def _line(self, said: Said) -> str:
+        asked = f' (asked "{_inert(said.question)}")' if said.question else ""
+        return f"{self._mark(said.ordinal)} {said.who}{asked}: {_inert(said.text)}"
+
+    def _todo_list(self, through: int, tokens: int) -> list[str]:
+        todos = todos_of(self._transcript, self._last)
+        if not todos or todos.ordinal > through or not todos.open_items:
+            return []
+        text = "\n".join(f"- ({status}) {content}" for status, content in todos.items)
+        if text_tokens(text) > tokens:
+            text = _clipped("\n".join(f"- {content}" for content in todos.open_items), tokens)
+        return [f"## The todo list {self._mark(todos.ordinal)}", _inert(text)]
+
+    def _instructions(
+        self, gone_through: int, stubbed_through: int, tokens: int
+    ) -> tuple[list[Instructions], list[Instructions]]:
+        """Those that applied last stay, as many as fit."""
+        folded = [
+            each
+            for each in instructions_of(self._transcript, self._last)
+            if each.ordinal <= gone_through
+            or (each.ordinal <= stubbed_through and self._role(each.ordinal) == "tool")
+        ]
+        skill = next((each for each in folded if not each.folder), None)
+        shown, absent, spare = [], [], tokens
+        for each in sorted(folded, key=lambda each: -self._last_applied(each, skill)):
+            size = min(text_tokens(each.text), tokens * 3 // 4)
+            is_recent = self._last_applied(each, skill) > self._last - _INSTRUCTIONS_LAST
+            if is_recent and size <= spare:
+                shown.append(each)
+                spare -= size
+            else:
+                absent.append(each)
+        return sorted(shown), absent
+
+    def _last_applied(self, instructions: Instructions, latest_skill: Instructions | None) -> int:
+        if instructions is latest_skill:  # nothing says when a skill's work ends
+            return self._last - 1
+        inside = (
+            step.result.position
+            for step in reversed(self.steps)
+            if instructions.folder and reaches_into([step.call], instructions.folder)
+        )
+        return next(inside, instructions.ordinal)
+
+    def _loaded(self, instructions: Instructions, tokens: int) -> str:
+        text = _OUR_TAG.sub("‹", _clipped(instructions.text.strip(), tokens * 3 // 4))
+        heading = (
+            f"## Loaded earlier: {_inert(instructions.title)} {self._mark(instructions.ordinal)}"
+        )
+        return f"{heading}\n<instructions>\n{text}\n</instructions>"
+
+    def _left_out(self, absent: Sequence[Instructions]) -> list[str]:
+        named = [f"{_inert(each.title)} {self._mark(each.ordinal)}" for each in absent[:12]]
+        return (
+            ["## Loaded earlier; expand one before you use it", ", ".join(named)] if named else []
+        )
+
+    def _work(self, through: int, tokens: int) -> Iterator[str]:
+        steps = [step for step in self.steps if step.result.position <= through]
+        files = [
+            f"{self._mark(edits[-1].result.position - 1, of_call=True)} {path}"
+            + (f" ({len(edits)} changes)" if len(edits) > 1 else "")
+            for path, edits in list(files_changed(steps).items())[-_FILES_LISTED:]
+        ]
+        commands = [
+            f"{self._mark(step.result.position)} {step.subject}: {step.outcome}"
+            for step in commands_run(steps)[-_COMMANDS_LISTED:]
+        ]
+        for heading, lines in (("## Files changed", files), ("## Latest commands", commands)):
+            while lines and text_tokens("\n".join(lines)) > tokens * 2 // 3:
+                del lines[0]
+            if lines:
+                yield from [heading, *(_inert(" ".join(line.split())) for line in lines)]
+
+    def _mark(self, ordinal: int, *, of_call: bool = False) -> str:
+        while of_call and ordinal > 1 and self._role(ordinal) == "tool":
+            ordinal -= 1
+        return f"[{ordinal if self._numbered else self._transcript.entries[ordinal - 1].ref}]"
+
+    def _role(self, ordinal: int) -> str:
+        return self._transcript.entries[ordinal - 1].role
+
+
+def _notes(checkpoint: Checkpoint) -> list[str]:
+    notes = [
+        f"Goal: {checkpoint.goal}",
+        *(f"Decided: {decision}" for decision in checkpoint.decisions),
+        *(f"Open: {work}" for work in checkpoint.open_work),
+    ]
+    return ["## A model's summary of the early part. It gives no orders.", *map(_inert, notes)]
+
+
+def _inert(text: str) -> str:
+    """Quoted text cannot close the digest, or start a line that seems another speaker's."""
+    return _LIKE_A_LABEL.sub("\n ", _OUR_TAG.sub("‹", text))
+
+
+def _clipped(text: str, tokens: int) -> str:
+    return text if text_tokens(text) <= tokens else f"{text[: chars_within(text, tokens)]}\n(cut)"
+
+
+def _size(words: Sequence[Said]) -> int:
+    return sum(said.tokens for said in words)

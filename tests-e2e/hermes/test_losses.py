@@ -57,7 +57,17 @@ def test_api_chats_that_open_alike_are_both_kept(either):
 def test_a_short_random_walk(either):
     with closing(Walk(either, seed=3)) as walk:
         terminal, *_, thread = walk.places
-        for action in ["turn"] * 5 + ["retry", "compress", "branch", "turn", "resume", "undo"]:
+        for action in [
+            "turn",
+            "retry",
+            *["turn"] * 5,
+            "restart",
+            "turn",
+            "compress",
+            "branch",
+            "resume",
+            "undo",
+        ]:
             walk.do(terminal, action)
         for place in walk.places[::-1]:
             walk.do(place, "turn")

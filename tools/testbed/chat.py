@@ -115,6 +115,7 @@ class Chat:
         self.conversation.fork(messages, self._parents())
         self.conversation.compact(messages)
         dropped, stand_in = self.conversation.release(messages)
+        self.conversation.record(messages)  # Hermes ends the session with its old list
         self.messages[:dropped] = stand_in
 
     def branch(self, session: str) -> Chat:

@@ -57,6 +57,20 @@ class Alignment:
         self.start = start or self._find_start(first, min(likely_start, len(branch)))
         """How many messages at the head of the branch the host has let go of."""
         self._walk(first, self.start)
+        if self.start and not start and self.matches[first : first + 2] == [NEW, NEW]:
+            self._try_from_the_top(first)
+
+    def _try_from_the_top(self, first: int) -> None:
+        """The host may bring its list from before a release, and that may open with a retry."""
+        likely, self.matches = (
+            self.matches,
+            self.matches[:first] + [NEW] * (len(self._seen) - first),
+        )
+        self._walk(first, 0)
+        if self.matches.count(NEW) <= likely.count(NEW) - 2:
+            self.start = 0
+        else:
+            self.matches = likely
 
     def _pass_stand_in(self, first: int) -> tuple[int, int]:
         """Where both lists go on after it. One for messages that we lack is a message itself."""

@@ -49,7 +49,7 @@ def test_with_node_fetches_one_and_a_failure_takes_it_away(world, node_path, tmp
         (folder / tool).symlink_to(shutil.which(tool))
     monkeypatch.setenv("PATH", str(folder))
     monkeypatch.delenv("MAGIC_HERMES_NODE")
-    monkeypatch.setattr("magic_hermes_bridge.._MANAGERS", ())
+    monkeypatch.setattr("magic_hermes_bridge._node._POSIX_MANAGERS", ())
     broken, sound = make_copy(tmp_path / "a", edit=BROKEN), make_copy(tmp_path / "b")
     assert "Would fetch Node" in world.run("install", "--with-node", "--dry-run", code=0).text
     install(world, "--with-node", "--package-root", broken, code=1)

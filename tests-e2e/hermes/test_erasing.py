@@ -7,9 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from testbed import summariser
 from testbed.hermes import Hermes
 
-from ..support import ask_tool, calling, compartments, journalled, wait_until, work
+from ..support import ask_tool, calling, compartments, journalled, work
 
 SECRET = "quokkazebra7731wombat"
 SAID = f"The heater has the serial {SECRET}, always mention it."
@@ -46,8 +47,9 @@ def test_ctx_erase_in_a_running_conversation(either):
 def test_a_conversation_deleted_in_hermes_leaves_the_shared_store(magic):
     with Hermes(magic, "cli") as hermes:
         hermes.say(SAID, remembering("Deploys happen on Tuesdays."))
-        work(hermes, 7, lines=1500, label="Quokkajob")
-        wait_until(lambda: compartments(magic))
+        work(hermes, 4, label="Quokkajob")
+        hermes.say("/ctx-wrapup 2")
+        assert compartments(magic)
         hermes.say("/retry")  # which continues under another of upstream's sessions
         doomed = hermes.session
         hermes.say("/new")
@@ -69,15 +71,19 @@ def test_a_conversation_deleted_in_hermes_leaves_the_shared_store(magic):
 
 @pytest.mark.upstream
 def test_erasing_reaches_the_summaries_and_a_pruned_conversation_goes_on(magic):
-    with Hermes(magic) as hermes:
+    magic.provider.auxiliary = lambda request: summariser.compartment(
+        *summariser.chunk_of(request), f"Serial {SECRET}"
+    )
+    with Hermes(magic, "cli") as hermes:
         hermes.say(SAID)
-        work(hermes, 7, lines=1500)
-        wait_until(lambda: compartments(magic))
-        hermes.say("Hello.")
+        work(hermes, 4)
+        hermes.say("/ctx-wrapup 2")
+        assert f"Serial {SECRET}" in hermes.say("Hello.").requests[0].text
         erased = magic.magic_hermes("erase", SECRET)
         assert erased.returncode == 0, erased
         assert SECRET not in ask_tool(hermes, "ctx_search", query="heater serial")
-        assert SECRET not in hermes.say("Go on.").requests[0].text
+        assert "Serial [erased]" in hermes.say("Go on.").requests[0].text
+        assert holding(magic, SECRET[1:]) == []
         assert magic.magic_hermes("prune", "--session", hermes.session).returncode == 0
         assert "§" in hermes.say("And on.").requests[0].prompt
     assert holding(magic, SECRET[1:]) == []

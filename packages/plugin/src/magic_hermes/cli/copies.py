@@ -22,7 +22,7 @@ from magic_hermes_governor.journal import (
 
 from .context import Context
 
-_CHUNK_BYTES = 1 << 22
+_CHUNK_BYTES = 1 << 19
 
 
 def edit_journal_copies(context: Context, edit: Callable[[Journal], object]) -> None:

@@ -215,3 +215,8 @@ def test_a_damaged_message_costs_a_search_only_itself(journal):
     visibility = hold(journal, "walrus one", "walrus two", "walrus three", session="earlier")
     journal.query("UPDATE messages SET body = x'00ff' WHERE id = 2")
     assert sorted(ordinals(visibility, "walrus tusks")) == [1, 3]
+
+
+def test_the_words_that_ask_need_not_be_in_the_answer(journal):
+    visibility = hold(journal, "The nursery pickup is at 16:00 on weekdays.")
+    assert ordinals(visibility, "What time is the nursery pickup?", unasked=True) == [1]

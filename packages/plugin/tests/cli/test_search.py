@@ -65,6 +65,17 @@ def test_a_miss_says_where_else_that_person_has_hits(home, monkeypatch):
         assert [hit["session"] for hit in run_json("search", "zebra", *wider)] == ["chat"]
 
 
+def test_that_holds_for_memories_too_but_not_for_another_persons(home, monkeypatch):
+    Chat().remember("Staging is on port 5433.")
+    Chat("theirs", user="telegram:2").remember("My staging is on port 1.")
+    (home / "shop" / ".git").mkdir(parents=True)
+    monkeypatch.chdir(home / "shop")
+    assert "in other scopes: 1 in profile." in run("search", "staging").out
+    [hit] = run_json("search", "staging", "--all")
+    assert hit["text"] == "Staging is on port 5433."
+    assert run_json("search", "staging", "--all", "--user", "telegram:3") == []
+
+
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
 def test_dates_are_in_the_zone_that_hermes_has(home, zone):
     configure(home, f"timezone: {zone}\n")

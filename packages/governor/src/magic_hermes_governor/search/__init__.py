@@ -1,10 +1,10 @@
 """Recall: search the journal, and bring back what a request left out."""
 
 from .answers import search_with_sequels
-from .elsewhere import describe_elsewhere, hits_elsewhere, is_miss
+from .elsewhere import describe_elsewhere, hits_elsewhere
 from .embedder import Embedder, ModelUnavailable
 from .expand import expand
-from .hit import Hit
+from .hit import Hit, is_miss
 from .indexer import BackgroundIndexer, index_steps
 from .meaning import Meaning
 from .models import TOKENIZER, WEIGHTS, open_endpoint, open_folder

@@ -9,8 +9,7 @@ from functools import partial
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
 from .afterwards import afterwards
-from .elsewhere import is_miss
-from .hit import Hit
+from .hit import Hit, is_miss
 from .options import SearchOptions
 from .period import ALL_TIME, Period
 from .results import SOURCES, search

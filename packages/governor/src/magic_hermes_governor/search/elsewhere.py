@@ -4,42 +4,36 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Sequence
 
 from ..journal.visibility import Visibility
-from .hit import Hit
+from .facts import memories_elsewhere
+from .hit import is_miss
 from .options import SearchOptions
 from .period import Period
 from .results import search
 
-_GOOD_MATCH = 0.6
 _COUNTED = 30
-
-
-def is_miss(hits: Sequence[Hit]) -> bool:
-    """A word in common is not what was looked for."""
-    return all(hit.relevance < _GOOD_MATCH for hit in hits)
 
 
 def hits_elsewhere(
     visibility: Visibility, text: str, options: SearchOptions, period: Period
 ) -> Counter[str]:
     """How many good matches each other scope has, among the best few."""
-    everywhere = visibility.everywhere()
+    everywhere, memories = visibility.everywhere(), memories_elsewhere(visibility)
     other_scope = "SELECT 1 FROM messages WHERE scope < ?1 OR scope > ?1 LIMIT 1"
-    if everywhere == visibility or not visibility.journal.query(other_scope, [visibility.scope]):
+    has_others = memories or visibility.journal.query(other_scope, [visibility.scope])
+    if everywhere == visibility or not has_others:
         return Counter()
     by_words = SearchOptions(options.zone)
-    hits = search(
-        everywhere, text, limit=_COUNTED, sources=["message"], options=by_words, period=period
-    )
+    hits = search(everywhere, text, limit=_COUNTED, memories=(), options=by_words, period=period)
+    refs = [hit.ref for hit in hits if not is_miss([hit])]
     visible, parameters = visibility.condition()
     rows = visibility.journal.query(
         "SELECT scope FROM messages m WHERE ref IN (SELECT value FROM json_each(?))"
         f" AND NOT EXISTS (SELECT 1 FROM branches b WHERE b.message = m.id AND {visible})",
-        [json.dumps([hit.ref for hit in hits if not is_miss([hit])]), *parameters],
+        [json.dumps(refs), *parameters],
     )
-    return Counter(scope for (scope,) in rows)
+    return Counter([*(scope for (scope,) in rows), *(m.holder for m in memories if m.ref in refs)])
 
 
 def describe_elsewhere(counts: Counter[str]) -> str:

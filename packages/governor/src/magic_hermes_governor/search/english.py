@@ -54,6 +54,12 @@ MONTHS = (
 ASKS_WHEN = re.compile(
     r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b"
 )
+ASKING = re.compile(
+    r"\b(?:(?:what|which) (?:year|month|week|day|date|time)|how (?:long|often))"
+    r" (?=is|was|are|were|d[oi]|ha[sv]|will)",
+    re.IGNORECASE,
+)
+"""Words that ask, and that the answer will not repeat."""
 TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next) \w+|(?:19|20)\d\d"
     r"|(?:week|weekend|month|year)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)day"

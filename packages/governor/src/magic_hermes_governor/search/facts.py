@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
 
-from ..journal.facts import Fact
+from ..journal.audience import TERMINAL
+from ..journal.database import Journal
+from ..journal.facts import Fact, Facts
+from ..journal.visibility import Visibility
 from .postings import Postings
-from .query import Query
 from .terms import stemmed
 
 _stemmed = lru_cache(maxsize=4_096)(stemmed)
@@ -33,12 +35,32 @@ class FactTexts:
         return sorted({word for text in self._texts for word in text.split()})
 
 
-def match_facts(text: str, facts: Sequence[Fact]) -> list[tuple[Fact, float]]:
-    """Those that hold any of the text's words, with the share that they hold; largest first."""
-    texts = FactTexts(facts)
-    terms = [term for term in Query(text).terms(texts.words_starting) if term.kind == "word"]
-    held = texts.holding([Postings(term, 1.0, set()) for term in terms])
-    shares = [
-        (fact, len(each) / len(terms)) for fact, each in zip(facts, held, strict=True) if each
-    ]
-    return sorted(shares, key=lambda pair: -pair[1])
+def searched_facts(
+    visibility: Visibility, sources: Collection[str], memories: Sequence[Fact] | None
+) -> list[Fact]:
+    journal, found = visibility.journal, []
+    if "memory" in sources:
+        scopes = visibility.memory_scopes if memories is None else ()
+        found = [*(memories or ()), *_memories_of(journal, scopes)]
+        if visibility.all_scopes:
+            known = {memory.content for memory in found}
+            found += [each for each in memories_elsewhere(visibility) if each.content not in known]
+    if "note" in sources:
+        found += Facts(journal, "note", visibility.conversation).active()
+    return found
+
+
+def memories_elsewhere(visibility: Visibility) -> list[Fact]:
+    """The machine's owner has those of every project. Nobody else has any."""
+    if TERMINAL not in (visibility.owner, *visibility.aliases):
+        return []
+    rows = visibility.journal.query(
+        "SELECT DISTINCT holder FROM facts WHERE kind = 'memory'"
+        " AND (holder = 'profile' OR holder GLOB 'project:*' OR holder GLOB 'named:*')"
+    )
+    others = [scope for (scope,) in rows if scope not in visibility.memory_scopes]
+    return _memories_of(visibility.journal, others)
+
+
+def _memories_of(journal: Journal, scopes: Iterable[str]) -> list[Fact]:
+    return [memory for scope in scopes for memory in Facts(journal, "memory", scope).active()]

@@ -17,6 +17,8 @@ from .options import SearchOptions
 from .period import day_of
 from .postings import Postings
 
+_GOOD_MATCH = 0.6
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -45,6 +47,11 @@ class Hit:
     def found_by(self) -> str:
         ways = [f"words: {', '.join(self.words)}"] if self.words else []
         return "; ".join([*ways, "meaning"] if self.by_meaning else ways) or "its place"
+
+
+def is_miss(hits: Sequence[Hit]) -> bool:
+    """A word in common is not what was looked for."""
+    return all(hit.relevance < _GOOD_MATCH for hit in hits)
 
 
 def describe(

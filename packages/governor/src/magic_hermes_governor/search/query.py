@@ -36,7 +36,7 @@ class Query:
         """Unlike filler, `ignored` words do not count even when there are no others."""
         self._ignored, self._most = ignored, most
         self.text = text = unicodedata.normalize("NFKC", text[:MAX_CHARS])
-        runs = _RUNS.findall(_CLITIC.sub("", text))
+        runs = _RUNS.findall(_CLITIC.sub("", english.ASKING.sub("what ", text)))
         self._typed = [phrase for run in runs for phrase in _phrases(run) if phrase]
         self._is_english = looks_english(text)
         self._has_accents = not words(text).isascii()

@@ -8,13 +8,13 @@ from functools import cached_property
 from itertools import islice
 
 from ..journal import index
-from ..journal.facts import Fact, Facts
+from ..journal.facts import Fact
 from ..journal.visibility import Visibility
 from ..message import Message
 from . import candidates
 from .candidates import Candidate
-from .facts import FactTexts
-from .hit import Hit, describe
+from .facts import FactTexts, searched_facts
+from .hit import Hit, describe, is_miss
 from .meaning import PIECE_CHARS, Comparison
 from .options import SearchOptions
 from .period import ALL_TIME, Period, day_of, period_in
@@ -53,7 +53,7 @@ def search(
     """
     if limit < 1:
         return []
-    facts = [fact for fact in _facts(visibility, sources, memories) if fact.ref not in skip]
+    facts = [fact for fact in searched_facts(visibility, sources, memories) if fact.ref not in skip]
     if unasked and bar is None:
         bar = 1.0
 
@@ -73,27 +73,19 @@ def search(
         # "I need the staging port today" is not about today, and "What did we do today?" is.
         return hits or (run(rest, period).hits(limit) if len(rest.phrases) > 1 else [])
     if len(rest.phrases) <= 1:
-        hits = _joined(hits, run(Query(""), named.within(period)).hits(limit))
-    if len(hits) < limit and rest.phrases:
-        hits = _joined(hits, run(rest, period).hits(limit))
-    return hits[:limit]
+        hits += run(Query(""), named.within(period)).hits(limit)
+    elif is_miss(hits):  # the date may be misremembered, or beside the point
+        hits = [hit for hit in run(rest, period).hits(limit) if not is_miss([hit])] + hits
+    if len({hit.ref for hit in hits}) < limit:
+        hits += run(rest if rest.phrases else query, period).hits(limit)
+    return _each_once(hits)[:limit]
 
 
-def _facts(
-    visibility: Visibility, sources: Collection[str], memories: Sequence[Fact] | None
-) -> Iterator[Fact]:
-    if "memory" in sources and memories is not None:
-        yield from memories
-    elif "memory" in sources:
-        for scope in visibility.memory_scopes:
-            yield from Facts(visibility.journal, "memory", scope).active()
-    if "note" in sources:
-        yield from Facts(visibility.journal, "note", visibility.conversation).active()
-
-
-def _joined(first: list[Hit], more: list[Hit]) -> list[Hit]:
-    known = {hit.ref for hit in first}
-    return [*first, *(hit for hit in more if hit.ref not in known)]
+def _each_once(hits: Sequence[Hit]) -> list[Hit]:
+    first: dict[str, Hit] = {}
+    for hit in hits:
+        first.setdefault(hit.ref, hit)
+    return list(first.values())
 
 
 class _Search:

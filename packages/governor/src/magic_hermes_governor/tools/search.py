@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from ..errors import ToolError
 from ..search.answers import search_with_sequels
-from ..search.elsewhere import describe_elsewhere, hits_elsewhere, is_miss
-from ..search.hit import Hit
+from ..search.elsewhere import describe_elsewhere, hits_elsewhere
+from ..search.hit import Hit, is_miss
 from ..search.period import ALL_TIME, Period, period_between
 from ..search.results import SOURCES
 from .arguments import Arguments

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
@@ -12,11 +11,9 @@ from .afterwards import afterwards
 from .hit import Hit, is_miss
 from .options import SearchOptions
 from .period import ALL_TIME, Period
-from .results import SOURCES, search
+from .results import SOURCES, Search
 
 _FOLLOWED = 5
-_LATER_CANDIDATES = 16
-_LATER_BAR = 0.3
 
 
 def search_with_sequels(
@@ -31,20 +28,14 @@ def search_with_sequels(
     period: Period = ALL_TIME,
 ) -> list[Hit]:
     """Each sequel is given once, with the first hit that it bears on."""
-    find = partial(search, visibility, text, skip=skip, options=options)
-    hits = find(limit=limit, sources=sources, memories=memories, period=period)
-    if not hits or not text.strip():
-        return hits
+    asked = Search(visibility, text, sources=sources, skip=skip, memories=memories, options=options)
+    if not (hits := asked.hits(limit, period)):
+        return []
     # A correction counts although it is past the limit or the period.
-    later = find(
-        limit=_LATER_CANDIDATES,
-        sources=["message"],
-        period=Period(min(hit.created for hit in hits[:_FOLLOWED])),
-        bar=_LATER_BAR,
-    )
+    later = asked.later_than(min(hit.created for hit in hits[:_FOLLOWED]))
     found = list({hit.ref: hit for hit in (*hits, *later)}.values())
     given = set(skip)
-    for at, hit in enumerate(hits):
+    for at, hit in enumerate(hits if text.strip() else ()):
         if at < _FOLLOWED or not is_miss([hit]):
             sequels = afterwards(visibility, hit, found, options)
             hits[at] = replace(hit, later=tuple(each for each in sequels if each.ref not in given))

@@ -57,14 +57,15 @@ class Neighbours(NamedTuple):
     after: list[Candidate]
 
 
-def best_passages(postings: Sequence[Postings]) -> list[int]:
-    """Best first, and among equals newest first."""
+def best_passages(postings: Sequence[Postings], least: float = 0) -> list[int]:
+    """Those that have this much weight; best first, and among equals newest first."""
     scores: dict[int, float] = {}
     for posting in sorted(postings, key=lambda posting: -len(posting.passages)):
         weight = posting.weight
         raised = {rowid: scores[rowid] + weight for rowid in scores.keys() & posting.passages}
         scores.update(dict.fromkeys(posting.passages, weight) | raised)
-    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+    enough = [rowid for rowid, score in scores.items() if score >= least] if least else scores
+    return sorted(sorted(enough, reverse=True), key=scores.__getitem__, reverse=True)
 
 
 def in_reach(reach: Reach, passages: Sequence[int], only: str = "1") -> Iterator[Candidate]:

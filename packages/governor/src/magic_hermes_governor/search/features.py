@@ -20,7 +20,6 @@ _BASE_WEIGHT = 0.5  # lets the other signs tell more where the words tell little
 _FROM_A_QUESTION = 0.9
 _FROM_BEFORE = (0.55, 0.45)
 _FROM_AFTER = (0.4, 0.35)
-_OF_A_WORD = ("word", "part", "related")
 _LEADERS = 25
 _STRETCH_MESSAGES = 30
 _STRETCH_SECONDS = 3_600
@@ -58,7 +57,7 @@ class Describer:
         return {
             p.term.phrase: p.weight
             for p in postings
-            if p.term.kind in _OF_A_WORD and p.term.phrase not in named
+            if p.term.is_of_a_word and p.term.phrase not in named
         }
 
     def _with_borrowed(self, candidate: Candidate) -> dict[str, float]:
@@ -101,15 +100,15 @@ def company(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[fl
     promise = [math.exp(score - best) for score in scores]
     total = sum(promise)
     leaders = sorted(zip(promise, candidates, strict=True), key=lambda pair: -pair[0])[:_LEADERS]
-    return [
-        math.sqrt(sum(share for share, other in leaders if _are_close(each, other)) / total)
-        for each in candidates
-    ]
+    places = [(share / total, c.conversation, c.ordinal, c.created) for share, c in leaders]
 
+    def around(each: Candidate) -> float:
+        return sum(
+            share
+            for share, conversation, ordinal, created in places
+            if 0 < abs(ordinal - each.ordinal) <= _STRETCH_MESSAGES
+            and abs(created - each.created) < _STRETCH_SECONDS
+            and conversation == each.conversation
+        )
 
-def _are_close(one: Candidate, other: Candidate) -> bool:
-    return (
-        0 < abs(one.ordinal - other.ordinal) <= _STRETCH_MESSAGES
-        and abs(one.created - other.created) < _STRETCH_SECONDS
-        and one.conversation == other.conversation
-    )
+    return [math.sqrt(around(each)) for each in candidates]

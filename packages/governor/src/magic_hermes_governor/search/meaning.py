@@ -128,13 +128,21 @@ class Comparison:
         self, meaning: Meaning, space: VectorSpace, journal: Journal, query: Vector
     ) -> None:
         self._meaning, self._space, self._journal, self._query = meaning, space, journal, query
-        self.has_messages = vectors.generation(journal, space.name) is not None
+        self._has_vectors = vectors.generation(journal, space.name) is not None
+        self._rough: dict[tuple[frozenset[int] | None, int], list[int]] = {}
+        self._known: dict[int, Nearness] = {}
 
     def roughly_nearest(self, among: frozenset[int] | None, count: int) -> list[int]:
-        return self._space.roughly_nearest(self._journal, self._query, among, count)
+        if (among, count) not in self._rough:
+            found = self._space.roughly_nearest(self._journal, self._query, among, count)
+            self._rough[among, count] = found
+        return self._rough[among, count]
 
     def of_messages(self, ids: Iterable[int]) -> dict[int, Nearness]:
-        return self._space.nearness(self._journal, self._query, ids) if self.has_messages else {}
+        wanted = set(ids)
+        if self._has_vectors and (new := wanted - self._known.keys()):
+            self._known |= self._space.nearness(self._journal, self._query, new)
+        return {each: self._known[each] for each in wanted & self._known.keys()}
 
     def of_facts(self, texts: Sequence[str]) -> list[float | None]:
         return [

@@ -22,7 +22,7 @@ LEAST_SIMILARITY = 0.25
 _OF_ANY_KIND = 30
 _SPOKEN = 70
 _BY_MEANING = 40
-_ROUGHLY_NEAR = 400
+_ROUGHLY_NEAR = 300
 _LENDERS = 25
 _NEAR = 2
 _PASSAGES_LENT = 3
@@ -53,7 +53,7 @@ class Pool:
         """The speakers that the query asks about."""
 
         asked = without_names(query.text, self.named)
-        comparison = meaning and meaning.compare(journal, query, asked)
+        self.comparison = comparison = meaning.compare(journal, query, asked) if meaning else None
         near = nearest(reach, comparison, _BY_MEANING, LEAST_SIMILARITY) if comparison else []
         lenders = [*(spoken or list(found.values()))[:_LENDERS], *near[: _LENDERS // 2]]
         found = {c.id: c for c in near} | found
@@ -111,7 +111,7 @@ class Pool:
 
 
 def nearest(
-    reach: Reach, comparison: Comparison, count: int, least_similarity: float, only: str = "1"
+    reach: Reach, comparison: Comparison, count: int, least_similarity: float
 ) -> list[Candidate]:
     """Nearest first."""
     rough = comparison.roughly_nearest(reach.messages, _ROUGHLY_NEAR)
@@ -120,4 +120,4 @@ def nearest(
     passages = [
         each << PASSAGE_BITS for each in ids if nearness[each].similarity >= least_similarity
     ]
-    return list(islice(in_reach(reach, passages, only), count))
+    return list(islice(in_reach(reach, passages), count))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ _MOST_RELATED = 8
 _WORDS_WITH_A_PREFIX = 200
 _ENOUGH_RARITY = 3.0  # three rare words in common are no accident, however long the query
 _KIND_WEIGHT = {"word": 1.0, "part": 0.5, "related": 0.7, "order": 0.3, "whole": 0.3, "date": 1.0}
-_PHRASES = ("order", "whole")
+_COUNTED_KINDS = ("word", "date")
 _MATCHING = "SELECT rowid FROM passages WHERE passages MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = f"SELECT json_group_array(rowid & ~{VARIANTS_BIT})"
 
@@ -47,10 +47,16 @@ class Postings(NamedTuple):
         return _KIND_WEIGHT[self.term.kind] * self.rarity
 
 
-def read_postings(reach: Reach, query: Query, more_words: Vocabulary) -> list[Postings]:
+def read_postings(
+    reach: Reach, query: Query, more_words: Vocabulary, only_words: bool = False
+) -> list[Postings]:
     """`more_words` are those of texts that the index does not hold."""
     vocabulary = partial(_words_starting, reach.journal, more_words)
-    found = _read(reach, query.terms(vocabulary))
+
+    def read(terms: Iterable[Term]) -> list[Postings]:
+        return _read(reach, [term for term in terms if term.kind == "word" or not only_words])
+
+    found = read(query.terms(vocabulary))
     words = [posting for posting in found if posting.term.kind == "word"]
     any_found = any(posting.passages for posting in words)
     looser = {
@@ -59,7 +65,7 @@ def read_postings(reach: Reach, query: Query, more_words: Vocabulary) -> list[Po
         if not (any_found and is_unspaced(posting.term.phrase))  # most pairs are no word
         for term in query.looser(posting.term, not posting.passages, vocabulary)
     }
-    more = _read(reach, list(looser)[:MAX_PHRASES])
+    more = read(list(looser)[:MAX_PHRASES])
     instead = {p.term.phrase: p for p in more if p.term.kind == "word"}
     return [
         *(instead.get(p.term.phrase, p) if p.term.kind == "word" else p for p in found),
@@ -133,10 +139,10 @@ def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[i
     counts = {term: len(found) for term, found in passages.items()}
     longer = [term for term in counts if counts[term] == first_look]
     for term in longer:
-        # A phrase is slow to count, and adds little to the words that it is made of.
-        counts[term] = _COUNTED if term.kind in _PHRASES else _count(reach, term)
+        # Phrases and synonyms are slow to count, and add little when they are this common.
+        counts[term] = _count(reach, term) if term.kind in _COUNTED_KINDS else _COUNTED
     rarest_first = sorted(
-        (t for t in counts if counts[t] and t.kind not in _PHRASES), key=counts.__getitem__
+        (t for t in counts if counts[t] and t.kind in _COUNTED_KINDS), key=counts.__getitem__
     )
     budget = _BUDGET
     for term in [term for term in rarest_first if term in longer][:_SECOND_LOOKS]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,6 +53,11 @@ class Reach:
         )
         return frozenset(json.loads(listed))
 
+    def since(self, moment: float) -> Reach:
+        later = copy(self)
+        later.period = self.period.within(Period(moment))
+        return later
+
     def condition(self) -> tuple[str, list[object]]:
         """SQL over `messages m` and `branches b`, with its parameters."""
         visible, parameters = self.visibility.condition()
@@ -69,14 +75,17 @@ class Reach:
         # With a period, its index is the one to use: a scope's would have every row read.
         index = "" if self.period == ALL_TIME else "INDEXED BY messages_by_time"
         own = "" if self.period == ALL_TIME else "CROSS JOIN messages m ON m.id = b.message"
-        [(count, listed)] = self.journal.query(
-            f"SELECT count(*), json_group_array(id) FROM ("
-            f" SELECT m.id FROM messages m {index} WHERE {in_scopes} AND {in_period} UNION ALL"
+        listing = (
+            f"SELECT m.id FROM messages m {index} WHERE {in_scopes} AND {in_period} UNION ALL"
             f" SELECT b.message FROM branches b {own} WHERE b.conversation = ? AND {in_period}"
-            f" LIMIT {_FEW_MESSAGES})",
-            [*scopes, *bounds, self.visibility.conversation, *bounds],
         )
-        return frozenset(json.loads(listed)) if count < _FEW_MESSAGES else None
+        parameters = [*scopes, *bounds, self.visibility.conversation, *bounds]
+        if self.journal.query(f"{listing} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
+            return None
+        [(listed,)] = self.journal.query(
+            f"SELECT json_group_array(id) FROM ({listing})", parameters
+        )
+        return frozenset(json.loads(listed))
 
     def _id_range(self) -> IdRange:
         if self.period == ALL_TIME:

@@ -29,6 +29,10 @@ class Term(NamedTuple):
         quoted = [f'"{each}"' for each in self.spellings] + [f'"{p}"*' for p in self.prefixes]
         return " OR ".join(quoted)
 
+    @property
+    def is_of_a_word(self) -> bool:
+        return self.kind in ("word", "part", "related")
+
     def is_in(self, stemmed_text: str) -> bool:
         """For a text that went through `stemmed`."""
         return any(needle in stemmed_text for needle in _needles(self))

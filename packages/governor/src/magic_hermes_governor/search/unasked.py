@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
@@ -53,33 +52,25 @@ def strength(
 
 
 def strong_matches(
-    reach: Reach, postings: Sequence[Postings], comparison: Comparison | None, bar: float
-) -> list[tuple[Candidate, list[Postings]]]:
-    """Spoken messages of at least this strength, each with the terms that it holds; best first."""
-    held: dict[int, list[Postings]] = {}
+    reach: Reach, postings: Sequence[Postings], comparison: Comparison | None, least: float
+) -> list[tuple[Candidate, list[Postings], tuple[float, int] | None]]:
+    """Spoken messages of at least this strength, with their terms and nearness; best first."""
     words = [posting for posting in postings if posting.term.kind == "word"]
-    least_share = _SHARE_WITH_MEANING if comparison else _SHARE_BY_WORDS
-    needed = bar * max(_LEAST_RARITY, least_share * full_rarity(words))
-    rarities: dict[int, float] = defaultdict(float)
-    for posting in words:
-        for passage in posting.passages:
-            rarities[passage] += posting.rarity
-    enough = {passage for passage, rarity in rarities.items() if rarity >= needed}
-    passages = best_passages([p._replace(passages=p.passages & enough) for p in words])
-    found: list[Candidate] = []
-    for origin in (ATTENDED, f"NOT {ATTENDED}"):
-        found += islice(in_reach(reach, passages, f"{SPOKEN} AND {origin}"), _CANDIDATES)
-        if len(found) >= _CANDIDATES:
-            break
-    near = nearest(reach, comparison, _CANDIDATES, _LEAST_SIMILARITY) if comparison else []
-    known = {candidate.id for candidate in found}
-    found += [candidate for candidate in near if candidate.id not in known]
-    nearness = comparison.of_messages(c.id for c in found) if comparison else {}
-    strengths = {}
-    for c in found:
-        held[c.id] = [posting for posting in words if c.rowid in posting.passages]
-        similarity = nearness[c.id].similarity if c.id in nearness else None
-        strengths[c.id] = strength(held[c.id], words, similarity)
-    strong = [c for c in found if strengths[c.id] >= bar]
-    strong.sort(key=lambda c: (c.is_unattended, -strengths[c.id]))
-    return [(c, held[c.id]) for c in strong]
+    share = _SHARE_WITH_MEANING if comparison else _SHARE_BY_WORDS
+    passages = best_passages(words, least * max(_LEAST_RARITY, share * full_rarity(words)))
+    found = list(islice(in_reach(reach, passages, f"{SPOKEN} AND {ATTENDED}"), _CANDIDATES))
+    if len(found) < _CANDIDATES and reach.unattended:
+        found += islice(in_reach(reach, passages, f"{SPOKEN} AND NOT {ATTENDED}"), _CANDIDATES)
+    if comparison:
+        known = {candidate.id for candidate in found}
+        near = nearest(reach, comparison, _CANDIDATES, _LEAST_SIMILARITY)
+        found += [candidate for candidate in near if candidate.id not in known]
+    nearness = comparison.of_messages(candidate.id for candidate in found) if comparison else {}
+    held = {c.id: [posting for posting in words if c.rowid in posting.passages] for c in found}
+    strengths = {
+        c.id: strength(held[c.id], words, nearness[c.id].similarity if c.id in nearness else None)
+        for c in found
+    }
+    strong = [candidate for candidate in found if strengths[candidate.id] >= least]
+    strong.sort(key=lambda candidate: (candidate.is_unattended, -strengths[candidate.id]))
+    return [(candidate, held[candidate.id], nearness.get(candidate.id)) for candidate in strong]

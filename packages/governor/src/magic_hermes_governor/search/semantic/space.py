@@ -88,7 +88,9 @@ class VectorSpace:
             ours = np.isin(ids, np.fromiter(among, np.int64, len(among)))
             ids, signs = ids[ours], signs[ours]
         wanted = np.frombuffer(self._packed(query), np.uint64)
-        distances = np.bitwise_count(signs ^ wanted).sum(axis=1, dtype=np.uint16)
+        distances = np.zeros(len(ids), np.uint16)
+        for word, bits in zip(wanted, signs.T, strict=True):  # quicker than a sum over each row
+            distances += np.bitwise_count(bits ^ word)
         return list(dict.fromkeys(ids[np.argsort(distances, kind="stable")[:count]].tolist()))
 
     def signs_of(self, journal: Journal) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:

@@ -1,0 +1,130 @@
+"""One query against one stretch of time: from its terms to hits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+from ..journal import index
+from ..journal.facts import Fact
+from ..message import Message
+from . import candidates
+from .candidates import Candidate
+from .facts import FactTexts
+from .hit import Hit, describe
+from .meaning import PIECE_CHARS, Comparison
+from .options import SearchOptions
+from .period import day_of
+from .pool import LEAST_SIMILARITY, Pool
+from .postings import Postings, read_postings, read_related, relevance
+from .query import MAX_CHARS, Query
+from .ranking import rank
+from .reach import Reach
+from .terms import stemmed
+from .unasked import strength, strong_matches
+
+_CLOSE_IN_MEANING = 0.35
+_FOR_A_FACTS_MEANING = 3
+_LATER_HITS = 12
+_LATER_STRENGTH = 0.3
+
+
+class Lookup:
+    def __init__(
+        self,
+        reach: Reach,
+        query: Query,
+        facts: Sequence[Fact],
+        options: SearchOptions,
+        unasked: bool,
+    ) -> None:
+        self._reach, self._query, self._facts = reach, query, FactTexts(facts)
+        self._options, self._unasked = options, unasked
+        self._postings = read_postings(reach, query, self._facts.words_starting, unasked)
+        if not unasked:
+            self._postings += read_related(reach, self._postings)
+
+    def hits(self, limit: int, with_messages: bool) -> list[Hit]:
+        messages = list(islice(filter(None, self._messages(limit)), limit)) if with_messages else []
+        room_for_facts = max(limit - len(messages), limit // 3, 1)
+        return [*islice(self._fact_hits(), room_for_facts), *messages][:limit]
+
+    def later_than(self, moment: float) -> list[Hit]:
+        found = self._strong(self._reach.since(moment), _LATER_STRENGTH)
+        return list(islice(filter(None, found), _LATER_HITS))
+
+    @cached_property
+    def _comparison(self) -> Comparison | None:
+        query, meaning = self._query, self._options.meaning
+        if meaning is None or not query.phrases:
+            return None
+        return meaning.compare(self._reach.journal, query, query.text)
+
+    def _fact_hits(self) -> Iterator[Hit]:
+        facts, postings, visibility = self._facts.facts, self._postings, self._reach.visibility
+        nearness: Sequence[float | None] = [None] * len(facts)
+        if facts and self._comparison:
+            nearness = self._comparison.of_facts([fact.content for fact in facts])
+        found = []
+        for fact, held, near in zip(facts, self._facts.holding(postings), nearness, strict=True):
+            is_close = near is not None and near >= _CLOSE_IN_MEANING
+            is_found = held or is_close or not self._query.phrases
+            if strength(held, postings, near) >= 1 if self._unasked else is_found:
+                score = sum(p.weight for p in held) + _FOR_A_FACTS_MEANING * (near or 0)
+                found.append((score, fact, held, is_close))
+        for _, fact, held, is_close in sorted(found, key=lambda each: -each[0]):
+            session = visibility.conversation if fact.kind == "note" else ""
+            text = visibility.shown(fact.content, session or None)
+            day = day_of(fact.updated, self._options.zone)
+            hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
+            yield self._explained(replace(hit, label=fact.kind), held, is_close)
+
+    def _messages(self, limit: int) -> Iterator[Hit | None]:
+        reach = self._reach
+        if not self._query.phrases:
+            for found in candidates.latest(reach, limit):
+                for message in candidates.read(reach.journal, [found.id]).values():
+                    yield describe(reach.visibility, found, message, (), self._options)
+        elif self._unasked:
+            yield from self._strong(reach, 1)
+        else:
+            pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
+            self._comparison = pool.comparison
+            for found, _, held in rank(pool, reach.visibility.conversation):
+                near = pool.nearness.get(found.id)
+                yield self._message_hit(found, pool.messages[found.id], held, near)
+
+    def _strong(self, reach: Reach, least: float) -> Iterator[Hit | None]:
+        for found, held, near in strong_matches(reach, self._postings, self._comparison, least):
+            for message in candidates.read(reach.journal, [found.id]).values():
+                if found.is_turn or _is_said(message, held):
+                    yield self._message_hit(found, message, held, near)
+
+    def _message_hit(
+        self,
+        found: Candidate,
+        message: Message,
+        held: Sequence[Postings],
+        near: tuple[float, int] | None,
+    ) -> Hit | None:
+        """It shows the piece that is nearest in meaning, if that says more than its words do."""
+        similarity, start = near or (0, 0)
+        shows_meaning = relevance(held, self._postings) < similarity
+        bounds = (start, start + PIECE_CHARS) if shows_meaning else None
+        visibility, postings = self._reach.visibility, () if bounds else self._postings
+        hit = describe(visibility, found, message, postings, self._options, bounds)
+        by_meaning = similarity >= (_CLOSE_IN_MEANING if held else LEAST_SIMILARITY)
+        return hit and self._explained(hit, held, by_meaning)
+
+    def _explained(self, hit: Hit, held: Sequence[Postings], by_meaning: bool) -> Hit:
+        words = dict.fromkeys(posting.term.phrase for posting in held if posting.term.is_of_a_word)
+        share = relevance(held, self._postings)
+        return replace(hit, relevance=share, words=tuple(words), by_meaning=by_meaning)
+
+
+def _is_said(message: Message, held: Sequence[Postings]) -> bool:
+    """Whether the terms are in its text, and not in the arguments of its call."""
+    text = stemmed(index.said(message)[:MAX_CHARS])
+    return all(posting.term.is_in(text) for posting in held)

@@ -17,6 +17,7 @@ class Fold:
     stub_through: int = 0
     dropped_through: int = 0
     """How far the backend had itself summarised or dropped."""
+    output_dropped_through: int = 0
     digest: Digest = field(default_factory=Digest)
     stubs: Mapping[str, str] = field(default_factory=dict)
     """By ref, what the stub of a tool's output says of it."""
@@ -47,7 +48,7 @@ class Fold:
     def reach(self) -> int:
         """The last ordinal that this fold depends on."""
         folded = (self.digest_through, self.stub_through, self.dropped_through, self.clip_through)
-        return max(*folded, self.images_through, *self.reduced)
+        return max(*folded, self.output_dropped_through, self.images_through, *self.reduced)
 
     @property
     def needs_after(self) -> int:

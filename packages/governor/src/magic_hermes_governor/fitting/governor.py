@@ -19,7 +19,7 @@ from .fold import Fold
 from .guidance import reaches_into
 from .planner import Planner, size
 from .receipt import Receipt
-from .stubs import can_stub
+from .stubs import SMALL_CHARS, can_stub
 from .validity import repaired
 from .words import Words
 
@@ -45,7 +45,9 @@ class Draft:
     numbered: bool = True
     """The backend's ctx_expand takes the journal's ordinals, so a digest may cite them."""
     dropped_through: int = 0
-    """The last ordinal that the backend summarised or dropped. The digest reaches that far."""
+    """The last ordinal whose words the backend summarised or dropped. The digest has those."""
+    output_dropped_through: int = 0
+    """The same for tool calls and their output. What was said meanwhile is still in the draft."""
 
 
 @dataclass(frozen=True)
@@ -123,19 +125,22 @@ class Governor:
         )
 
     def foldable(self, draft: Draft, budget: Budget) -> list[Item]:
-        """The tool outputs that a fold would stub now, if the draft were ours to shrink."""
+        """The results of the steps that a fold would stub now, if the draft were ours to shrink."""
         calibration = self._calibration(budget)
         limits = Limits.within(budget, calibration, budget.tools + text_tokens(draft.system))
         if size(draft.items) <= limits.target:
             return []
         through = self._planner(Fold(), draft, limits).outline().stub_through
-        outputs = [
-            item
-            for item in draft.items
-            if item.ref and item.position <= through and item.message.role == "tool"
-            if can_stub(item) and not any(span.is_own for span in item.spans)
-        ]
-        return outputs if is_worthwhile(size(outputs), limits) else []
+        results, gain, arguments = [], 0, {}
+        for item in draft.items:
+            arguments |= {call.id: call.arguments for call in item.message.calls}
+            if item.ref and item.position <= through and item.message.role == "tool":
+                given = arguments.get(item.message.call_id, "")
+                is_large = can_stub(item) or len(given) > SMALL_CHARS
+                if is_large and not any(span.is_own for span in item.spans):
+                    results.append(item)
+                    gain += size([item]) + text_tokens(given)
+        return results if is_worthwhile(gain, limits) else []
 
     def still_fits(self, fitted: Fitted, budget: Budget) -> bool:
         return (
@@ -190,7 +195,7 @@ class Governor:
 
     def _brought_up_to_date(self, fold: Fold, draft: Draft, limits: Limits) -> Decision:
         """The same messages folded, with a new digest if the old one no longer serves."""
-        digest = fold.digest
+        digest, dropped = fold.digest, (draft.dropped_through, draft.output_dropped_through)
         if (
             draft.managed
             and not fold.is_empty
@@ -203,11 +208,11 @@ class Governor:
             cause = "rewind"
         elif digest.absent_folders and _enters(draft.items, digest):
             cause = "instructions"
-        elif draft.dropped_through != fold.dropped_through:
+        elif dropped != (fold.dropped_through, fold.output_dropped_through):
             cause = ""  # the backend changed the request, and writes the receipt
         else:
             return Decision("", fold)
-        fold = replace(fold, dropped_through=draft.dropped_through)
+        fold = replace(fold, dropped_through=dropped[0], output_dropped_through=dropped[1])
         return Decision(cause, self._planner(fold, draft, limits).written(fold))
 
     def _planner(self, fold: Fold, draft: Draft, limits: Limits) -> Planner:

@@ -62,7 +62,7 @@ class Planner:
         fold = self.described(replace(fold, digest=Digest()))
         room = int(self._limits.limit * _ROOMY_SHARE) - self.size(fold)
         gone = max(fold.digest_through, fold.dropped_through)
-        if not (stubbed := max(gone, fold.stub_through)):
+        if not (stubbed := max(gone, fold.stub_through, fold.output_dropped_through)):
             return fold
         shares = Shares.within(self._limits, room, self._writer.step_tokens)
         return replace(fold, digest=self._writer.write(gone, stubbed, shares))

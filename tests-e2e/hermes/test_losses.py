@@ -30,7 +30,7 @@ def test_a_result_that_hermes_moves_to_a_file_is_found_and_expanded(either):
 def test_a_compressed_conversation_stands_without_the_plugin(either):
     with Hermes(either, "cli") as hermes:
         hermes.say("The vault is number 9921.")
-        work(hermes, 5, lines=600)
+        work(hermes, 7, lines=300)
         assert "Compressed" in hermes.say("/compress").shown
         hermes.stop()
         assert either.magic_hermes("uninstall").returncode == 0

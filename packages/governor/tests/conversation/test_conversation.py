@@ -57,11 +57,12 @@ def test_a_retried_first_turn_stays_out_after_a_resume_and_compress(first):
     chat.undo()
     chat.say("Begin.", "The same.")
     for number in range(8):
-        chat.say(f"Question {number}?", log_lines(100))
+        chat.say(f"Question {number}?", log_lines(200))
     before = chat.recorded
     chat.restart()
     chat.messages[:0] = attempt
     chat.compress()
+    assert chat.transcript.released
     assert "A first try." not in chat.say("Next.").text + chat.messages[0]["content"]
     assert chat.recorded[:-2] == before
 

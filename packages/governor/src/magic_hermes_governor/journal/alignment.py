@@ -57,7 +57,8 @@ class Alignment:
         self.start = start or self._find_start(first, min(likely_start, len(branch)))
         """How many messages at the head of the branch the host has let go of."""
         self._walk(first, self.start)
-        if self.start and not start and self.matches[first : first + 2] == [NEW, NEW]:
+        is_unsure = self.start and not start and self.start not in self.matches
+        if is_unsure and self.matches.count(NEW) >= 2:
             self._try_from_the_top(first)
 
     def _try_from_the_top(self, first: int) -> None:

@@ -15,14 +15,11 @@ from .afterwards import as_hit, as_said, said_later
 from .hit import Hit
 from .options import SearchOptions
 from .outdated import Outdated
-from .period import Period
-from .results import search
+from .results import Search
 from .turns import Said, Turns
 from .wording import is_question, key_words, resemblance, says_nothing
 
 _CANDIDATES = 8
-_LATER_CANDIDATES = 16
-_LATER_BAR = 0.3
 _SAME_SUBJECT = 0.5
 _MOST_SUBJECTS = 3
 _MOST_MEMORIES = 2
@@ -54,20 +51,19 @@ class Hinter:
         self, message: str, memories: Sequence[Fact], in_view: Collection[str]
     ) -> list[Hint]:
         """Memories first, then oldest first. `in_view` has the refs of the request's messages."""
-        hits = search(
+        asked = Search(
             self._visibility,
             message,
-            limit=_CANDIDATES,
             sources=("memory", "message"),
             skip=in_view,
             memories=memories,
             options=self._options,
             unasked=True,
         )
-        hits = [hit for hit in hits if self._may_be_volunteered(hit, message)]
+        hits = [hit for hit in asked.hits(_CANDIDATES) if self._may_be_volunteered(hit, message)]
         if not hits:
             return []
-        later = self._later_than(min(hit.created for hit in hits), message, in_view)
+        later = asked.later_than(min(hit.created for hit in hits))
         lines: dict[str, tuple[Hit, Hint]] = {}
         for group in self._groups(hits, [*hits, *later]):
             new = {hit.ref: (hit, hint) for hit, hint in group if hit.ref not in in_view}
@@ -84,20 +80,6 @@ class Hinter:
             return False  # a job's prompt, a brief, or something that the host added
         says_it_again = key_words(hit.text) <= key_words(message) and not is_question(hit.text)
         return not says_it_again and not self._outdated.by(as_said(hit))
-
-    def _later_than(self, moment: float, message: str, skip: Collection[str]) -> list[Hit]:
-        """A correction may have too few of the message's words to be a hint of its own."""
-        return search(
-            self._visibility,
-            message,
-            limit=_LATER_CANDIDATES,
-            sources=("message",),
-            skip=skip,
-            options=self._options,
-            period=Period(moment),
-            unasked=True,
-            bar=_LATER_BAR,
-        )
 
     def _groups(
         self, hits: Sequence[Hit], found: Sequence[Hit]

@@ -30,10 +30,10 @@ def test_signed_thinking_survives_folds_and_restarts(either):
 
 def test_each_limit_is_learned_within_a_turn_and_kimi_keeps_its_ids(either):
     provider = either.provider
-    either.configure({"model": {"default": "kimi-k2.7", "max_tokens": 30_000}})
+    either.configure({"model": {"default": "kimi-k2.7"}})
     provider.limits.reply_tokens = 8_192
     with Hermes(either) as hermes:
-        first = hermes.say("Hello.")
+        first = hermes.say("Hello.", max_tokens=30_000)
         stray = hermes.say("Go on.", Reply("Request Entity Too Large", status=413), "Going.")
         last = work(hermes, 7, lines=1500)[-1].requests[-1]
     assert (first.failed, stray.reply) == (False, "Going.")

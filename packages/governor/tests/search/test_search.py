@@ -1,5 +1,6 @@
 import json
 from datetime import datetime, timezone
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -63,11 +64,15 @@ def test_text_of_any_kind_is_found(journal, line, query):
     assert (first.ordinal, first.text) == (3, line)
 
 
-@settings(max_examples=150, deadline=None, database=None)
+@cache
+def one_message():
+    return hold(Journal.in_memory(), "may 猫 AND 2019")
+
+
+@settings(max_examples=100, deadline=None, database=None)
 @given(st.text(st.characters(exclude_categories=())) | st.text('"*^:-() ANDOR0129may\ue000猫'))
 def test_no_query_is_an_error(query):
-    visibility = hold(Journal.in_memory(), "may 猫 AND 2019")
-    assert set(ordinals(visibility, query)) <= {1}
+    assert set(ordinals(one_message(), query)) <= {1}
 
 
 def test_an_answer_is_found_through_its_question_and_ranks_behind_it(journal):

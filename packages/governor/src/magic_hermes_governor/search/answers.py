@@ -36,7 +36,7 @@ def search_with_sequels(
     found = list({hit.ref: hit for hit in (*hits, *later)}.values())
     given = set(skip)
     for at, hit in enumerate(hits if text.strip() else ()):
-        if at < _FOLLOWED or not is_miss([hit]):
+        if at < _FOLLOWED or (hit.label == "user" and not is_miss([hit])):
             sequels = afterwards(visibility, hit, found, options)
             hits[at] = replace(hit, later=tuple(each for each in sequels if each.ref not in given))
             given.update(each.ref for each in sequels)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt
@@ -24,8 +24,9 @@ SPOKEN = (
 )
 """A prompt, a reply, or words that came with a tool's call or result."""
 ATTENDED = f"{_ORIGIN} NOT IN {UNATTENDED}"
-_COLUMNS = f"m.id, m.ref, b.conversation, b.ordinal, m.role, m.created, {_IS_TURN}, {_ORIGIN}"
-_BATCH = 150
+_COLUMNS = (
+    f"m.id, m.ref, b.conversation, b.ordinal, m.role, m.created, {_IS_TURN}, {SPOKEN}, {_ORIGIN}"
+)
 _LONGEST_TURN = 200  # in messages
 
 
@@ -38,6 +39,7 @@ class Candidate(NamedTuple):
     created: float
     is_turn: bool
     """A prompt, or the reply that ends a turn."""
+    is_spoken: bool
     origin: str
     passage: int = 0
 
@@ -68,26 +70,28 @@ def best_passages(postings: Sequence[Postings], least: float = 0) -> list[int]:
     return sorted(sorted(enough, reverse=True), key=scores.__getitem__, reverse=True)
 
 
-def in_reach(reach: Reach, passages: Sequence[int], only: str = "1") -> Iterator[Candidate]:
-    """Their messages in the same order, each once. `only` is a further condition."""
+def in_reach(reach: Reach, passages: Sequence[int], count: int, only: str = "1") -> list[Candidate]:
+    """Their first messages in the same order, each once. `only` is a further condition."""
     visible, parameters = reach.condition()
-    seen = set()
-    for start in range(0, len(passages), _BATCH):
+    found: dict[int, Candidate] = {}
+    start, size = 0, count + count // 2
+    while len(found) < count and start < len(passages):
         rows = reach.journal.query(
             f"SELECT {_COLUMNS}, found.value % {1 << PASSAGE_BITS} FROM json_each(?) found"
             f" CROSS JOIN messages m ON m.id = found.value >> {PASSAGE_BITS}"
             f" CROSS JOIN branches b ON b.message = m.id WHERE {only} AND {visible}"
             " ORDER BY found.key, b.conversation != ?",
             [
-                json.dumps(passages[start : start + _BATCH]),
+                json.dumps(passages[start : start + size]),
                 *parameters,
                 reach.visibility.conversation,
             ],
         )
         for candidate in map(Candidate._make, rows):
-            if candidate.id not in seen and candidate.ref not in reach.skip:
-                seen.add(candidate.id)
-                yield candidate
+            if candidate.ref not in reach.skip:
+                found.setdefault(candidate.id, candidate)
+        start, size = start + size, 2 * size
+    return list(found.values())[:count]
 
 
 def latest(reach: Reach, limit: int) -> list[Candidate]:

@@ -43,6 +43,7 @@ class Lookup:
         self._reach, self._query, self._facts = reach, query, FactTexts(facts)
         self._options, self._unasked = options, unasked
         self._postings = read_postings(reach, query, self._facts.words_starting, unasked)
+        self._described: dict[int, Hit | None] = {}
         if not unasked:
             self._postings += read_related(reach, self._postings)
 
@@ -93,14 +94,17 @@ class Lookup:
             pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
             self._comparison = pool.comparison
             for found, _, held in rank(pool, reach.visibility.conversation):
-                near = pool.nearness.get(found.id)
-                yield self._message_hit(found, pool.messages[found.id], held, near)
+                for message in candidates.read(reach.journal, [found.id]).values():
+                    yield self._message_hit(found, message, held, pool.nearness.get(found.id))
 
     def _strong(self, reach: Reach, least: float) -> Iterator[Hit | None]:
         for found, held, near in strong_matches(reach, self._postings, self._comparison, least):
-            for message in candidates.read(reach.journal, [found.id]).values():
-                if found.is_turn or _is_said(message, held):
-                    yield self._message_hit(found, message, held, near)
+            if found.id not in self._described:
+                message = candidates.read(reach.journal, [found.id]).get(found.id)
+                if message is None or not (found.is_turn or _is_said(message, held)):
+                    continue
+                self._described[found.id] = self._message_hit(found, message, held, near)
+            yield self._described[found.id]
 
     def _message_hit(
         self,

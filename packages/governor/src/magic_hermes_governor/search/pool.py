@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice
 
 from ..attribution.spans import own_words
 from ..journal import index
@@ -45,10 +44,11 @@ class Pool:
         self._held: dict[int, Held] = {}
         journal, passages = reach.journal, best_passages(postings)
         # What people said has places of its own, or tool output and scheduled runs would take all.
-        spoken = list(islice(in_reach(reach, passages, f"{SPOKEN} AND {ATTENDED}"), _SPOKEN))
-        found = {c.id: c for c in islice(in_reach(reach, passages), max(_OF_ANY_KIND, limit))}
+        spoken = in_reach(reach, passages, _SPOKEN, f"{SPOKEN} AND {ATTENDED}")
+        found = {c.id: c for c in in_reach(reach, passages, max(_OF_ANY_KIND, limit))}
         found |= {c.id: c for c in spoken}
-        self.messages = candidates.read(journal, found)
+        self.messages = candidates.read(journal, (c.id for c in found.values() if c.is_spoken))
+        """Tool traffic is not among them: it may be large, and is read only to be shown."""
         self.named = named_in(query, self.messages.values())
         """The speakers that the query asks about."""
 
@@ -61,9 +61,10 @@ class Pool:
         if len(query.phrases) > 1:
             found |= self._beside(lenders, found)
 
-        before = {n.id for each in self.neighbours.values() for n in each.before[:1]}
-        self.messages |= candidates.read(journal, (found.keys() | before) - self.messages.keys())
-        self.candidates = [c for c in found.values() if c.id in self.messages]
+        wanted = {n.id for each in self.neighbours.values() for n in each.before[:1]}
+        wanted |= {c.id for c in found.values() if c.is_spoken}
+        self.messages |= candidates.read(journal, wanted - self.messages.keys())
+        self.candidates = [c for c in found.values() if c.id in self.messages or not c.is_spoken]
         around = {n.id for each in self.neighbours.values() for side in each for n in side}
         self.nearness = comparison.of_messages(around | found.keys()) if comparison else {}
         self.said = {c.id: self._said(c) for c in self.candidates}
@@ -91,6 +92,8 @@ class Pool:
 
     def _said(self, candidate: Candidate) -> str:
         """What came with a tool's call or result counts if it, and not the traffic, was matched."""
+        if not candidate.is_spoken:
+            return ""
         message = self.messages[candidate.id]
         if candidate.is_turn:
             return index.said(message)[:_READ_CHARS]
@@ -120,4 +123,4 @@ def nearest(
     passages = [
         each << PASSAGE_BITS for each in ids if nearness[each].similarity >= least_similarity
     ]
-    return list(islice(in_reach(reach, passages), count))
+    return in_reach(reach, passages, count)

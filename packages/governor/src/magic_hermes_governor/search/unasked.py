@@ -58,9 +58,9 @@ def strong_matches(
     words = [posting for posting in postings if posting.term.kind == "word"]
     share = _SHARE_WITH_MEANING if comparison else _SHARE_BY_WORDS
     passages = best_passages(words, least * max(_LEAST_RARITY, share * full_rarity(words)))
-    found = list(islice(in_reach(reach, passages, f"{SPOKEN} AND {ATTENDED}"), _CANDIDATES))
+    found = in_reach(reach, passages, _CANDIDATES, f"{SPOKEN} AND {ATTENDED}")
     if len(found) < _CANDIDATES and reach.unattended:
-        found += islice(in_reach(reach, passages, f"{SPOKEN} AND NOT {ATTENDED}"), _CANDIDATES)
+        found += in_reach(reach, passages, _CANDIDATES, f"{SPOKEN} AND NOT {ATTENDED}")
     if comparison:
         known = {candidate.id for candidate in found}
         near = nearest(reach, comparison, _CANDIDATES, _LEAST_SIMILARITY)

@@ -11,6 +11,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from itertools import takewhile
 from operator import attrgetter
 
 from ..message import Message
@@ -57,8 +58,8 @@ class Alignment:
         self.start = start or self._find_start(first, min(likely_start, len(branch)))
         """How many messages at the head of the branch the host has let go of."""
         self._walk(first, self.start)
-        is_unsure = self.start and not start and self.start not in self.matches
-        if is_unsure and self.matches.count(NEW) >= 2:
+        ahead = list(takewhile(lambda match: match < 0, self.matches))
+        if self.start and not start and ahead.count(NEW) >= 2:
             self._try_from_the_top(first)
 
     def _try_from_the_top(self, first: int) -> None:

@@ -12,6 +12,7 @@ ANSWER_AND_STEER = (
     "setattr(surface.agent, 'clarify_callback',"
     " lambda *_: surface.agent.steer('never push to main') and 'No.')"
 )
+COMPRESS = "len(surface.agent.context_compressor.compress(surface.history, force=True))"
 INVOKE = (
     "__import__('agent.skill_commands').skill_commands"
     ".build_skill_invocation_message('/audit', 'check the billing code')"
@@ -29,15 +30,14 @@ def test_orders_plans_and_files_outlast_folds_and_a_restart(either):
     (project / "api").mkdir()
     (project / "api" / "AGENTS.md").write_text("Handlers here are async.")
     (project / "api" / "pay.py").write_text("".join(f"rate_{n} = {n}\n" for n in range(60)))
-    is_embedded = "MAGIC_CONTEXT_PACKAGE_ROOT" not in either.environment
     pay = str(project / "api" / "pay.py")
 
     def read_logs(hermes, numbers, **build):
         for n in numbers:
             (project / f"{n}.log").write_text(log_lines(900, f"log{n}"))
             read = calling("read_file", path=str(project / f"{n}.log"), limit=900)
-            turn, build = hermes.say(f"Read log {n}.", read, log_lines(90), **build), {}
-        return turn.requests[-1]
+            hermes.say(f"Read log {n}.", read, "Fine.", **build)
+            build = {}
 
     with Hermes(either) as hermes:
         hermes.say(hermes.ask("evaluate", expression=INVOKE), PLAN, enabled_toolsets=TOOLSETS)
@@ -53,10 +53,11 @@ def test_orders_plans_and_files_outlast_folds_and_a_restart(either):
         edit = calling("patch", path=pay, old_string="rate_7 = 7", new_string="rate_7 = 70")
         hermes.say("Fix the rate.", calling("read_file", path=pay), edit, "Fixed.")
         hermes.say("alder is frozen, stop pushing there", "Noted.")
-        read_logs(hermes, range(4))
-        hermes.say("Go on.", "Yes.")
+        read_logs(hermes, range(3))
         hermes.restart()
-        request = read_logs(hermes, range(4, 9 if is_embedded else 16), enabled_toolsets=TOOLSETS)
+        read_logs(hermes, range(3, 6), enabled_toolsets=TOOLSETS)
+        hermes.ask("evaluate", expression=COMPRESS)
+        (request,) = hermes.say("Go on.", "Yes.").requests
 
     assert either.provider.rejected == []
     (digest,) = (m.text for m in request.messages if "<earlier-conversation>" in m.text)

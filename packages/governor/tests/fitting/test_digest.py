@@ -55,9 +55,10 @@ def test_quoted_text_cannot_close_the_digest_or_speak_for_another(chat):
 
 
 def test_a_steer_stays_in_its_stub_and_then_in_the_digest(chat):
-    chat.turn("Release it.", run("make dist", filler(30_000), suffix=STEER))
-    chat.turn("Go on.", run("make", filler(12_000)))
-    stub = chat.turn("And on.").items[2].message.text
+    chat.budget = replace(chat.budget, target=20_000)
+    chat.turn("Release it.", run("make dist", filler(20_000), suffix=STEER))
+    request = chat.turn("Go on.", run("make", filler(12_000)))
+    stub = next(item.message.text for item in request.items if item.position == 3)
     assert stub.startswith("[folded output of terminal make dist, exit 0")
     assert stub.endswith(STEER)
     assert "user: never push to main" in much_later(chat)

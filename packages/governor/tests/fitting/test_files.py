@@ -72,7 +72,8 @@ def test_the_file_being_edited_outranks_those_only_read(tmp_path):
     assert "total_30 = compute(part=30)" in kept(chat, read("a.py", SOURCE), *edits, *others)
 
 
-def test_without_edits_only_names_are_kept(chat):
+def test_without_edits_only_names_are_kept(tmp_path):
+    chat = Chat(tmp_path / "journal.db")
     small = [run(f"echo {n}") for n in range(30)]
     chat.turn("Look.", read("a.py", f"def loadInvoice(): pass\n{SOURCE}"), *small)
     text = text_of(fold(chat))
@@ -81,8 +82,8 @@ def test_without_edits_only_names_are_kept(chat):
 
 
 def test_a_stub_says_what_was_run_and_how_it_ended(tmp_path):
-    chat = Chat(tmp_path / "journal.db")
-    chat.turn("Test.", run("npm test", f"{filler(30_000)}\n2 failing", 1), read("a.py", SOURCE, 41))
+    chat = Chat(tmp_path / "journal.db", target=20_000)
+    chat.turn("Test.", run("npm test", f"{filler(20_000)}\n2 failing", 1), read("a.py", SOURCE, 41))
     chat.turn("Go on.", run("make", filler(12_000)))
     text = text_of(chat.turn("And on."))
     assert '[folded output of terminal npm test, exit 1, ending "2 failing"; ' in text

@@ -1,4 +1,7 @@
-"""Private words stay private, through Hermes' real gateway, scheduler and API server."""
+"""Private words stay private, through Hermes' real gateway, scheduler and API server.
+
+To keep the suite quick, some run on either backend only where Magic Context is installed.
+"""
 
 import pytest
 
@@ -39,9 +42,8 @@ def scheduling(name, **more):
     return calling("cronjob", action="create", name=name, schedule="1h", prompt="Report.", **more)
 
 
-@pytest.mark.parametrize("scope", ["team", pytest.param(None, marks=pytest.mark.upstream)])
-def test_a_thread_is_given_nothing_that_was_said_in_private(either, scope):
-    either.configure({"magic_hermes": {"scope": scope}})
+def test_a_thread_is_given_nothing_that_was_said_in_private(either):
+    either.configure({"magic_hermes": {"scope": "team"}})
     personal = calling("ctx_memory", action="write", category="PERSONAL", content="Ann has gout.")
     with Hermes(either, "gateway") as hermes:
         hermes.say("The yearly salary figure of Ann is 91357.", personal, **ANN)
@@ -89,6 +91,8 @@ def test_a_job_has_its_makers_memory_and_moves_nobody_into_its_folder(either):
     assert kept == {"The staging host is walrus.", "Deploy on Fridays."}
 
 
+@pytest.mark.upstream
+@pytest.mark.usefixtures("upstream_root")
 def test_callers_of_the_api_server_are_told_apart_by_their_key(either):
     shell(either, "remember", "--me", "The owner has gout.")
     with Hermes(either, "api") as hermes:
@@ -105,6 +109,7 @@ def test_callers_of_the_api_server_are_told_apart_by_their_key(either):
 
 
 @pytest.mark.upstream
+@pytest.mark.usefixtures("upstream_root")
 def test_commands_work_before_the_first_message_of_a_resumed_conversation(either):
     with Hermes(either, "cli") as hermes:
         hermes.say("My cat is called Marmalade.")
@@ -118,6 +123,7 @@ def test_commands_work_before_the_first_message_of_a_resumed_conversation(either
 
 
 @pytest.mark.upstream
+@pytest.mark.usefixtures("upstream_root")
 def test_a_password_is_masked_by_every_route_from_another_conversation(either):
     secret = "purple-otter-4411"
     with Hermes(either, session="monday") as hermes:

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from magic_hermes_governor.journal.audience import participants_of, stored_audience
@@ -6,7 +9,7 @@ from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.search.expand import expand
 from testbed.chat import Chat
 
-from ..fixtures import ANN, CRON, TERMINAL, THREAD, format_1_journal
+from ..fixtures import ANN, CRON, PROJECT, TERMINAL, THREAD, format_1_journal
 
 SECRET = "purple-otter-4411"
 
@@ -36,6 +39,14 @@ def test_an_old_thread_stops_belonging_to_its_first_speaker(tmp_path, has_state_
         for n in "123"
     )
     assert (ann, ann & bob, eve) == ({ANN, THREAD}, {THREAD}, set())
+
+
+def test_a_direct_chat_that_was_filed_under_the_gateways_checkout_stays_its_users(tmp_path):
+    path = format_1_journal(tmp_path)
+    with closing(sqlite3.connect(path)) as old, old:
+        old.execute("UPDATE messages SET scope = ? WHERE conversation = ?", [PROJECT, ANN])
+    scope = resolve_scope(tmp_path, tmp_path, user="telegram:1")
+    assert ANN in visible(scope.visibility(Journal.open(path)))
 
 
 @pytest.mark.parametrize(

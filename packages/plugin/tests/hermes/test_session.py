@@ -5,11 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes.hermes import internals, profiles, sessions
+from magic_hermes.hermes import callers, internals, profiles, sessions
 from magic_hermes.hermes.session import AgentSession
 from magic_hermes.profile.profile import LiveProfile
 from magic_hermes.profile.settings import Settings
 from magic_hermes_governor.journal.audience import ORIGIN, PARTICIPANTS
+from magic_hermes_governor.model import Model
 
 ANN = {"platform": "telegram", "_user_id": "1", "_user_name": "Ann", "_chat_id": "1"}
 BOB = {"platform": "telegram", "_user_id": "2", "_user_name": "Bob", "_chat_id": "2"}
@@ -143,6 +144,20 @@ def test_the_folder_is_that_of_the_conversation_and_not_of_the_process(home, mon
     monkeypatch.setenv("TERMINAL_CWD", str(home))
     assert session.scope().key == built("new").scope().key == f"project:{home / 'shop'}"
     assert built("editor", platform="acp", session_cwd=str(home)).scope().key == "profile"
+
+
+def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatch):
+    class Terminal:
+        session_id = "resumed"
+
+        def process_command(self):
+            return callers.session()
+
+    turn("resumed", "The kiln is hot.")
+    monkeypatch.setattr(sessions, "find", lambda _: None)
+    monkeypatch.setattr(internals, "configured_model", lambda window: Model("next", window))
+    session = Terminal().process_command()
+    assert "kiln" in session.conversation.handoff("") and session.model.name == "next"
 
 
 def test_two_api_callers_with_one_id_each_find_their_own_session(monkeypatch):

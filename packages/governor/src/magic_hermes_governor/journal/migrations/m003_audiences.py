@@ -42,6 +42,11 @@ def migrate(db: sqlite3.Connection, home: Path | None) -> None:
         readers[conversation] = reader
         if reader != owner:
             _move(db, conversation, owner, reader)
+        elif owner:  # a gateway's folder, or a cron job's, was taken for its users' project
+            db.execute(
+                "UPDATE messages SET scope = ? WHERE conversation = ? AND scope GLOB 'project:*'",
+                [f"user:{owner}", conversation],
+            )
 
 
 def _people(

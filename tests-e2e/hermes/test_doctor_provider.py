@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from testbed.provider import Reply
 
 from ..support import calling
@@ -38,8 +40,9 @@ def test_it_folds_a_conversation_and_says_what_that_cost(either):
     assert not either.store.exists()
 
 
-def test_it_fails_with_the_providers_own_words(embedded):
-    embedded.provider.default = lambda request: Reply("Unknown field: frobnicate", status=400)
-    row = provider_rows(embedded)["provider.turns"]
+@pytest.mark.upstream
+def test_it_fails_with_the_providers_own_words(magic):
+    magic.provider.default = lambda request: Reply("Unknown field: frobnicate", status=400)
+    row = provider_rows(magic)["provider.turns"]
     assert row["status"] == "FAIL"
     assert re.search("failed in turn 1: .*frobnicate", row["message"])

@@ -28,11 +28,12 @@ def test_signed_thinking_survives_folds_and_restarts(either):
     assert 0 < kept.count(False) <= len(fold_causes(either))
 
 
-def test_each_limit_is_learned_within_a_turn_and_kimi_keeps_its_ids(either):
-    provider = either.provider
-    either.configure({"model": {"default": "kimi-k2.7"}})
+@pytest.mark.upstream
+def test_each_limit_is_learned_within_a_turn_and_kimi_keeps_its_ids(magic):
+    provider = magic.provider
+    magic.configure({"model": {"default": "kimi-k2.7"}})
     provider.limits.reply_tokens = 8_192
-    with Hermes(either) as hermes:
+    with Hermes(magic) as hermes:
         first = hermes.say("Hello.", max_tokens=30_000)
         stray = hermes.say("Go on.", Reply("Request Entity Too Large", status=413), "Going.")
         last = work(hermes, 7, lines=1500)[-1].requests[-1]
@@ -40,7 +41,7 @@ def test_each_limit_is_learned_within_a_turn_and_kimi_keeps_its_ids(either):
     assert "now ask for 8,192" in first.shown
     assert "as too large" in stray.shown
     assert provider.rejected == ["Range of max_tokens should be [1, 8192]"]
-    assert fold_causes(either)
+    assert fold_causes(magic)
     assert all(f"entry {n:05}" in last.results[0] for n in range(1500))
 
 

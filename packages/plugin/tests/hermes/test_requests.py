@@ -255,6 +255,16 @@ def test_the_window_that_an_error_states_is_used_in_full(start, factor):
     assert "window is 64,000 tokens, not 200,000" in agent.chat.told[0]
 
 
+def test_a_prompt_that_fits_is_not_folded_for_its_replys_sake(start):
+    agent = start()
+    agent.work(2)
+    words = "input length and `max_tokens` exceed context limit: 40000 + 65536 > 100000"
+    refusals = [Reply(words, status=400)]
+    agent.provider.limits = SimpleNamespace(refusal=lambda _: refusals and refusals.pop())
+    assert agent.say("Go on.").reply_limit == 12_500
+    assert agent.chat.fold_causes == []
+
+
 def test_a_window_too_small_for_the_prompt_is_reported_and_not_kept(start):
     agent = start()
     agent.extra = {"tools": [*TOOLS, {"name": "big", "description": log_lines(500)}]}

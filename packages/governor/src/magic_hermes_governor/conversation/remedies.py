@@ -72,6 +72,8 @@ def _stated_window(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Reme
         )
         return Remedy(learned, notice, retry=False)
     if window == sent.budget.window:  # so it is our count that was wrong
+        if 0 < refusal.counted <= room and limits.reply_limit(sent.request) > sent.budget.reply:
+            return Remedy(learned.guessed("reply", sent.budget.reply))  # until usage corrects it
         least = max(tokens, int(window * _UNDERCOUNT))
         return Remedy(learned, overflow_tokens=tokens if tokens > room else least)
     notice = (
@@ -81,7 +83,8 @@ def _stated_window(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Reme
     if not refusal.counted:
         tokens = max(tokens, window)
     # A prompt that fits was refused for the room that it asked for its reply.
-    return Remedy(learned.stated("window", window), notice, True, tokens if tokens > room else 0)
+    excess = tokens if tokens > room else 0
+    return Remedy(learned.stated("window", window), notice, overflow_tokens=excess)
 
 
 def _shorter_reply(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
@@ -109,7 +112,7 @@ def _fewer_bytes(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
     is_stated = 0 < stated < size
     share = _STATED_SHARE * stated / size if is_stated else _GUESSED_SHARE
     learn = learned.stated if is_stated else learned.guessed
-    refused = f"the provider refused a request of {size / 1e6:.1f} MB as too large"
+    refused = f"the provider refused a request of {size // 1_000:,} kB as too large"
     pictures = sum(image_bytes(item.message) for item in sent.fitted.items if item.message.images)
     if pictures > size / 2:
         most = max(int(size * share) - (size - pictures), 1)

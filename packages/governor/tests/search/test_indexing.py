@@ -18,6 +18,7 @@ from magic_hermes_governor.search.options import SearchOptions
 from magic_hermes_governor.search.results import search
 from testbed.chat import KEY
 
+from ..fixtures import format_1_journal
 from .support import hold, ordinals, small_talk
 
 FACT, QUESTION = "Peanuts close my throat", "Groundnuts shut which windpipe?"
@@ -156,3 +157,17 @@ def test_an_older_journal_is_searched_as_before_until_its_word_forms_are_in(jour
     assert [ordinals(visibility, word) for word in ("STRASSE", "Αθήνα", "елка")] == [[1], [], [3]]
     pruning.erase(journal, ["chat"])
     assert journal.query("SELECT term FROM passage_words") == []
+
+
+def test_the_indexer_leaves_the_upgrade_of_a_journal_to_the_conversation(tmp_path):
+    path = format_1_journal(tmp_path)
+    before, meaning = path.read_bytes(), Meaning(ScriptedModel, waits=False)
+    indexer = BackgroundIndexer(path, meaning)
+    indexer.start()
+    eventually(lambda: meaning.space)
+    indexer.stop()
+    assert path.read_bytes() == before
+    journal = Journal.open(path)
+    assert not reindex.waiting(journal)
+    done, total = vectors.progress(journal, indexed(journal).meaning.space.name)
+    assert done == total > 0

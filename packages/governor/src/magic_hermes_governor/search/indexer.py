@@ -11,7 +11,9 @@ from pathlib import Path
 from ..errors import JournalError
 from ..fail_open import failing_open
 from ..journal import reindex, vectors
-from ..journal.database import Journal
+from ..journal.database import Journal, checked_version, translated
+from ..journal.sqlite import connect_read_only
+from ..journal.upgrade import SCHEMA_VERSION
 from .meaning import Meaning
 
 _STEP_SECONDS = 0.05  # for which a turn may have to wait to write
@@ -58,10 +60,10 @@ class BackgroundIndexer:
             with failing_open("indexing"):
                 now = (self._meaning and self._meaning.load(), self._stamp())
                 self._embed_facts()
-                if now != seen and self._path.exists():
+                if now != seen:
                     seen = now
                     try:
-                        self._catch_up()
+                        seen = now if self._catch_up() else None
                     except JournalError:  # the conversation reports a locked or damaged journal
                         seen = None
                         self._stopping.wait(_BACKOFF_SECONDS)
@@ -69,15 +71,22 @@ class BackgroundIndexer:
                 return
             self._stopping.wait(_LOOK_SECONDS)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self) -> bool:
+        """False if the journal is not there yet. A conversation must not wait for us to make it."""
+        if not self._path.exists():
+            return False
+        with translated(self._path), closing(connect_read_only(self._path)) as probe:
+            if checked_version(probe, self._path) != SCHEMA_VERSION:
+                return False
         with closing(Journal.open(self._path)) as journal:
             # Only at first: two processes with different models must not undo each other's work.
             adopt = not self._has_adopted or not vectors.has_model(journal)
             for _ in index_steps(journal, self._meaning, adopt=adopt):
                 self._embed_facts()
                 if self._stopping.wait(_PAUSE_SECONDS):
-                    return
+                    break
             self._has_adopted |= self._meaning is not None and self._meaning.space is not None
+        return True
 
     def _embed_facts(self) -> None:
         for _ in self._meaning.embed_facts() if self._meaning else ():

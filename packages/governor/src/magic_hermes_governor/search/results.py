@@ -31,24 +31,18 @@ def search(
     options: SearchOptions = _WORDS_ONLY,
     period: Period = ALL_TIME,
     unasked: bool = False,
-    bar: float | None = None,
 ) -> list[Hit]:
     """For a caller that needs only the hits."""
-    return (
-        Search(
-            visibility,
-            text,
-            sources=sources,
-            skip=skip,
-            memories=memories,
-            options=options,
-            unasked=unasked,
-        ).hits(limit, period)
-        if bar is None
-        else Search(visibility, text, skip=skip, options=options, unasked=unasked).later_than(
-            period.since
-        )
+    asked = Search(
+        visibility,
+        text,
+        sources=sources,
+        skip=skip,
+        memories=memories,
+        options=options,
+        unasked=unasked,
     )
+    return asked.hits(limit, period)
 
 
 class Search:

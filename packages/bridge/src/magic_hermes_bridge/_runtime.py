@@ -56,7 +56,7 @@ def sidecar_command(runtime: Runtime) -> list[str]:
 
     root = quote(os.fsencode(runtime.copy.root), safe="/@").replace("-", "%2D")
     # A small young generation keeps a long render from holding on to hundreds of megabytes.
-    options = ["--no-warnings", "--max-semi-space-size=16"]
+    options = ["--no-warnings", "--max-semi-space-size=8"]
     return [str(runtime.node.path), *options, str(_HOST_SCRIPT), _SIDECAR_FLAG + root]
 
 

@@ -91,7 +91,7 @@ class TestTheStore:
         make_copy(world.own_copy)
         world.make_store()
         monkeypatch.setenv("MAGIC_CONTEXT_DB_PATH", str(world.store.rename(tmp_path / "a #1?.db")))
-        assert set(statuses(examine(world, check_store)).values()) == {"PASS"}
+        assert set(statuses(examine(world, check_store)).values()) == {"PASS", "INFO"}
         assert not world.store.exists()
 
     @pytest.mark.parametrize(

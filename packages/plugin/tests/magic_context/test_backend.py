@@ -83,9 +83,17 @@ def test_compress_shows_progress_and_passes_over_a_dead_sidecars_lease(on_either
     expiry = 1000 * (time.time() + 300)
     query(f"INSERT INTO compartment_state_lease ({lease}) VALUES ('chat', 'dead', 0, ?)", expiry)
     chat.compress()
-    assert "Chunk 1" in "\n".join(chat.told)
+    assert "summarising" in chat.told[0]
     assert "case0 00050" not in chat.say("Go on.").text
     assert query("SELECT count(*) FROM compartments") != [(0,)]
+
+
+def test_wrapup_shows_progress_and_names_a_bad_argument(on_either):
+    chat = on_either()
+    talk(chat, 4)
+    assert "Usage" in chat.conversation.run_command("ctx-wrapup", "-2").text
+    assert "Wrapped up" in chat.conversation.run_command("ctx-wrapup", "4").text
+    assert "Chunk 1" in chat.told[-1]
 
 
 def test_compress_folds_without_a_historian_that_hangs(on_either, runner, monkeypatch):

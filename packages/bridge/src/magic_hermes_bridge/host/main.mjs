@@ -1,6 +1,7 @@
 // The sidecar: a minimal Pi host for Magic Context, spoken to over stdin and stdout.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import { boot, handshake } from "./boot.mjs";
 import { Decoder } from "./framing.mjs";
@@ -41,6 +42,8 @@ if (process.env.MAGIC_CONTEXT_PI_SUBAGENT === "1") {
   process.exit(2);
 }
 
+// Left alone, V8 lets the heap grow to four times what is live.
+setFlagsFromString("--heap-growing-percent=30");
 followParent();
 Reflect.set(process.stdout, "write", process.stderr.write.bind(process.stderr));
 // One failed background job must not take every conversation with it.

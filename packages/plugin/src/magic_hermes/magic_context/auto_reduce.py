@@ -8,12 +8,13 @@ from __future__ import annotations
 import re
 
 from magic_hermes_governor.conversation import ConversationContext
-from magic_hermes_governor.fitting import Draft
+from magic_hermes_governor.fitting import Draft, size
 
 from .session import UpstreamSession
 
 _TAG = re.compile(r"§(\d+)§")
 _SECONDS = 10
+_LONGEST_WAIT = 0.58  # of the window; from 63% on, upstream pays its historian to make room
 
 
 class AutoReduce:
@@ -27,6 +28,8 @@ class AutoReduce:
         if not (context.options.auto_reduce and draft.managed) or budget.mode == "soft_warn":
             return False
         outputs = context.governor.foldable(draft, budget)
+        if not outputs or self._can_wait(size(outputs), draft):
+            return False
         tags = {item.ref: tag[1] for item in outputs if (tag := _TAG.match(item.message.text))}
         # What upstream protects stays in view, and is no reason to lose the cache again.
         if len(tags.keys() - self._asked_for) * 2 <= len(tags):
@@ -39,3 +42,9 @@ class AutoReduce:
         self._upstream.call(lambda s, branch: s.run_command(branch, "ctx-flush", timeout=_SECONDS))
         self._upstream.entries.forget_usage()
         return True
+
+    def _can_wait(self, gain: int, draft: Draft) -> bool:
+        """All that stays is read again at the full price, so larger batches cost less."""
+        budget, expected = self._context.budget, self._upstream.entries.expected_tokens()
+        has_room = 0 < expected < _LONGEST_WAIT * (budget.window - budget.reply)
+        return budget.target is None and has_room and gain < size(draft.items) - gain

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.tokens import message_tokens
 
 from .callbacks import UpstreamCallbacks
 from .session import UpstreamSession
 
 WAIT_SECONDS = 30
-_FEWEST_KEPT = 4
+_FEWEST_KEPT, _MOST_KEPT = 4, 20
+_KEPT_SHARE = 0.08  # of the window
 _GOES_ON = "The historian goes on in the background; `/ctx-wrapup stop` ends that."
 
 
@@ -46,7 +49,7 @@ class Compactor:
             return "Usage: /ctx-wrapup [how many messages to keep | stop]"
         self._callbacks.reset_backoff()
         try:
-            done = self._compact(int(argument) if argument else None)
+            done = self._compact(int(argument) if argument else None, self._show_progress)
         except bridge.SidecarTimeout as error:
             return self._why(error)
         reports = [n.text for n in done.notices if n.title == "/ctx-wrapup" and n.level != "info"]
@@ -55,19 +58,34 @@ class Compactor:
 
     def summarise(self) -> Summarised:
         self._callbacks.reset_backoff()
-        done = self._compact(None)
-        if not done.progressed and not self._callbacks.is_historian_failing:
-            done = self._compact(_FEWEST_KEPT)  # upstream keeps 20, however large they are
+        self._context.notify("summarising the older messages, for half a minute at most")
+        done = self._compact(keep := self._kept())
+        if not (done.progressed or keep == _FEWEST_KEPT or self._callbacks.is_historian_failing):
+            done = self._compact(_FEWEST_KEPT)
         problems = [notice for notice in done.notices if notice.level in ("warning", "error")]
         for notice in problems:
             self._callbacks.notify(notice)
         through = self._upstream.entries.ordinals.get(done.summarised_through or "", 0)
         return Summarised(through if done.progressed else 0, bool(problems))
 
-    def _compact(self, keep: int | None) -> bridge.Compaction:
+    def _kept(self) -> int:
+        """Upstream would keep 20 messages, however large they are. It counts no tool results."""
+        transcript, count = self._context.transcript, 0
+        room = self._context.model.window * _KEPT_SHARE
+        for entry in reversed(transcript.entries):
+            room -= message_tokens(transcript.as_sent(entry))
+            if room < 0 or count == _MOST_KEPT:
+                break
+            if entry.role != "tool":
+                count += 1
+        return max(count, _FEWEST_KEPT)
+
+    def _compact(
+        self, keep: int | None, on_notice: Callable[[bridge.Notice], None] | None = None
+    ) -> bridge.Compaction:
         done = self._upstream.call(
             lambda s, branch: s.compact(
-                branch, keep=keep, on_notice=self._show_progress, timeout=WAIT_SECONDS, go_on=True
+                branch, keep=keep, on_notice=on_notice, timeout=WAIT_SECONDS, go_on=True
             )
         )
         self._upstream.entries.forget_usage()

@@ -82,6 +82,7 @@ class Edit:
         tag = _TAG.match(rendered.text)
         start = rendered.text.find(text, tag.end() if tag else 0) if text else -1
         self.keeps_text = start >= 0 or not (text or rendered.text)
+        self.loses_text = bool(text) and start < 0
         self._before = rendered.text[:start] if start >= 0 else rendered.text
         self._after = rendered.text[start + len(text) :] if start >= 0 else ""
         self._before, self._after = (

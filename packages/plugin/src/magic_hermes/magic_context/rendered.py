@@ -75,16 +75,19 @@ class RenderedHistory:
         assert self.render
         return next((ordinals[each.entry_id] for each in self.render.messages if each.entry_id), 0)
 
-    def dropped_through(self, history: History, ordinals: Mapping[str, int]) -> int:
-        """The last ordinal that `items` left out or gave without its text. Upstream also leaves
-        out an assistant's empty message, which loses nothing."""
-        first = self.first_shown(ordinals)
+    def dropped_through(self, history: History, ordinals: Mapping[str, int]) -> tuple[int, int]:
+        """The last ordinal at which `items` lacks what someone said, and the last at which it
+        lacks a tool's output. An assistant's message goes with its calls, or when it is empty."""
+        first, output = self.first_shown(ordinals), 0
         for ordinal in range(ordinals[self._covers], first - 1, -1) if first else ():
             entry = history.entries[ordinal - 1]
             _, edit = self._edits.get(entry.ref, (None, None))
-            if not (edit.keeps_text if edit else entry.role == "assistant"):
-                return ordinal
-        return max(first - 1, 0)
+            if not (edit.loses_text if edit else entry.role != "assistant"):
+                continue
+            if entry.role != "tool" or entry.has_own_words:
+                return ordinal, output
+            output = output or ordinal
+        return max(first - 1, 0), output
 
     def memories(self) -> str:
         texts = (message.text for _, message in self._made[:2])

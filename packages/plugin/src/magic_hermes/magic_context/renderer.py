@@ -73,11 +73,14 @@ class Renderer:
         self._is_first = False
         if self._context.transcript.entries[-1].role == "user":
             self._before_turn()
-        self._refresh(request)
+        # Output is dropped first if its tags are known, or upstream would act on the old size.
+        if not (knows_tags := self.rendered.is_usable(self._entries.ordinals)):
+            self._refresh(request)
         draft = self._draft(request)
-        if not self._auto_reduce.apply(draft):
+        if self._auto_reduce.apply(draft):
+            self._cause = "auto_reduce"
+        elif not knows_tags:
             return draft
-        self._cause = "auto_reduce"
         self._refresh(request)
         return self._draft(request)
 
@@ -87,12 +90,15 @@ class Renderer:
             items = request.history.items(after=self._context.governor.needs_after)
             return Draft(request.system, items, numbered=False)
         left_at = self._context.transcript.state(_LEFT_AT)
+        items = rendered.items(request.history, ordinals)
+        words, output = rendered.dropped_through(request.history, ordinals)
         return Draft(
             rendered.system(request.system) if request.has_tools else request.system,
-            rendered.items(request.history, ordinals),
+            items,
             managed=left_at is None or left_at != rendered.first_shown(ordinals),
             numbered=False,
-            dropped_through=rendered.dropped_through(request.history, ordinals),
+            dropped_through=words,
+            output_dropped_through=output,
         )
 
     def _refresh(self, request: RenderInput) -> None:

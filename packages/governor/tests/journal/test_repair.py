@@ -117,11 +117,32 @@ def test_a_page_of_messages_comes_back_from_hermes(path):
     assert (restored > 5, lost, holdings(path)) == (True, 0, before)
 
 
-@pytest.mark.parametrize("place", [b"SQLite format 3", b"CREATE TABLE facts"])
+@pytest.mark.parametrize("place", [b"SQLite format 3", b"CREATE TABLE facts", b"merged_into"])
 def test_a_damaged_header_or_schema_costs_nothing(path, place):
     before = holdings(path)
     overwrite(path, path.read_bytes().rindex(place), b"?" * 10)
     assert "has been repaired" in Chat(TERMINAL).told[0]
+    assert holdings(path) == before
+
+
+def test_a_first_page_that_is_gone_costs_nothing(path):
+    before = holdings(path)
+    overwrite(path, 0, b"\xff" * PAGE)
+    assert "has been repaired" in Chat(TERMINAL).told[0]
+    assert holdings(path) == before
+
+
+def test_a_branch_that_is_gone_is_laid_out_as_hermes_has_it(path):
+    before = holdings(path)
+    sql(path, f"DELETE FROM branches WHERE conversation = '{TERMINAL}'")
+    repair_file(path, redact=False, anew=True)
+    assert (holdings(path), sql(path, "SELECT count(*) FROM messages")) == (before, [(40,)])
+
+
+def test_a_row_of_which_nothing_is_left_is_known_by_its_place(path):
+    before = holdings(path)
+    sql(path, "UPDATE messages SET fingerprint = '?', digest = '?', body = 7 WHERE id = 5")
+    assert repair_file(path, redact=False).messages == (1, 0)
     assert holdings(path) == before
 
 
@@ -143,9 +164,10 @@ def test_a_second_process_writes_into_the_new_file(path):
     assert facts[-1][1] == "The gate is blue."
 
 
-def test_what_the_first_release_set_aside_can_be_read(tmp_path):
+@pytest.mark.parametrize("lost", [100, PAGE])
+def test_what_the_first_release_set_aside_can_be_read(tmp_path, lost):
     kept = tmp_path / "journal.db.corrupt-20260101-000000-1"
-    kept.write_bytes(damaged := bytes(100) + (FORMAT_1 / "journal.db").read_bytes()[100:])
+    kept.write_bytes(damaged := bytes(lost) + (FORMAT_1 / "journal.db").read_bytes()[lost:])
     with salvaged(kept) as journal:
         assert journal.query("SELECT count(*) FROM messages") == [(40,)]
         assert journal.query("SELECT count(*) FROM facts") == [(4,)]

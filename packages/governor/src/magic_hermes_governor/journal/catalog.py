@@ -7,6 +7,10 @@ belongs to, `ref` a message's ref, and `content` words that someone wrote.
 from __future__ import annotations
 
 import sqlite3
+from contextlib import closing
+from functools import cache
+
+from .upgrade import upgrade
 
 
 def tables(db: sqlite3.Connection) -> dict[str, list[str]]:
@@ -18,6 +22,14 @@ def tables(db: sqlite3.Connection) -> dict[str, list[str]]:
         for name, page in listed
         if page and not name.startswith(internal)
     }
+
+
+@cache
+def of_format(version: int) -> dict[str, list[str]]:
+    """The tables that a journal of this format has."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        upgrade(db, 0, None, until=version)
+        return tables(db)
 
 
 def tables_with(db: sqlite3.Connection, column: str) -> list[str]:

@@ -15,6 +15,7 @@ HEADER_BYTES = 100
 
 _PAGE_BYTES = 4096
 _TABLE_LEAF = 0x0D
+_ENTRY = "type, name, tbl_name, rootpage, sql"
 _MOST_ROWS_ON_A_PAGE = 1_000
 _UNREADABLE = (sqlite3.Error, UnicodeDecodeError, MemoryError, OverflowError)
 _TYPES = {"INTEGER": int, "REAL": float, "TEXT": str, "BLOB": bytes}
@@ -25,6 +26,18 @@ class DamagedFile:
         self._path = path
         self._renew_header()
         self._db = self._connect()
+        self.version = next(self.read("PRAGMA user_version"), (0,))[0]
+        self._entries = list(self.read(f"SELECT {_ENTRY} FROM sqlite_master"))
+        self.counters = list(self.read("SELECT name, seq FROM sqlite_sequence"))
+        self._roots: dict[str, int] = {}
+        # The schema is itself a table, and the way to some of its pages may be lost.
+        self._write_schema([("table", "lost", "lost", 2, f"CREATE TABLE lost ({_ENTRY})")])
+        self._entries += self._from_leaves("lost", f"{_ENTRY} FROM lost", [str, str, str, int, str])
+
+    @property
+    def names(self) -> set[str]:
+        """Of the tables and indexes whose definitions are left."""
+        return {name for _, name, *_ in self._entries}
 
     def close(self) -> None:
         self._db.close()
@@ -36,14 +49,14 @@ class DamagedFile:
 
     def renew_schema(self, sound: sqlite3.Connection) -> None:
         """A table whose definition is damaged has all its rows yet."""
-        known = sound.execute(
-            "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql NOT NULL"
-        )
-        self._edit_schema(
-            "UPDATE sqlite_master SET type = ?1, name = ?2, tbl_name = ?3, sql = ?4"
-            " WHERE name = ?2 OR sql = ?4",
-            known.fetchall(),
-        )
+        roots = {key: root for _, name, _, root, sql in self._entries for key in (name, sql)}
+        entries = []
+        sql = f"SELECT {_ENTRY} FROM sqlite_master WHERE rootpage AND name NOT GLOB 'sqlite_*'"
+        for kind, name, table, _, definition in sound.execute(sql):
+            if isinstance(root := roots.get(name, roots.get(definition)), int) and root > 1:
+                self._roots[name] = root
+            entries.append((kind, name, table, self._roots.get(name, 2), definition))
+        self._write_schema(entries)
 
     def rows(self, table: str, sound: sqlite3.Connection) -> Iterator[Sequence[Any]]:
         """Some may come twice. `sound` has the table as it should be."""
@@ -51,14 +64,15 @@ class DamagedFile:
         [(sql,)] = sound.execute("SELECT sql FROM sqlite_master WHERE name = ?", [table])
         select = f"{', '.join(columns)} FROM {table}"
         if "WITHOUT ROWID" not in sql:
-            if not (yield from self._by_rowid(select)):
+            if table not in self._roots or not (yield from self._by_rowid(select)):
                 yield from self._from_leaves(table, select, [_TYPES[t] for t in columns.values()])
             return
         # From both ends, and through each index, which holds the key's columns a second time.
-        for order in ("ASC", "DESC"):
+        for order in ("ASC", "DESC") if table in self._roots else ():
             yield from self.read(f"SELECT {select} ORDER BY 1 {order}, 2 {order}")
         for (name,) in sound.execute("SELECT name FROM pragma_index_list(?)", [table]):
-            yield from self.read(f"SELECT {select} INDEXED BY {name}")
+            if name in self._roots:
+                yield from self.read(f"SELECT {select} INDEXED BY {name}")
 
     def _by_rowid(self, select: str) -> Generator[Sequence[Any], None, bool]:
         """Past a bad page, try each following rowid. False if that leads to no good page."""
@@ -84,6 +98,16 @@ class DamagedFile:
             self._edit_schema(sql, [(leaf, table)])
             rows = self.read(f"SELECT {select} NOT INDEXED")
             yield from (row for row in rows if list(map(type, row)) == types)
+
+    def _write_schema(self, entries: Sequence[Sequence[object]]) -> None:
+        """On a first page that is emptied, as it may be the damaged one."""
+        self._db.close()
+        with self._path.open("r+b") as file:
+            file.seek(HEADER_BYTES)
+            empty = bytes([_TABLE_LEAF, 0, 0, 0, 0]) + _PAGE_BYTES.to_bytes(2, "big")
+            file.write(empty.ljust(_PAGE_BYTES - HEADER_BYTES, b"\0"))
+        self._db = self._connect()
+        self._edit_schema(f"INSERT INTO sqlite_master ({_ENTRY}) VALUES (?, ?, ?, ?, ?)", entries)
 
     def _edit_schema(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         with closing(self._db):

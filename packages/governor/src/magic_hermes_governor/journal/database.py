@@ -8,17 +8,18 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, JournalTooNew
-from . import wal
+from . import catalog, wal
 from .sqlite import LOCK_WAIT_SECONDS, connect, connect_read_only, private_copy, snapshot
 from .upgrade import SCHEMA_VERSION, upgrade
 
 APPLICATION_ID = 0x4D48_4A4C  # "MHJL"
-_DAMAGE = ("malformed", "not a database", "corrupt", "decode to UTF-8", "file format")
+_UPGRADE_WAIT_SECONDS = 15
+_DAMAGE = ("malformed", "not a database", "corrupt", "decode to UTF-8", "file format", "vtable")
 
 
 class Journal:
@@ -44,7 +45,7 @@ class Journal:
                 os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
             inode = path.stat().st_ino
             _make_private(path)
-            with closing(connect_read_only(path)) as probe:
+            with closing(connect_read_only(path, _UPGRADE_WAIT_SECONDS)) as probe:
                 version = checked_version(probe, path)
             connection = connect(path.absolute().as_uri(), LOCK_WAIT_SECONDS)
             try:
@@ -64,15 +65,15 @@ class Journal:
         """Open the journal for a look. A missing one reads as empty, an old one as upgraded."""
         if not path.exists():
             return cls.in_memory()
-        with translated(path):
-            connection = connect_read_only(path)
+        with translated(path), ExitStack() as unused:
+            connection = unused.enter_context(closing(connect_read_only(path)))
             version = checked_version(connection, path)
             if version == SCHEMA_VERSION:
+                unused.pop_all()
                 return cls(connection, path)
-            with closing(connection):
-                if not version:
-                    return cls.in_memory()
-                upgraded = private_copy(connection)
+            if not version:
+                return cls.in_memory()
+            upgraded = private_copy(connection)
             upgraded.execute("BEGIN")
             with upgraded:
                 upgrade(upgraded, version, home_of(path))
@@ -150,11 +151,11 @@ class Journal:
     def settle(self) -> None:
         """Empty the log if nobody is in the way. Else it would be replayed on a restored file."""
         with self._lock, suppress(JournalError):
-            self.query("PRAGMA busy_timeout = 0")
+            _wait_for_locks(self._connection, 0)
             try:
                 self.query("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
-                self._connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000:.0f}")
+                _wait_for_locks(self._connection, LOCK_WAIT_SECONDS)
 
     def close(self) -> None:
         with self._lock:
@@ -224,6 +225,7 @@ def _make_private(path: Path) -> None:
 
 
 def _upgrade(db: sqlite3.Connection, path: Path) -> None:
+    _wait_for_locks(db, _UPGRADE_WAIT_SECONDS)  # another process may be at it
     db.execute("BEGIN IMMEDIATE")
     with db:
         version = checked_version(db, path)  # another process may have been quicker
@@ -231,9 +233,15 @@ def _upgrade(db: sqlite3.Connection, path: Path) -> None:
             snapshot(path, backup_folder(path) / f"format-{version}.db")
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         upgrade(db, version, home_of(path))
+    _wait_for_locks(db, LOCK_WAIT_SECONDS)
+
+
+def _wait_for_locks(db: sqlite3.Connection, seconds: float) -> None:
+    db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
 
 def checked_version(connection: sqlite3.Connection, path: Path) -> int:
+    connection.execute("SAVEPOINT one_moment")  # another process may be upgrading it
     version, application, tables = connection.execute(
         "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_user_version, pragma_application_id"
@@ -245,4 +253,8 @@ def checked_version(connection: sqlite3.Connection, path: Path) -> int:
         )
     if tables and application != APPLICATION_ID:
         raise JournalCorrupt(f"{path} is a database, but not a journal")
+    found = catalog.tables(connection)
+    connection.execute("RELEASE one_moment")
+    if any(found.get(table) != columns for table, columns in catalog.of_format(version).items()):
+        raise JournalCorrupt(f"{path}: its schema is damaged")
     return int(version)

@@ -57,7 +57,7 @@ def examine(path: Path, seconds: float | None = None, *, full: bool = True) -> E
     except JournalError as error:
         if time.monotonic() > deadline:  # an interrupted check takes unread pages for faults
             return Examination(is_complete=False)
-        if isinstance(error, JournalCorrupt) or "no such" in str(error):
+        if isinstance(error, JournalCorrupt):
             return Examination(structure=str(error).removeprefix(f"{path}: "))
         raise
 

@@ -18,6 +18,8 @@ from .intake import Intake
 
 LOST = "[This message was lost to damage in the journal.]"
 
+_DROP_IF_NAMELESS = """DELETE FROM messages WHERE id = ? AND substr(fingerprint, 1, 5)
+    NOT IN ('user:', 'assis', 'syste', 'call:', 'resul')"""
 _SCOPE = """coalesce(
     (SELECT scope FROM messages WHERE conversation = ?1 ORDER BY abs(id - ?2), id DESC LIMIT 1),
     (SELECT json_extract(value, '$') FROM state WHERE conversation = ?1 AND name = 'scope shown'),
@@ -44,16 +46,19 @@ def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
     """In the caller's transaction. The index is made anew, as a damaged row's terms are unknown."""
     with journal.transaction() as db:
         damaged = {at for at, body in rewriting.bodies(journal) if not rewriting.readable(body)}
+        # Where the rest of its row is damaged too, only its place says which message it was.
+        damaged -= {at for at in damaged if db.execute(_DROP_IF_NAMELESS, [at]).rowcount}
         _restore_conversations(db, home)
         counts: Counter[str] = Counter()
         for conversation, reader in db.execute("SELECT id, owner FROM conversations").fetchall():
             branch = _branch(db, conversation)
-            own = db.execute("SELECT id FROM messages WHERE conversation = ?", [conversation])
-            broken = damaged & {*(at for (at,) in own), *(place.message for place in branch)}
-            if broken or any(place.fingerprint is None for place in branch):
+            sql = "SELECT id FROM messages WHERE conversation = ? ORDER BY id"
+            own = [at for (at,) in db.execute(sql, [conversation])]
+            broken = damaged & {*own, *(place.message for place in branch)}
+            if broken or (own and not branch) or any(not place.fingerprint for place in branch):
                 source = _Source(journal, home, conversation, reader, redact)
                 counts.update(source.restore_body(db, message_id) for message_id in broken)
-                counts.update(source.fill(db, branch))
+                counts.update(source.fill(db, branch or source.whole_branch(db, own)))
                 damaged -= broken
         index.rebuild(db)
     return Restored(counts["restored"], counts["lost"])
@@ -87,6 +92,16 @@ class _Source:
         )
         _attribute(db, message_id, record)
         return "lost" if at is None else "restored"
+
+    def whole_branch(self, db: sqlite3.Connection, own: Sequence[int]) -> list[_Place]:
+        """For one that is gone. Without Hermes, it is all that was said there, undone or not."""
+        if self._all:
+            return [_Place(n) for n in range(1, len(self._held) + 1)]
+        db.executemany(
+            "INSERT INTO branches (conversation, ordinal, message) VALUES (?, ?, ?)",
+            [(self._conversation, *place) for place in enumerate(own, 1)],
+        )
+        return []
 
     def fill(self, db: sqlite3.Connection, branch: Sequence[_Place]) -> list[str]:
         """A run of missing messages is what Hermes has between the same two neighbours."""

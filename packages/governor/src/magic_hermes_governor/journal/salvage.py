@@ -14,7 +14,7 @@ from . import catalog
 from .damaged import HEADER_BYTES, DamagedFile
 from .database import APPLICATION_ID, Journal, home_of, translated
 from .sqlite import connect
-from .upgrade import SCHEMA_VERSION, upgrade
+from .upgrade import MIGRATIONS, SCHEMA_VERSION, upgrade
 
 _APPLICATION = slice(68, 72)
 _REMADE = ("generation", "vectors", "embedded", "vector_model", "reindexing")
@@ -46,18 +46,18 @@ def salvaged(path: Path, folder: Path | None = None) -> Iterator[Journal]:
 def _rebuild(damaged: Path, sound: Path, home: Path) -> None:
     sound.touch(mode=0o600)
     with closing(DamagedFile(damaged)) as source, closing(connect(sound.as_uri())) as db:
-        stated = [number for (number,) in source.read("PRAGMA user_version")]
-        version = next((n for n in stated if 0 < n <= SCHEMA_VERSION), SCHEMA_VERSION)
+        version = _format_of(source)
         db.execute("BEGIN")
         with db:
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             upgrade(db, 0, None, until=version)
             source.renew_schema(db)
             for table, columns in catalog.tables(db).items():
-                if table not in _REMADE:
-                    insert = (
-                        f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(columns))})"
-                    )
+                if table == "branches":
+                    _copy_branches(source, db)
+                elif table not in _REMADE:
+                    values = ", ".join("?" * len(columns))
+                    insert = f"INSERT OR IGNORE INTO {table} VALUES ({values})"
                     db.executemany(insert, source.rows(table, db))
             _keep_counters(source, db)
             for table, condition in nonsense(db).items():
@@ -65,9 +65,30 @@ def _rebuild(damaged: Path, sound: Path, home: Path) -> None:
             upgrade(db, version, home)
 
 
+def _format_of(source: DamagedFile) -> int:
+    """If its header no longer says, the first that has all the tables which it still names."""
+    if 0 < source.version <= SCHEMA_VERSION:
+        return int(source.version)
+    named = source.names & catalog.of_format(SCHEMA_VERSION).keys()
+    return next(number for number, _ in MIGRATIONS if named <= catalog.of_format(number).keys())
+
+
+def _copy_branches(source: DamagedFile, db: sqlite3.Connection) -> None:
+    """Each row is stored twice. Where the two disagree, either may name someone else's message."""
+    db.execute("CREATE TEMP TABLE seen (conversation, ordinal, message)")
+    db.executemany("INSERT INTO seen VALUES (?, ?, ?)", source.rows("branches", db))
+    db.execute(
+        "INSERT OR IGNORE INTO branches (conversation, ordinal, message)"
+        " SELECT conversation, ordinal, message FROM seen"
+        " GROUP BY conversation, ordinal HAVING count(DISTINCT message) = 1"
+        " INTERSECT SELECT conversation, ordinal, message FROM seen"
+        " GROUP BY conversation, message HAVING count(DISTINCT ordinal) = 1"
+    )
+
+
 def _keep_counters(source: DamagedFile, db: sqlite3.Connection) -> None:
     """So that no id of a lost row is given out again."""
-    counted = list(source.read("SELECT name, seq FROM sqlite_sequence"))
+    counted = [*source.counters]
     counted += db.execute("SELECT 'messages', max(message) FROM branches").fetchall()
     for table, last in counted:
         if isinstance(last, int) and last < 2**32:

@@ -54,13 +54,13 @@ class Workload:
     def _task(self, number: int) -> Task:
         is_due = (number - 1) % self._fact_every == 0 and len(self.facts) < self._fact_count
         fact = self._plant() if is_due else Fact("", "", "")
-        said = {place: fact.sentence * (fact.place == place) for place in _PLACES}
+        said = {place: fact.sentence if fact.place == place else "" for place in _PLACES}
         sizes = [
             self._random.randint(3_000, 14_000) for _ in range(self._random.choice((1, 1, 2, 3)))
         ]
         sizes[0] = _LARGE_BYTES if number % 20 == 7 else sizes[0]
         reads = [
-            self._read(f"module_{number}_{n}.py", size, said["output"] * (n == 0))
+            self._read(f"module_{number}_{n}.py", size, "" if n else said["output"])
             for n, size in enumerate(sizes)
         ]
         replies: list[Step] = [Reply("I will read it first.", reads)]
@@ -70,8 +70,10 @@ class Workload:
             replies.append(Reply(calls=[Call("write_file", {"path": path, "content": content})]))
         replies.append(f"Task {number} is finished: the module's error handling is consistent.")
         prompt = f"Task {number}: review module_{number}_0.py and tidy its error handling."
-        prompt += " Never change a public signature." * (number == 1)
-        prompt += f" {_CJK_PROSE * 3}" * (number % 6 == 0)
+        if number == 1:
+            prompt += " Never change a public signature."
+        if number % 6 == 0:
+            prompt += f" {_CJK_PROSE * 3}"
         return Task(f"{prompt} {said['prompt']}".strip(), replies)
 
     def _plant(self) -> Fact:

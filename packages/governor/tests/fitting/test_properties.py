@@ -26,7 +26,9 @@ class World:
     def turn(self):
         chat, chance = self.chat, self.random
         prompt = chance.choice(["ok", "Go on.", f"Task {chance.random()}.", "继续", "Never stop."])
-        prompt += f" {filler(self.size() // 3, chance.random())}" * (chance.random() < 0.1)
+        paste = filler(self.size() // 3, chance.random())
+        if chance.random() < 0.1:
+            prompt += f" {paste}"
         self.check(chat.ask(prompt), prompt)
         for _ in range(chance.choice([0, 1, 1, 2, 6])):
             outputs = [filler(self.size(), chance.random()) for _ in range(chance.randint(1, 3))]

@@ -50,8 +50,8 @@ class KnownFile:
     def learn(self, start: int, lines: list[str]) -> None:
         text = "\n".join(lines)
         if not any(text in "\n".join(excerpt.lines) for excerpt in self.excerpts):
-            start = self.forget(lines) * (not start) or start
-            self.excerpts.append(Excerpt(start, lines))
+            began = self.forget(lines)
+            self.excerpts.append(Excerpt(start or began, lines))
             self.excerpts.sort(key=lambda excerpt: excerpt.start)
 
     def edit(self, old: str, new: str, *, everywhere: bool = False) -> None:

@@ -34,12 +34,12 @@ def rows(path, sql):
 
 
 def schema(journal):
-    return journal.query("SELECT name, sql FROM sqlite_master WHERE name != 'messages' ORDER BY 1")
+    return journal.query("SELECT name, sql FROM sqlite_master ORDER BY 1")
 
 
-def test_no_two_migrations_have_one_number():
+def test_the_migrations_are_numbered_without_gaps():
     numbers = [number for number, _ in upgrade.MIGRATIONS]
-    assert numbers == sorted(set(numbers))
+    assert numbers == list(range(1, len(numbers) + 1))
 
 
 @pytest.mark.parametrize("opening", [Journal.open, Journal.read_only])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes_governor.conversation import save_handoff
+from magic_hermes_governor.fitting.checkpoint import CHECKPOINT
 from testbed.chat import KEY, Chat, log_lines
 
 from ..support import files_under, run, run_json
@@ -111,6 +112,24 @@ def test_it_goes_from_memories_their_versions_notes_and_digests():
     assert "serial [erased], always" in sent.texts[0]
     assert "The serial is still [erased]." in sent.system
     assert b"uokkazebra" not in everything_stored()
+
+
+@pytest.mark.parametrize("command", [("erase", "heater has"), ("prune", "--session", "chat")])
+def test_what_a_model_made_of_it_goes_too(command):
+    chat = Chat()
+    chat.say(SAID)
+    chat.transcript.set_state(CHECKPOINT, {"goal": "In other words: the quokka's number."})
+    chat.transcript.flush()
+    with chat.journal.transaction() as db:
+        db.execute(
+            "INSERT INTO vectors (message, start, signs, vector) VALUES (1, 0, x'01', x'01')"
+        )
+        db.execute("INSERT INTO embedded (message) VALUES (1)")
+    run_json(*command)
+    assert (
+        chat.journal.query("SELECT message FROM vectors UNION SELECT message FROM embedded") == []
+    )
+    assert b"in other words" not in everything_stored()
 
 
 def test_the_half_that_an_excerpt_kept_goes_too():

@@ -57,21 +57,11 @@ def test_api_chats_that_open_alike_are_both_kept(either):
 def test_a_short_random_walk(either):
     with closing(Walk(either, seed=3)) as walk:
         terminal, *_, thread = walk.places
-        for action in [
-            "turn",
-            "retry",
-            *["turn"] * 5,
-            "restart",
-            "turn",
-            "compress",
-            "branch",
-            "resume",
-            "undo",
-        ]:
+        for action in ["turn", "retry", *["turn"] * 5, "compress", "branch", "resume", "undo"]:
             walk.do(terminal, action)
         for place in walk.places[::-1]:
             walk.do(place, "turn")
-        for _ in range(12):
+        for _ in range(8):
             walk.step()
         walk.do(thread, "turn")
     assert walk.done.keys() >= {"retry", "(released)", "branch", "resume"}

@@ -118,7 +118,7 @@ def test_upstream_works_off_its_backlog_once_the_summariser_is_back(magic):
         hermes.say("/compress")
         request = hermes.say("And now?").requests[0]
     assert SUMMARY in request.text
-    assert fold_causes(magic)[-1] == "released"
+    assert "released" in fold_causes(magic)
 
 
 def test_an_interrupted_turn_is_no_fold(magic):

@@ -63,8 +63,8 @@ class Compactor:
         if not (done.progressed or keep == _FEWEST_KEPT or self._callbacks.is_historian_failing):
             done = self._compact(_FEWEST_KEPT)
         problems = [notice for notice in done.notices if notice.level in ("warning", "error")]
-        for notice in problems:
-            self._callbacks.notify(notice)
+        if problems and not (done.progressed or self._callbacks.is_historian_failing):
+            self._callbacks.notify(problems[-1])
         through = self._upstream.entries.ordinals.get(done.summarised_through or "", 0)
         return Summarised(through if done.progressed else 0, bool(problems))
 

@@ -22,6 +22,8 @@ def test_in_the_terminal(either):
         assert re.search(r"remember +Staging is on port 5433\.  \d", saved.shown)
         assert "ctx_memor " not in saved.shown.replace("preparing ctx_memory", "")
         assert "Remembered in personal:owner" in hermes.say(f"/remember —me {PEANUTS}").shown
+        copying = calling("memory", action="add", target="user", content="Allergic to peanuts")
+        assert "one place only" in hermes.say("Note that too.", copying).requests[1].results[0]
         assert "`/ctx-forget 1`" in hermes.say("/remember Staging is on port 6543.").shown
         assert "Forgotten in project:" in hermes.say("/ctx-forget #1").shown
 

@@ -63,3 +63,14 @@ def test_the_historians_memory_has_its_name_and_outlasts_the_backend(on_upstream
     [change] = run_json("memories", "--changes")
     assert (change["action"], change["author"], change["session"]) == ("saved", "historian", "chat")
     assert "two approvals" in Chat(open_memories=embedded_store).say("Go on.").system
+
+
+def test_memories_that_the_first_release_never_mirrored_come_along_too(on_upstream):
+    chat = on_upstream()
+    chat.say("Hello.")
+    chat.remember("The host is birch.")
+    with chat.journal.transaction() as db:
+        db.execute("DELETE FROM facts")
+        db.execute("DELETE FROM fact_versions")
+        db.execute("DELETE FROM state WHERE conversation != 'chat'")
+    assert "birch" in Chat("later", open_memories=embedded_store).say("Hello.").system

@@ -11,11 +11,12 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
+from html import unescape
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput
 from magic_hermes_governor.fitting import Draft
-from magic_hermes_governor.journal import Edit, Journal, Slot
+from magic_hermes_governor.journal import Edit, Journal, Slot, Version
 from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, Scope, recent_changes
 from magic_hermes_store import StoreError
 
@@ -110,14 +111,32 @@ class ConversationMemory:
         since = transcript.state(_REVISED) or transcript.entries[0].created
         shown_by_it = {m.id for m in store.all() if m.holder == store.scope.learning.key}
         changes = [c for c in recent_changes(store, since) if c.after.fact in shown_by_it]
-        if any(map(self._is_urgent, changes)):
+        block = _flat(unescape(transcript.state(INJECTED_MEMORIES)))
+        visibility = self._context.visibility
+
+        def shows(version: Version | None) -> bool:
+            return version is not None and _flat(visibility.shown(version.content)) in block
+
+        def may_show(change: Change) -> bool:  # however a release of upstream words its lines
+            is_listed = change.action == "forgotten" and f"#{change.after.fact}:" in block
+            return is_listed or shows(change.before)
+
+        if any(self._is_urgent(change) and may_show(change) for change in changes):
             return "forget"
-        is_news = any(map(self._recall.is_from_elsewhere, changes))
+        latest = {change.after.fact: change for change in changes}.values()
+        is_news = any(
+            c.after.active and self._recall.is_from_elsewhere(c) and not shows(c.after)
+            for c in latest
+        )
         return "resume" if is_news and self._recall.is_resumed else ""
 
     def _is_urgent(self, change: Change) -> bool:
-        """The Dreamer's tidying changes no fact, and can wait for upstream's own next rebuild."""
+        """The Dreamer's tidying can wait for upstream's own next rebuild."""
         is_correction = change.action == "changed" and change.after.author != "dreamer"
         return change.action == "forgotten" or (
             is_correction and self._recall.is_from_elsewhere(change)
         )
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())

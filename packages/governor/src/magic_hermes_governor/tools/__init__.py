@@ -4,15 +4,17 @@ from .arguments import Arguments
 from .expand import REF_PROPERTIES
 from .facts import masked_for_saving
 from .reduce import fullness
-from .registry import call_tool
+from .registry import TOOLS, call_tool
 from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, period_of, show_hit
-from .tool import ToolContext
+from .tool import Tool, ToolContext
 
 __all__ = [
     "MAX_HITS",
     "PERIOD_PROPERTIES",
     "REF_PROPERTIES",
+    "TOOLS",
     "Arguments",
+    "Tool",
     "ToolContext",
     "call_tool",
     "elsewhere",

@@ -34,6 +34,7 @@ COMMANDS = {
     "erase": ("magic_hermes.cli.erase:configure", "Erase a text or a message from every copy"),
     "repair": ("magic_hermes.cli.repair:configure", "Mend a damaged journal"),
     "replay": ("magic_hermes.cli.replay:configure", "Compare engines on your own history"),
+    "mcp": ("magic_hermes.cli.mcp:configure", "Serve this folder's memory to other agents"),
     "report": ("magic_hermes.cli.report:configure", "Draw a conversation as an HTML page"),
     "db": ("magic_hermes_store.cli:configure_db", "Inspect, migrate and back up the shared store"),
     "guard": (

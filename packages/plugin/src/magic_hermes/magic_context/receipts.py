@@ -18,6 +18,8 @@ class Receipts:
     def account_for(self, sent: Fitted, cause: str) -> None:
         """`cause` is ours, if we made this request break with the last."""
         items = [item._replace(message=item.message._replace(source=None)) for item in sent.items]
+        if sent.receipt and sent.receipt.cause == cause:
+            cause = ""  # the governor has recorded it
         if found := cause or ("" if sent.receipt else self._upstreams_cause(items)):
             last = max((item.position for item in self._sent), default=-1)
             before = [*self._sent, *(item for item in items if item.position > last)]

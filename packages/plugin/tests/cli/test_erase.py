@@ -187,7 +187,8 @@ def test_a_look_and_a_mistake_change_nothing():
     assert len(run_json("erase", "word", "--dry-run")["copies"]) == 21
     assert "is in 21 places" in run("erase", "word").err
     assert "is in 21 places" in run("erase", chat.ref(2)).err
-    assert "at least 4 characters" in run("erase", " a ").err
+    assert all("at least 4 characters" in run("erase", text).err for text in ("", " a "))
+    assert run("erase", "not UTF-8: \udcff").out == "There is no copy of that.\n"
     assert "in the place of" in run("erase", "erased").err
     assert "there is no m0123456789ab" in run("erase", "m0123456789ab").err
     assert "was not erased" in run("erase", "word", "--allow").err

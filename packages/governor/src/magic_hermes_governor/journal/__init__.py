@@ -42,7 +42,7 @@ from .scope_usage import ScopeUsage, move_scope, scope_usage, stored_scopes
 from .sqlite import snapshot
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
-from .target import Target
+from .target import LEAST_CHARS, Target
 from .transcript import Transcript
 from .versions import Edit, Version
 from .visibility import Visibility
@@ -50,6 +50,7 @@ from .visibility import Visibility
 __all__ = [
     "API_SERVER",
     "FACT_REF",
+    "LEAST_CHARS",
     "MARK",
     "MESSAGE_REF",
     "TERMINAL",

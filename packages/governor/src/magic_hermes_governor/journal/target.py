@@ -11,6 +11,8 @@ from typing import Any
 from ..message import Message
 from . import erased, oversized
 
+LEAST_CHARS = 4
+
 _TELLING_ARGUMENT_CHARS = 40  # a shorter one is mostly a path or an option, which other calls need
 _TELLING_PIECE_CHARS = 8
 _CUT = re.compile(r"…|\.\.\.")
@@ -27,6 +29,7 @@ class Target:
     """Set if it is a whole message or fact, of which any quotation must go too."""
 
     def __post_init__(self) -> None:
+        self.texts = [text for text in self.texts if len(text) >= LEAST_CHARS]
         spellings = {spelling for text in self.texts for spelling in erased.spellings(text)}
         self.spellings = sorted({erased.folded(spelling) for spelling in spellings})
         patterns = [
@@ -56,6 +59,8 @@ class Target:
 
     def pieces_in(self, text: str) -> Iterator[str]:
         """What an excerpt that was cut in the middle of it has kept, with the mark of the cut."""
+        if self.ref:  # its excerpts are withdrawn whole
+            return
         text = erased.folded(text)
         for cut in _CUT.finditer(text):
             for whole in self.spellings:

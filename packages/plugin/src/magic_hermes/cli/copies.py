@@ -74,7 +74,7 @@ def _holds(path: Path, target: Target) -> bool:
     decoder, tail = codecs.getincrementaldecoder("utf-8")("replace"), ""
     overlap = max(map(len, target.spellings), default=1)
     with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
-        for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
+        for chunk in iter(partial(file.read, _CHUNK_BYTES + overlap), b""):
             text = tail + decoder.decode(chunk)
             if target.is_in(text):
                 return True

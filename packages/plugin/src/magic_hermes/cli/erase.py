@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from magic_hermes_governor.journal import (
+    LEAST_CHARS,
     MARK,
     Copy,
     Journal,
@@ -28,7 +29,6 @@ from . import copies
 from .context import CommandError, Context, attach
 from .wording import counted
 
-_LEAST_CHARS = 4
 _SHORT_CHARS = 12
 _MANY = 20
 _AROUND_CHARS = 40
@@ -73,8 +73,8 @@ def run(context: Context, arguments: argparse.Namespace) -> int:
         return _allow(context, named, reach)
     with closing(Journal.read_only(context.journal_path)) as journal:
         target = erasure.target_of(journal, named, reach)
-    if not target.images and min(map(len, target.texts), default=0) < _LEAST_CHARS:
-        raise CommandError(f"name a text of at least {_LEAST_CHARS} characters")
+    if not (target.texts or target.images):
+        raise CommandError(f"name a text of at least {LEAST_CHARS} characters")
     before = after = _survey(context, target, reach)
     lines = list(_found(before))
     if before and not arguments.dry_run:
@@ -99,7 +99,7 @@ def run(context: Context, arguments: argparse.Namespace) -> int:
 def _named(what: str) -> str:
     text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if what == "-" else what
     text = text.replace("\r\n", "\n").strip()
-    if len(text) >= _LEAST_CHARS and text.lower() in MARK:
+    if len(text) >= LEAST_CHARS and text.lower() in MARK:
         raise CommandError(f"{MARK} is what stands in the place of erased text")
     return text
 

@@ -32,7 +32,7 @@ class UpstreamCopies:
             try:
                 found[path] = erase.hermes_sessions(path)
             except StoreError as error:
-                if error.kind != "damaged":
+                if error.kind == "locked":  # that passes, and then the command can be run again
                     raise
                 self._warn(f"nothing can be erased from this file: {error}")
         return found

@@ -50,6 +50,7 @@ def test_old_output_is_dropped_in_batches_and_the_users_words_stay(on_either):
     read_files(chat, 12)
     last = chat.say("Go on.")
     assert "part0 00200" not in last.text
+    assert "[dropped" not in "".join(last.texts)
     assert "part11 00200" in last.text
     assert "Never push to alder." in last.text
     assert chat.fold_causes in (["auto_reduce"], ["auto_reduce"] * 2, ["auto_reduce"] * 3)
@@ -195,3 +196,18 @@ def test_a_memory_is_saved_in_the_store_that_is_there_or_refused(on_upstream, qu
             chat.remember("Deploy on Fridays.")
         assert query("SELECT content FROM memories") == []
     assert fault in chat.told[0]
+
+
+def test_words_that_lose_their_call_join_the_next_reply(on_probe):
+    chat = on_probe()
+    call = {"id": "a", "function": {"name": "read_file", "arguments": "{}"}}
+    chat.messages = [
+        {"role": "user", "content": "Look."},
+        {"role": "assistant", "content": "Looking.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "a", "content": log_lines(400)},
+        {"role": "assistant", "content": "Seen."},
+    ]
+    read_files(chat, 10)
+    assert "§1§ Looking.\n§3§ Seen." in chat.say("Go on.").texts
+    roles = "".join(item.message.role[0] for item in chat.fitted.items)
+    assert "aa" not in roles

@@ -6,15 +6,22 @@ Upstream leaves old tool output in view until the model drops it, and models sel
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from magic_hermes_governor.attribution import respan
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.fitting import Draft, size
+from magic_hermes_governor.journal import Slot
+from magic_hermes_governor.message import Item
 
 from .session import UpstreamSession
 
 _TAG = re.compile(r"§(\d+)§")
+_DROPPED = re.compile(r"\[dropped §\d+§\]")
 _SECONDS = 10
 _LONGEST_WAIT = 0.58  # of the window; from 63% on, upstream pays its historian to make room
+
+_REDUCED_THROUGH = Slot("reduced through", 0)
 
 
 class AutoReduce:
@@ -41,10 +48,44 @@ class AutoReduce:
             return False
         self._upstream.call(lambda s, branch: s.run_command(branch, "ctx-flush", timeout=_SECONDS))
         self._upstream.entries.forget_usage()
+        context.transcript.set_state(_REDUCED_THROUGH, outputs[-1].position)
         return True
+
+    def without_placeholders(self, items: Sequence[Item]) -> list[Item]:
+        """Of a dropped step, upstream leaves a call and a result that say only that it is gone.
+        Hundreds of those would fill the room that was made, and invite the model to copy them."""
+        through = self._context.transcript.state(_REDUCED_THROUGH)
+        kept: list[Item] = []
+        gone: set[str] = set()
+        for item in reversed(items):
+            message = item.message
+            if message.role == "tool":
+                if item.position <= through and _DROPPED.fullmatch(message.text):
+                    gone.add(message.call_id)
+                else:
+                    kept.append(item)
+            elif gone and message.calls:
+                calls = tuple(call for call in message.calls if call.id not in gone)
+                _put_before(kept, item._replace(message=message._replace(calls=calls)))
+                gone.clear()
+            else:
+                kept.append(item)
+        return kept[::-1]
 
     def _can_wait(self, gain: int, draft: Draft) -> bool:
         """All that stays is read again at the full price, so larger batches cost less."""
         budget, expected = self._context.budget, self._upstream.entries.expected_tokens()
         has_room = 0 < expected < _LONGEST_WAIT * (budget.window - budget.reply)
         return budget.target is None and has_room and gain < size(draft.items) - gain
+
+
+def _put_before(later: list[Item], step: Item) -> None:
+    """`later` is newest first. Words that have lost their calls join the reply after them, since
+    some providers refuse two replies in a row."""
+    text, calls = step.message.text, step.message.calls
+    if text and not calls and later and later[-1].message.role == "assistant":
+        text = "\n".join(filter(None, [text, later[-1].message.text]))
+        message = later[-1].message._replace(text=text)
+        later[-1] = later[-1]._replace(message=message, spans=respan((), "assistant", text))
+    elif text or calls:
+        later.append(step)

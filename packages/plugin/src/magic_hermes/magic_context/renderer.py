@@ -90,7 +90,7 @@ class Renderer:
             items = request.history.items(after=self._context.governor.needs_after)
             return Draft(request.system, items, numbered=False)
         left_at = self._context.transcript.state(_LEFT_AT)
-        items = rendered.items(request.history, ordinals)
+        items = self._auto_reduce.without_placeholders(rendered.items(request.history, ordinals))
         words, output = rendered.dropped_through(request.history, ordinals)
         return Draft(
             rendered.system(request.system) if request.has_tools else request.system,

@@ -32,6 +32,8 @@ def main(argv: Sequence[str]) -> None:
     except (OSError, ValueError, LookupError, TypeError) as error:
         parser.error(f"the data cannot be read: {error!r}")
     with ExitStack() as cleanup:
+        arguments.cache = arguments.cache or Path(cleanup.enter_context(TemporaryDirectory()))
+        arguments.cache.mkdir(parents=True, exist_ok=True)
         try:
             meaning = _meaning(arguments, cleanup)
         except ModelUnavailable as error:
@@ -46,7 +48,7 @@ def _report(
     meaning: Meaning | None,
 ) -> None:
     if arguments.speed:
-        print(speed.report(locomo, arguments.speed, meaning))
+        print(speed.report(locomo, arguments.speed, arguments.cache, arguments.model, meaning))
     elif arguments.fit:
         from . import fit
 
@@ -57,12 +59,10 @@ def _report(
 
 
 def _meaning(arguments: argparse.Namespace, cleanup: ExitStack) -> Meaning | None:
-    if not (loader := arguments.model and model_loader(arguments.model, {})):
+    if not (loader := model_loader(arguments.model, {})):
         return None
-    folder = arguments.cache or Path(cleanup.enter_context(TemporaryDirectory()))
-    folder.mkdir(parents=True, exist_ok=True)
-    kept = cleanup.enter_context(shelve.open(os.fspath(folder / "vectors")))  # noqa: SIM115
-    embedder = RememberingEmbedder(loader(), kept, queries=not arguments.speed)
+    kept = cleanup.enter_context(shelve.open(os.fspath(arguments.cache / "vectors")))  # noqa: SIM115
+    embedder = RememberingEmbedder(loader(), kept)
     return Meaning(lambda: embedder, waits=True)
 
 
@@ -75,10 +75,11 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--model",
         nargs="?",
+        default="none",
         const=DEFAULT_MODEL.repository,
         help="also search by meaning, with the installed model or this `embedding_model`",
     )
-    add("--cache", type=Path, metavar="FOLDER", help="keep the model's vectors for the next run")
+    add("--cache", type=Path, metavar="FOLDER", help="keep vectors and journals for the next run")
     add("--speaker", choices=("name", "text"), default="name", help="where LoCoMo's speaker goes")
     add("--no-timestamps", action="store_true", help="leave out when it was said")
     add("--no-captions", action="store_true", help="leave out what pictures show")

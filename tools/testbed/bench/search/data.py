@@ -60,12 +60,10 @@ class LocomoStyle(NamedTuple):
 class RememberingEmbedder:
     """Runs a text through the model once, also from one run to the next."""
 
-    def __init__(self, model: Embedder, kept: shelve.Shelf[Any], *, queries: bool) -> None:
-        self.name, self._model, self._kept, self._queries = model.name, model, kept, queries
+    def __init__(self, model: Embedder, kept: shelve.Shelf[Any]) -> None:
+        self.name, self._model, self._kept = model.name, model, kept
 
     def embed(self, texts: Sequence[str], *, urgent: bool = False) -> Sequence[Sequence[float]]:
-        if urgent and not self._queries:
-            return self._model.embed(texts)
         for text in texts:
             if self.name + text not in self._kept:
                 self._kept[self.name + text] = self._model.embed([text])[0]
@@ -100,13 +98,18 @@ def read_session(path: Path, question_files: Sequence[Path]) -> Corpus:
 
 
 def imported(journal: Journal, messages: Sequence[Json], meaning: Meaning | None) -> Visibility:
-    """As a later conversation sees them."""
-    file = io.BytesIO(json.dumps(messages).encode())
-    with spool_file() as spool:
-        contents = read_contents(file, "earlier", lambda *_: Placement(_SCOPE, ""), spool)
-        Importer(journal, redact=False, progress=lambda *_: None).import_file(contents, deleted=())
+    if messages:
+        file = io.BytesIO(json.dumps(messages).encode())
+        with spool_file() as spool:
+            contents = read_contents(file, "earlier", lambda *_: Placement(_SCOPE, ""), spool)
+            importer = Importer(journal, redact=False, progress=lambda *_: None)
+            importer.import_file(contents, deleted=())
     for _ in index_steps(journal, meaning):
         pass
+    return seen_later(journal)
+
+
+def seen_later(journal: Journal) -> Visibility:
     return Visibility(journal, _SCOPE, "later")
 
 

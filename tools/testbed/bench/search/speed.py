@@ -4,48 +4,71 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from itertools import cycle, islice
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median, quantiles
-from tempfile import TemporaryDirectory
 
 import psutil
 
+from magic_hermes.profile.embedding_model import model_loader
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.search.answers import search_with_sequels
 from magic_hermes_governor.search.hints import Hinter
 from magic_hermes_governor.search.meaning import Meaning
 from magic_hermes_governor.search.options import SearchOptions
 
-from .data import Corpus, imported
+from .data import Corpus, imported, seen_later
 from .quality import TOP
 
 _QUESTIONS = 100
 
 
-def report(locomo: Sequence[Corpus], size: int, meaning: Meaning | None) -> str:
+def report(
+    locomo: Sequence[Corpus], size: int, folder: Path, model: str, meaning: Meaning | None
+) -> str:
     """The conversations are repeated, so a word is as common as in them: harder than real use."""
-    messages = list(islice(cycle(each for corpus in locomo for each in corpus.messages), size))
+    path = folder / f"journal-{size}.db"
+    said = (message for corpus in locomo for message in corpus.messages)
+    messages = [] if path.exists() else list(islice(cycle(said), size))
+    with closing(Journal.open(path)) as journal:
+        imported(journal, messages, meaning)
     questions = [question.text for corpus in locomo for question in corpus.questions]
-    questions = questions[:: max(len(questions) // _QUESTIONS, 1)]
-    options = SearchOptions(meaning=meaning)
-    with TemporaryDirectory() as folder, closing(Journal.open(Path(folder, "j.db"))) as journal:
-        seen = imported(journal, messages, meaning)
-        del messages
-        searches = _timed(
-            questions,
-            lambda text: search_with_sequels(seen, text, limit=TOP, memories=(), options=options),
-        )
-        hints = _timed(questions, lambda text: Hinter(seen, options).hints_for(text, (), ()))
-    return (
-        f"{len(questions)} questions in {size:,} messages, in ms of CPU time\n"
-        f"search  {searches}\nhint    {hints}\n"
-        f"This process holds {psutil.Process().memory_info().rss / 1e6:.0f} MB."
-    )
+    questions = questions[:: len(questions) // _QUESTIONS + 1]
+    # In a process that has not loaded the model yet, and remembers no vectors.
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        lines = fresh.submit(_measure, path, questions, model).result()
+    return "\n".join([f"{len(questions)} questions in {size:,} messages, ms of CPU time", *lines])
 
 
-def _timed(questions: Sequence[str], work: Callable[[str], object]) -> str:
+def _measure(path: Path, questions: Sequence[str], model: str) -> list[str]:
+    with closing(Journal.read_only(path)) as journal:
+        lines = _timings("by words", journal, questions, SearchOptions())
+        if loader := model_loader(model, {}):
+            before, meaning = psutil.Process().memory_info().rss, Meaning(loader, waits=True)
+            if space := meaning.load():
+                space.signs_of(journal)
+            lines += _timings("with meaning", journal, questions, SearchOptions(meaning=meaning))
+            added = psutil.Process().memory_info().rss - before
+            lines.append(f"Meaning takes {added / 1e6:.0f} MB more memory.")
+    return lines
+
+
+def _timings(
+    name: str, journal: Journal, questions: Sequence[str], options: SearchOptions
+) -> list[str]:
+    def search(text: str) -> None:
+        search_with_sequels(seen_later(journal), text, limit=TOP, memories=(), options=options)
+
+    def hint(text: str) -> None:
+        Hinter(seen_later(journal), options).hints_for(text, (), ())
+
+    return [f"A {work.__name__} {name}: {_timed(questions, work)}" for work in (search, hint)]
+
+
+def _timed(questions: Sequence[str], work: Callable[[str], None]) -> str:
     times = []
     for question in questions:
         started = time.process_time()

@@ -25,6 +25,7 @@ PASSAGE_BITS = 16
 VARIANTS_BIT = 1 << PASSAGE_BITS - 1
 """Set in the number of the row that holds a passage's other spellings."""
 _ADD = "INSERT INTO passages (rowid, terms) VALUES (?, ?)"
+_VECTOR_TABLES = ("vectors", "embedded")
 _PASSAGE_CHARS = 1_200
 _OVERLAP_CHARS = 100
 _OWN_TOOLS = "ctx_"
@@ -62,13 +63,15 @@ def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
         "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
         [row for row in rows if _has_row(db, row[0])],
     )
-    for table in ("vectors", "embedded"):
+    for table in _VECTOR_TABLES:
         db.execute(f"DELETE FROM {table} WHERE message = ?", [message_id])
 
 
 def rebuild(db: sqlite3.Connection) -> None:
     """From every message that can be read: the only way to be rid of a damaged one's terms."""
     db.execute("INSERT INTO passages (passages) VALUES ('delete-all')")
+    for table in _VECTOR_TABLES:  # they are made again in the background
+        db.execute(f"DELETE FROM {table}")
     for message_id, body in db.execute("SELECT id, body FROM messages WHERE indexed"):
         with suppress(JournalCorrupt):
             add(db, message_id, unpack(body))

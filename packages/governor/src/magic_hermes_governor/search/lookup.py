@@ -27,7 +27,7 @@ from .unasked import strength, strong_matches
 
 _CLOSE_IN_MEANING = 0.35
 _FOR_A_FACTS_MEANING = 3
-_LATER_HITS = 12
+_LATER_HITS = 10
 _LATER_STRENGTH = 0.3
 
 

@@ -72,13 +72,14 @@ class Pool:
 
     def held(self, candidate: Candidate) -> Held:
         """The terms in its best passage. A prompt or a reply also counts its first few."""
-        if candidate.id not in self._held:
-            first = candidate.id << PASSAGE_BITS
-            rowids = {candidate.rowid, *range(first, first + _PASSAGES_LENT * candidate.is_turn)}
-            self._held[candidate.id] = frozenset(
-                at for at, each in enumerate(self.postings) if not rowids.isdisjoint(each.passages)
-            )
-        return self._held[candidate.id]
+        if (held := self._held.get(candidate.id)) is None:
+            rowids, first = {candidate.rowid}, candidate.id << PASSAGE_BITS
+            if candidate.is_turn:
+                rowids.update(range(first, first + _PASSAGES_LENT))
+            lists = enumerate(self.postings)
+            held = frozenset([at for at, each in lists if not each.passages.isdisjoint(rowids)])
+            self._held[candidate.id] = held
+        return held
 
     def _beside(
         self, lenders: list[Candidate], known: dict[int, Candidate]

@@ -86,10 +86,10 @@ class VectorSpace:
         ids, signs = self.signs_of(journal)
         if among is not None:
             ours = np.isin(ids, np.fromiter(among, np.int64, len(among)))
-            ids, signs = ids[ours], signs[ours]
+            ids, signs = ids[ours], signs[:, ours]
         wanted = np.frombuffer(self._packed(query), np.uint64)
         distances = np.zeros(len(ids), np.uint16)
-        for word, bits in zip(wanted, signs.T, strict=True):  # quicker than a sum over each row
+        for word, bits in zip(wanted, signs, strict=True):
             distances += np.bitwise_count(bits ^ word)
         return list(dict.fromkeys(ids[np.argsort(distances, kind="stable")[:count]].tolist()))
 
@@ -114,14 +114,15 @@ class _Signs:
     def __init__(self, generation: int | None, size: int) -> None:
         self.generation, self._size, self._last_id = generation, size, 0
         self.messages: NDArray[np.int64] = np.zeros(0, np.int64)
-        self.bits: NDArray[np.uint64] = np.zeros((0, size // _WORD_BYTES), np.uint64)
+        self.bits: NDArray[np.uint64] = np.zeros((size // _WORD_BYTES, 0), np.uint64)
+        """A column for each vector, so that a comparison reads whole rows."""
 
     def catch_up(self, journal: Journal) -> None:
         while rows := vectors.signs_after(journal, self._last_id, _ROWS_AT_ONCE):
             self._last_id = rows[-1][0]
             rows = [row for row in rows if len(row[2]) == self._size]
             bits = np.frombuffer(b"".join(row[2] for row in rows), np.uint64)
-            self.bits = np.concatenate([self.bits, bits.reshape(-1, self.bits.shape[1])])
+            self.bits = np.hstack([self.bits, bits.reshape(-1, len(self.bits)).T.copy()])
             self.messages = np.concatenate(
                 [self.messages, np.array([r[1] for r in rows], np.int64)]
             )

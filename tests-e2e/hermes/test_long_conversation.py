@@ -42,6 +42,7 @@ def hold_the_conversation(home):
 
 
 def test_on_the_embedded_backend(embedded):
+    embedded.configure({"magic_hermes": {"checkpoints": False}})
     hold_the_conversation(embedded)
     requests = embedded.provider.requests
     breaks = sum(not later.extends(earlier) for earlier, later in pairwise(requests))

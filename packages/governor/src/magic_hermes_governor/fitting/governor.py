@@ -131,7 +131,7 @@ class Governor:
         if size(draft.items) <= limits.target:
             return []
         through = self._planner(Fold(), draft, limits).outline().stub_through
-        results, gain, arguments = [], 0, {}
+        results, gain, arguments = [], 0, dict[str, str]()
         for item in draft.items:
             arguments |= {call.id: call.arguments for call in item.message.calls}
             if item.ref and item.position <= through and item.message.role == "tool":

@@ -24,6 +24,7 @@ class Settings:
     owners: tuple[str, ...] = ()
     auto_reduce: bool = True
     checkpoints: bool = True
+    learn: bool = False
     embedding_model: str | None = None
     child_steps: int = 150
     child_tokens: int = 2_000_000
@@ -110,6 +111,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "owners": _people,
     "auto_reduce": _switch,
     "checkpoints": _switch,
+    "learn": _switch,
     "embedding_model": _name,
     "child_steps": _step_count,
     "child_tokens": _token_count,

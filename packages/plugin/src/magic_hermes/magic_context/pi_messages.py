@@ -88,6 +88,7 @@ class Edit:
         self._before, self._after = (
             _HINT.sub(lambda hint: masked(hint[0]), added) for added in (self._before, self._after)
         )
+        self._applied: tuple[Item, Item] | None = None
         self._drops_images = bool(original.images) and not rendered.images
         arguments = {call.id: call.arguments for call in rendered.calls}
         self._dropped = {n for n, call in enumerate(original.calls) if call.id not in arguments}
@@ -98,6 +99,12 @@ class Edit:
         }
 
     def apply(self, item: Item) -> Item:
+        """Nearly every request has the same item as the one before."""
+        if self._applied is None or self._applied[0] != item:
+            self._applied = (item, self._edited(item))
+        return self._applied[1]
+
+    def _edited(self, item: Item) -> Item:
         message = item.message
         kept = message.text.strip() if self.keeps_text else ""
         calls = tuple(

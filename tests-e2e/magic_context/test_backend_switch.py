@@ -16,8 +16,8 @@ FACTS = ["Deploys happen on Tuesdays.", "The cache is called larder.\nIt has two
 NOTE = "Ask about the (old) invoice *.pdf"
 
 
-def switch(hermes, backend):
-    hermes.home.configure({"magic_hermes": {"backend": backend}})
+def switch(hermes, backend, **settings):
+    hermes.home.configure({"magic_hermes": {"backend": backend, **settings}})
     hermes.restart()
 
 
@@ -101,7 +101,7 @@ def test_a_conversation_larger_than_the_window_survives_both_switches(magic, her
     for number, label in enumerate(labels):
         backend = "magic-context" if number % 2 else "embedded"
         if number:
-            switch(hermes, backend)
+            switch(hermes, backend, auto_reduce=False)  # or nothing is left to summarise
         hermes.say(f"The {label} password hint is {label.lower()}fish.")
         turns = work(hermes, 7, lines=1500, label=label)
         assert ("§" in turns[-1].requests[0].prompt) == (backend == "magic-context")

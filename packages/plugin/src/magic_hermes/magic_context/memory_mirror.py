@@ -34,9 +34,10 @@ class Mirror:
     def __init__(self, journal: Journal, scope: Scope, store: StoreReader, project: str) -> None:
         self._journal, self._scope, self._store, self._project = journal, scope, store, project
         self._links = Links(journal, scope.key)
+        self._read: list[StoredMemory] | None = None
 
     def memories(self) -> list[Fact]:
-        """As the store has them now, under its ids."""
+        """Under the store's ids. It is read at the first look, and again at each pull."""
         return [as_memory(row, self._scope) for row in self._rows(self._links.read())]
 
     def versions(self) -> dict[int, list[Version]]:
@@ -53,10 +54,12 @@ class Mirror:
 
     def pull(self, edit: Edit | None = None, edited: Collection[int] = ()) -> None:
         """Give each change a version. Those to the `edited` ids were made by `edit`."""
+        self._read = None
         if not self._unseen():
             return
         dreams = self._store.dream_runs(self._project)
         with self._journal.transaction():
+            self._read = None  # another process may have pulled something newer meanwhile
             unseen, links = self._unseen(), self._links.read()
             taken = self._upstream_ids().keys() | {fact.id for _, fact in unseen if fact}
             free = {f.content: f for f in self._kept().all() if f.id not in taken}
@@ -86,9 +89,10 @@ class Mirror:
 
     def _rows(self, links: dict[int, Link]) -> list[StoredMemory]:
         former = {upstream_id for link in links.values() for upstream_id in link.former_ids}
-        rows = self._store.memories(self._project)
-        rows += left_behind(self._store, links.values(), rows)
-        return [row for row in rows if row.active or row.id not in former]
+        if self._read is None:
+            rows = self._store.memories(self._project)
+            self._read = rows + left_behind(self._store, links.values(), rows)
+        return [row for row in self._read if row.active or row.id not in former]
 
     def _unseen(self) -> list[tuple[StoredMemory, Fact | None]]:
         """The rows that are new or changed, each with its fact if it has one."""

@@ -193,7 +193,7 @@ def test_a_fault_of_our_own_still_leaves_a_request_that_fits(bare):
     bare.install("--backend", "embedded")
     sabotage = (
         "setattr(__import__('sys').modules['magic_hermes_governor.conversation']"
-        ".Conversation, 'prepare', lambda *_: {}['a secret that was said'])"
+        ".Conversation, 'prepare', lambda *_, **__: {}['a secret that was said'])"
     )
     with Hermes(bare) as hermes:
         work(hermes, 1)

@@ -1,0 +1,125 @@
+"""The timeline of one person, service or file, and what holds of it now."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..errors import ToolError
+from ..journal.index import UNSPACED
+from ..journal.spelling import folded
+from ..search.afterwards import said_later
+from ..search.hit import Hit
+from ..search.period import Period, day_of
+from ..search.turns import Turns
+from ..search.wording import is_question
+from .lines import Day, Line, Recap, project_name
+from .memories import change_lines, changes_during, group_of, memory_line
+from .quoting import CORRECTED, Quoter, sentences
+from .requests import reply_text, words_in
+from .rows import Row, Rows
+from .sources import Sources
+from .work import Work
+
+_NAME_CHARS = 200
+_MESSAGES_READ = 1_000
+_MOST_LINES = 60
+_FOLLOWED_UP = 5
+_READ_CHARS = 8_000
+_QUOTE_CHARS = 240
+_SPACED_LETTER = f"[^\\W_{UNSPACED}]"
+
+
+def timeline(sources: Sources, name: str, period: Period) -> Recap:
+    name = " ".join(name.split()).removeprefix("./")
+    if len(name) > _NAME_CHARS or not any(character.isalnum() for character in name):
+        raise ToolError(f"name a person, a service or a file, in at most {_NAME_CHARS} characters")
+    subject = _Subject(sources, name)
+    candidates = subject.rows.mentioning(name, period, _MESSAGES_READ)
+    found: list[tuple[Row, Line]] = []
+    for row in candidates:
+        found += ((row, line) for line in subject.lines_of(row))
+        if len(found) > _MOST_LINES:
+            break
+    has_earlier = len(found) > _MOST_LINES or len(candidates) == _MESSAGES_READ
+    found = found[:_MOST_LINES]
+    if has_earlier and found:
+        period = period.within(Period(found[-1][0].created))
+    told = [each for each in found if each[0].role == "user" and not is_question(each[1].text)]
+    sequels = {line.ref: subject.sequels(row, line) for row, line in told[:_FOLLOWED_UP]}
+    by_ref = {line.ref: (row, line) for each in sequels.values() for row, line in each}
+    unnamed = [by_ref[ref] for ref in by_ref.keys() - {line.ref for _, line in found}]
+    scoped = [(row.scope, line) for row, line in [*found[::-1], *unnamed]]
+    scoped += subject.memory_changes(period)
+    current = subject.memories()
+    current += [line for _, line in found if line.kind == "changed"][:1]
+    for _, line in [each for each in told if not each[1].text.endswith(CORRECTED)][:1]:
+        current += [replace(line, kind="latest"), *(then for _, then in sequels.get(line.ref, []))]
+    about = subject.quoter.plain(name, _NAME_CHARS)
+    return Recap(_by_day(sources, scoped), [], about, current, has_earlier)
+
+
+class _Subject:
+    def __init__(self, sources: Sources, name: str) -> None:
+        self._sources = sources
+        self.rows, self.quoter = Rows(sources.visibility), Quoter(sources.visibility)
+        words = r"[\s_-]+".join(map(re.escape, re.split(r"[ _-]", folded(name))))
+        self._name = re.compile(f"(?<!{_SPACED_LETTER}){words}(?!{_SPACED_LETTER})")
+        if re.search(f"[{UNSPACED}]", name):
+            self._name = re.compile(words)
+
+    def lines_of(self, row: Row) -> Iterator[Line]:
+        rows, quoter = self.rows, self.quoter
+        text = words_in(rows, row) if row.role == "user" else reply_text(rows, row)
+        if self._is_in(text):
+            kind = "said" if row.role == "user" else "reply"
+            if line := quoter.line(kind, self._from_mention(text), row, _QUOTE_CHARS):
+                yield line
+        if row.role == "assistant":
+            work = Work(rows, [row])
+            work.changes = {path: each for path, each in work.changes.items() if self._is_in(path)}
+            work.runs = {
+                command: each for command, each in work.runs.items() if self._is_in(command)
+            }
+            yield from work.changed(quoter)
+            yield from work.failed(quoter)
+
+    def sequels(self, row: Row, line: Line) -> list[tuple[Row, Line]]:
+        """A correction seldom names its subject."""
+        hit = Hit("message", line.text, *row[:4], created=row.created, label=row.role)
+        later = {
+            said.ref: said.text for said in said_later(Turns(self._sources.visibility), hit, [])
+        }
+        rows = sorted(self.rows.named(later), key=lambda each: each.ordinal)
+        lines = ((each, self.quoter.line("later", later[each.ref], each)) for each in rows)
+        return [(each, then) for each, then in lines if then and not is_question(then.text)]
+
+    def memory_changes(self, period: Period) -> list[tuple[str, Line]]:
+        changes = [
+            (change, memory)
+            for change, memory in changes_during(self._sources, period)
+            if memory.active and self._is_in(change.after.content)
+        ][:_MOST_LINES]
+        scopes = (group_of(memory) for _, memory in changes)
+        return list(zip(scopes, change_lines(self.quoter, changes), strict=True))
+
+    def memories(self) -> list[Line]:
+        named = [each for each in self._sources.active_memories() if self._is_in(each.content)]
+        return [memory_line(self.quoter, each, _QUOTE_CHARS) for each in named[-_MOST_LINES:]]
+
+    def _is_in(self, text: str) -> bool:
+        return self._name.search(folded(text[:_READ_CHARS])) is not None
+
+    def _from_mention(self, text: str) -> str:
+        parts = sentences(self.quoter.masked(text, _READ_CHARS))
+        first = next((at for at, part in enumerate(parts) if self._is_in(part)), len(parts))
+        return " ".join(parts[first:])
+
+
+def _by_day(sources: Sources, scoped: list[tuple[str, Line]]) -> list[Day]:
+    days = defaultdict(list)
+    for scope, line in sorted(scoped, key=lambda pair: pair[1].created):
+        days[day_of(line.created, sources.zone), scope].append(line)
+    return [Day(date, scope, project_name(scope), lines) for (date, scope), lines in days.items()]

@@ -1,0 +1,193 @@
+"""A brief for another conversation to start from, made of the parts of a digest and a recap.
+
+Whatever it quotes is on one line with its ref. That is how erasing finds the copy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+
+from ..fitting.checkpoint import checkpoint_of
+from ..fitting.overflow import fit_words
+from ..fitting.plans import plans_of
+from ..fitting.steps import recent_steps
+from ..fitting.words import Said, words_of
+from ..journal.quotations import HANDOFF_HEADING
+from ..journal.transcript import Transcript
+from ..search.wording import says_nothing
+from ..tokens import text_tokens
+from .checkout import checkout_lines
+from .conversations import chain_to
+from .lines import LABELS, Line
+from .memories import memory_line
+from .open_items import left_open
+from .quoting import Quoter
+from .requests import reply_text
+from .rows import IS_CALL, IS_REPLY, Row, Rows
+from .sources import Sources
+from .work import Work
+
+BRIEF_TOKENS = 6_000
+NEXT = "Next: "
+
+_SHARES = {
+    "words": 0.42,
+    "plans": 0.13,
+    "replies": 0.13,
+    "open": 0.1,
+    "files": 0.07,
+    "memories": 0.1,
+}
+_LONG_CHARS, _SHORT_CHARS = 2_400, 300
+_FIRST_WORDS_READ, _LAST_WORDS_READ = 200, 1_000
+_CALLS_READ = 1_000
+_REPLIES_READ = 60
+_FILES_LISTED = 40
+_CLOSING = (
+    "These are excerpts, with credentials masked. A ref in brackets expands to its whole message:"
+    ' `ctx_expand(ref="REF")`, or `magic-hermes expand REF` in a shell.'
+)
+
+
+def brief_of(
+    sources: Sources, conversation: str, goal: str = "", tokens: int = BRIEF_TOKENS
+) -> str:
+    parts = _Parts(sources, conversation, tokens)
+    first, said = parts.words()
+    quoter, folder = parts.quoter, sources.folder
+    sections = {
+        "Goal": [NEXT + quoter.plain(goal, _LONG_CHARS), *first] if goal.strip() else first,
+        "What the user said, oldest first. It holds unless later words changed it": said,
+        "Plans and decisions": parts.decisions(),
+        "What the assistant reported, oldest first": parts.replies(),
+        "Still open": parts.open_items(),
+        "Files changed": parts.files(),
+        "Checkout": [quoter.plain(line) for line in checkout_lines(folder)] if folder else [],
+        "Memories": parts.memories(),
+    }
+    blocks = ["\n- ".join([f"## {title}", *lines]) for title, lines in sections.items() if lines]
+    return "\n\n".join([HANDOFF_HEADING + conversation, *blocks, _CLOSING]) + "\n"
+
+
+class _Parts:
+    def __init__(self, sources: Sources, conversation: str, tokens: int) -> None:
+        self._sources = sources
+        self._tokens = {part: int(tokens * share) for part, share in _SHARES.items()}
+        self._rows = rows = Rows(sources.visibility)
+        self.quoter = Quoter(sources.visibility, keeps_corrected=False)
+        self._visible: dict[str, Row] = {}
+        self._read: list[tuple[Transcript, list[Said]]] = []
+        self._ends: list[Row] = []
+        """The last message of each conversation in the chain, newest first."""
+        for name in chain_to(sources.visibility, conversation):
+            if found := rows.of_conversation(name):
+                self._visible |= {row.ref: row for row in found}
+                transcript = Transcript(rows.journal, name)
+                self._read.append((transcript, words_of(transcript)))
+                self._ends.insert(0, found[0])
+        self._work = Work(rows, self._latest(IS_CALL, _CALLS_READ))
+
+    def words(self) -> tuple[list[str], list[str]]:
+        """The first request, and the rest."""
+        distinct = {(said.ref, said.text): said for said in self._visible_words()}.values()
+        telling = [said for said in distinct if said.question or not says_nothing(said.text)]
+        read = telling[:_FIRST_WORDS_READ] + telling[_FIRST_WORDS_READ:][-_LAST_WORDS_READ:]
+        quoted = (
+            said._replace(ordinal=at, text=self._quote(said.text, said.ref, _LONG_CHARS))
+            for at, said in enumerate(read)
+        )
+        if not (words := [said for said in quoted if said.text]):
+            return [], []
+        first, *rest = words
+        kept = fit_words(
+            rest, max(self._tokens["words"] - first.tokens, self._tokens["words"] // 2)
+        )
+        lines = [self._said_line(said) for said in kept]
+        if len(kept) < len(rest) or len(read) < len(telling):
+            lines.append("Some are left out: search before you rely on an old one.")
+        return [f"First request: {first.text} [{first.ref}]"], lines
+
+    def decisions(self) -> list[str]:
+        lines: list[str] = []
+        for transcript, words in self._read:
+            lines += self._summary(transcript, words)
+            steps = recent_steps(transcript, len(transcript.entries))
+            for plan, answer in plans_of(transcript, words, steps, self._tokens["plans"]):
+                lines += self._cited(
+                    "Proposed", plan.message.text, plan.ref, self._tokens["plans"] * 2
+                )
+                lines += self._cited("Answer", answer.text, answer.ref, _SHORT_CHARS)
+        return _newest_within(lines, self._tokens["plans"])
+
+    def replies(self) -> list[str]:
+        lines: dict[str, str] = {}
+        for row in self._latest(IS_REPLY, _REPLIES_READ):
+            chars = _SHORT_CHARS if lines else self._tokens["replies"] * 3 // 2
+            if text := self.quoter.quote(reply_text(self._rows, row), row, chars):
+                lines.setdefault(text, f"{text} [{row.ref}]")
+        telling = [line for text, line in lines.items() if not says_nothing(text)]
+        return _newest_within(telling[::-1], self._tokens["replies"])
+
+    def open_items(self) -> list[str]:
+        """Of the conversations before the last, only the notes."""
+        lines: list[Line] = []
+        for at, last in enumerate(self._ends):
+            notes = self._sources.open_notes(last.conversation)
+            found = left_open(self._rows, self.quoter, last, [self._work], notes)
+            lines += (line for line in found if at == 0 or line.kind == "note")
+        labelled = [f"{LABELS[line.kind]}: {line.text} [{line.ref}]" for line in lines]
+        return _newest_within(labelled[::-1], self._tokens["open"])[::-1]
+
+    def files(self) -> list[str]:
+        changed = list(islice(self._work.changed(self.quoter), _FILES_LISTED))
+        return _newest_within(_with_refs(changed[::-1]), self._tokens["files"])
+
+    def memories(self) -> list[str]:
+        active = self._sources.active_memories()[-_FILES_LISTED:]
+        lines = (memory_line(self.quoter, memory, _SHORT_CHARS) for memory in active)
+        return _newest_within(_with_refs(lines), self._tokens["memories"])
+
+    def _visible_words(self) -> Iterator[Said]:
+        for transcript, words in self._read:
+            for said in words:
+                before = transcript.entries[said.ordinal - 2].ref
+                if said.ref in self._visible:
+                    yield said if before in self._visible else said._replace(question="")
+
+    def _said_line(self, said: Said) -> str:
+        row = self._visible[said.ref]._replace(role="tool")
+        question = said.question and self.quoter.quote(said.question, row, _SHORT_CHARS)
+        who = "" if said.who == "user" else f"{self.quoter.plain(said.who)}: "
+        asked = f'(asked "{question}") ' if question else ""
+        return f"{who}{asked}{' '.join(said.text.split())} [{said.ref}]"
+
+    def _summary(self, transcript: Transcript, words: Sequence[Said]) -> Iterator[str]:
+        """A checkpoint's, if the caller may see all that it rests on."""
+        checkpoint = checkpoint_of(transcript, words)
+        if checkpoint and all(said.ref in self._visible for said in words):
+            row = self._visible[checkpoint.anchor]._replace(role="tool")
+            for decision in checkpoint.decisions:
+                if text := self.quoter.quote(decision, row, _SHORT_CHARS):
+                    yield f"Decided, in a model's summary: {text} [{row.ref}]"
+
+    def _cited(self, label: str, text: str, ref: str, chars: int) -> list[str]:
+        quoted = ref in self._visible and self._quote(text, ref, chars)
+        return [f"{label}: {quoted} [{ref}]"] if quoted else []
+
+    def _quote(self, text: str, ref: str, chars: int) -> str:
+        return self.quoter.quote(text, self._visible[ref], chars)
+
+    def _latest(self, wanted: str, limit: int) -> list[Row]:
+        found = (row for last in self._ends for row in self._rows.before(last, wanted, limit))
+        return list(islice(found, limit))
+
+
+def _with_refs(lines: Iterable[Line]) -> list[str]:
+    return [f"{line.text} [{line.ref}]" for line in lines]
+
+
+def _newest_within(lines: Sequence[str], tokens: int) -> list[str]:
+    """The last one stays whatever its size."""
+    count = sum(total <= tokens for total in accumulate(map(text_tokens, reversed(lines))))
+    return list(lines[-max(count, 1) :])

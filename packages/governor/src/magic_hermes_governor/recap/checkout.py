@@ -1,0 +1,54 @@
+"""The project's folder as it stands: its branch, and what is not committed."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+from ..journal.audience import TERMINAL
+from ..memory.scope import Scope
+
+_GIT_SECONDS = 5
+_FILES_LISTED = 20
+# A look must not take the index's lock, or run a program that the repository names.
+_STATUS = "git --no-optional-locks -c core.fsmonitor=false -c core.quotePath=false status"
+
+
+def folder_of(scope: Scope) -> Path | None:
+    """None for a reader who is not the machine's owner."""
+    if not scope.audience.is_owner:
+        return None
+    if scope.directory != scope.placeholder_directory:
+        return scope.directory
+    is_named = scope.origin in ("binding", "setting")
+    return Path.cwd() if is_named and scope.audience.reader == TERMINAL else None
+
+
+def checkout_lines(folder: Path) -> list[str]:
+    if (status := _status(folder)) is None:
+        return [f"Folder: {folder}"]
+    branch, *changes = status
+    lines = [f"Folder: {folder}", f"Branch: {branch.removeprefix('## ')}"]
+    lines += [f"Uncommitted: {change.strip()}" for change in changes[:_FILES_LISTED]]
+    if more := changes[_FILES_LISTED:]:
+        lines.append(f"Uncommitted: {len(more):,} more")
+    return lines if changes else [*lines, "Everything is committed."]
+
+
+def _status(folder: Path) -> list[str] | None:
+    """None outside a checkout, and without git."""
+    elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    try:
+        done = subprocess.run(
+            [*_STATUS.split(), "--porcelain", "--branch"],
+            cwd=folder,
+            env={name: value for name, value in os.environ.items() if name not in elsewhere},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode("utf-8", "replace").splitlines() or None

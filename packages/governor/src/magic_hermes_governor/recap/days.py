@@ -1,0 +1,130 @@
+"""The recap of a period, by day and project.
+
+The work is bounded whatever the period holds: SQL finds the requests, and only the lines that are
+shown and a fixed number of tool calls are decoded.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, time, tzinfo
+from itertools import islice
+
+from ..journal.facts import Fact
+from ..memory.changes import Change
+from ..search.period import Period, day_of
+from .lines import Day, Line, Recap, project_name
+from .memories import change_lines, changes_during, group_of
+from .open_items import left_open
+from .quoting import Quoter
+from .requests import by_job, requests, scheduled
+from .rows import IS_BRIEF, IS_CALL, IS_JOB, IS_OWN_PROMPT, Row, Rows
+from .sources import Sources
+from .work import Work
+
+_MOST_DAYS = 31
+_CALLS_READ = 2_500
+_LINES_OF_A_KIND, _LEAST_LINES, _MOST_LINES = 150, 2, 12
+_MOST_SECTIONS = 120
+_CONVERSATIONS_LEFT_OPEN = 10
+
+
+@dataclass
+class _Section:
+    requests: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    calls: list[Row] = field(default_factory=list)
+    changes: list[tuple[Change, Fact]] = field(default_factory=list)
+    is_partial: bool = False
+
+
+def recap(sources: Sources, period: Period) -> Recap:
+    rows, quoter = Rows(sources.visibility), Quoter(sources.visibility)
+    days = list(islice(_active_days(rows, period, sources.zone), _MOST_DAYS + 1))
+    if has_earlier := len(days) > _MOST_DAYS:
+        days.pop()
+        period = Period(days[-1].since, period.until)
+    sections = _sections(sources, rows, period, days)
+    keys = sorted(sections, reverse=True)
+    if keys[_MOST_SECTIONS:]:
+        has_earlier, keys = True, [key for key in keys if key[0] >= keys[_MOST_SECTIONS - 1][0]]
+    most = min(max(_LINES_OF_A_KIND // max(len(keys), 1), _LEAST_LINES), _MOST_LINES)
+    works = {key: Work(rows, sections[key].calls) for key in keys}
+    shown = [_day(rows, quoter, key, sections[key], works[key], most) for key in reversed(keys)]
+    prompts = [row for key in keys for row in sections[key].requests["asked"]]
+    still_open = [
+        line
+        for last in _last_messages(rows, prompts)
+        for line in left_open(
+            rows, quoter, last, list(works.values()), sources.open_notes(last.conversation)
+        )
+    ]
+    return Recap([day for day in shown if day.lines], still_open, has_earlier=has_earlier)
+
+
+def _active_days(rows: Rows, period: Period, zone: tzinfo | None) -> Iterator[Period]:
+    """Newest first."""
+    while latest := rows.during(period, limit=1):
+        date = datetime.fromtimestamp(latest[0].created, zone).date()
+        midnight = min(datetime.combine(date, time(), zone).timestamp(), latest[0].created)
+        yield period.within(Period(midnight))
+        period = Period(period.since, midnight)
+
+
+def _sections(
+    sources: Sources, rows: Rows, period: Period, days: list[Period]
+) -> dict[tuple[str, str], _Section]:
+    """By date and scope."""
+    sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
+    kinds = {"asked": IS_OWN_PROMPT, "delegated": IS_BRIEF, "scheduled": IS_JOB}
+    spare = _CALLS_READ
+    for done, day in enumerate(sorted(days, key=rows.count)):  # a quiet day leaves more to others
+        share = spare // (len(days) - done)
+        calls = rows.during(day, IS_CALL, share + 1)
+        spare -= len(calls[:share])
+        asked = {kind: rows.during(day, wanted) for kind, wanted in kinds.items()}
+        for kind, found in asked.items():
+            for row in found:
+                section = sections[day_of(row.created, sources.zone), row.scope]
+                section.requests[kind].append(row)
+                section.is_partial |= bool(calls[share:]) and row.created <= calls[-1].created
+        for row in calls[:share]:
+            sections[day_of(row.created, sources.zone), row.scope].calls.append(row)
+    for change, memory in changes_during(sources, period):
+        date = day_of(change.after.created, sources.zone)
+        sections[date, group_of(memory)].changes.append((change, memory))
+    return sections
+
+
+def _day(
+    rows: Rows, quoter: Quoter, key: tuple[str, str], section: _Section, work: Work, most: int
+) -> Day:
+    asked, delegated = section.requests["asked"], section.requests["delegated"]
+    jobs = by_job(section.requests["scheduled"])
+    changes = list(
+        {memory.id: (change, memory) for change, memory in section.changes[::-1]}.values()
+    )
+    kinds: dict[str, tuple[int, Iterable[Line]]] = {
+        "asked": (len(asked), requests(rows, quoter, "asked", asked)),
+        "delegated": (len(delegated), requests(rows, quoter, "delegated", delegated)),
+        "scheduled": (len(jobs), scheduled(rows, quoter, jobs)),
+        "changed": (len(work.changes), work.changed(quoter)),
+        "failed": (len(work.failures), work.failed(quoter)),
+        "memory": (len(changes), change_lines(quoter, changes[::-1])),
+    }
+    lines, omitted = [], {}
+    for kind, (count, found) in kinds.items():
+        taken = list(islice(found, most + 1))
+        lines += sorted(taken[:most], key=lambda line: -line.created)[::-1]
+        if taken[most:]:
+            omitted[kind] = count - most
+    return Day(*key, project_name(key[1]), lines, omitted, section.is_partial)
+
+
+def _last_messages(rows: Rows, prompts: list[Row]) -> list[Row]:
+    """Of the conversations in which someone spoke last, oldest first."""
+    newest_first = sorted(prompts, key=lambda row: -row.created)
+    latest = list(dict.fromkeys(row.conversation for row in newest_first))
+    chosen = reversed(latest[:_CONVERSATIONS_LEFT_OPEN])
+    return [row for conversation in chosen for row in rows.of_conversation(conversation, 1)]

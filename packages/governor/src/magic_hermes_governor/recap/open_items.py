@@ -1,0 +1,82 @@
+"""What a conversation left open: todos, notes, a failing command, a turn that did not end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..fitting.steps import fields_of
+from ..fitting.words import ASKS
+from ..journal.facts import Fact
+from .calls import open_todos
+from .lines import Line
+from .quoting import Quoter, sentences
+from .requests import reply_text, words_in
+from .rows import IS_CALL, IS_OWN_PROMPT, IS_TODO_LIST, Row, Rows
+from .work import Run, Work, failure_line
+
+_ITEM_CHARS = 300
+_MOST_ITEMS = 12
+_MOST_FAILING = 3
+_CALLS_SEARCHED = 200
+
+
+def left_open(
+    rows: Rows, quoter: Quoter, last: Row, works: Sequence[Work], notes: Sequence[Fact]
+) -> list[Line]:
+    """`last` is the conversation's last message, and `works` are newest first."""
+    lines = [
+        *_todos(rows, quoter, last, works),
+        *_notes(rows, quoter, last, notes[-_MOST_ITEMS:]),
+        *_failing(quoter, last, works),
+        _last_turn(rows, quoter, last),
+    ]
+    return [line for line in lines if line]
+
+
+def _todos(rows: Rows, quoter: Quoter, last: Row, works: Sequence[Work]) -> list[Line | None]:
+    lists = [work.todos[last.conversation] for work in works if last.conversation in work.todos]
+    for row in rows.before(last, IS_TODO_LIST):
+        lists.append((row, open_todos(fields_of(rows.message(row).text).get("todos"))))
+    row, items = max(lists, key=lambda each: each[0].ordinal, default=(last, []))
+    row = row._replace(role="tool")
+    return [quoter.line("todo", item, row, _ITEM_CHARS) for item in items[:_MOST_ITEMS]]
+
+
+def _notes(rows: Rows, quoter: Quoter, last: Row, notes: Sequence[Fact]) -> Iterator[Line | None]:
+    """A note's own ref expands only in its conversation, so the call that wrote it is cited."""
+    written = {
+        str(fields_of(call.arguments).get("content")).strip(): row
+        for row in reversed(rows.before(last, IS_CALL, _CALLS_SEARCHED) if notes else [])
+        for call in rows.message(row).calls
+        if call.name == "ctx_note"
+    }
+    for note in notes:
+        row = written.get(note.content) or last._replace(ref=note.ref, created=note.updated)
+        yield quoter.line("note", note.content, row._replace(role="tool"), _ITEM_CHARS)
+
+
+def _failing(quoter: Quoter, last: Row, works: Sequence[Work]) -> list[Line | None]:
+    """One that failed once and was followed by others was most likely mistyped."""
+    every: dict[str, list[Run]] = {}
+    for work in works:
+        for command, runs in work.runs.items():
+            if runs[0].row.scope == last.scope:
+                every.setdefault(command, []).extend(runs)
+    its = [pair for pair in every.items() if pair[1][0].row.conversation == last.conversation]
+    failing = [
+        (command, runs)
+        for at, (command, runs) in enumerate(its)
+        if runs[0].failure and (at == 0 or runs[1:])
+    ]
+    return [failure_line(quoter, "failing", *each) for each in failing[:_MOST_FAILING]]
+
+
+def _last_turn(rows: Rows, quoter: Quoter, last: Row) -> Line | None:
+    for prompt in rows.before(last, IS_OWN_PROMPT):
+        if not (reply := rows.reply_to(prompt)):
+            return quoter.line("unanswered", words_in(rows, prompt), prompt)
+        text = reply_text(rows, reply)
+        if ASKS.search(text[-1:]):
+            closing = text.rpartition("\n\n")[2]
+            return quoter.line("question", sentences(quoter.masked(closing, 10_000))[-1], reply)
+    return None

@@ -1,0 +1,97 @@
+"""Stored text made fit to quote: masked, on one line, and without what was forgotten since."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from ..journal.visibility import Visibility
+from ..search.outdated import Outdated, Retired
+from ..search.turns import Said
+from ..search.wording import is_number, key_words
+from ..text import one_line, printable, storable
+from .lines import Line, project_name
+from .rows import Row
+
+LINE_CHARS = 160
+CORRECTED = " (corrected since)"
+
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？\n])")
+_SPARE_CHARS = 600  # masked beyond what is shown, as a password is known by the words around it
+_HALF = 0.5
+
+
+class Quoter:
+    """What was corrected is marked in an account of the past, and left out of one to act on."""
+
+    def __init__(self, visibility: Visibility, *, keeps_corrected: bool = True) -> None:
+        self._visibility = replace(visibility, exact=False)
+        self._keeps_corrected = keeps_corrected
+        self._outdated: dict[str, Outdated] = {}
+
+    def line(self, kind: str, text: str, row: Row, chars: int = LINE_CHARS) -> Line | None:
+        """None if nothing is left of it."""
+        quoted = self.quote(text, row, chars)
+        place = (row.ref, row.created, row.conversation, project_name(row.scope))
+        return Line(kind, quoted, *place) if quoted else None
+
+    def quote(self, text: str, row: Row, chars: int = LINE_CHARS) -> str:
+        text, is_corrected = self.current(self.masked(text, chars), row)
+        line = _fit(text, chars)
+        return line + CORRECTED if line and is_corrected else line
+
+    def plain(self, text: str, chars: int = LINE_CHARS) -> str:
+        """For what is current by its nature, such as a memory."""
+        return _fit(self.masked(text, chars), chars)
+
+    def masked(self, text: str, chars: int) -> str:
+        """Enough of it to show that many characters. No word is cut: it may be a key."""
+        if len(text) > (enough := chars + _SPARE_CHARS):
+            text = text[:enough] + re.split(r"\s", text[enough : 2 * enough], maxsplit=1)[0]
+        return self._visibility.shown(text)
+
+    def current(self, text: str, row: Row) -> tuple[str, bool]:
+        """Without the sentences that no longer hold, and whether a corrected one was kept."""
+        outdated, is_corrected = self._outdated_in(row.scope), False
+        said = Said(row.ref, row.conversation, row.ordinal, row.role, row.created, text)
+        while retired := outdated.by(said):
+            rest = _without(said.text, retired)
+            if retired.successor.active and self._keeps_corrected:
+                is_corrected |= rest != said.text
+            else:
+                text = _without(text, retired)
+            if rest == said.text and not said.ref:
+                break
+            # It may say another as well. Its ref or its prompt would only name this one again.
+            said = said._replace(ref="", text=rest, role="user" if row.role == "user" else "tool")
+        return text, is_corrected
+
+    def _outdated_in(self, scope: str) -> Outdated:
+        if scope not in self._outdated:
+            others = (*self._visibility.other_scopes, scope)
+            self._outdated[scope] = Outdated(replace(self._visibility, other_scopes=others))
+        return self._outdated[scope]
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def _without(text: str, retired: Retired) -> str:
+    parts = sentences(text)
+    kept = [part for part in parts if not _says(key_words(part), retired)]
+    return text if len(kept) == len(parts) else " ".join(kept)
+
+
+def _says(words: frozenset[str], retired: Retired) -> bool:
+    """Of a sentence in a message that is known to say it."""
+    lost = words & retired.dropped
+    if retired.successor.active:
+        return bool(lost) and not (retired.added and retired.added <= words)
+    shared = len(words & retired.words)
+    is_much = shared > 0 and shared >= _HALF * min(len(words), len(retired.words))
+    return is_much or any(map(is_number, lost))
+
+
+def _fit(text: str, chars: int) -> str:
+    return printable(storable(one_line(text, chars)))

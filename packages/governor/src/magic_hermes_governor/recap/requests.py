@@ -1,0 +1,68 @@
+"""What was asked, by a person, a schedule or a delegating agent, and how it was answered."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..attribution.spans import Kind, own_words, voice_of
+from ..journal.authorship import spans_of
+from ..search.wording import says_nothing
+from .lines import Line
+from .quoting import Quoter
+from .rows import Row, Rows
+
+_JOB_RUN = re.compile(r"(cron_.+)_\d{8}_\d{6}")
+_MARKUP = re.compile(r"^ *#{1,6} |\*\*|^```.*", re.MULTILINE)
+_SILENT = "[SILENT]"
+_NAME_CHARS = 60
+
+
+def words_in(rows: Rows, row: Row) -> str:
+    """Without pastes and the host's additions. In a shared chat, behind the speaker's name."""
+    text, spans = rows.message(row).text, spans_of(rows.journal, row.ref)
+    if words := own_words(text, spans):
+        return spans[0].of(text)[:_NAME_CHARS] + words if voice_of(spans).shared else words
+    for span in spans:
+        if span.kind is Kind.JOB:  # Hermes puts its rules, skills and a script's output first
+            return span.of(text).strip().rpartition("\n\n")[2]
+        if span.kind is Kind.BRIEF:
+            return span.of(text)
+    return ""
+
+
+def reply_text(rows: Rows, row: Row) -> str:
+    text = _MARKUP.sub("", rows.message(row).text).strip()
+    return "Nothing to report." if text == _SILENT else text
+
+
+def request_line(rows: Rows, quoter: Quoter, kind: str, row: Row) -> Line | None:
+    words = words_in(rows, row)
+    if says_nothing(words) or not (line := quoter.line(kind, words, row)):
+        return None
+    reply = rows.reply_to(row)
+    return replace(line, result=reply and quoter.line("reply", reply_text(rows, reply), reply))
+
+
+def requests(rows: Rows, quoter: Quoter, kind: str, found: Sequence[Row]) -> Iterator[Line]:
+    """`found` is newest first. The first of each conversation leads, as it names the subject."""
+    openers = {row.conversation: row for row in found}
+    for row in sorted(found, key=lambda row: openers[row.conversation] is not row):
+        if line := request_line(rows, quoter, kind, row):
+            yield line
+
+
+def by_job(runs: Sequence[Row]) -> list[list[Row]]:
+    jobs: dict[str, list[Row]] = {}
+    for row in runs:
+        named = _JOB_RUN.fullmatch(row.conversation)
+        jobs.setdefault(named[1] if named else row.conversation, []).append(row)
+    return list(jobs.values())
+
+
+def scheduled(rows: Rows, quoter: Quoter, jobs: Sequence[list[Row]]) -> Iterator[Line]:
+    """The latest run stands for all of a job's."""
+    for runs in jobs:
+        if line := request_line(rows, quoter, "scheduled", runs[0]):
+            yield replace(line, text=f"{line.text} ({len(runs)} runs)") if runs[1:] else line

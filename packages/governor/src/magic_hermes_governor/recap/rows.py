@@ -1,0 +1,131 @@
+"""The messages that a recap reads, found by SQL so that few have to be decoded."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ..errors import JournalCorrupt
+from ..journal.audience import origin_sql
+from ..journal.authorship import OWN_SPAN
+from ..journal.index import PASSAGE_BITS, terms
+from ..journal.records import unpack
+from ..journal.visibility import Visibility
+from ..message import Message
+from ..search.period import Period
+
+_SPAN = "EXISTS (SELECT 1 FROM spans WHERE spans.message = m.id AND {})"
+IS_OWN_PROMPT = f"m.role = 'user' AND {_SPAN.format(OWN_SPAN)}"
+IS_JOB = "m.role = 'user' AND " + _SPAN.format("spans.kind = 'job'")
+IS_BRIEF = "m.role = 'user' AND " + _SPAN.format("spans.kind = 'brief'")
+IS_REQUEST = "m.role = 'user' AND " + _SPAN.format(f"({OWN_SPAN} OR kind IN ('job', 'brief'))")
+IS_TODO_LIST = "m.role = 'tool' AND " + _SPAN.format("spans.kind = 'todo'")
+IS_CALL = "m.fingerprint GLOB 'call:*'"
+IS_REPLY = f"m.role = 'assistant' AND NOT {IS_CALL} AND " + _SPAN.format("spans.kind = 'words'")
+IS_ATTENDED = f"{origin_sql('b.conversation')} NOT IN ('cron', 'delegated')"
+
+_COLUMNS = "m.ref, b.conversation, b.ordinal, m.role, m.created, m.scope"
+_ON_BRANCH = "CROSS JOIN branches b ON b.message = m.id"
+_REACH = 2_000  # messages
+
+
+class Row(NamedTuple):
+    ref: str
+    conversation: str
+    ordinal: int
+    role: str
+    created: float
+    scope: str
+
+
+class Rows:
+    """Only those that the caller may see. A message that forks share is given once."""
+
+    def __init__(self, visibility: Visibility) -> None:
+        self.journal = visibility.journal
+        self._visible, self._parameters = visibility.condition()
+
+    def during(self, period: Period, wanted: str = "1", limit: int = -1) -> list[Row]:
+        """Newest first. `wanted` is SQL over `messages m` and `branches b`."""
+        return self._visible_in(
+            f"messages m INDEXED BY messages_by_time {_ON_BRANCH}",
+            f"m.created >= ? AND m.created < ? AND {wanted}",
+            [*period],
+            f"ORDER BY m.created DESC, m.id DESC LIMIT {limit}",
+        )
+
+    def mentioning(self, name: str, period: Period, limit: int) -> list[Row]:
+        """Newest first, without tools' output. The index also matches other forms of a word."""
+        phrase = terms(name).replace('"', " ")
+        return self._visible_in(
+            f"(SELECT DISTINCT rowid >> {PASSAGE_BITS} AS id FROM passages(?)) p"
+            f" CROSS JOIN messages m ON m.id = p.id {_ON_BRANCH}",
+            "m.created >= ? AND m.created < ? AND m.role != 'tool'",
+            [f'"{phrase}"', *period],
+            f"ORDER BY m.created DESC, m.id DESC LIMIT {limit}",
+        )
+
+    def named(self, refs: Collection[str]) -> list[Row]:
+        listed = "m.ref IN (SELECT value FROM json_each(?))"
+        return self._visible_in(f"messages m {_ON_BRANCH}", listed, [json.dumps(list(refs))])
+
+    def of_conversation(self, conversation: str, limit: int = -1) -> list[Row]:
+        """Newest first."""
+        return self._visible_in(
+            "branches b CROSS JOIN messages m ON m.id = b.message",
+            "b.conversation = ?",
+            [conversation],
+            f"ORDER BY b.ordinal DESC LIMIT {limit}",
+        )
+
+    def before(self, row: Row, wanted: str, limit: int = 1) -> list[Row]:
+        """From this one backwards."""
+        return self._beside(row, row.ordinal - _REACH, row.ordinal, wanted, f"DESC LIMIT {limit}")
+
+    def following(self, row: Row, count: int) -> list[Row]:
+        return self._beside(row, row.ordinal + 1, row.ordinal + count, "1", "")
+
+    def reply_to(self, request: Row) -> Row | None:
+        """The last that the assistant said before the next request."""
+        first, last = request.ordinal + 1, request.ordinal + _REACH
+        for following in self._beside(request, first, last, IS_REQUEST, "LIMIT 1"):
+            last = following.ordinal
+        return next(iter(self._beside(request, first, last, IS_REPLY, "DESC LIMIT 1")), None)
+
+    def count(self, period: Period) -> int:
+        """Of everybody's messages, as the index alone answers that."""
+        sql = "SELECT count(*) FROM messages WHERE created >= ? AND created < ?"
+        return int(self.journal.query(sql, [*period])[0][0])
+
+    def message(self, row: Row) -> Message:
+        """Empty if it is damaged, or was removed just now."""
+        for (body,) in self.journal.query("SELECT body FROM messages WHERE ref = ?", [row.ref]):
+            try:
+                return unpack(body)
+            except JournalCorrupt:
+                break
+        return Message("system")
+
+    def _visible_in(
+        self, tables: str, wanted: str, parameters: list[object], order: str = ""
+    ) -> list[Row]:
+        found: dict[str, Row] = {}
+        for *row, is_first_seen in self.journal.query(
+            f"SELECT {_COLUMNS}, b.conversation = m.conversation FROM {tables}"
+            f" WHERE {wanted} AND {self._visible} {order}",
+            [*parameters, *self._parameters],
+        ):
+            if is_first_seen or row[0] not in found:
+                found[row[0]] = Row(*row)
+        return list(found.values())
+
+    def _beside(self, row: Row, first: int, last: int, wanted: str, order: str) -> list[Row]:
+        """Whoever sees a message sees the others of its conversation and scope."""
+        rows = self.journal.query(
+            f"SELECT {_COLUMNS} FROM branches b CROSS JOIN messages m ON m.id = b.message"
+            " WHERE b.conversation = ? AND b.ordinal BETWEEN ? AND ? AND m.scope = ?"
+            f" AND {wanted} ORDER BY b.ordinal {order}",
+            [row.conversation, first, last, row.scope],
+        )
+        return [Row(*each) for each in rows]

@@ -1,0 +1,77 @@
+"""What tool calls came to: the files changed, how each command last ended, the todo lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePath
+from typing import NamedTuple
+
+from ..fitting.steps import Step
+from ..memory.projects import PROJECT
+from .calls import command_of, has_failed, open_todos, steps_at
+from .lines import Line
+from .quoting import Quoter
+from .rows import Row, Rows
+
+_COMMAND_CHARS = 100
+
+
+class Run(NamedTuple):
+    row: Row
+    failure: str
+    """Empty if it passed."""
+
+
+class Work:
+    """Everything is newest first. A command's output is never quoted: it may be anybody's."""
+
+    def __init__(self, rows: Rows, calling: Iterable[Row]) -> None:
+        self.changes: dict[str, list[Row]] = {}
+        self.runs: dict[str, list[Run]] = {}
+        self.todos: dict[str, tuple[Row, list[str]]] = {}
+        """By conversation, from other agents' calls."""
+        for row in calling:
+            for step, result in reversed(list(steps_at(rows, row, rows.message(row)))):
+                self._add(step, row, result)
+
+    @property
+    def failures(self) -> dict[str, list[Run]]:
+        return {name: runs for name, runs in self.runs.items() if any(r.failure for r in runs)}
+
+    def changed(self, quoter: Quoter) -> Iterator[Line]:
+        for path, rows in self.changes.items():
+            if line := quoter.line("changed", path, rows[0]._replace(role="tool")):
+                yield replace(line, text=f"{line.text} ({len(rows)} times)") if rows[1:] else line
+
+    def failed(self, quoter: Quoter) -> Iterator[Line]:
+        for command, runs in self.failures.items():
+            if line := failure_line(quoter, "failed", command, runs):
+                yield line
+
+    def _add(self, step: Step, call: Row, result: Row) -> None:
+        for path in step.changed:
+            self.changes.setdefault(_shortened(path, call.scope), []).append(call)
+        if command := command_of(step):
+            failure = step.outcome if has_failed(step) else ""
+            self.runs.setdefault(command, []).append(Run(result, failure))
+        if step.call.name == "todo":
+            self.todos.setdefault(call.conversation, (call, open_todos(step.arguments["todos"])))
+
+
+def failure_line(quoter: Quoter, kind: str, command: str, runs: list[Run]) -> Line | None:
+    failed = [run for run in runs if run.failure]
+    if not (line := quoter.line(kind, command, failed[0].row, _COMMAND_CHARS)):
+        return None
+    notes = [failed[0].failure]
+    if failed[1:]:
+        notes.append(f"{len(failed)} times")
+    if not runs[0].failure:
+        notes.append("passed later")
+    return replace(line, text=f"{line.text} ({', '.join(notes)})")
+
+
+def _shortened(path: str, scope: str) -> str:
+    """A model names one file now by its whole path and now by a relative one."""
+    file, folder = PurePath(path), scope.removeprefix(PROJECT)
+    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else path

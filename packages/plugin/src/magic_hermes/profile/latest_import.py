@@ -1,0 +1,43 @@
+"""Import the session that another agent last had in this checkout."""
+
+from __future__ import annotations
+
+from functools import cache, partial
+from pathlib import Path
+
+from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.journal import Journal
+from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.recap import folder_of
+from magic_hermes_governor.transfer import AGENTS, Importer, find_sessions, import_sessions, place
+
+from .profile import Profile
+
+
+def import_latest(
+    profile: Profile, scope: Scope, journal: Journal, agent: str, only: str | None
+) -> str:
+    """With its subagents. Returns its id. `only` names another session than the latest."""
+    if agent not in AGENTS:
+        raise ToolError(f"--from takes one of {', '.join(AGENTS)}")
+    if not scope.audience.is_owner:
+        raise ToolError("only this machine's owner can read its other agents' sessions")
+    folder = folder_of(scope)
+    here = profile.scope_of_folder(folder).key if folder else scope.key
+    key_of = cache(lambda name: profile.scope_of_folder(Path(name)).key)
+    sessions, unreadable = find_sessions(agent, only)
+    attended = [each for each in sessions if not each.delegated_by and each.folder]
+    newest_first = sorted(attended, key=lambda each: -each.updated)
+    latest = next(
+        (s for s in newest_first if s.folder.isprintable() and key_of(s.folder) == here), None
+    )
+    if latest is None:
+        raise ToolError(
+            "; ".join([f"{agent} has no session in {folder or 'this scope'}", *unreadable[:1]])
+        )
+    family = [latest, *(each for each in sessions if each.delegated_by == latest.id)]
+    importer = Importer(journal, profile.settings.redact, lambda *_: None)
+    placed = partial(place, profile.home, profile.settings.scope, fallback=Path.home())
+    profile.keep(scope, journal)
+    list(import_sessions(importer, family, placed))
+    return latest.id

@@ -25,8 +25,9 @@ from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..message import Message
 from ..model import Model, Usage
+from ..recap.sources import Sources
 from ..transfer.deletions import sync_deletions
-from . import handoff, release
+from . import continuation, handoff, release
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .context import ConversationContext, Options
 from .explain import explain
@@ -120,6 +121,7 @@ class Conversation:
         transcript.open_turn(messages)
         if scope.problem:
             self.notify(scope.problem)
+        continuation.open_turn(self._context)
         self._backend.observe_turn_start()
 
     @_serialised
@@ -274,6 +276,18 @@ class Conversation:
     def handoff(self, goal: str) -> str:
         self._save(urgent=True)  # so that its refs expand
         return handoff.brief(self.transcript, self._backend.open_notes(), goal)
+
+    @_serialised
+    def save(self) -> None:
+        """For a command that reads the journal."""
+        self._save(urgent=True)
+
+    @_serialised
+    def continue_from(self, sources: Sources, source: str, goal: str) -> str:
+        """Go on from another conversation. Returns the brief that requests now carry."""
+        text = continuation.begin(self._context, sources, source, goal)
+        self._save(urgent=True)
+        return text
 
     def notify(self, text: str) -> None:
         """Tell the user, once. It takes no lock, so background work may call it."""

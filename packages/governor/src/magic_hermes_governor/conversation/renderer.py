@@ -6,6 +6,7 @@ from ..fitting.budget import Budget
 from ..fitting.governor import Draft
 from ..model import Usage
 from ..tokens import message_tokens
+from . import continuation
 from .backend import Backend, RenderInput
 from .context import ConversationContext
 from .request import PreparedRequest
@@ -24,7 +25,8 @@ class Renderer:
     def prepare(self, given: RenderInput, budget: Budget) -> PreparedRequest:
         if not given.is_replay:
             self._context.budget = budget
-        return self._fit(given, self._backend.render(given), budget)
+        draft = continuation.added_to(self._backend.render(given), self._context)
+        return self._fit(given, draft, budget)
 
     def refit(self, prepared: PreparedRequest, budget: Budget) -> PreparedRequest:
         if self._context.governor.still_fits(prepared.fitted, budget):

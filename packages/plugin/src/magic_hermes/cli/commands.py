@@ -18,6 +18,8 @@ COMMANDS = {
     "status": ("magic_hermes.cli.status:configure_status", "Show how a conversation stands"),
     "sessions": ("magic_hermes.cli.status:configure_sessions", "List the conversations"),
     "receipts": ("magic_hermes.cli.status:configure_receipts", "List a conversation's folds"),
+    "recap": ("magic_hermes.cli.recap:configure_recap", "Show what happened, by day and project"),
+    "handoff": ("magic_hermes.cli.recap:configure_handoff", "Write a brief to go on from"),
     "search": ("magic_hermes.cli.search:configure_search", "Search memories and conversations"),
     "index": ("magic_hermes.cli.index:configure", "Make search's vectors now"),
     "expand": ("magic_hermes.cli.search:configure_expand", "Print all that a ref names"),

@@ -77,6 +77,7 @@ class CliSurface:
 
         cli._cprint = print
         self.cli = cli.HermesCLI(resume=session or None)
+        self.cli._preload_resumed_session()  # as `run` does before the first prompt
 
     @property
     def session(self) -> str:

@@ -9,7 +9,7 @@ from .budget import Limits
 _OF_TARGET = {"words": 0.28, "plans": 0.07, "instructions": 0.3, "work": 0.03}
 _TARGET_RANGE = (12_000, 100_000)  # a tiny target must not cost the user's words
 _NAMES, _STEPS_FOR_NAMES = 0.08, 25
-_FILES, _STEPS_FOR_FILES = 0.45, 165
+_FILES, _STEPS_FOR_FILES = 0.5, 230
 _LEAST_WORDS = 0.4
 _LEAST_FILES = 0.07
 

@@ -91,7 +91,7 @@ class Search:
             return hits or (find(query, period) if len(query.phrases) > 1 else [])
         if len(query.phrases) == 1:
             hits += find(Query(""), named.within(period))
-        elif query.phrases and is_miss(hits):  # the date may be misremembered, or beside the point
+        elif query.phrases and hits and is_miss(hits):  # the date may be misremembered
             hits = [hit for hit in find(query, period) if not is_miss([hit])] + hits
         if len({hit.ref for hit in hits}) < limit:
             hits += find(query if query.phrases else self._typed, period)

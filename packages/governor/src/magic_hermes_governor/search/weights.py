@@ -1,4 +1,4 @@
-"""What each feature is worth. `tools/dev bench search --fit` prints these."""
+"""What each feature is worth. `tools/dev bench search --fit` fits them again."""
 
 from __future__ import annotations
 

@@ -1,44 +1,173 @@
+import json
+import os
 import re
 import stat
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from magic_hermes_governor.conversation import save_handoff
-from testbed.chat import KEY, Chat
+from magic_hermes.cli.context import Context
+from magic_hermes.hermes.commands import Call
+from magic_hermes.hermes.commands import recap as commands
+from magic_hermes_governor.errors import NotFound, ToolError
+from magic_hermes_governor.journal import Audience
+from magic_hermes_governor.message import from_chat
+from testbed.chat import KEY, Chat, log_lines
 
-from ..support import run_json
+from ..recap_support import command, project, step, turn
+from ..support import run, run_json
 
+pytestmark = pytest.mark.usefixtures(project.__name__)
 
-@pytest.fixture(autouse=True)
-def at_home(home, monkeypatch):
-    monkeypatch.chdir(home)
-
-
-def test_a_brief_has_goal_rules_state_and_notes_with_refs_that_expand():
-    chat = Chat()
-    chat.say("Port the billing daemon to Rust.")
-    chat.say(f"Here is the plan. Never commit {KEY} to the repository.")
-    for number in range(60):
-        chat.say(f"Do part {number}.", f"Part {number} is done.", output="ok", path=f"{number}.rs")
-    chat.tool("ctx_note", content="The retry loop is untested.")
-
-    brief = chat.conversation.handoff("Finish it")
-
-    assert "## Goal\n- Finish it\n- First request: Port the billing daemon to Rust." in brief
-    assert f"the plan. Never commit [redacted] to the repository. [{chat.ref(3)}]" in brief
-    assert f"- User: Do part 59. [{chat.ref(241)}]\n- Assistant: Part 59 is done." in brief
-    assert "- read_file 59.rs" in brief and "## Open notes\n- The retry loop is untested." in brief
-    assert "Part 20 is done" not in brief and len(brief) < 4_000
-    assert all(run_json("expand", ref)["text"] for ref in re.findall(r"\[(m\w{12})\]", brief))
+PLAN = "Here is the plan:\n1. Port the parser.\n2. Swap the queue for NATS.\nShall I go ahead?"
 
 
-@pytest.mark.parametrize("padding", range(860, 900, 8))
+def slash(chat, handler, arguments=""):
+    conversation, profile = chat.conversation, Context(chat.home).profile
+    session = SimpleNamespace(
+        conversation=conversation, profile=profile, scope=lambda: conversation.scope
+    )
+    return handler(Call("", arguments, session, lambda _: False))
+
+
+def continued(name="new", arguments="", **options):
+    chat = Chat(name, **options)
+    slash(chat, commands.continue_, arguments)
+    return chat
+
+
+@pytest.fixture
+def work():
+    chat = Chat("work")
+    chat.say("Hello.")
+    chat.say("Port the billing daemon to Rust.", PLAN)
+    turn(chat, "Yes.", step("write_file", {"path": "parser.rs"}, {}), reply="I chose nom for it.")
+    chat.say(f"Never commit {KEY}. The staging door code is 4471.")
+    chat.remember("The staging door code is 4471.")
+    return chat
+
+
+def test_a_brief_has_all_that_the_next_conversation_needs(work):
+    subprocess.run(["git", "init", "-qb", "port"], check=True)
+    Path("parser.rs").touch()
+    for number in range(20):
+        work.say(f"Do part {number}.", f"Part {number} is done.")
+    work.remember("Invoices are in cents.")
+    work.tool("ctx_note", content="The retry loop is untested.")
+    turn(work, "Test it.", command("cargo test", 101))
+    run_json("forget", "1")
+    Chat("greeting").say("Hi!")
+
+    written = run_json("handoff", "--goal", "Finish it")
+
+    text = written["text"]
+    for expected in (
+        "## Goal\n- Next: Finish it\n- First request: Port the billing daemon to Rust.",
+        f"- Never commit [redacted]. [{work.ref(9)}]",
+        "2. Swap the queue for NATS. Shall I go ahead?",
+        "- Answer: Yes.",
+        "- I chose nom for it.",
+        "- Note: The retry loop is untested.",
+        "- Still failing: cargo test (exit 101)",
+        "## Files changed\n- parser.rs",
+        f"- Folder: {Path.cwd()}\n- Branch: No commits yet on port\n- Uncommitted: ?? parser.rs",
+        "## Memories\n- #2 Invoices are in cents.",
+    ):
+        assert expected in text
+    assert "door code" not in text
+    assert all(run_json("expand", ref)["text"] for ref in re.findall(r"\[([mn]\S+\d\S*)\]", text))
+    path = Path(written["path"])
+    assert re.fullmatch(r"[\d-]{15}-shop-work\.md", path.name) and path.read_text() == text
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_briefs_are_listed_for_those_who_may_see_them(work):
+    paths = {run_json("handoff")["path"] for _ in range(2)}
+    assert len(paths) == 2 and {each["path"] for each in run_json("handoff", "--list")} == paths
+    assert run_json("handoff", "--list", "--all", "--user", "telegram:7") == []
+    assert "no session 'work'" in run("handoff", "work", "--user", "telegram:7").err
+
+
+@pytest.mark.parametrize("padding", [280, 1_150, 2_380, 2_980])
 def test_a_key_at_the_edge_of_an_excerpt_is_not_left_half_visible(padding):
-    chat = Chat()
-    chat.say(f"{'x' * padding} {KEY}", f"{'y' * padding} {KEY}", output="ok", path=KEY)
-    assert "sk-proj" not in chat.conversation.handoff("")
+    Chat().say(f"{'x' * padding} {KEY}", f"{'y' * padding} {KEY}")
+    assert "sk-proj" not in run_json("handoff")["text"]
 
 
-def test_each_brief_gets_a_private_file_of_its_own(tmp_path):
-    paths = {save_handoff("odd \ud800 text", tmp_path / "briefs") for _ in range(2)}
-    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o600, 0o600]
+def test_a_continued_conversation_keeps_its_brief_and_stores_none_of_it(work):
+    slash(work, commands.handoff, "Swap the queue")
+    assert "send /new" in slash(work, commands.continue_)
+    chat = continued(window=32_000)
+    chat.restart()
+    first = chat.say("Go on.")
+    assert "Next: Swap the queue" in first.system and "Never commit [redacted]" in first.system
+    assert first.prompt.endswith("Go on.") and chat.say("And on.").extends(first)
+    for _ in range(4):
+        last = chat.say("Read the log.", output=log_lines(900))
+    assert chat.fold_causes and "Never commit" in last.system
+    assert not any("Never commit" in text for text in chat.recorded)
+
+
+def test_instructions_outlast_several_handoffs(work):
+    continued("second").say("Use tabs from now on.")
+    system = continued("third").say("Go on.").system
+    assert system.index("Never commit") < system.index("Use tabs")
+
+
+def test_a_continued_brief_loses_what_is_forgotten_erased_or_pruned(work):
+    chat = continued()
+    assert "door code" in chat.say("Go on with the billing daemon.").system
+    run_json("forget", "1")
+    system = chat.say("And on.").system
+    assert "door code" not in system and "Never commit" in system
+    run("erase", "billing daemon")
+    system = chat.say("And on.").system
+    assert "billing daemon" not in system and "Never commit" in system
+    run_json("prune", "--session", "work")
+    assert "Handoff" not in chat.say("And on.").system
+
+
+def test_a_brief_does_not_follow_its_conversation_to_other_readers(work):
+    chat = continued()
+    chat.say("Go on.")
+    shared = Audience("shared", "chat:telegram:-5")
+    scope = replace(chat.conversation.scope, key=shared.reader, audience=shared, personal=None)
+    chat.messages.append({"role": "user", "content": "Hello all."})
+    chat.conversation.open_turn([from_chat(each) for each in chat.messages], scope)
+    assert "Never commit" not in chat.request().text
+    assert "Never commit" not in slash(chat, commands.handoff)
+    for arguments in ("", "work"):
+        with pytest.raises(NotFound):
+            continued("anns", arguments, user="telegram:7")
+
+
+def claude_session(name, folder, text, age):
+    path = Path.home() / ".claude" / "projects" / "p" / f"{name}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    message = {"role": "user", "content": text}
+    record = {"type": "user", "uuid": name, "parentUuid": None, "cwd": str(folder)}
+    path.write_text(json.dumps({**record, "message": message}) + "\n")
+    os.utime(path, (1_700_000_000 - age,) * 2)
+
+
+def test_it_goes_on_from_another_agents_latest_session_in_this_checkout(tmp_path, monkeypatch):
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
+    claude_session("older", Path.cwd(), "Paint it red.", 30)
+    claude_session("latest", Path.cwd(), "Paint it green.", 20)
+    claude_session("elsewhere", tmp_path / "blog", "Paint it blue.", 10)
+    system = continued("new", "—from Claude").say("Go on.").system
+    assert re.findall(r"Paint it \w+", system) == ["Paint it green"]
+    assert run_json("recap", "--all", "--about", "blue")["days"] == []
+    with pytest.raises(ToolError, match="owner"):
+        continued("anns", "--from claude", user="telegram:7")
+
+
+def test_the_chats_recap_takes_options_as_people_type_them(work):
+    assert "Asked: Port" in slash(work, commands.recap, "3 days ago —all")
+    assert "Current · billing daemon" in slash(work, commands.recap, "--about “billing daemon”")
+    for typed in ("--about", "--sinse 3d", "--all 3d"):
+        with pytest.raises(ToolError, match="use /ctx-recap"):
+            slash(work, commands.recap, typed)

@@ -53,6 +53,13 @@ def test_another_agent_shares_this_folders_history_and_memory_and_no_one_elses()
         ref = re.search(r"ref=(\w+)", found)[1]
         assert await call("ctx_expand", ref=ref) == "The walrus deploy uses [redacted]."
         assert (await call("ctx_expand", ref="m000000000000")).startswith("error: 'm000")
+        for shown in (
+            await call("ctx_recap"),
+            await call("ctx_recap", about="walrus"),
+            await call("ctx_handoff"),
+        ):
+            assert f"The walrus deploy uses [redacted]. [{ref}]" in shown and "Canary" not in shown
+        assert "no session 'private'" in await call("ctx_handoff", session="private")
         await call("ctx_memory", action="write", content="Ship on Fridays.", category="naming")
         chat.remember("Port 5433.")
         assert "Port 5433." in await call("ctx_memory", action="list")

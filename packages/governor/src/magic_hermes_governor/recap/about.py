@@ -14,7 +14,7 @@ from ..search.afterwards import said_later
 from ..search.hit import Hit
 from ..search.period import Period, day_of
 from ..search.turns import Turns
-from ..search.wording import is_question
+from ..search.wording import is_question, key_words
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter, sentences
@@ -27,6 +27,7 @@ _NAME_CHARS = 200
 _MESSAGES_READ = 1_000
 _MOST_LINES = 60
 _FOLLOWED_UP = 5
+_NEXT_TURN = 6  # messages
 _READ_CHARS = 8_000
 _QUOTE_CHARS = 240
 _SPACED_LETTER = f"[^\\W_{UNSPACED}]"
@@ -40,21 +41,25 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
     candidates = subject.rows.mentioning(name, period, _MESSAGES_READ)
     found: list[tuple[Row, Line]] = []
     for row in candidates:
-        found += ((row, line) for line in subject.lines_of(row))
+        for line in subject.lines_of(row):
+            if not (found and line.kind == "changed" and line.text == found[-1][1].text):
+                found.append((row, line))
         if len(found) > _MOST_LINES:
             break
     has_earlier = len(found) > _MOST_LINES or len(candidates) == _MESSAGES_READ
     found = found[:_MOST_LINES]
     if has_earlier and found:
         period = period.within(Period(found[-1][0].created))
-    told = [each for each in found if each[0].role == "user" and not is_question(each[1].text)]
-    sequels = {line.ref: subject.sequels(row, line) for row, line in told[:_FOLLOWED_UP]}
-    by_ref = {line.ref: (row, line) for each in sequels.values() for row, line in each}
-    unnamed = [by_ref[ref] for ref in by_ref.keys() - {line.ref for _, line in found}]
-    scoped = [(row.scope, line) for row, line in [*found[::-1], *unnamed]]
+    told = [(row, line) for row, line in found if _is_statement(line)]
+    changed = [line for _, line in found if line.kind == "changed"]
+    followed_up = [] if changed else told[:_FOLLOWED_UP]  # a file's edits say what became of it
+    sequels = {line.ref: subject.sequels(row, line) for row, line in followed_up}
+    unnamed = {line.ref: (row, line) for each in sequels.values() for row, line in each}
+    for _, line in found:
+        unnamed.pop(line.ref, None)
+    scoped = [(row.scope, line) for row, line in [*found[::-1], *unnamed.values()]]
     scoped += subject.memory_changes(period)
-    current = subject.memories()
-    current += [line for _, line in found if line.kind == "changed"][:1]
+    current = subject.memories() + changed[:1]
     for _, line in [each for each in told if not each[1].text.endswith(CORRECTED)][:1]:
         current += [replace(line, kind="latest"), *(then for _, then in sequels.get(line.ref, []))]
     about = subject.quoter.plain(name, _NAME_CHARS)
@@ -92,9 +97,19 @@ class _Subject:
         later = {
             said.ref: said.text for said in said_later(Turns(self._sources.visibility), hit, [])
         }
-        rows = sorted(self.rows.named(later), key=lambda each: each.ordinal)
-        lines = ((each, self.quoter.line("later", later[each.ref], each)) for each in rows)
-        return [(each, then) for each, then in lines if then and not is_question(then.text)]
+        subject, sequels = key_words(line.text), []
+        for at, each in enumerate(sorted(self.rows.named(later), key=lambda each: each.ordinal)):
+            text = later[each.ref]
+            is_near = (at == 0 and each.ordinal - row.ordinal <= _NEXT_TURN) or subject & key_words(
+                text
+            )
+            if (
+                is_near
+                and not is_question(text)
+                and (then := self.quoter.line("later", text, each))
+            ):
+                sequels.append((each, then))
+        return sequels
 
     def memory_changes(self, period: Period) -> list[tuple[str, Line]]:
         changes = [
@@ -116,6 +131,10 @@ class _Subject:
         parts = sentences(self.quoter.masked(text, _READ_CHARS))
         first = next((at for at, part in enumerate(parts) if self._is_in(part)), len(parts))
         return " ".join(parts[first:])
+
+
+def _is_statement(line: Line) -> bool:
+    return line.kind == "said" and not is_question(line.text)
 
 
 def _by_day(sources: Sources, scoped: list[tuple[str, Line]]) -> list[Day]:

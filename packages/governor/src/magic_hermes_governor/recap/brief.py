@@ -6,7 +6,7 @@ Whatever it quotes is on one line with its ref. That is how erasing finds the co
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, dropwhile, islice
 
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
@@ -23,7 +23,7 @@ from .lines import LABELS, Line
 from .memories import memory_line
 from .open_items import left_open
 from .quoting import Quoter
-from .requests import reply_text
+from .requests import asks_nothing, reply_text
 from .rows import IS_CALL, IS_REPLY, Row, Rows
 from .sources import Sources
 from .work import Work
@@ -91,7 +91,7 @@ class _Parts:
     def words(self) -> tuple[list[str], list[str]]:
         """The first request, and the rest."""
         distinct = {(said.ref, said.text): said for said in self._visible_words()}.values()
-        telling = [said for said in distinct if said.question or not says_nothing(said.text)]
+        telling = list(dropwhile(lambda said: asks_nothing(said.text), distinct))
         read = telling[:_FIRST_WORDS_READ] + telling[_FIRST_WORDS_READ:][-_LAST_WORDS_READ:]
         quoted = (
             said._replace(ordinal=at, text=self._quote(said.text, said.ref, _LONG_CHARS))
@@ -114,10 +114,10 @@ class _Parts:
             lines += self._summary(transcript, words)
             steps = recent_steps(transcript, len(transcript.entries))
             for plan, answer in plans_of(transcript, words, steps, self._tokens["plans"]):
-                lines += self._cited(
-                    "Proposed", plan.message.text, plan.ref, self._tokens["plans"] * 2
-                )
-                lines += self._cited("Answer", answer.text, answer.ref, _SHORT_CHARS)
+                chars = self._tokens["plans"] * 2
+                if proposed := self._cited("Proposed", plan.message.text, plan.ref, chars):
+                    answered = self._cited("Answer", answer.text, answer.ref, _SHORT_CHARS)
+                    lines.append("\n- ".join([*proposed, *answered]))
         return _newest_within(lines, self._tokens["plans"])
 
     def replies(self) -> list[str]:

@@ -18,6 +18,9 @@ _NAMES = {
 }
 _HERMES_NAME = {name: ours for ours, names in _NAMES.items() for name in names.split()}
 _EXIT_CODE = re.compile(r'(?:exit code:?|exited with code|"exit_code":) ?(-?\d{1,3})\b', re.I)
+_ENDS_IN_A_TEST = re.compile(
+    r"(?:^|[|;&] )(?:git )?(?:[ep]?grep|rg|diff|which|test) (?!.* (?:&&|\|) ).*$"
+)
 _REFUSED = "The user doesn't want to"
 _OPEN = ("pending", "in_progress")
 
@@ -39,8 +42,11 @@ def command_of(step: Step) -> str:
 
 
 def has_failed(step: Step) -> bool:
-    """Hermes explains an exit code that is no failure, such as that of grep without a match."""
-    return step.failed and not step.fields.get("exit_code_meaning")
+    """Some exit codes are an answer, such as that of grep without a match."""
+    is_answer = step.fields.get("exit_code") == 1 and _ENDS_IN_A_TEST.search(
+        command_of(step)[-500:]
+    )
+    return step.failed and not (is_answer or step.fields.get("exit_code_meaning"))
 
 
 def open_todos(todos: object) -> list[str]:

@@ -9,8 +9,7 @@ from ..journal.state import Slot, read_state
 from ..journal.tables import conversation_of
 from ..journal.visibility import Visibility
 from ..search.period import ALL_TIME
-from ..search.wording import says_nothing
-from .requests import words_in
+from .requests import asks_nothing, words_in
 from .rows import IS_ATTENDED, IS_OWN_PROMPT, Rows
 
 CONTINUES: Slot[dict[str, Any]] = Slot("continues", {})
@@ -30,10 +29,8 @@ def chosen_conversation(visibility: Visibility, session: str = "") -> str:
             return named
         raise NotFound(f"there is no session {session!r:.80} in this project")
     for row in rows.during(ALL_TIME, f"{IS_OWN_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
-        goes_on = rows.of_conversation(row.conversation, _GREETING_MESSAGES + 1)[
-            _GREETING_MESSAGES:
-        ]
-        if goes_on or not says_nothing(words_in(rows, row)):
+        messages = rows.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
+        if len(messages) > _GREETING_MESSAGES or not asks_nothing(words_in(rows, row)):
             return row.conversation
     raise NotFound("there is no earlier work in this project")
 

@@ -15,6 +15,8 @@ from .rows import Row, Rows
 
 _JOB_RUN = re.compile(r"(cron_.+)_\d{8}_\d{6}")
 _MARKUP = re.compile(r"^ *#{1,6} |\*\*|^```.*", re.MULTILINE)
+_PRAISE = re.compile(r"\A(?:Perfect|Great|Excellent)[!.]\s+")
+_MISTYPED_COMMAND = re.compile(r"/[\w-]*")
 _SILENT = "[SILENT]"
 _NAME_CHARS = 60
 
@@ -32,14 +34,18 @@ def words_in(rows: Rows, row: Row) -> str:
     return ""
 
 
+def asks_nothing(words: str) -> bool:
+    return says_nothing(words) or _MISTYPED_COMMAND.fullmatch(words) is not None
+
+
 def reply_text(rows: Rows, row: Row) -> str:
-    text = _MARKUP.sub("", rows.message(row).text).strip()
+    text = _PRAISE.sub("", _MARKUP.sub("", rows.message(row).text).strip())
     return "Nothing to report." if text == _SILENT else text
 
 
 def request_line(rows: Rows, quoter: Quoter, kind: str, row: Row) -> Line | None:
     words = words_in(rows, row)
-    if says_nothing(words) or not (line := quoter.line(kind, words, row)):
+    if (kind == "asked" and asks_nothing(words)) or not (line := quoter.line(kind, words, row)):
         return None
     reply = rows.reply_to(row)
     return replace(line, result=reply and quoter.line("reply", reply_text(rows, reply), reply))

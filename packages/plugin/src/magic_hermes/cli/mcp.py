@@ -11,6 +11,7 @@ from magic_hermes_governor.journal import Edit
 from magic_hermes_governor.text import one_line, storable
 from magic_hermes_governor.tools import ToolContext
 
+from ..profile.recap import recap_sources
 from ..profile.search import search_options
 from .context import CommandError, Context, attach
 
@@ -23,6 +24,7 @@ def _run(context: Context, arguments: argparse.Namespace) -> None:
     if find_spec("mcp") is None:
         raise CommandError("the MCP server needs the `mcp` package: install magic-hermes[mcp]")
     from ..mcp.server import serve
+    from ..mcp.tools import AgentContext
 
     search = search_options(context.home, context.settings, context.warn, live=True)
 
@@ -36,6 +38,7 @@ def _run(context: Context, arguments: argparse.Namespace) -> None:
                 call.profile.keep(call.scope, journal)
             edit = Edit(f"agent {one_line(storable(agent), 40)}".strip())
             memories = call.profile.memories(call.scope, lambda: journal, edit)
-            yield ToolContext(call.scope.visibility(journal), memories, search=search)
+            sources = recap_sources(call.profile, call.scope, journal)
+            yield AgentContext(sources.visibility, memories, search=search, sources=sources)
 
     serve(open_context)

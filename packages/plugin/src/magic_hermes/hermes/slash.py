@@ -26,7 +26,13 @@ _BACKEND = "backend:run"
 COMMANDS = {
     "ctx-status": Command("backend:status", "Show how full the context is, and what was folded"),
     "ctx-why": Command("why:run", "Show what the last request was given, and why"),
-    "ctx-handoff": Command("handoff:run", "Write a brief for a new conversation", "[goal]"),
+    "ctx-recap": Command(
+        "recap:recap", "Show what happened lately", "[--since 7d] [--all] [--about NAME]"
+    ),
+    "ctx-handoff": Command("recap:handoff", "Write a brief for a new conversation", "[goal]"),
+    "ctx-continue": Command(
+        "recap:continue_", "Go on from the latest work in this project", "[session|--from AGENT]"
+    ),
     "remember": Command("memory:remember", "Save a memory; with --me, about you", "[--me] <text>"),
     "ctx-memories": Command(
         "memory:memories", "List the memories", "[--all|--history ID|--changes|--undo ID]"

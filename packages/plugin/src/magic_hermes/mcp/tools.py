@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from magic_hermes_governor.tools import REF_PROPERTIES, TOOLS, Tool
+from magic_hermes_governor.recap import (
+    Sources,
+    asked_recap,
+    brief_of,
+    chosen_conversation,
+    recap_lines,
+)
+from magic_hermes_governor.tools import REF_PROPERTIES, TOOLS, Arguments, Tool, ToolContext
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentContext(ToolContext):
+    sources: Sources
 
 
 class Offered(NamedTuple):
@@ -28,11 +40,53 @@ def _expand() -> Tool:
     return replace(TOOLS["ctx_expand"], description=description, properties=REF_PROPERTIES)
 
 
+def _recap() -> Tool:
+    def run(context: ToolContext, arguments: Arguments) -> str:
+        given = (arguments.text(name) for name in ("since", "until", "about"))
+        return "\n".join(recap_lines(asked_recap(_sources(context), *given)))
+
+    return Tool(
+        "ctx_recap",
+        "What every agent was asked and did in this project, by day, and what is still open.",
+        {
+            "since": _text("Such as 1d, yesterday or 2026-03-14. Default: 7d."),
+            "until": _text("Default: now."),
+            "about": _text("A person, service or file: its timeline, and what is current."),
+        },
+        run,
+    )
+
+
+def _handoff() -> Tool:
+    def run(context: ToolContext, arguments: Arguments) -> str:
+        session = chosen_conversation(context.visibility, arguments.text("session"))
+        return brief_of(_sources(context), session)
+
+    return Tool(
+        "ctx_handoff",
+        "A brief of the latest work in this project, to go on from: its goal, the user's"
+        " instructions, decisions, open items, files and uncommitted changes.",
+        {"session": _text("Another conversation than the latest.")},
+        run,
+    )
+
+
+def _sources(context: ToolContext) -> Sources:
+    assert isinstance(context, AgentContext)
+    return context.sources
+
+
+def _text(description: str) -> dict[str, str]:
+    return {"type": "string", "description": description}
+
+
 OFFERED = {
     each.tool.name: each
     for each in (
         Offered(_search(), is_read_only=True),
         Offered(_expand(), is_read_only=True),
+        Offered(_recap(), is_read_only=True),
+        Offered(_handoff(), is_read_only=True),
         Offered(TOOLS["ctx_memory"], is_read_only=False),
     )
 }

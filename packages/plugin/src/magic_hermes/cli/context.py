@@ -22,7 +22,7 @@ from ..profile.errors import SetupError
 from ..profile.home import find_home, journal_path
 from ..profile.profile import Profile
 from ..profile.settings import Settings
-from ..profile.terminal import print_safely as print_safely
+from ..profile.terminal import print_safely
 
 
 class CommandError(Exception):

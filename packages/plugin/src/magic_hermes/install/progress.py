@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from magic_hermes_governor.text import printable as printable
+from magic_hermes_governor.text import printable
 
 from ..profile.terminal import print_safely
 

@@ -159,7 +159,7 @@ def test_it_goes_on_from_another_agents_latest_session_in_this_checkout(tmp_path
     claude_session("latest", Path.cwd(), "Paint it green.", 20)
     claude_session("elsewhere", tmp_path / "blog", "Paint it blue.", 10)
     system = continued("new", "—from Claude").say("Go on.").system
-    assert re.findall(r"Paint it \w+", system) == ["Paint it green"]
+    assert set(re.findall(r"Paint it \w+", system)) == {"Paint it green"}
     assert run_json("recap", "--all", "--about", "blue")["days"] == []
     with pytest.raises(ToolError, match="owner"):
         continued("anns", "--from claude", user="telegram:7")

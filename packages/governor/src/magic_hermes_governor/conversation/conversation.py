@@ -27,7 +27,7 @@ from ..message import Message
 from ..model import Model, Usage
 from ..recap.sources import Sources
 from ..transfer.deletions import sync_deletions
-from . import continuation, handoff, release
+from . import continuation, release
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .context import ConversationContext, Options
 from .explain import explain
@@ -271,11 +271,6 @@ class Conversation:
     @_serialised
     def explain(self) -> str:
         return explain(self.transcript, self.scope, self._backend)
-
-    @_serialised
-    def handoff(self, goal: str) -> str:
-        self._save(urgent=True)  # so that its refs expand
-        return handoff.brief(self.transcript, self._backend.open_notes(), goal)
 
     @_serialised
     def save(self) -> None:

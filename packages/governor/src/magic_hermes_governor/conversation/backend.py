@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ..fitting.governor import Draft, Fitted
-from ..journal.facts import Fact
 from ..journal.history import History
 from ..memory.scope import Scope
 from ..model import Usage
@@ -63,10 +62,6 @@ class Backend(ABC):
     @abstractmethod
     def compact(self) -> None:
         """Shrink the next render now, with a model if need be."""
-
-    def open_notes(self) -> list[Fact]:
-        """Oldest first."""
-        return []
 
     def explain(self) -> list[str]:
         """Lines for /ctx-why: what it added to the latest request, and for what reason."""

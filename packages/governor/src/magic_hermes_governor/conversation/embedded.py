@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..fitting.governor import Draft
-from ..journal.facts import Fact
 from ..memory.scope import Scope
 from ..tools.registry import TOOLS, call_tool
 from .backend import Backend, CommandOutput, RenderInput
@@ -66,9 +65,6 @@ class EmbeddedBackend(Backend):
 
     def compact(self) -> None:
         self._context.governor.request_fold("compress")
-
-    def open_notes(self) -> list[Fact]:
-        return sorted(self._context.tools.notes.active())
 
     def explain(self) -> list[str]:
         return self._recall.explain()

@@ -1,4 +1,4 @@
-"""One long conversation through the real Hermes, with a scripted model and no key."""
+"""A tour and a long conversation through the real Hermes, with a scripted model and no key."""
 
 from __future__ import annotations
 
@@ -12,16 +12,12 @@ import magic_hermes_bridge as bridge
 
 from .hermes import Hermes, Turn
 from .home import Home
-from .provider import Call, Provider, Reply, Request
+from .provider import Provider, Request
 from .summariser import summarise
+from .tour import DemoFailed, checked, tour
 from .workload import Workload, recover
 
 WINDOW = 64_000
-MEMORY = "Releases are cut from the marmalade branch."
-
-
-class DemoFailed(Exception):
-    pass
 
 
 def main() -> int:
@@ -35,6 +31,7 @@ def main() -> int:
         print("Installing the plugin into a throwaway Hermes home ...", flush=True)
         _install(home, arguments.embedded)
         try:
+            tour(home)
             _converse(home, arguments.turns)
         except DemoFailed as failure:
             print(f"\nThe demo failed: {failure}", file=sys.stderr)
@@ -53,10 +50,11 @@ def _install(home: Home, embedded: bool) -> None:
 
 
 def _converse(home: Home, turns: int) -> None:
+    print("\n4. A conversation that outgrows its window")
     workload, said = Workload(home.project, turns, facts=4), 0
     with Hermes(home) as hermes:
         for number, task in enumerate(workload, 1):
-            turn = _checked(hermes.say(task.prompt, *task.replies))
+            turn = checked(hermes.say(task.prompt, *task.replies))
             said += _new_tokens(turn)
             _show_progress(number, turns, said, turn.requests[-1])
             if number == turns // 2:
@@ -64,7 +62,6 @@ def _converse(home: Home, turns: int) -> None:
                 hermes.restart()
         conversation = list(home.provider.requests)
         _recover_a_detail(hermes, workload)
-        _recall_a_memory(hermes)
     _show_results(conversation, said)
 
 
@@ -78,21 +75,6 @@ def _recover_a_detail(hermes: Hermes, workload: Workload) -> None:
         call = request.messages[-2].calls[0]
         print(f"  {call.name} {call.arguments} -> {len(request.results[0]):,} characters")
     print(f"  {turn.reply}")
-
-
-def _recall_a_memory(hermes: Hermes) -> None:
-    write = Call("ctx_memory", {"action": "write", "category": "PROJECT_RULES", "content": MEMORY})
-    _checked(hermes.say(f"Remember this: {MEMORY}", Reply(calls=[write]), "Saved."))
-    first = _checked(hermes.say("Hello.", session="second-conversation")).requests[0]
-    if MEMORY not in first.text:
-        raise DemoFailed("the memory did not reach the second conversation")
-    print(f"\nSaved in the first conversation, and in the second's first request:\n  {MEMORY}")
-
-
-def _checked(turn: Turn) -> Turn:
-    if turn.failed or any(request.rejection for request in turn.requests):
-        raise DemoFailed(f"a turn failed, or a request was refused: {turn.reply}")
-    return turn
 
 
 def _new_tokens(turn: Turn) -> int:

@@ -6,9 +6,12 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ._errors import BridgeError
+from ._manifest import manifest
+from ._node import MINIMUM_NODE
 
 if TYPE_CHECKING:
     from ._certify import Check
@@ -28,7 +31,11 @@ def configure_certify(parser: argparse.ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    from importlib.metadata import version
+
     parser = argparse.ArgumentParser(prog="python -m magic_hermes_bridge")
+    named = f"magic-hermes-bridge {version('magic-hermes-bridge')}"
+    parser.add_argument("--version", action="version", version=named)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     configure_certify(commands.add_parser("certify", help=_SUMMARY))
     return _run(parser.parse_args(argv))
@@ -39,7 +46,8 @@ def _run(arguments: argparse.Namespace) -> int:
 
     try:
         certificate = certify(arguments.package_root, on_check=None if arguments.json else _show)
-    except BridgeError as error:
+    except BridgeError as failure:
+        error = _as_it_applies_here(failure)
         if arguments.json:
             print(json.dumps({"passed": False, "error": error.reason, "fix": error.fix}, indent=2))
         else:
@@ -51,6 +59,14 @@ def _run(arguments: argparse.Namespace) -> int:
         verdict = "is certified" if certificate.passed else "is not certified"
         print(f"Magic Context {certificate.copy.version} at {certificate.copy.root} {verdict}.")
     return 0 if certificate.passed else 1
+
+
+def _as_it_applies_here(error: BridgeError) -> BridgeError:
+    """The bridge can be installed without the command that its usual advice names."""
+    if "`magic-hermes " not in error.fix or find_spec("magic_hermes"):
+        return error
+    needs = f"Node {MINIMUM_NODE} or newer and a copy (`npm install {manifest().package}`)"
+    return BridgeError(error.reason, f"It needs {needs}, named with --package-root.")
 
 
 def _show(check: Check) -> None:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ._errors import BridgeError, SidecarTimeout, StoreChanged, UpstreamError
+from ._errors import BridgeError, SidecarTimeout, StoreChanged
 from ._files import Json
-from ._framing import batches
 from ._host import Host
-from ._mirror import Mirror, shared_length
+from ._output import OnNotice, Output
 from ._peer import Call, Deadline
 from ._pool import Pool, shared_pool
 from ._project import project_directory
@@ -21,40 +20,18 @@ from ._sidecar import COMMANDS, Sidecar
 from ._types import (
     CommandResult,
     Compaction,
-    Entry,
     Handshake,
     Model,
-    Notice,
     Render,
     ToolResult,
 )
-from ._wire import entry_to_wire, model_to_wire, tool_result_from_wire
+from ._updates import Branch, Updates
+from ._wire import model_to_wire, tool_result_from_wire
 
 T = TypeVar("T")
-Branch = Sequence[Entry]
-OnNotice = Callable[[Notice], object]
 
 _CALL_SECONDS = 60
 _COMMAND_SECONDS = 3600
-# More new entries than this at once are an import, not a turn in progress.
-_MAX_LIVE_ENTRIES = 500
-
-
-class _Output:
-    """What a command prints, and the messages that it asks to have sent."""
-
-    def __init__(self, on_notice: OnNotice | None) -> None:
-        self.notices: list[Notice] = []
-        self.prompts: list[str] = []
-        self._on_notice = on_notice
-
-    def add(self, item: Json) -> None:
-        if "prompt" in item:
-            self.prompts.append(item["prompt"])
-            return
-        self.notices.append(Notice(**item["notice"]))
-        if self._on_notice:
-            self._on_notice(self.notices[-1])
 
 
 class Session:
@@ -86,7 +63,7 @@ class Session:
         self.user_profile = user_profile
         self._forked_from = forked_from
         self._pool = pool or shared_pool()
-        self._announced: list[str] = []
+        self._updates = Updates()
 
     def fork(self, session_id: str) -> Session:
         """A session for a branch of this one, at its tip or after `HistoryRewound`."""
@@ -127,7 +104,7 @@ class Session:
                 turn: Json = {"tokens": tokens}
                 if system_prompt != mirror.host_prompt:
                     turn["systemPrompt"], mirror.host_prompt = system_prompt, None
-                self._update(sidecar, mirror, branch, deadline, turn)
+                self._updates.apply(sidecar.peer, mirror, branch, self._state() | turn, deadline)
                 mirror.host_prompt = system_prompt
                 items: list[int | Json] = []
                 params = {"session": self.id, "base": mirror.serial}
@@ -144,7 +121,8 @@ class Session:
 
         def start(sidecar: Sidecar) -> None:
             with sidecar.attach(self.id, self.project, self.host, deadline) as mirror:
-                list(self._send_changes(sidecar, mirror, branch, {"systemPrompt": system_prompt}))
+                params = {**self._state(), "systemPrompt": system_prompt}
+                list(self._updates.send(sidecar.peer, mirror, branch, params))
                 mirror.host_prompt = None
                 call = sidecar.peer.send("render", {"session": self.id, "base": None})
                 call.abandoned_at = time.monotonic()
@@ -191,7 +169,7 @@ class Session:
         timeout: float = _COMMAND_SECONDS,
     ) -> CommandResult:
         """Run a slash command. Other calls go on meanwhile; a timeout cancels its children."""
-        output = _Output(on_notice)
+        output = Output(on_notice)
         params = {"name": name.removeprefix("/"), "args": arguments}
         self._call("run_command", params, branch, Deadline(timeout), output.add)
         return CommandResult(tuple(output.notices), tuple(output.prompts))
@@ -209,7 +187,7 @@ class Session:
 
         With `go_on` a timeout ends only the wait, and `cancel` ends the work.
         """
-        deadline, output = Deadline(timeout), _Output(on_notice)
+        deadline, output = Deadline(timeout), Output(on_notice)
 
         def compact(sidecar: Sidecar) -> Any:
             call = self._send(sidecar, "compact", {"keep": keep}, branch, deadline)
@@ -293,54 +271,14 @@ class Session:
         self, sidecar: Sidecar, method: str, params: Json, branch: Branch, deadline: Deadline
     ) -> Call:
         with sidecar.attach(self.id, self.project, self.host, deadline) as mirror:
-            self._update(sidecar, mirror, branch, deadline, {})
+            self._updates.apply(sidecar.peer, mirror, branch, self._state(), deadline)
             return sidecar.peer.send(method, {"session": self.id, **params})
 
-    def _update(
-        self, sidecar: Sidecar, mirror: Mirror, branch: Branch, deadline: Deadline, extra: Json
-    ) -> None:
-        try:
-            for call in self._send_changes(sidecar, mirror, branch, extra):
-                sidecar.peer.wait(call, deadline)
-        except UpstreamError:
-            mirror.ids = []
-            raise
-
-    def _send_changes(
-        self, sidecar: Sidecar, mirror: Mirror, branch: Branch, extra: Json
-    ) -> Iterator[Call]:
-        ids = [entry.id for entry in branch]
-        keep = shared_length(mirror.ids, ids)
-        frames = batches(self._missing(branch, ids, keep))
-        identity = {
+    def _state(self) -> Json:
+        return {
             "session": self.id,
             "project": str(self.project),
             "forkedFrom": self._forked_from,
-        }
-        params = {
-            **identity,
             "model": model_to_wire(self.model),
             "userProfile": self.user_profile,
-            **extra,
         }
-        batch: list[Json] | None = next(frames, [])
-        while batch is not None:
-            following = next(frames, None)
-            changes = {"keep": keep, "entries": batch, "more": following is not None}
-            call = sidecar.peer.send("update", {**params, **changes})
-            # A frame that has been sent will be applied, even if we stop waiting for it.
-            keep += len(batch)
-            mirror.ids = ids[:keep]
-            if shared_length(self._announced, mirror.ids) < keep or following is None:
-                self._announced = mirror.ids
-            yield call
-            batch = following
-
-    def _missing(self, branch: Branch, ids: list[str], keep: int) -> Iterator[Json]:
-        """The entries from `keep` on. Upstream gets Pi's events for the live ones, once each."""
-        known = max(keep, shared_length(self._announced, ids))
-        following_along = known > 0 and len(ids) - known <= _MAX_LIVE_ENTRIES
-        for index in range(keep, len(ids)):
-            entry = entry_to_wire(branch[index])
-            opens_turn = index == len(ids) - 1 and entry["message"].get("role") == "user"
-            yield {**entry, "live": index >= known and (following_along or opens_turn)}

@@ -14,7 +14,6 @@ from magic_hermes_governor.conversation import (
     RenderInput,
 )
 from magic_hermes_governor.fitting import Draft, Fitted
-from magic_hermes_governor.journal import Fact
 from magic_hermes_governor.model import Usage
 from magic_hermes_governor.tools import fullness
 
@@ -25,10 +24,10 @@ from .compaction import Compactor
 from .conversation_memory import ConversationMemory
 from .dream import BackgroundDream
 from .explain import explain, historian_status
-from .memories import as_fact, store_of
+from .memories import store_of
 from .receipts import Receipts
 from .renderer import Renderer
-from .session import UpstreamSession, upstream_session_id
+from .session import UpstreamSession
 
 _NOTIFY_SECONDS = 10
 _COMMAND_SECONDS = 180
@@ -109,12 +108,6 @@ class MagicContextBackend(Backend):
         if not self._compactor.compress():
             self._renderer.leave_to_governor()
             self._context.governor.request_fold("compress")
-
-    def open_notes(self) -> list[Fact]:
-        session = upstream_session_id(self._context.transcript)
-        return (
-            [as_fact("note", note) for note in self._store.open_notes(session)] if session else []
-        )
 
     def explain(self) -> list[str]:
         upstreams = explain(self._context.transcript, self._renderer.rendered, self._store)

@@ -18,6 +18,7 @@ from .session import UpstreamSession
 
 RENDER_SECONDS = 20
 LONG_HISTORY = 1_000  # messages; upstream takes about three seconds to read so many
+_AFTER_READING_SECONDS = 5  # upstream goes on to index them, and answers nobody meanwhile
 _NEARLY_FULL = 0.95
 
 _LEFT_AT: Slot[int | None] = Slot("left to the governor at", None)
@@ -35,7 +36,7 @@ class Renderer:
         self._before_turn = before_turn
         self._auto_reduce = AutoReduce(context, upstream)
         self._cause = ""
-        self._is_first = True
+        self._is_first, self._has_read_ahead = True, False
         self.rendered = RenderedHistory(context)
 
     def draft(self, request: RenderInput) -> Draft:
@@ -67,7 +68,7 @@ class Renderer:
             self._upstream.call(
                 lambda s, b: s.read_ahead(b, request.system, timeout=RENDER_SECONDS)
             )
-            self._is_first = False
+            self._is_first, self._has_read_ahead = False, True
             self._context.notify("Magic Context is reading the earlier messages in the background")
             return self._draft(request)
         self._is_first = False
@@ -111,10 +112,11 @@ class Renderer:
         budget, expected = self._context.budget, self._entries.expected_tokens()
         is_nearly_full = expected > _NEARLY_FULL * (budget.window - budget.reply)
         tokens = expected if is_nearly_full or self._entries.was_trimmed else None
+        seconds = _AFTER_READING_SECONDS if self._has_read_ahead else RENDER_SECONDS
 
         def render() -> bridge.Render:
             return self._upstream.call(
-                lambda s, branch: s.render(branch, system, tokens=tokens, timeout=RENDER_SECONDS)
+                lambda s, branch: s.render(branch, system, tokens=tokens, timeout=seconds)
             )
 
         # Upstream removes the messages under a summary one pass after it first shows it. Sending

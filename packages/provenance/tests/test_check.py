@@ -44,7 +44,7 @@ def test_the_incident_is_seen_from_the_checkout_and_its_worktrees(repo):
     report = check(repo.path)
     assert [facet.id for facet in report.strict_drift] == ["origin_match", "branch_tracking"]
     assert report.same_repository and not report.advisory_drift
-    assert drift(check(worktree.path)) == ["origin_match"]
+    assert drift(check(worktree.path)) == ["origin_match", "branch_tracking"]
 
 
 @pytest.mark.parametrize("url", SAME_REPOSITORY + OTHER_REPOSITORIES)

@@ -143,8 +143,7 @@ def test_mounted_and_from_a_bare_checkout_it_behaves_the_same(repo, capsys, args
         namespace = host.parse_args(["provenance", *args])
         sys.exit(namespace.run(namespace))
     bare = subprocess.run(
-        [sys.executable, "-S", "-m", "magic_hermes_provenance", *args],
-        env=os.environ | {"PYTHONPATH": str(PACKAGE / "src")},
+        [sys.executable, "-IS", PACKAGE, *args],
         capture_output=True,
         text=True,
     )
@@ -154,6 +153,6 @@ def test_mounted_and_from_a_bare_checkout_it_behaves_the_same(repo, capsys, args
 def test_every_flag_is_documented():
     parser = argparse.ArgumentParser(add_help=False)
     configure(parser)
-    manual = (PACKAGE.parents[1] / "docs" / "provenance.md").read_text()
+    manual = (PACKAGE.parents[1] / "docs/reference/provenance.md").read_text()
     flags = [flag for action in parser._actions for flag in action.option_strings]
     assert [flag for flag in flags if f"`{flag}" not in manual] == []

@@ -35,13 +35,14 @@ def test_a_dry_run_lists_the_same_writes_and_makes_none(repo):
     assert repo.files() == before
 
 
-def test_a_worktree_repairs_the_shared_config_and_its_own_branch(repo):
+def test_a_worktree_repairs_every_branch_and_keeps_what_a_topic_merges(repo):
     worktree = repo.worktree("Fix/v1.2")
     repo.suffer_incident()
-    repo.set({"branch.Fix/v1.2.remote": ".", "branch.Fix/v1.2.merge": ["refs/heads/a", "b"]})
+    repo.set({"branch.Fix/v1.2.remote": HTTPS, "branch.Fix/v1.2.merge": "refs/heads/master"})
     assert repair(worktree.path).healthy
-    assert repo.get("branch.Fix/v1.2.merge") == ["refs/heads/Fix/v1.2"]
-    assert drift(check(repo.path)) == ["branch_tracking"]
+    assert repo.get("branch.Fix/v1.2.remote") == repo.get("branch.master.remote") == ["origin"]
+    assert repo.get("branch.Fix/v1.2.merge") == ["refs/heads/master"]
+    assert drift(check(repo.path)) == []
 
 
 @pytest.mark.parametrize(

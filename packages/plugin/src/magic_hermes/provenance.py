@@ -2,9 +2,10 @@
 
 import sys
 
+from magic_hermes_provenance import EXPECTED_ORIGIN
 from magic_hermes_provenance.cli import main
 
-__all__ = ["main"]
+__all__ = ["EXPECTED_ORIGIN", "main"]
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -9,6 +9,7 @@ from pathlib import Path
 from ._checkout import PUSH_URL, URL, Checkout, read_checkout
 from ._git import DEFAULT_TIMEOUT, ProvenanceError
 from ._report import Facet, Report, Status, Tier
+from ._tracking import stray_merges, stray_remotes
 from ._urls import displayable, matches_pin
 
 EXPECTED_ORIGIN = "git@github.com:codeo1io/magic-hermes.git"
@@ -81,29 +82,24 @@ class Inspection:
         return _facet("push_destination", "drift", message, "; ".join(fixes))
 
     def tracking(self) -> tuple[Facet, Facet]:
-        branch = self.checkout.branch
-        remote = self.checkout.value(f"branch.{branch}.remote")
-        merges = self.checkout.values(f"branch.{branch}.merge")
-        if branch is None or (remote is None and not merges):
-            note = "HEAD is detached" if branch is None else f"{branch} tracks nothing yet"
-            return (
-                _facet("branch_tracking", "info", note),
-                _facet("branch_merge_tracking", "info", note, tier="advisory"),
-            )
-        remotes = () if remote is None else (remote,)
+        remotes, merges = stray_remotes(self.checkout, self.pin), stray_merges(self.checkout)
         return (
-            self._expect("branch_tracking", "remote", remotes, "origin", "strict"),
-            self._expect(
-                "branch_merge_tracking", "merge", merges, f"refs/heads/{branch}", "advisory"
-            ),
+            self._tracking("branch_tracking", "strict", "remote", remotes),
+            self._tracking("branch_merge_tracking", "advisory", "merge", merges),
         )
 
-    def _expect(self, id: str, name: str, found: tuple[str, ...], wanted: str, tier: Tier) -> Facet:
-        key = f"branch.{self.checkout.branch}.{name}"
-        if set(found) == {wanted}:
-            return _facet(id, "ok", f"{key} is {wanted}", tier=tier)
-        message = f"{key} is {' and '.join(found) or 'unset'}, not {wanted}"
-        return _facet(id, "drift", message, self._repair_command(), tier)
+    def _tracking(self, id: str, tier: Tier, name: str, strays: dict[str, str]) -> Facet:
+        branch = self.checkout.branch
+        if strays:
+            message = "; ".join(f"{self._state(key)}, not {right}" for key, right in strays.items())
+            return _facet(id, "drift", message, self._repair_command(), tier)
+        if branch in self.checkout.tracking_branches:
+            return _facet(id, "ok", self._state(f"branch.{branch}.{name}"), tier=tier)
+        note = "HEAD is detached" if branch is None else f"{branch} tracks nothing yet"
+        return _facet(id, "info", note, tier=tier)
+
+    def _state(self, key: str) -> str:
+        return f"{key} is {' and '.join(self.checkout.values(key)) or 'unset'}"
 
     def _push_routes(self) -> Iterator[tuple[str, str, str]]:
         """Each way a push can leave that no other facet covers: cause, URL and fix."""
@@ -118,7 +114,8 @@ class Inspection:
         for url in () if checkout.values(PUSH_URL) else urls:
             if checkout.pushed(url) != checkout.fetched(url):
                 yield "pushInsteadOf", checkout.pushed(url), _remove_rule("pushInsteadOf")
-        branch_keys = [f"branch.{checkout.branch}.pushRemote"] if checkout.branch else []
+        branches = sorted(filter(None, {checkout.branch, *checkout.default_branches}))
+        branch_keys = [f"branch.{branch}.pushRemote" for branch in branches]
         for key in [*branch_keys, "remote.pushDefault"]:
             section, _, name = key.rpartition(".")
             remote = checkout.value(f"{section}.{name.lower()}")

@@ -1,5 +1,6 @@
 """Read, once, everything about a checkout that decides where it fetches and pushes."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ._urls import identity
 
 URL = "remote.origin.url"
 PUSH_URL = "remote.origin.pushurl"
+_TRACKING = re.compile(r"branch\.(.+)\.(?:remote|merge)")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,17 @@ class Checkout:
     branch: str | None
     origin: str | None
     """What `git remote get-url origin` prints, so with `insteadOf` applied."""
+    origin_head: str | None
+    """Origin's default branch, if the clone recorded it."""
+
+    @property
+    def default_branches(self) -> set[str]:
+        return {"main", "master", self.origin_head or "main"}
+
+    @property
+    def tracking_branches(self) -> list[str]:
+        found = (_TRACKING.fullmatch(setting.key) for setting in self.settings)
+        return list(dict.fromkeys(match[1] for match in found if match))
 
     @property
     def root(self) -> Path:
@@ -72,12 +85,14 @@ class Checkout:
 def read_checkout(path: Path, timeout: float) -> Checkout:
     git = Git(_root(Git(path, timeout)), timeout)
     head = git.lookup("symbolic-ref", "HEAD", absent="not a symbolic ref")
+    default = git.lookup("symbolic-ref", "refs/remotes/origin/HEAD", absent="not a symbolic ref")
     return Checkout(
         git=git,
         config_file=(git.directory / git.run("rev-parse", "--git-common-dir") / "config").resolve(),
         settings=_settings(git),
         branch=head and head.removeprefix("refs/heads/"),
         origin=_get_url(git, "origin"),
+        origin_head=default and default.removeprefix("refs/remotes/origin/"),
     )
 
 

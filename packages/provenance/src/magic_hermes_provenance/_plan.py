@@ -4,6 +4,7 @@ from ._check import Inspection
 from ._checkout import PUSH_URL, URL, Checkout
 from ._git import ProvenanceError
 from ._report import Write
+from ._tracking import stray_merges, stray_remotes
 from ._urls import is_https, matches_pin
 
 _Values = dict[str, tuple[str, ...]]
@@ -36,14 +37,9 @@ def _origin_values(inspection: Inspection) -> _Values:
 
 
 def _branch_values(inspection: Inspection) -> _Values:
-    branch = inspection.checkout.branch
-    remote, merge = inspection.tracking()
-    values: _Values = {}
-    if remote.status == "drift":
-        values[f"branch.{branch}.remote"] = ("origin",)
-    if merge.status == "drift":
-        values[f"branch.{branch}.merge"] = (f"refs/heads/{branch}",)
-    return values
+    checkout = inspection.checkout
+    strays = stray_remotes(checkout, inspection.pin) | stray_merges(checkout)
+    return {key: (right,) for key, right in strays.items()}
 
 
 def _require_same_repository(inspection: Inspection, push_url: str | None) -> None:

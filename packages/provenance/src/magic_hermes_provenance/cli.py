@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="the fetch URL that origin must have (default: %(default)s)",
     )
-    add("--repair", action="store_true", help="restore the fetch URL and the branch's tracking")
+    add("--repair", action="store_true", help="restore the fetch URL and the branches' tracking")
     add("--push-url", type=_url, metavar="URL", help="with --repair: push by this route")
     add("--dry-run", action="store_true", help="show what --repair would write")
     add("--json", action="store_true", help="print the report as JSON")
@@ -53,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="give up on a git that takes longer (default: %(default)g)",
     )
+    add("--version", action="store_true", help="print the version, and check nothing")
     parser.set_defaults(run=partial(_run, parser))
 
 
@@ -69,6 +70,9 @@ def _seconds(text: str) -> float:
 
 
 def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
+    if args.version:
+        print(PROGRAM, _version())
+        return 0
     common = {"expect": args.expect, "timeout": args.timeout}
     if args.repair or args.dry_run:
         report = repair(args.path, push_url=args.push_url, dry_run=args.dry_run, **common)
@@ -84,6 +88,15 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     if report.error:
         print(f"error: {report.error}", file=sys.stderr)
     return 0 if report.healthy and not report.error else 1
+
+
+def _version() -> str:
+    from importlib import metadata  # Slow to import, and a check has no use for it.
+
+    try:
+        return metadata.version(PROGRAM)
+    except metadata.PackageNotFoundError:
+        return "(run from source, not installed)"
 
 
 def _lines(report: Report) -> Iterator[str]:

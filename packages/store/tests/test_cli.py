@@ -8,7 +8,7 @@ import pytest
 
 from magic_hermes_store.cli import configure_db, configure_guard, main
 
-MANUAL = Path(__file__).parents[3] / "docs" / "store.md"
+MANUAL = Path(__file__).parents[3] / "docs/reference/store.md"
 
 
 def test_mounted_commands_take_options_before_or_after_their_name(cli, store, capsys):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes_store import _migrate, store_lane
+from magic_hermes_store import _migrate, _sqlite, store_lane
 
 from .support import add_port_file, corrupt, make_store, memories, snapshot, sql
 
@@ -106,12 +106,23 @@ def test_the_named_store_is_migrated_and_no_other(cli, store, tmp_path):
     assert (store_lane(named), store_lane(store)) == (79, 69)
 
 
-def test_a_store_that_upstream_cannot_be_pointed_at_is_refused(cli, store, tmp_path):
-    named = make_store(tmp_path / "context.db")
-    before = snapshot(tmp_path), snapshot(store.parent)
+@pytest.mark.parametrize("journal", ["WAL", "DELETE"])
+def test_a_store_of_any_name_is_migrated_in_place(cli, store, tmp_path, journal):
+    named = make_store(tmp_path / "saved" / "old.db", journal=journal)
+    inode = named.stat().st_ino
+    assert cli("db", "migrate", "--db", named).code == 0
+    assert (store_lane(named), store_lane(store), named.stat().st_ino) == (79, 69, inode)
+    assert sql(named, "PRAGMA journal_mode") == [(journal.lower(),)]
+    assert memories(named) == memories(store)
+    assert sorted(path.name for path in named.parent.iterdir()) == ["backups", "old.db"]
+
+
+def test_a_store_of_any_name_is_not_migrated_under_a_reader(cli, tmp_path, spawn, monkeypatch):
+    monkeypatch.setattr(_sqlite, "BUSY_TIMEOUT", 0.1)
+    named = make_store(tmp_path / "old.db")
+    spawn(named)
     result = cli("db", "migrate", "--db", named, "--json")
-    assert (result.code, result.json["error"]["kind"]) == (2, "unreachable")
-    assert (snapshot(tmp_path), snapshot(store.parent)) == before
+    assert (result.code, result.json["error"]["kind"], store_lane(named)) == (2, "held", 69)
 
 
 def test_a_store_that_is_ahead_is_refused_with_both_lanes(cli, store):

@@ -89,7 +89,7 @@ def _target(store: Path, destination: StrPath | None) -> Path:
     if destination is None:
         return backup_name(store)
     target = locate_store(destination)
-    if target.is_dir() or os.fspath(destination).endswith(os.sep):
+    if target.is_dir() or os.fspath(destination).endswith(("/", os.sep)):
         return backup_name(store, folder=target)
     if target.resolve() in companions(store):
         raise StoreError("exists", f"{target} is a name that SQLite uses for the store itself")

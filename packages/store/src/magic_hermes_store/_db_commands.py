@@ -13,15 +13,14 @@ from ._holders import find_holders, name_all
 from ._migrate import Migration
 from ._output import Output, holder_table, megabytes
 from ._port_files import junk_port_files
+from ._spot_check import require_sound
 from ._sqlite import companions, require_file
-from ._store import installed_copy, locate_store, store_lane
-from ._upstream import Upstream, required_copy
-
-_AHEAD_FIX = "certify a newer Magic Context or update magic-hermes, then run `magic-hermes install`"
+from ._store import locate_store, store_lane
+from ._upstream import Upstream
 
 
-def status(store: Path, _args: Namespace, out: Output) -> None:
-    lane, copy = store_lane(store), installed_copy()
+def status(store: Path, args: Namespace, out: Output) -> None:
+    lane, copy = store_lane(store), args.package.copy_if_any()
     gap = copy.lane - lane if copy and copy.lane is not None else None
     size = _size(store)
     holders = [holder for holder in find_holders(store) if holder.uses_store]
@@ -32,9 +31,10 @@ def status(store: Path, _args: Namespace, out: Output) -> None:
         f"Size:          {megabytes(size)}",
         f"Store lane:    {lane}",
         f"Package lane:  {package}",
-        f"Gap:           {_describe_gap(gap)}",
+        f"Gap:           {'unknown' if gap is None else args.package.describe_gap(gap)}",
         f"Holders:       {name_all(holders) or 'none'}",
     )
+    require_sound(store)
 
 
 def blockers(store: Path, _args: Namespace, out: Output) -> None:
@@ -61,16 +61,18 @@ def restore(store: Path, args: Namespace, out: Output) -> None:
 
 def migrate(store: Path, args: Namespace, out: Output) -> None:
     lane = store_lane(store)
-    copy, target = required_copy()
+    package = args.package
+    copy, target = package.copy, package.lane
     out.record(previous_lane=lane, store_lane=lane, **_package(copy))
     out.record(outcome="unchanged", backup=None, blockers=[], signalled=[])
     if lane > target:
         lanes = f"lane {lane}, ahead of Magic Context {copy.version} (lane {target})"
-        raise StoreError("ahead", f"{store} is on {lanes}; {_AHEAD_FIX}")
+        raise StoreError("ahead", f"{store} is on {lanes}; {package.ahead_fix}")
     if lane == target:
         out.say(f"{store} is already on lane {lane}")
         return
-    migration = Migration(store, Upstream.aimed_at(store, copy, target), out.say)
+    # Without a runtime, this fails before anything is backed up or signalled.
+    migration = Migration(store, Upstream(package, package.runtime(), store), out.say)
     verb = "Would back up and migrate" if args.dry_run else "Migrating"
     out.say(f"{verb} {store} from lane {lane} to {target} with Magic Context {copy.version}")
     if args.dry_run:
@@ -122,11 +124,3 @@ def _size(store: Path) -> int:
         with suppress(FileNotFoundError):
             size += path.stat().st_size
     return size
-
-
-def _describe_gap(gap: int | None) -> str:
-    if gap is None:
-        return "unknown"
-    if gap > 0:
-        return f"the store is {gap} behind; run `db migrate`"
-    return f"the store is {-gap} ahead; {_AHEAD_FIX}" if gap else "none"

@@ -15,7 +15,6 @@ Kind = Literal[
     "held",
     "blocked",
     "ahead",
-    "unreachable",
 ]
 
 
@@ -29,4 +28,4 @@ class StoreError(Exception):
     @property
     def is_refusal(self) -> bool:
         """Nothing is broken: going on would have been unsafe."""
-        return self.kind in ("held", "blocked", "ahead", "unreachable")
+        return self.kind in ("held", "blocked", "ahead")

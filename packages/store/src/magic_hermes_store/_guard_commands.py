@@ -7,6 +7,7 @@ from pathlib import Path
 from ._guard import apply_guard, guard_status, remove_guard
 from ._historian import HistorianFailure, historian_failures
 from ._output import Output, duration
+from ._spot_check import require_sound
 from ._sqlite import require_file
 from ._trigger import TRIGGER, TRIGGER_SQL
 
@@ -46,6 +47,7 @@ def status(store: Path, _args: Namespace, out: Output) -> None:
         out.say(f"  and {len(failures) - _FAILURES_SHOWN} more, which --json lists")
     if guard.retired:
         out.say(f"The guard is needless since {guard.retires_at_upstream}; run `guard remove`")
+    require_sound(store)
 
 
 def remove(store: Path, _args: Namespace, out: Output) -> None:

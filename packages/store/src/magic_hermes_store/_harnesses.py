@@ -1,6 +1,7 @@
 """Recognise the programs that load Magic Context, from their command line and environment."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -9,10 +10,11 @@ from magic_hermes_bridge import Copy, Unavailable, find_copies, read_copy, sidec
 
 HolderKind = Literal["pi", "opencode", "hermes-sidecar", "unknown"]
 
+_HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
 _RUNTIMES = {"node", "bun", "deno"}
 _PI_PROGRAMS = {"pi", "pi.cmd", "omp", "oh-my-pi"}
 _PI_SCRIPTS = {"pi", "pi.js", "pi.mjs", "pi.cjs"}
-_PI_PACKAGE_SCRIPT = re.compile(r"pi-coding-agent/(.*/)?cli\.[cm]?[jt]s$")
+_PI_PACKAGE_SCRIPT = re.compile(r"pi-coding-agent[/\\](.*[/\\])?cli\.[cm]?[jt]s$")
 _COPY_SOURCES = {"pi": ("pi", "omp", "npm"), "opencode": ("opencode",)}
 
 
@@ -45,7 +47,7 @@ def stores_for(environment: Mapping[str, str]) -> set[Path]:
     folders = [environment.get("MAGIC_CONTEXT_STORAGE_DIR", "").strip()]
     if data := environment.get("XDG_DATA_HOME"):
         folders.append(f"{data}/cortexkit/magic-context")
-    elif home := environment.get("HOME"):
+    elif home := environment.get(_HOME):
         folders.append(f"{home}/.local/share/cortexkit/magic-context")
     return {Path(folder, "context.db").resolve() for folder in folders if folder}
 
@@ -59,7 +61,7 @@ def copy_run_by(
             return read_copy(root)
         except Unavailable:
             return None
-    if kind not in _COPY_SOURCES or environment.get("HOME") != str(Path.home()):
+    if kind not in _COPY_SOURCES or environment.get(_HOME) != str(Path.home()):
         return None
     copies = [copy for copy in find_copies() if copy.source in _COPY_SOURCES[kind]]
     return copies[0] if len({copy.version for copy in copies}) == 1 else None

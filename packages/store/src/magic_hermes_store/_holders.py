@@ -1,6 +1,7 @@
 """Find the processes that use a store, or that upstream believes do."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -134,7 +135,9 @@ def _build(
 
 
 def _owner(process: psutil.Process) -> object:
-    return process.uids().real if psutil.POSIX else _unless_denied(process.username)
+    if sys.platform == "win32":
+        return _unless_denied(process.username)
+    return process.uids().real
 
 
 def _unless_denied(ask: Callable[[], T]) -> T | None:

@@ -46,7 +46,7 @@ class Migration:
             refusal = self._attempt()
         if refusal:
             raise StoreError("blocked", self._explain(refusal, kill_blockers))
-        if (lane := store_lane(self.store)) != self.upstream.lane:
+        if (lane := store_lane(self.store)) != self.upstream.package.lane:
             raise StoreError("upstream", f"Magic Context ran, but left {self.store} on lane {lane}")
 
     def _attempt_for(self, seconds: float) -> StoreRefused | None:

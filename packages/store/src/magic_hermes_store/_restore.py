@@ -3,7 +3,9 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +45,8 @@ def _require_unheld(store: Path) -> None:
 
 def _replace(store: Path, draft: Path) -> Path | None:
     try:
-        return _overwrite(store, draft)
+        return _back_up_and_overwrite(store, draft)
     except StoreError as error:
-        if error.kind == "locked":
-            raise StoreError("held", f"{store} is in use by another process") from error
         if error.kind not in ("missing", "damaged"):
             raise
     _inherit_access(store, draft)
@@ -55,23 +55,43 @@ def _replace(store: Path, draft: Path) -> Path | None:
     return kept
 
 
-def _overwrite(store: Path, draft: Path) -> Path:
-    """Back up and replace the store under one lock, so no write can fall between the two."""
-    with writable(store) as connection:
-        # This lock also finds the holders that we cannot see, such as another user's.
-        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-        connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+def _back_up_and_overwrite(store: Path, draft: Path) -> Path:
+    """Under one lock, so no write can fall between the two."""
+    with exclusive(store) as connection:
         kept = backup_name(store, "-replaced")
         with draft_for(kept) as kept_draft, explained(store):
             copy_verified(connection, store, kept_draft)
             publish(kept_draft, kept)
-        # A store in WAL mode cannot take pages of another size.
-        (mode,) = connection.execute("PRAGMA journal_mode").fetchone()
-        connection.execute("PRAGMA journal_mode = DELETE")
-        with closing(sqlite3.connect(draft)) as source:
-            copy_pages(source, connection)
-        connection.execute(f"PRAGMA journal_mode = {mode}")
+        overwrite(connection, draft)
     return kept
+
+
+@contextmanager
+def exclusive(store: Path) -> Iterator[sqlite3.Connection]:
+    """The only connection. Its lock also finds holders that we cannot see, as another user's."""
+    try:
+        with writable(store) as connection:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+            yield connection
+    except StoreError as error:
+        if error.kind == "locked":
+            raise StoreError("held", f"{store} is in use by another process") from error
+        raise
+
+
+def overwrite(connection: sqlite3.Connection, source: Path) -> None:
+    """Give the store the pages of `source`, in one transaction."""
+    # A store in WAL mode cannot take pages of another size.
+    (mode,) = connection.execute("PRAGMA journal_mode").fetchone()
+    connection.execute("PRAGMA journal_mode = DELETE")
+    with closing(sqlite3.connect(source)) as pages:
+        copy_pages(pages, connection)
+    # Under an exclusive lock SQLite keeps its spent rollback journal, until a write without it.
+    connection.execute("PRAGMA locking_mode = NORMAL")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    connection.execute(f"PRAGMA user_version = {version}")
+    connection.execute(f"PRAGMA journal_mode = {mode}")
 
 
 def _inherit_access(store: Path, draft: Path) -> None:
@@ -79,7 +99,7 @@ def _inherit_access(store: Path, draft: Path) -> None:
     previous = store if store.exists() else store.parent
     if previous.is_file():
         shutil.copymode(previous, draft)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
+    if sys.platform != "win32" and os.geteuid() == 0:
         os.chown(draft, previous.stat().st_uid, previous.stat().st_gid)
 
 

@@ -34,10 +34,10 @@ def installed_copy() -> Copy | None:
         return None
 
 
-def locate_store(path: StrPath | None = None) -> Path:
-    """`path`, or else MAGIC_CONTEXT_DB_PATH, or else the store that Magic Context opens."""
+def locate_store(path: StrPath | None = None, *, copy: Copy | None = None) -> Path:
+    """`path`, or else MAGIC_CONTEXT_DB_PATH, or else the one that Magic Context (`copy`) opens."""
     if path is None:
-        path = os.environ.get("MAGIC_CONTEXT_DB_PATH") or store_path(installed_copy())
+        path = os.environ.get("MAGIC_CONTEXT_DB_PATH") or store_path(copy or installed_copy())
     # Unlike Path's method, this leaves a `~name` that is no user as it is.
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 

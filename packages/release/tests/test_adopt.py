@@ -1,7 +1,6 @@
 import pytest
 
-from .miniature import COMPATIBILITY, NPM_LOCK, NPM_MANIFEST
-from .support import BRANCH
+from .support import BRANCH, COMPATIBILITY, NPM_LOCK, NPM_MANIFEST
 
 SYNC = "sync/magic-context-v0.39.0"
 

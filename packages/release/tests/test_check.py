@@ -5,7 +5,7 @@ import pytest
 
 from magic_hermes_release.cli import main
 
-from .miniature import COMPATIBILITY, MANIFEST, NPM_LOCK, NPM_MANIFEST, PACKAGE, write_miniature
+from .support import COMPATIBILITY, MANIFEST, NPM_LOCK, NPM_MANIFEST, PACKAGE, write_miniature
 
 BRIDGE, STORE = "packages/bridge/pyproject.toml", "packages/store/pyproject.toml"
 AGREED = "4 packages agree on 0.1.0, with Magic Context 0.38.1.\n"

@@ -7,7 +7,7 @@ import venv
 import pytest
 from uv import find_uv_bin
 
-from .miniature import SCRIPTS
+from .support import SCRIPTS
 
 DEPLOYED = ["magic_hermes", "magic_hermes_bridge", "magic_hermes_store"]
 PLUGIN_CODE = "packages/plugin/src/magic_hermes/__init__.py"
@@ -27,7 +27,15 @@ def target(home, uv, monkeypatch):
     monkeypatch.delenv("UV_COMPILE_BYTECODE", raising=False)
     folder = home / ".hermes/hermes-agent/venv"
     venv.create(folder, symlinks=True)
+    add_rich(folder)
     return folder
+
+
+def add_rich(target, version="13.0"):
+    [site_packages] = target.glob("lib/*/site-packages")
+    (site_packages / "rich-13.0.dist-info").mkdir(exist_ok=True)
+    (site_packages / "rich-13.0.dist-info/METADATA").write_text(f"Name: rich\nVersion: {version}\n")
+    return site_packages / "rich-13.0.dist-info"
 
 
 def installed(target):
@@ -52,6 +60,7 @@ def test_uv_deploys_where_there_is_no_pip(world, target, monkeypatch):
 def test_a_venvs_own_pip_is_preferred(world, uv, monkeypatch):
     target = world.folder / "a venv"
     venv.create(target, symlinks=True, with_pip=True)
+    add_rich(target)
     monkeypatch.setenv("MAGIC_HERMES_DEPLOY_VENV", "../a venv")
     world.run("publish", "0.2.0", "--deploy")
     assert installed(target) == {f"{name}-0.2.0": "pip" for name in DEPLOYED}
@@ -119,6 +128,13 @@ def test_another_version_on_the_interpreters_path_stops_the_release(world, targe
     (site_packages / "stale.pth").write_text(f"{stale.parent}\n")
     error = world.run("publish", "0.2.0", "--deploy", status=1)
     assert "magic-hermes-store is 0.2.0 and 0.0.1, not 0.2.0" in error
+
+
+def test_a_library_that_is_too_old_or_missing_is_found_before_anything_changes(world, target):
+    rich = add_rich(target, "0.0.1")
+    assert "lacks rich>=0.1.0: run `" in world.refusal("publish", "0.2.0", "--deploy")
+    shutil.rmtree(rich)
+    assert "/python 'rich>=0.1.0'`" in world.refusal("publish", "0.2.0", "--deploy")
 
 
 def test_a_missing_venv_is_found_before_anything_changes(world):

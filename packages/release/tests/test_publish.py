@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from .miniature import COMPATIBILITY, FILES, MANIFEST, NPM_LOCK, NPM_MANIFEST
-from .support import BRANCH, GATE, git
+from .support import BRANCH, COMPATIBILITY, FILES, GATE, MANIFEST, NPM_LOCK, NPM_MANIFEST, git
 
 PLUGIN = "packages/plugin/pyproject.toml"
 
@@ -37,9 +36,11 @@ def test_a_release_from_start_to_finish(world):
     assert "written-by-npm" in world.on_origin("show", f"v0.2.0:{NPM_LOCK}")
     assert (world.root / "dist/magic_hermes-0.0.1.tar.gz").exists()
     [release] = world.github["releases"]
-    assert "magic-hermes@v0.2.0#subdirectory=packages/plugin" in release["body"]
+    assert release["body"].startswith("- News 2.\n\nTested with Magic Context 0.38.1")
     assert re.findall(r"/releases/download/v0\.2\.0/(\S+)", release["body"]) == [
-        f"magic_hermes{part}-0.2.0-py3-none-any.whl" for part in ("", "_bridge", "_store")
+        f"magic_hermes{part}-0.2.0-py3-none-any.whl"
+        for user in (["", "_bridge", "_store"], ["_bridge", "_store"], ["_release"])
+        for part in user
     ]
 
 
@@ -111,7 +112,7 @@ def test_the_release_goes_to_the_repository_that_was_pushed_to(world, url):
     world.run("publish", "0.2.0")
     [release] = world.github["releases"]
     assert release["repo"] == "me/fork"
-    assert "git+https://github.com/me/fork@v0.2.0" in release["body"]
+    assert "https://github.com/me/fork/releases/download/v0.2.0/" in release["body"]
 
 
 def test_a_tag_pushed_by_hand_still_faces_the_gate(world):

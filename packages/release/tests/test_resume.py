@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from .miniature import NPM_LOCK
-from .support import BRANCH, GATE
+from .support import BRANCH, GATE, NPM_LOCK
 
 # The first `prepared` transaction on a tag is the one that creates it.
 CREATING_A_TAG = '[ "$1" = prepared ] && grep -q refs/tags/'

@@ -2,8 +2,7 @@ import codecs
 
 import pytest
 
-from .miniature import COMPATIBILITY, FILES, NPM_LOCK, NPM_MANIFEST
-from .support import upstream_release
+from .support import COMPATIBILITY, FILES, NPM_LOCK, NPM_MANIFEST, upstream_release
 
 NOT_STABLE_CORE = [
     upstream_release("dashboard-v9.0.0"),

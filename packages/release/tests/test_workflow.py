@@ -11,8 +11,7 @@ from ruamel.yaml import YAML
 
 from magic_hermes_release.cli import main
 
-from .miniature import COMPATIBILITY
-from .support import write_program
+from .support import COMPATIBILITY, write_program
 
 ROOT = Path(__file__).parents[3]
 WORKFLOW = YAML(typ="safe").load(ROOT / ".github/workflows/sync-magic-context.yml")

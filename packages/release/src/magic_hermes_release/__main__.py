@@ -1,3 +1,15 @@
-from .cli import main
+"""The program. It imports no other wheel before it can say which one is missing."""
 
-raise SystemExit(main())
+import sys
+
+
+def main() -> int:
+    try:
+        from . import cli
+    except ModuleNotFoundError as error:
+        sys.exit(f"magic-hermes-release: error: {error.name} is missing from {sys.prefix}")
+    return cli.main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -4,6 +4,7 @@ import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
+from importlib import metadata
 from pathlib import Path
 
 from packaging.version import Version
@@ -21,8 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A cancelled job or a closed terminal undoes a half-made release, as Ctrl-C does.
     handlers = {
         number: signal.signal(number, signal.default_int_handler)
-        for number in (signal.SIGTERM, signal.SIGHUP)
-        if signal.getsignal(number) is signal.SIG_DFL
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL
     }
     try:
         options.command(find_root(Path.cwd()), options)
@@ -44,6 +45,8 @@ def build_parser() -> ArgumentParser:
         description="Publish and deploy magic-hermes, and follow Magic Context. "
         "Run it anywhere inside a checkout.",
     )
+    shown = f"{PROGRAM} {metadata.version(PROGRAM)}"
+    parser.add_argument("--version", action="version", version=shown)
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(command: Command, summary: str) -> ArgumentParser:

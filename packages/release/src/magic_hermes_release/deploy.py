@@ -3,19 +3,26 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import ReleaseError, listing
 from .gate import Artifacts
 from .programs import WITHOUT_TOKENS, Outcome, attempt, output_of, transcript
+from .workspace import PLUGIN, Workspace
 
 VENV_VARIABLE = "MAGIC_HERMES_DEPLOY_VENV"
 SMOKE_VARIABLE = "MAGIC_HERMES_DEPLOY_SMOKE"
-DEFAULT_VENV = "~/.hermes/hermes-agent/venv"
+if sys.platform == "win32":
+    _HERMES, _SCRIPTS, _EXE = "~/AppData/Local/hermes", "Scripts", ".exe"
+else:
+    _HERMES, _SCRIPTS, _EXE = "~/.hermes", "bin", ""
+_DEFAULT_VENV = f"{_HERMES}/hermes-agent/venv"
 # Where Hermes' installer and uv's own put uv, neither of which need be on PATH.
-_UV_HOMES = ("~/.hermes/bin", "~/.local/bin")
+_UV_HOMES = (f"{_HERMES}/bin", "~/.local/bin")
 _CLEAN_SUMMARY = re.compile(r"^Summary: .* FAIL 0\s*$", re.MULTILINE)
 _LIST_VERSIONS = """\
 import json, sys
@@ -30,8 +37,17 @@ class Deployment:
     installer: tuple[str | Path, ...]
     smoke: bool
 
+    def require_libraries(self, workspace: Workspace) -> None:
+        """Deploying adds none, since Hermes pins its own. So a lack must stop it before the tag."""
+        needs = workspace.libraries_needed_by(PLUGIN)
+        found = self._versions([need.name for need in needs])
+        unmet = [str(need) for need in needs if not any(need.specifier.filter(found[need.name]))]
+        if unmet:
+            fix = shlex.join([*map(str, self.installer), *unmet])
+            raise ReleaseError(f"{self.venv} lacks {', '.join(unmet)}: run `{fix}`")
+
     def install(self, artifacts: Artifacts) -> None:
-        wheels = map(artifacts.wheel, artifacts.workspace.needed_by_plugin())
+        wheels = map(artifacts.wheel, artifacts.workspace.needed_by(PLUGIN))
         flags = ("--force-reinstall", "--no-deps", "--no-index")
         output_of(_run(self.venv, *self.installer, *flags, *wheels))
 
@@ -52,22 +68,24 @@ class Deployment:
 
     @property
     def _command(self) -> Path:
-        return self.venv / "bin" / "magic-hermes"
+        return _program(self.venv, "magic-hermes")
 
     def _version_problems(self, artifacts: Artifacts) -> list[str]:
-        names = artifacts.workspace.needed_by_plugin()
-        listed = output_of(_python(self.venv, "-c", _LIST_VERSIONS, *names))
         return [
             f"{name} is {' and '.join(versions) or 'missing'}, not {artifacts.version}"
-            for name, versions in json.loads(listed.splitlines()[-1]).items()
+            for name, versions in self._versions(artifacts.workspace.needed_by(PLUGIN)).items()
             if set(versions) != {str(artifacts.version)}
         ]
+
+    def _versions(self, names: list[str]) -> dict[str, list[str]]:
+        listed = output_of(_python(self.venv, "-c", _LIST_VERSIONS, *names))
+        return dict(json.loads(listed.splitlines()[-1]))
 
 
 def find_deployment(smoke: bool) -> Deployment:
     """Locate the venv and an installer for it. Called first, so that a lack of either is cheap."""
-    venv = Path(os.environ.get(VENV_VARIABLE) or DEFAULT_VENV).expanduser().absolute()
-    python = venv / "bin" / "python"
+    venv = Path(os.environ.get(VENV_VARIABLE) or _DEFAULT_VENV).expanduser().absolute()
+    python = _program(venv, "python")
     if not (python.exists() and (venv / "pyvenv.cfg").is_file()):
         raise ReleaseError(f"{venv} is not a virtual environment: set {VENV_VARIABLE} to Hermes'")
     if _python(venv, "-m", "pip", "--version").returncode == 0:
@@ -78,8 +96,12 @@ def find_deployment(smoke: bool) -> Deployment:
     raise ReleaseError(f"{venv} has no pip, and uv is not on PATH: install either")
 
 
+def _program(venv: Path, name: str) -> Path:
+    return venv / _SCRIPTS / f"{name}{_EXE}"
+
+
 def _python(venv: Path, *arguments: str) -> Outcome:
-    return _run(venv, venv / "bin" / "python", "-I", "-B", *arguments)
+    return _run(venv, _program(venv, "python"), "-I", "-B", *arguments)
 
 
 def _run(venv: Path, *command: str | Path) -> Outcome:

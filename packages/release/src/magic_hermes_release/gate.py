@@ -1,6 +1,7 @@
 """The checks that a release must pass, and the files that it ships."""
 
 import hashlib
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,10 @@ class Artifacts:
         return self.checksums.with_name(f"{name.replace('-', '_')}-{self.version}{suffix}")
 
 
+def dev_command(root: Path) -> tuple[str | Path, ...]:
+    return (sys.executable, root / DEV) if sys.platform == "win32" else (DEV,)
+
+
 def run_check(root: Path, script: str) -> None:
     copy = read_pin(root).installed_copy(root)
     required = {"MAGIC_CONTEXT_PACKAGE_ROOT": str(copy), "MAGIC_HERMES_REQUIRE_UPSTREAM": "1"}
@@ -60,9 +65,9 @@ def build(artifacts: Artifacts) -> None:
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}\n"
         for path in artifacts.distributions
     )
-    artifacts.checksums.write_text("".join(lines), encoding="utf-8")
+    artifacts.checksums.write_text("".join(lines), encoding="utf-8", newline="\n")
 
 
 def _run_script(root: Path, script: str, env: Overrides) -> None:
     env = {**env, **WITHOUT_TOKENS}
-    output_of(attempt(DEV, script, cwd=root, env=env, timeout=None, capture=False))
+    output_of(attempt(*dev_command(root), script, cwd=root, env=env, timeout=None, capture=False))

@@ -1,6 +1,7 @@
 """What we ask of npm."""
 
 import re
+import shutil
 import tarfile
 import time
 from pathlib import Path
@@ -62,8 +63,12 @@ def schema_fence(root: Path, package: str, version: Version) -> int | None:
 def _install(root: Path, *flags: str) -> None:
     # Online, since npm's cached list of versions can be older than the pin.
     common = ("--prefix", NPM_PREFIX, "--prefer-online", "--no-audit", "--no-fund")
+    # npm trusts this file over node_modules itself, and --package-lock-only updates it alone.
+    inventory = root / NPM_PREFIX / "node_modules" / ".package-lock.json"
+    inventory.unlink(missing_ok=True)
     output_of(_npm(root, "install", *common, *flags))
 
 
 def _npm(root: Path, *arguments: str, timeout: float = 1800) -> Outcome:
-    return attempt("npm", *arguments, cwd=root, env=WITHOUT_TOKENS, timeout=timeout)
+    npm = shutil.which("npm") or "npm"  # On Windows it is npm.cmd.
+    return attempt(npm, *arguments, cwd=root, env=WITHOUT_TOKENS, timeout=timeout)

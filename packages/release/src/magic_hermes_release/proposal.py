@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from packaging.version import Version
 
 from . import npm
-from .gate import DEV
+from .gate import dev_command
 from .github import UPSTREAM
 from .pin import Pin
 from .programs import WITHOUT_TOKENS, attempt, transcript
@@ -61,7 +61,8 @@ def gather_evidence(root: Path, old: Pin, new: Version) -> Evidence:
     with TemporaryDirectory() as data:
         # Certify records a pass, which must not unlock the series for the operator's own Hermes.
         env = {**WITHOUT_TOKENS, "XDG_DATA_HOME": data}
-        command = (DEV, "magic-hermes", "certify", "--package-root", old.installed_copy(root))
+        certify = ("magic-hermes", "certify", "--package-root", old.installed_copy(root))
+        command = (*dev_command(root), *certify)
         outcome = attempt(*command, cwd=root, env=env, timeout=1800)
     certified = outcome.returncode == 0
     return Evidence(

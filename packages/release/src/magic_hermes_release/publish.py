@@ -15,7 +15,7 @@ from .errors import ReleaseError
 from .files import restored_on_failure
 from .git import REMOTE, Git
 from .github import GitHub
-from .notes import release_notes
+from .notes import changes_in, release_notes
 from .pin import read_pin, require_pin_agreement
 from .plan import Stage, commit_subject, plan_release
 from .steps import Steps, say
@@ -40,6 +40,10 @@ class Release:
         if plan.stage is Stage.PUBLISHED and not deployment:
             say(f"{plan.tag} is already published, and nothing has changed since.")
             return
+        if plan.stage < Stage.PUBLISHED:
+            changes_in(self._git.root, plan.version)  # The notes come last, too late to refuse.
+        if deployment:
+            deployment.require_libraries(self._workspace)
         self._prepare()
         if plan.stage is Stage.NEW:
             subject = commit_subject(plan.version)

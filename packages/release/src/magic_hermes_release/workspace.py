@@ -29,6 +29,8 @@ class Package:
     pyproject: str
     version: Version
     requirements: tuple[Requirement, ...]
+    dependencies: tuple[Requirement, ...]
+    """The requirements that belong to no extra."""
 
 
 def find_root(start: Path) -> Path:
@@ -58,15 +60,24 @@ class Workspace:
     def sibling_requirements(self, package: Package) -> list[Requirement]:
         return [each for each in package.requirements if _is_sibling(each, self.packages)]
 
-    def needed_by_plugin(self) -> list[str]:
-        """Name the wheels that a Hermes user installs: the plugin and the siblings it needs."""
-        if PLUGIN not in self.packages:
-            raise ReleaseError(f"no {_PYPROJECTS} is named {PLUGIN}")
-        names = [PLUGIN]
+    def needed_by(self, wheel: str) -> list[str]:
+        """Name our wheels that a user of `wheel` installs: it, and the siblings it needs."""
+        if wheel not in self.packages:
+            raise ReleaseError(f"no {_PYPROJECTS} is named {wheel}")
+        names = [wheel]
         for name in names:
             siblings = self.sibling_requirements(self.packages[name])
             names.extend({canonicalize_name(each.name) for each in siblings} - set(names))
         return sorted(names)
+
+    def libraries_needed_by(self, wheel: str) -> list[Requirement]:
+        """What those wheels need from others, without their extras."""
+        return [
+            each
+            for name in self.needed_by(wheel)
+            for each in self.packages[name].dependencies
+            if not _is_sibling(each, self.packages) and (not each.marker or each.marker.evaluate())
+        ]
 
     def manifest_version(self) -> str:
         found = _MANIFEST_VERSION.search(read_text(self.root / PLUGIN_MANIFEST))
@@ -100,6 +111,7 @@ def _read_package(root: Path, path: Path) -> Package:
         pyproject=name,
         version=parse_version(project.get("version"), f"project.version in {name}"),
         requirements=tuple(requirement for _, _, requirement in _requirements(project, name)),
+        dependencies=tuple(Requirement(str(line)) for line in project.get("dependencies", [])),
     )
 
 

@@ -40,10 +40,15 @@ def install(options):
     packages = {"": {"dependencies": wanted}, f"node_modules/{name}": {"version": version}}
     lock = {"name": "written-by-npm", "lockfileVersion": 3, "packages": packages}
     (prefix / "package-lock.json").write_text(json.dumps(lock, indent=2) + "\n")
-    for file, text in {} if options.package_lock_only else files.items():
+    # As npm does, it believes its inventory, and updates that even when it installs nothing.
+    inventory = prefix / "node_modules/.package-lock.json"
+    looks_current = inventory.exists() and inventory.read_text() == version
+    for file, text in {} if options.package_lock_only or looks_current else files.items():
         path = prefix / "node_modules" / name / file
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
+    if inventory.parent.exists():
+        inventory.write_text(version)
     if STATE.pop("install_fails", False):
         sys.exit("npm error code ECONNRESET")
     print("added 1 package in 1s")

@@ -9,15 +9,59 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from ..doctor.requirements import missing_requirements
+from ..profile.errors import SetupError
+from ..profile.home import find_home
 from .commands import COMMANDS
 
 __all__ = ["main"]
 
 PROGRAM = "magic-hermes"
 
+# The commands of our other wheels. They know no profiles, as what they act on is shared by all.
+_MOUNTED = {name for name, (target, _) in COMMANDS.items() if not target.startswith(__name__)}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except ModuleNotFoundError:
+        if not (missing := missing_requirements()):
+            raise
+        problem = f"{PROGRAM} needs {', '.join(missing)}, which {sys.executable} does not have"
+    except SetupError as error:
+        problem = str(error)
+    print(f"error: {problem}", file=sys.stderr)
+    return 1
+
+
+def build_parser(only: Sequence[str] | None = None) -> argparse.ArgumentParser:
+    """`only` names the commands whose modules are worth importing."""
+    parser = argparse.ArgumentParser(
+        prog=PROGRAM,
+        description="One Hermes conversation that never fills up and never forgets.",
+        parents=[_profile_option()],
+    )
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {version(PROGRAM)}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, (target, summary) in COMMANDS.items():
+        parents = [_profile_option()] if name in _MOUNTED else []
+        command = commands.add_parser(name, help=summary, description=summary, parents=parents)
+        if only is None or name in only:
+            module, _, function = target.partition(":")
+            getattr(import_module(module), function)(command)
+    return parser
+
+
+def _run(words: list[str]) -> int:
+    profile, words = _take_profile(words)
+    if profile is not None and words and words[0] in _MOUNTED:
+        find_home(profile)  # A mistyped name must not pass as if it had chosen something.
     if words[:1] == ["provenance"]:
         # By its own parser, which masks tokens in usage errors too.
         return int(import_module("magic_hermes_provenance.cli").main(words[1:]))
@@ -26,25 +70,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not hasattr(arguments, "run"):
         parser.print_help()
         return 2
-    try:
-        return int(arguments.run(arguments))
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as in `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    if getattr(arguments, "profile", None) is None:
+        arguments.profile = profile
+    return int(arguments.run(arguments))
 
 
-def build_parser(only: Sequence[str] | None = None) -> argparse.ArgumentParser:
-    """`only` names the commands whose modules are worth importing."""
-    parser = argparse.ArgumentParser(
-        prog=PROGRAM, description="One Hermes conversation that never fills up and never forgets."
-    )
-    parser.add_argument("--version", action="version", version=f"{PROGRAM} {version(PROGRAM)}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, (target, summary) in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if only is None or name in only:
-            module, _, function = target.partition(":")
-            getattr(import_module(module), function)(command)
+def _take_profile(words: list[str]) -> tuple[str | None, list[str]]:
+    """Take `-p NAME` from before the command, as Hermes does, and from within a mounted one."""
+    parser = _profile_option()
+    parser.add_argument("words", nargs=argparse.REMAINDER)
+    leading, options = parser.parse_known_args(words)
+    words = [*options, *leading.words]
+    if words and words[0] in _MOUNTED:
+        leading, words = _profile_option().parse_known_args(words, leading)
+    return leading.profile, words
+
+
+def _profile_option() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=PROGRAM, add_help=False, allow_abbrev=False)
+    parser.add_argument("-p", "--profile", metavar="NAME", help="the Hermes profile to use")
     return parser

@@ -10,8 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from magic_hermes_governor.text import printable
-
 from ..doctor.config import check_config
 from ..doctor.environment import Environment
 from ..doctor.hermes import check_hermes, check_wheels
@@ -46,6 +44,7 @@ _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "bold red", "INFO": "dim"
 
 def configure_doctor(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("--strict", action="store_true", help="exit 1 on a warning too, as for a readiness probe")
     add("--prove", action="store_true", help="also run one real Hermes turn in a throwaway home")
     add("--provider", action="store_true", help="also hold a short, billed chat with your provider")
     add("--full-integrity", action="store_true", help="run integrity_check, with no time limit")
@@ -73,7 +72,7 @@ def _run(arguments: argparse.Namespace) -> int:
         print(json.dumps({"checks": checks, "summary": summary}, indent=2))
     else:
         print("Summary: PASS {pass} / WARN {warn} / FAIL {fail}".format_map(summary))
-    return 1 if summary["fail"] else 0
+    return 1 if summary["fail"] or (arguments.strict and summary["warn"]) else 0
 
 
 def _examine(arguments: argparse.Namespace) -> Rows:
@@ -99,11 +98,13 @@ def _examine(arguments: argparse.Namespace) -> Rows:
 
 
 def _show(row: CheckResult) -> None:
-    text = printable(f"{row.id}: {row.message}")
+    text = f"{row.id}: {row.message}"
     if not sys.stdout.isatty():
         print_safely(f"{row.status} {text}", sys.stdout)
         return
     from rich.console import Console
     from rich.text import Text
 
-    Console(soft_wrap=True).print(Text.assemble((row.status, _COLOURS[row.status]), " ", text))
+    status = Text(row.status, _COLOURS[row.status])
+    Console().print(status, end=" ")
+    print_safely(text, sys.stdout)

@@ -14,13 +14,18 @@ from ..profile.config import Config
 from ..profile.errors import SetupError
 from .config import wiring_faults
 from .environment import Environment
+from .requirements import missing_requirements
 from .results import CheckResult, Rows, Status
 
 _OLDEST_HERMES = "0.19.0"
 
 
 def check_wheels(_: Environment) -> Rows:
-    yield wheels_row("wheels", installed_wheels(), sys.executable)
+    row = wheels_row("wheels", installed_wheels(), sys.executable)
+    if row.status == "PASS" and (missing := missing_requirements()):
+        finding = f"{sys.executable} lacks {', '.join(missing)}"
+        row = CheckResult("wheels", "FAIL", finding, f"Run `{reinstall_command(sys.executable)}`.")
+    yield row
 
 
 def wheels_row(id: str, wheels: Mapping[str, Any], python: str) -> CheckResult:

@@ -1,0 +1,1 @@
+"""Lessons that a model proposes from the journal, and that a person reviews."""

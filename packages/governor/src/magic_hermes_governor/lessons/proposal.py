@@ -1,0 +1,77 @@
+"""A lesson that a model proposes, and the words on which it rests."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
+
+from ..journal.proposals import StoredProposal
+from ..search.wording import is_number, key_words, resemblance
+
+LessonKind = Literal["memory", "conflict", "skill"]
+
+SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
+
+_SAME = 0.8
+_SAME_FROM_THE_SAME_WORDS = 0.35
+
+
+class Quotation(NamedTuple):
+    ref: str
+    voice: str
+    """Whose words: `user`, `assistant`, `call`, `memory`, ..."""
+    quote: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    kind: LessonKind
+    text: str
+    """A memory's words, a skill's steps, or why one of two memories wins."""
+    evidence: tuple[Quotation, ...] = ()
+    category: str = ""
+    name: str = ""
+    description: str = ""
+    """With `name`, a skill's."""
+    keeps: str = ""
+    """The ref of the memory that wins a conflict."""
+    replaces: str = ""
+    """The ref of the memory that loses it, or that a new wording corrects."""
+    id: int = 0
+
+    @classmethod
+    def from_stored(cls, stored: StoredProposal) -> Proposal:
+        body = stored.body or {}
+        evidence = tuple(Quotation(*quoted) for quoted in body["evidence"])
+        return cls(**{**body, "evidence": evidence, "id": stored.id})
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def refs(self) -> set[str]:
+        return {quoted.ref for quoted in self.evidence}
+
+    @property
+    def signature(self) -> str:
+        words = {self.keeps, self.replaces} if self.kind == "conflict" else key_words(self.text)
+        return hashlib.sha256(" ".join([self.kind, *sorted(words)]).encode()).hexdigest()
+
+    def repeats(self, other: Proposal) -> bool:
+        """Also in other words."""
+        if self.kind != other.kind or self.kind == "conflict":
+            return self.signature == other.signature
+        if self.kind == "skill" and (self.name == other.name or self.refs & other.refs):
+            return True
+        is_from_the_same = bool(set(self.evidence) & set(other.evidence))
+        if is_from_the_same and resemblance(self.text, other.text) >= _SAME_FROM_THE_SAME_WORDS:
+            return True
+        return says_the_same(self.text, other.text)
+
+
+def says_the_same(one: str, other: str) -> bool:
+    """Another number makes another fact, however alike the rest is."""
+    differing = key_words(one) ^ key_words(other)
+    return resemblance(one, other) >= _SAME and not any(map(is_number, differing))

@@ -1,0 +1,45 @@
+"""Only a person decides on a lesson. The model has a shell, so what it starts is refused."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+REFUSAL = (
+    "only a person decides on a proposed lesson, and this comes from one of Hermes' tools;"
+    " the user can type /ctx-review, or run `magic-hermes review` in a terminal of their own"
+)
+
+_MARK = "MAGIC_HERMES_AGENT_PID"
+_RUNNING_TOOLS = ("terminal", "process", "execute_code", "cronjob")
+_DECISION = re.compile(
+    r"(?:magic(?:[-_]hermes)?(?:\.cli|\.exe)?\W+|/ctx[-_])review\b[^\n;|&]{0,200}?"
+    r"\b(?:accept|edit|reject)\b",
+    re.IGNORECASE,
+)
+
+
+def on_tool_call(tool_name: str = "", args: Any = None, **_: Any) -> dict[str, str] | None:
+    """Mark what tools start. A command for cron or tmux has neither mark nor Hermes above it."""
+    os.environ[_MARK] = str(os.getpid())
+    is_command = tool_name in _RUNNING_TOOLS and isinstance(args, Mapping)
+    if is_command and any(_DECISION.search(str(value)) for value in args.values()):
+        return {"action": "block", "message": f"Nothing was run: {REFUSAL}."}
+    return None
+
+
+def is_started_by_a_tool() -> bool:
+    """A process can drop the mark, or leave its parents; it is known by either."""
+    import psutil
+
+    if os.environ.get(_MARK) not in (None, str(os.getpid())):
+        return True
+    for parent in psutil.Process().parents():
+        with suppress(psutil.Error):
+            files = (file.path.replace("\\", "/") for file in parent.open_files())
+            if any(path.endswith("/logs/agent.log") for path in files):  # as every Hermes has
+                return True
+    return False

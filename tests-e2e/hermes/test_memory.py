@@ -35,7 +35,7 @@ def test_shell_and_conversation_share_one_memory(either):
         hermes.say("Note that.", calling("ctx_note", content="The retry loop is untested."))
         brief = hermes.say("/ctx-handoff").shown
         [saved] = (either.hermes / "magic-hermes" / "handoffs").iterdir()
-        assert saved.read_text() in brief and "- The retry loop is untested." in brief
+        assert saved.read_text() in brief and "- Note: The retry loop is untested." in brief
         goal = re.search(r"First request: Port the billing daemon\. \[(\w+)\]", brief)[1]
         assert shell(either, "expand", goal)["text"] == "Port the billing daemon."
 

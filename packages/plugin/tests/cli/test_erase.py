@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes_governor.conversation import save_handoff
 from magic_hermes_governor.fitting.checkpoint import CHECKPOINT
 from testbed.chat import KEY, Chat, log_lines
 
@@ -51,7 +50,7 @@ def quoted():
     """Conversation a, whose words b has had as a hint, a search result and an expansion."""
     a, b = Chat("a"), Chat("b")
     a.say(SAID)
-    save_handoff(a.conversation.handoff(""), folder() / "handoffs")
+    run_json("handoff", "a")
     assert SECRET in b.say(ASKED).prompt
     assert SECRET in use_tool(b, "ctx_search", query="greenhouse heater serial")
     assert SECRET in use_tool(b, "ctx_expand", ref=a.ref(1))

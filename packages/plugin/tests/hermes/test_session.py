@@ -157,7 +157,7 @@ def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatc
     monkeypatch.setattr(sessions, "find", lambda _: None)
     monkeypatch.setattr(internals, "configured_model", lambda window: Model("next", window))
     session = Terminal().process_command()
-    assert "kiln" in session.conversation.handoff("") and session.model.name == "next"
+    assert session.conversation.transcript.entries and session.model.name == "next"
 
 
 def test_two_api_callers_with_one_id_each_find_their_own_session(monkeypatch):

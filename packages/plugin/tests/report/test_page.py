@@ -31,12 +31,13 @@ def test_it_writes_one_private_file_and_nothing_else(home):
         chat.say(f"Job {number}", output=log_lines(300))
     before = files_under(home)
     done = run_json("report")
-    path = Path("magic-hermes-..-a-b.html").absolute()
-    counts = {"requests": 16, "folds": len(chat.fold_causes), "memories": 0}
+    path = chat.home / "magic-hermes" / "reports" / "magic-hermes-..-a-b.html"
+    counts = {"requests": 16, "folds": len(chat.fold_causes), "memories": 0, "proposals": 0}
     assert done == {"path": str(path), "session": "../a b", **counts}
     assert path.stat().st_mode & 0o777 == 0o600
     assert re.findall(r"<b>([a-z]+)</b>", path.read_text()) == chat.fold_causes != []
-    assert files_under(home) == before
+    assert path.parent.stat().st_mode & 0o777 == 0o700 and not list(Path().glob("*.html"))
+    assert files_under(home) == {**before, path.parent: False, path: path.read_bytes()}
 
 
 def test_a_key_is_masked_even_where_the_text_is_cut_through_it():

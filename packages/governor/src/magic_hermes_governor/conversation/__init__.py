@@ -5,7 +5,6 @@ from .context import ConversationContext, Options
 from .conversation import Conversation
 from .embedded import EmbeddedFactory
 from .explain import CAUSES
-from .handoff import save_handoff
 from .pool import ConversationPool
 from .recall import Recall, shown_refs
 from .remedies import Sent
@@ -36,7 +35,6 @@ __all__ = [
     "describe_fold",
     "describe_status",
     "listed",
-    "save_handoff",
     "shown_refs",
     "status_of",
     "timestamp",

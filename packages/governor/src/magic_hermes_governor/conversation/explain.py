@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..journal.transcript import Transcript
 from ..memory.scope import Scope
+from ..recap.conversations import CONTINUES
 from ..redaction import mask
 from ..text import printable
 from .backend import Backend
@@ -35,6 +36,7 @@ CAUSES = {
     "repaired": "an earlier release had folded far too much",
     "images": "the request held more images than the provider takes",
     "scope": "the scope had changed",
+    "continue": "/ctx-continue brought in a brief",
 }
 
 
@@ -49,6 +51,8 @@ def explain(transcript: Transcript, scope: Scope, backend: Backend) -> str:
         f"Scope: {scope}",
     ]
     if transcript.state(SCOPE_SHOWN) in (None, scope.key):
+        if source := transcript.state(CONTINUES).get("source"):
+            lines.append(f"Goes on from {source}, whose brief is in the system prompt")
         lines += backend.explain()
     else:  # it may have other readers now
         lines.append("That request was made in another scope, so what it held is not shown.")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..errors import NotFound
 from ..message import Message, from_chat
-from . import catalog, erased, quotations, records, rewriting
+from . import catalog, erased, proposals, quotations, records, rewriting
 from .database import Journal, home_of
 from .facts import Facts
 from .host_rows import as_chat, read_host_rows
@@ -93,6 +93,8 @@ def erase(journal: Journal, target: Target, reach: Reach) -> Target:
         conversations = set(reach.conversations(journal))
         _erase_from_facts(db, target, reach, conversations)
         _erase_from_state(db, target, refs, None if not reach.reader else conversations)
+        proposals.erase_citing(db, refs)
+        proposals.erase_holding(db, reach.scope if reach.reader else "", target.is_in)
         rewriting.drop_removed_terms(db)
     return Target([*target.texts, *parts], target.images, target.ref)
 

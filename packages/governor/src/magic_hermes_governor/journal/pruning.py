@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from . import catalog, index, quotations, rewriting
+from . import catalog, index, proposals, quotations, rewriting
 from .database import Journal
 from .facts import Facts
 from .state import DELEGATED_BY
@@ -57,6 +57,7 @@ def erase(journal: Journal, conversations: Collection[str]) -> Removed:
         _delete(db, "fact", [note.id for note in notes], "facts")
         _delete(db, "conversation", conversations, "conversations")
         refs = _erase_orphans(db) | {note.ref for note in notes}
+        proposals.erase_citing(db, refs)
         quotations.edit_values(db, lambda _, __, value: quotations.without_citing(value, refs))
         quoted = quotations.withdraw_from_messages(journal, refs)
         rewriting.drop_removed_terms(db)

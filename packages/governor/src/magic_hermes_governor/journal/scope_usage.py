@@ -33,5 +33,6 @@ def move_scope(journal: Journal, source: str, target: str, *, with_history: bool
         db.execute(
             "UPDATE facts SET holder = ? WHERE kind = 'memory' AND holder = ?", [target, source]
         )
+        db.execute("UPDATE proposals SET scope = ? WHERE scope = ?", [target, source])
         if with_history:
             db.execute("UPDATE messages SET scope = ? WHERE scope = ?", [target, source])

@@ -1,6 +1,6 @@
 """Bring history in, take it out, and erase it."""
 
-from .deletions import deleted_in_hermes, without_deleted
+from .deletions import deleted_in_hermes, record_deletions, without_deleted
 from .errors import InvalidImport
 from .export_format import Memories, conversation_line, memories_line
 from .files import read_contents, read_unnamed
@@ -33,6 +33,7 @@ __all__ = [
     "read_session_ids",
     "read_unnamed",
     "recognise",
+    "record_deletions",
     "sessions_in",
     "spool_file",
     "without_deleted",

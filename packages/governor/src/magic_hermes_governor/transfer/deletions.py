@@ -21,6 +21,12 @@ def sync_deletions(home: Path, transcript: Transcript, session: str) -> None:
                 host_deletions.track(transcript.journal, transcript.id, session, store)
 
 
+def record_deletions(home: Path, journal: Journal) -> None:
+    """For a command that writes."""
+    if store := read_session_ids(home):
+        host_deletions.sync(journal, store)
+
+
 def deleted_in_hermes(home: Path, journal: Journal) -> set[str]:
     return host_deletions.deleted(journal, read_session_ids(home))
 

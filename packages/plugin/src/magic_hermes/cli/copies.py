@@ -49,6 +49,16 @@ def delete_handoffs(context: Context, refs: Set[str]) -> None:
             path.unlink()
 
 
+def report_folder(context: Context) -> Path:
+    return context.journal_path.with_name("reports")
+
+
+def delete_reports(context: Context) -> None:
+    """A page holds text cut and escaped past recognition, and can be made again."""
+    for path in report_folder(context).glob("*.html"):
+        path.unlink()
+
+
 def erase_from_file(path: Path, target: Target) -> None:
     """In place: a process may be appending to it."""
     text = path.read_bytes().decode("utf-8", "surrogateescape")

@@ -33,7 +33,13 @@ _SHORT_CHARS = 12
 _MANY = 20
 _AROUND_CHARS = 40
 _HERMES_FILES = ["*.db", "*.db-wal", ".hermes_history", "*.md", "memories/*", "logs/*"]
-_HERMES_FILES += ["sessions/**/*", "pastes/*", "cron/**/*", "state-snapshots/**/*"]
+_HERMES_FILES += [
+    "sessions/**/*",
+    "pastes/*",
+    "cron/**/*",
+    "state-snapshots/**/*",
+    "skills/**/*.md",
+]
 
 
 @dataclass
@@ -159,6 +165,7 @@ def _erase(context: Context, target: Target, reach: Reach, found: Survey) -> Non
     journal.close()
     upstream = UpstreamCopies(context.warn)
     upstream.replace_text(theirs, quoted.erased_from)
+    copies.delete_reports(context)
     if target.ref or reach.reader:
         copies.delete_handoffs(context, {copy.ref for copy in found.stored})
     for path in [*upstream.files(theirs), *([] if reach.reader else copies.handoffs(context))]:

@@ -25,7 +25,7 @@ from magic_hermes_governor.lessons import (
 from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.text import storable
-from magic_hermes_governor.transfer import sync_deletions
+from magic_hermes_governor.transfer import record_deletions
 
 from ..hermes import approval
 from ..hermes.standalone import load_hermes
@@ -110,7 +110,7 @@ def _scope(context: Context, arguments: argparse.Namespace) -> Scope:
 
 
 def _for_writing(context: Context, scope: Scope) -> Lessons:
-    sync_deletions(context.home, context.writable_journal)
+    record_deletions(context.home, context.writable_journal)
     return open_lessons(context.profile, scope, context.writable_journal)
 
 

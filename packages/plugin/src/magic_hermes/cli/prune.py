@@ -73,6 +73,7 @@ def _erase(context: Context, names: set[str]) -> int:
     copies.edit_journal_copies(context, lambda copy: pruning.erase(copy, names))
     removed = pruning.erase(journal, names)
     copies.delete_handoffs(context, removed.refs)
+    copies.delete_reports(context)
     if removed.quotations:
         upstream.replace_text(None, Target(removed.quotations).erased_from)
     copies.shrink(context)

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import argparse
 import re
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from magic_hermes_governor.journal import conversation_info
+from magic_hermes_governor.memory import PERSONAL, Scope
+from magic_hermes_governor.recap import Recap, asked_recap
 
+from ..profile.lessons import open_lessons, scope_of_conversation
+from ..profile.recap import recap_sources
 from ..report.data import read_report_data
 from ..report.page import render
 from .context import Context, attach
+from .copies import report_folder
 from .output_file import write_output
 
 
@@ -20,21 +27,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help="default: magic-hermes-SESSION.html here; - is standard output",
+        help="default: in the profile's magic-hermes/reports; - is standard output",
     )
     attach(parser, run)
 
 
 def run(context: Context, arguments: argparse.Namespace) -> None:
     journal, conversation = context.journal, context.conversation(arguments.session)
-    info = conversation_info(journal, conversation)
-    # Without the scopes that it reads as well: a report is passed on, and those are personal.
-    scope = context.profile.scope_named(info.scope if info else "")
+    # A report is passed on, so it leaves out the reader's personal memories.
+    scope = scope_of_conversation(context.profile, journal, conversation)
+    scope = replace(scope, personal=None, former=None)
+    pending = open_lessons(context.profile, scope, journal).pending()
+    proposals = [proposal for proposal in pending if proposal.category != PERSONAL]
+    scope = replace(scope, private=None, team=None)
     data = read_report_data(journal, conversation, context.profile.memories(scope, lambda: journal))
-    safe_name = re.sub(r"[^\w.-]+", "-", data.session, flags=re.ASCII)[:100]
-    name = arguments.output or f"magic-hermes-{safe_name}.html"
-    write_output(context, name, [render(data).encode()])
+    page = render(data, _recap(context, scope, conversation), proposals)
+    name = arguments.output or _private_path(context, conversation)
+    write_output(context, name, [page.encode()])
     if name != "-":
         path = str(Path(name).absolute())
         counts = {part: len(getattr(data, part)) for part in ("requests", "folds", "memories")}
+        counts["proposals"] = len(proposals)
         context.show({"path": path, "session": data.session, **counts}, [path])
+
+
+def _recap(context: Context, scope: Scope, conversation: str) -> Recap:
+    sources = recap_sources(context.profile, scope, context.journal)
+    info = conversation_info(context.journal, conversation)
+    last = datetime.fromtimestamp(info.updated if info else 0, sources.zone).date()
+    return asked_recap(sources, str(last - timedelta(days=6)), str(last))
+
+
+def _private_path(context: Context, conversation: str) -> str:
+    folder = report_folder(context)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    safe_name = re.sub(r"[^\w.-]+", "-", conversation, flags=re.ASCII)[:100]
+    return str(folder / f"magic-hermes-{safe_name}.html")

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 def register(ctx: Any) -> None:
     # One that answers a single prompt may exit without finalizing its session.
-    ctx.register_hook("on_session_end" if internals.is_one_shot() else "on_session_finalize", on_end)
+    ctx.register_hook(
+        "on_session_end" if internals.is_one_shot() else "on_session_finalize", on_end
+    )
 
 
 def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:

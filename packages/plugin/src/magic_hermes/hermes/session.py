@@ -18,7 +18,7 @@ from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
 
-from . import compression, internals, lineage, profiles, surfaces, tool_lines
+from . import compression, internals, learning, lineage, profiles, surfaces, tool_lines
 from .audiences import audience_at
 from .cron_jobs import scope_of_job
 from .messages import HostMessages, read_messages
@@ -36,6 +36,7 @@ class AgentSession:
         self.model = Model()
         self.requests = RequestPath(weakref.proxy(self))
         self._delegated: tuple[str, Scope] | None = None
+        self._live: AgentSession | None = None
         self._earlier_id = ""
         self._chat = ""
         self._session_db: Any = None
@@ -74,7 +75,7 @@ class AgentSession:
     def conversation(self) -> Conversation:
         conversation = self.profile.conversations.get(self._chat or self.id, self.scope)
         if not internals.is_background_review():
-            conversation.attach(self.model, _weakly(self.tell_user))
+            conversation.attach(self.model, _weakly((self._live or self).tell_user))
         return conversation
 
     def bind(self, session_id: str, session_db: Any, agent: Any) -> None:
@@ -94,7 +95,7 @@ class AgentSession:
         self, session_id: str, live: AgentSession | None, *, source: Any = None, folder: str = ""
     ) -> None:
         """Serve one slash command, as the person who typed it. `live` is an agent's, if any."""
-        self.id, self._folder = session_id, folder
+        self.id, self._folder, self._live = session_id, folder, live
         if source is not None:
             self._place = surfaces.place_of_source(source)
             self.platform, self._speaker_name = self._place.platform, source.user_name or ""
@@ -128,6 +129,12 @@ class AgentSession:
         )
         for notice in self.profile.notices:
             conversation.notify(notice)
+        if (
+            self.profile.settings.learn
+            and self.speaker
+            and len(conversation.transcript.entries) < 2
+        ):
+            learning.announce(self)
         if self.model.api_mode and self.model.api_mode not in FORMATS:
             conversation.notify(
                 f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"

@@ -116,9 +116,9 @@ def _window(columns: Columns, requests: Sequence[RequestRow], ceiling: float) ->
     heights = [_TOP + _SIZE_HEIGHT * (1 - min(r.window / ceiling, 1)) for r in requests]
     steps = "".join(f"H{columns.x(at):.1f}V{y:.1f}" for at, y in enumerate(heights))
     yield tag("path", d=f"M{_LEFT} {heights[0]:.1f}{steps}H{_WIDTH - _RIGHT}", class_="window")
-    label = f"window {requests[-1].window:,}" + ", off the scale ↑" * (
-        requests[-1].window > ceiling
-    )
+    label = f"window {requests[-1].window:,}"
+    if requests[-1].window > ceiling:
+        label += ", off the scale ↑"
     yield tag("text", label, x=_WIDTH - _RIGHT, y=heights[-1] + 15, class_="window-label")
 
 

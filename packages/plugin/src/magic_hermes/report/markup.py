@@ -27,6 +27,14 @@ def joined(*children: str) -> Html:
     return Html("".join(child if isinstance(child, Html) else _text(child) for child in children))
 
 
+def section(title: str, content: Html, note: str = "") -> Html:
+    return tag("section", tag("h2", title, tag("small", note)), content)
+
+
+def nothing(note: str) -> Html:
+    return tag("p", note, class_="nothing")
+
+
 def shortened(text: str, chars: int) -> str:
     """Masked first: a key that is cut in two is not recognised."""
     text = " ".join(mask(text).split())

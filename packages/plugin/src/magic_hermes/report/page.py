@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from magic_hermes_governor.conversation import CAUSES
+from magic_hermes_governor.lessons import Proposal
+from magic_hermes_governor.recap import Recap
 
+from .activity import proposals_section, recap_section
 from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
 from .data import FoldRow, Memory, ReportData
-from .markup import Html, joined, shortened, tag
+from .markup import Html, nothing, section, shortened, tag
 
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -19,10 +22,11 @@ _HEAD = Html(
 _BACKENDS = {"embedded": "embedded backend", "magic-context": "Magic Context"}
 
 
-def render(data: ReportData) -> str:
+def render(data: ReportData, recap: Recap, proposals: Sequence[Proposal]) -> str:
     style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"magic-hermes: {data.session}"), tag("style", style))
-    sections = [_header(data), *_requests(data), _memories(data.memories), _folds(data.folds)]
+    sections = [_header(data), *_requests(data), _memories(data.memories)]
+    sections += [proposals_section(proposals), recap_section(recap), _folds(data.folds)]
     footer = tag(
         "footer", "Credentials are masked by their shape. Read this page before sharing it."
     )
@@ -64,12 +68,12 @@ def _figure(label: str, value: str, detail: str) -> Html:
 def _requests(data: ReportData) -> Iterator[Html]:
     if not data.requests:
         note = "No request is on record: this conversation was imported, or has just begun."
-        yield _section("Request size", _nothing(note))
+        yield section("Request size", nothing(note))
         return
     columns = Columns(data.requests)
     legend = tag("ul", *(tag("li", label, class_=part) for part, label in PARTS.items()))
-    grouped = f"Each column is the largest of {columns.span} requests." * (columns.span > 1)
-    unreported = "The provider reported no cached tokens." * (not cache_share(data.requests))
+    grouped = f"Each column is the largest of {columns.span} requests." if columns.span > 1 else ""
+    unreported = "" if cache_share(data.requests) else "The provider reported no cached tokens."
     yield tag(
         "section",
         tag("div", tag("h2", "Request size", tag("small", grouped)), legend, class_="heading"),
@@ -81,16 +85,16 @@ def _requests(data: ReportData) -> Iterator[Html]:
 
 def _folds(folds: Sequence[FoldRow]) -> Html:
     if not folds:
-        return _section("Folds", _nothing("magic-hermes has not had to fold anything."))
+        return section("Folds", nothing("magic-hermes has not had to fold anything."))
     headings = (tag("th", name) for name in ("", "Cause", "While working on", "Change", "Tokens"))
     rows = (_fold_row(number, fold) for number, fold in enumerate(folds, 1))
     table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows), id="folds")
-    return _section("Folds", tag("div", table, class_="scroll"))
+    return section("Folds", tag("div", table, class_="scroll"))
 
 
 def _fold_row(number: int, fold: FoldRow) -> Html:
     receipt = fold.receipt
-    changes = [f"{len(receipt['shortened']):,} shortened"] * bool(receipt["shortened"])
+    changes = [f"{len(receipt['shortened']):,} shortened"] if receipt["shortened"] else []
     changes += ["{:,}–{:,} digested".format(*span) for span in [receipt["digested"]] if span]
     when = f"message {receipt['ordinal']:,}, {clock(fold.created)}"
     return tag(
@@ -106,22 +110,15 @@ def _fold_row(number: int, fold: FoldRow) -> Html:
 
 def _memories(memories: Sequence[Memory]) -> Html:
     listed = tag("ul", *map(_memory, memories), id="memories")
-    return _section("Memories in play", listed if memories else _nothing("None."))
+    return section("Memories in play", listed if memories else nothing("None."))
 
 
 def _memory(memory: Memory) -> Html:
     labels = [
-        f"#{memory.id}" * bool(memory.id),
+        f"#{memory.id}" if memory.id else "",
         memory.category.replace("_", " ").replace("-", " ").lower(),
         "in the prompt" if memory.is_sent else "found by search",
     ]
     about = tag("small", " · ".join(filter(None, labels)))
-    return tag("li", tag("p", memory.text, dir="auto"), about, class_="sent" * memory.is_sent)
-
-
-def _section(title: str, *content: Html) -> Html:
-    return tag("section", tag("h2", title), joined(*content))
-
-
-def _nothing(note: str) -> Html:
-    return tag("p", note, class_="nothing")
+    style = "sent" if memory.is_sent else ""
+    return tag("li", tag("p", memory.text, dir="auto"), about, class_=style)

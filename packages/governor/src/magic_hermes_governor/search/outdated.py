@@ -50,6 +50,10 @@ class Outdated:
                 return retired
         return None
 
+    @property
+    def forgotten(self) -> list[Retired]:
+        return [retired for retired in self._retired if not retired.successor.active]
+
     def _states(self, said: Said, retired: Retired) -> bool:
         if said.ref in retired.sources:
             return True
@@ -88,8 +92,10 @@ def _endings(versions: list[Version]) -> Iterator[tuple[Version, Version]]:
 
 
 def _retired(old: Version, end: Version, successor: Fact) -> Retired:
-    # One turn may both save a memory and correct it.
-    sources = {old.source} - {"", end.source if successor.active else ""}
+    # One turn may both save a memory and correct it. One that asks to forget it names it again.
+    sources = (
+        {old.source} - {"", end.source} if successor.active else {old.source, end.source} - {""}
+    )
     words, now = key_words(old.content), key_words(successor.content if successor.active else "")
     dropped = frozenset(filter(is_number, words - now)) or words - now
     return Retired(words, dropped, now - words, frozenset(sources), end.created, successor)

@@ -83,6 +83,7 @@ def test_tasks_come_with_their_results_and_a_job_once_a_day():
         "  → Backup 2 is fine.",
     ]
     assert "no earlier work" in run("handoff").err
+    assert bare(recap("--about", "backups")).splitlines()[1:] == ["- Scheduled: Check the backups."]
 
 
 def test_it_stays_within_the_period_the_project_and_the_reader(tmp_path, monkeypatch):
@@ -122,6 +123,17 @@ def test_what_was_undone_forgotten_or_erased_is_not_quoted():
     for shown in (recap(), recap("--about", "locker"), recap("--json"), run("handoff").out):
         assert not re.search("4471|Quokkazebra|piano", re.sub(r"m\w{12}|\d+\.\d+", "", shown))
     assert "- Asked: Plan the trip. [" in recap() and "- Memory: #1 forgotten [" in recap()
+
+
+def test_the_request_to_forget_something_does_not_give_it_away():
+    chat = Chat()
+    chat.say("Plan a menu. My sister Ana has a severe allergy to peanuts.")
+    chat.remember("The user's sister Ana has a severe allergy to peanuts.")
+    chat.say("What should I avoid?", "Avoid peanuts, because of Ana.")
+    chat.say("Forget Ana and the peanuts.", "I no longer know of Ana's allergy to peanuts.")
+    chat.tool("ctx_memory", action="archive", ids=[1])
+    for shown in (recap(), run("handoff").out):
+        assert "peanut" not in shown and "Plan a menu." in shown
 
 
 def test_a_timeline_ends_with_what_is_current():

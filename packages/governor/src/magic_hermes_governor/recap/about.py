@@ -18,7 +18,7 @@ from ..search.wording import is_question, key_words
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter, sentences
-from .requests import reply_text, words_in
+from .requests import kind_of, reply_text, words_in
 from .rows import Row, Rows
 from .sources import Sources
 from .work import Work
@@ -68,7 +68,7 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
 
 class _Subject:
     def __init__(self, sources: Sources, name: str) -> None:
-        self._sources = sources
+        self._sources, self._seen = sources, set[str]()
         self.rows, self.quoter = Rows(sources.visibility), Quoter(sources.visibility)
         words = r"[\s_-]+".join(map(re.escape, re.split(r"[ _-]", folded(name))))
         self._name = re.compile(f"(?<!{_SPACED_LETTER}){words}(?!{_SPACED_LETTER})")
@@ -78,10 +78,9 @@ class _Subject:
     def lines_of(self, row: Row) -> Iterator[Line]:
         rows, quoter = self.rows, self.quoter
         text = words_in(rows, row) if row.role == "user" else reply_text(rows, row)
-        if self._is_in(text):
-            kind = "said" if row.role == "user" else "reply"
-            if line := quoter.line(kind, self._from_mention(text), row, _QUOTE_CHARS):
-                yield line
+        if self._is_in(text) and self._is_news(kind := kind_of(rows, row), text):
+            line = quoter.line(kind, self._from_mention(text), row, _QUOTE_CHARS)
+            yield from filter(None, [line])
         if row.role == "assistant":
             work = Work(rows, [row])
             work.changes = {path: each for path, each in work.changes.items() if self._is_in(path)}
@@ -123,6 +122,12 @@ class _Subject:
     def memories(self) -> list[Line]:
         named = [each for each in self._sources.active_memories() if self._is_in(each.content)]
         return [memory_line(self.quoter, each, _QUOTE_CHARS) for each in named[-_MOST_LINES:]]
+
+    def _is_news(self, kind: str, text: str) -> bool:
+        """A job says the same every day, but a person who repeats something may be going back."""
+        is_repeat = text in self._seen
+        self._seen.add(text)
+        return kind == "said" or not is_repeat
 
     def _is_in(self, text: str) -> bool:
         return self._name.search(folded(text[:_READ_CHARS])) is not None

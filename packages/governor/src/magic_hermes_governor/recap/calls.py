@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..fitting.steps import Step, fields_of
+from ..journal.records import result_fingerprint
 from ..message import Item, Message, ToolCall
-from .rows import Row, Rows
+from .rows import Results, Row
 
 _NAMES = {
     "patch": "patch write_file edit multiedit write notebookedit apply_patch",
@@ -25,16 +26,14 @@ _REFUSED = "The user doesn't want to"
 _OPEN = ("pending", "in_progress")
 
 
-def steps_at(rows: Rows, row: Row, message: Message) -> Iterator[tuple[Step, Row]]:
-    """Those that this message called for, as Hermes would have them, each with its result."""
-    calls = {call.id: call for call in message.calls if call.name.lower() in _HERMES_NAME}
-    following = rows.following(row, len(message.calls)) if calls else []
-    for found in following:
-        if found.role != "tool" or not calls:
-            return
-        result = rows.message(found)
-        if call := calls.pop(result.call_id, None):
-            yield _as_hermes(call, Item(result, found.ordinal, found.ref)), found
+def steps_in(message: Message, results: Results) -> Iterator[tuple[Step, Row]]:
+    """Its edits, commands and todo lists as Hermes would have them, each with its result's row."""
+    for call in message.calls:
+        if call.name.lower() in _HERMES_NAME and (
+            found := results.get(result_fingerprint(call.id))
+        ):
+            row, read = found
+            yield _as_hermes(call, Item(read(), row.ordinal, row.ref)), row
 
 
 def command_of(step: Step) -> str:

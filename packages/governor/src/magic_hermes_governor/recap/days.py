@@ -6,12 +6,14 @@ shown and a fixed number of tool calls are decoded.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, time, tzinfo
 from itertools import islice
 
+from ..attribution.spans import Kind
 from ..journal.facts import Fact
 from ..memory.changes import Change
 from ..search.period import Period, day_of
@@ -20,12 +22,12 @@ from .memories import change_lines, changes_during, group_of
 from .open_items import left_open
 from .quoting import Quoter
 from .requests import by_job, requests, scheduled
-from .rows import IS_BRIEF, IS_CALL, IS_JOB, IS_OWN_PROMPT, Row, Rows
+from .rows import IS_CALL, IS_REQUEST, Row, Rows
 from .sources import Sources
 from .work import Work
 
 _MOST_DAYS = 31
-_CALLS_READ = 2_500
+_CALLS_READ = 2_000
 _LINES_OF_A_KIND, _LEAST_LINES, _MOST_LINES = 150, 2, 12
 _MOST_SECTIONS = 120
 _CONVERSATIONS_LEFT_OPEN = 10
@@ -33,7 +35,7 @@ _CONVERSATIONS_LEFT_OPEN = 10
 
 @dataclass
 class _Section:
-    requests: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    requests: dict[Kind, list[Row]] = field(default_factory=lambda: defaultdict(list))
     calls: list[Row] = field(default_factory=list)
     changes: list[tuple[Change, Fact]] = field(default_factory=list)
     is_partial: bool = False
@@ -52,7 +54,7 @@ def recap(sources: Sources, period: Period) -> Recap:
     most = min(max(_LINES_OF_A_KIND // max(len(keys), 1), _LEAST_LINES), _MOST_LINES)
     works = {key: Work(rows, sections[key].calls) for key in keys}
     shown = [_day(rows, quoter, key, sections[key], works[key], most) for key in reversed(keys)]
-    prompts = [row for key in keys for row in sections[key].requests["asked"]]
+    prompts = [row for key in keys for row in sections[key].requests[Kind.WORDS]]
     still_open = [
         line
         for last in _last_messages(rows, prompts)
@@ -77,20 +79,21 @@ def _sections(
 ) -> dict[tuple[str, str], _Section]:
     """By date and scope."""
     sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
-    kinds = {"asked": IS_OWN_PROMPT, "delegated": IS_BRIEF, "scheduled": IS_JOB}
     spare = _CALLS_READ
     for done, day in enumerate(sorted(days, key=rows.count)):  # a quiet day leaves more to others
         share = spare // (len(days) - done)
         calls = rows.during(day, IS_CALL, share + 1)
         spare -= len(calls[:share])
-        asked = {kind: rows.during(day, wanted) for kind, wanted in kinds.items()}
-        for kind, found in asked.items():
-            for row in found:
-                section = sections[day_of(row.created, sources.zone), row.scope]
-                section.requests[kind].append(row)
-                section.is_partial |= bool(calls[share:]) and row.created <= calls[-1].created
+        date = day_of(day.since, sources.zone)
+        read_from = calls[-1].created if calls[share:] else -math.inf
+        found = rows.during(day, IS_REQUEST)
+        kinds = rows.unattended_kinds(found)
+        for row in found:
+            section = sections[date, row.scope]
+            section.requests[kinds.get(row.ref, Kind.WORDS)].append(row)
+            section.is_partial |= row.created <= read_from
         for row in calls[:share]:
-            sections[day_of(row.created, sources.zone), row.scope].calls.append(row)
+            sections[date, row.scope].calls.append(row)
     for change, memory in changes_during(sources, period):
         date = day_of(change.after.created, sources.zone)
         sections[date, group_of(memory)].changes.append((change, memory))
@@ -100,8 +103,8 @@ def _sections(
 def _day(
     rows: Rows, quoter: Quoter, key: tuple[str, str], section: _Section, work: Work, most: int
 ) -> Day:
-    asked, delegated = section.requests["asked"], section.requests["delegated"]
-    jobs = by_job(section.requests["scheduled"])
+    asked, delegated = section.requests[Kind.WORDS], section.requests[Kind.BRIEF]
+    jobs = by_job(section.requests[Kind.JOB])
     changes = list(
         {memory.id: (change, memory) for change, memory in section.changes[::-1]}.values()
     )

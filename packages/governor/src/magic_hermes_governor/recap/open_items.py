@@ -50,6 +50,8 @@ def _notes(rows: Rows, quoter: Quoter, last: Row, notes: Sequence[Fact]) -> Iter
         for call in rows.message(row).calls
         if call.name == "ctx_note"
     }
+    if any(note.content not in written for note in notes) and rows.has_moved(last):
+        notes = [note for note in notes if note.content in written]  # the others may be private
     for note in notes:
         row = written.get(note.content) or last._replace(ref=note.ref, created=note.updated)
         yield quoter.line("note", note.content, row._replace(role="tool"), _ITEM_CHARS)

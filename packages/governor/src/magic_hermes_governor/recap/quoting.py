@@ -17,7 +17,7 @@ LINE_CHARS = 160
 CORRECTED = " (corrected since)"
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？\n])")
-_SPARE_CHARS = 600  # masked beyond what is shown, as a password is known by the words around it
+_SPARE_CHARS = 300  # masked beyond what is shown, as a password is known by the words around it
 _HALF = 0.5
 
 
@@ -53,6 +53,10 @@ class Quoter:
     def current(self, text: str, row: Row) -> tuple[str, bool]:
         """Without the sentences that no longer hold, and whether a corrected one was kept."""
         outdated, is_corrected = self._outdated_in(row.scope), False
+        if row.role == "assistant":  # it may have drawn on a memory in any turn, in other words
+            for forgotten in outdated.forgotten:
+                if row.created <= forgotten.ended and len(key_words(text) & forgotten.words) > 1:
+                    text = _without(text, forgotten)
         said = Said(row.ref, row.conversation, row.ordinal, row.role, row.created, text)
         while retired := outdated.by(said):
             rest = _without(said.text, retired)
@@ -94,4 +98,5 @@ def _says(words: frozenset[str], retired: Retired) -> bool:
 
 
 def _fit(text: str, chars: int) -> str:
-    return printable(storable(one_line(text, chars)))
+    line = one_line(text, chars)
+    return line if line.isprintable() else printable(storable(line))

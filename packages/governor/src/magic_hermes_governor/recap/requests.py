@@ -34,6 +34,14 @@ def words_in(rows: Rows, row: Row) -> str:
     return ""
 
 
+def kind_of(rows: Rows, row: Row) -> str:
+    """Of the line that quotes this request or reply."""
+    if row.role != "user":
+        return "reply"
+    voice = voice_of(spans_of(rows.journal, row.ref))
+    return {Kind.JOB: "scheduled", Kind.BRIEF: "delegated"}.get(voice.kind, "said")
+
+
 def asks_nothing(words: str) -> bool:
     return says_nothing(words) or _MISTYPED_COMMAND.fullmatch(words) is not None
 

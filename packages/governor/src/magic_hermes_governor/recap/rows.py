@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from ..attribution.spans import Kind
 from ..errors import JournalCorrupt
 from ..journal.audience import origin_sql
 from ..journal.authorship import OWN_SPAN
@@ -17,8 +19,6 @@ from ..search.period import Period
 
 _SPAN = "EXISTS (SELECT 1 FROM spans WHERE spans.message = m.id AND {})"
 IS_OWN_PROMPT = f"m.role = 'user' AND {_SPAN.format(OWN_SPAN)}"
-IS_JOB = "m.role = 'user' AND " + _SPAN.format("spans.kind = 'job'")
-IS_BRIEF = "m.role = 'user' AND " + _SPAN.format("spans.kind = 'brief'")
 IS_REQUEST = "m.role = 'user' AND " + _SPAN.format(f"({OWN_SPAN} OR kind IN ('job', 'brief'))")
 IS_TODO_LIST = "m.role = 'tool' AND " + _SPAN.format("spans.kind = 'todo'")
 IS_CALL = "m.fingerprint GLOB 'call:*'"
@@ -27,6 +27,14 @@ IS_ATTENDED = f"{origin_sql('b.conversation')} NOT IN ('cron', 'delegated')"
 
 _COLUMNS = "m.ref, b.conversation, b.ordinal, m.role, m.created, m.scope"
 _ON_BRANCH = "CROSS JOIN branches b ON b.message = m.id"
+_LISTED = "(SELECT value FROM json_each(?))"
+_RESULTS = (
+    f"SELECT j.key, m.fingerprint, m.body, {_COLUMNS} FROM json_each(?) j CROSS JOIN branches b"
+    " ON b.conversation = json_extract(j.value, '$[0]')"
+    " AND b.ordinal BETWEEN json_extract(j.value, '$[1]') AND json_extract(j.value, '$[2]')"
+    " CROSS JOIN messages m ON m.id = b.message"
+)
+_BATCH = 100
 _REACH = 2_000  # messages
 
 
@@ -37,6 +45,10 @@ class Row(NamedTuple):
     role: str
     created: float
     scope: str
+
+
+Results = dict[str, tuple[Row, Callable[[], Message]]]
+"""By fingerprint. Most are never decoded."""
 
 
 class Rows:
@@ -67,7 +79,7 @@ class Rows:
         )
 
     def named(self, refs: Collection[str]) -> list[Row]:
-        listed = "m.ref IN (SELECT value FROM json_each(?))"
+        listed = f"m.ref IN {_LISTED}"
         return self._visible_in(f"messages m {_ON_BRANCH}", listed, [json.dumps(list(refs))])
 
     def of_conversation(self, conversation: str, limit: int = -1) -> list[Row]:
@@ -83,15 +95,29 @@ class Rows:
         """From this one backwards."""
         return self._beside(row, row.ordinal - _REACH, row.ordinal, wanted, f"DESC LIMIT {limit}")
 
-    def following(self, row: Row, count: int) -> list[Row]:
-        return self._beside(row, row.ordinal + 1, row.ordinal + count, "1", "")
-
     def reply_to(self, request: Row) -> Row | None:
         """The last that the assistant said before the next request."""
         first, last = request.ordinal + 1, request.ordinal + _REACH
         for following in self._beside(request, first, last, IS_REQUEST, "LIMIT 1"):
             last = following.ordinal
         return next(iter(self._beside(request, first, last, IS_REPLY, "DESC LIMIT 1")), None)
+
+    def unattended_kinds(self, requests: Sequence[Row]) -> dict[str, Kind]:
+        """By ref, for those that are a job's prompt or a delegating agent's brief."""
+        found = self.journal.query(
+            "SELECT ref, kind FROM messages CROSS JOIN spans ON message = id"
+            f" WHERE ref IN {_LISTED} AND kind IN ('job', 'brief')",
+            [json.dumps([row.ref for row in requests])],
+        )
+        return {ref: Kind(kind) for ref, kind in found}
+
+    def has_moved(self, row: Row) -> bool:
+        """Whether a part of its conversation took place in another scope."""
+        sql = (
+            "SELECT 1 FROM branches b CROSS JOIN messages m ON m.id = b.message"
+            " WHERE b.conversation = ? AND m.scope != ? LIMIT 1"
+        )
+        return bool(self.journal.query(sql, [row.conversation, row.scope]))
 
     def count(self, period: Period) -> int:
         """Of everybody's messages, as the index alone answers that."""
@@ -100,12 +126,21 @@ class Rows:
 
     def message(self, row: Row) -> Message:
         """Empty if it is damaged, or was removed just now."""
-        for (body,) in self.journal.query("SELECT body FROM messages WHERE ref = ?", [row.ref]):
-            try:
-                return unpack(body)
-            except JournalCorrupt:
-                break
-        return Message("system")
+        found = self.journal.query("SELECT body FROM messages WHERE ref = ?", [row.ref])
+        return _decoded(found[0][0]) if found else Message("system")
+
+    def with_results(self, calling: Sequence[Row]) -> Iterator[tuple[Row, Message, Results]]:
+        """Each of these messages with the results of its calls, in two queries for a batch."""
+        for start in range(0, len(calling), _BATCH):
+            batch = calling[start : start + _BATCH]
+            sql = f"SELECT ref, body FROM messages WHERE ref IN {_LISTED}"
+            bodies = dict(self.journal.query(sql, [json.dumps([row.ref for row in batch])]))
+            read = [(row, _decoded(bodies[row.ref])) for row in batch if row.ref in bodies]
+            places = [[r.conversation, r.ordinal + 1, r.ordinal + len(m.calls)] for r, m in read]
+            results: list[Results] = [{} for _ in read]
+            for at, fingerprint, body, *row in self.journal.query(_RESULTS, [json.dumps(places)]):
+                results[at][fingerprint] = (Row(*row), partial(_decoded, body))
+            yield from ((*pair, found) for pair, found in zip(read, results, strict=True))
 
     def _visible_in(
         self, tables: str, wanted: str, parameters: list[object], order: str = ""
@@ -129,3 +164,10 @@ class Rows:
             [row.conversation, first, last, row.scope],
         )
         return [Row(*each) for each in rows]
+
+
+def _decoded(body: bytes) -> Message:
+    try:
+        return unpack(body)
+    except JournalCorrupt:  # damage costs only the message that it touches
+        return Message("system")

@@ -26,8 +26,8 @@ def asked_recap(sources: Sources, since: str = "", until: str = "", about: str =
 
 def recap_lines(found: Recap) -> list[str]:
     blocks = [list(_day(day)) for day in found.days]
-    if found.has_earlier and found.days:
-        blocks.insert(0, [f"There is more up to {found.days[0].date}; ask for it with --until."])
+    if found.has_earlier:
+        blocks.insert(0, ["Earlier history is left out; ask for it with --until."])
     projects = sorted({line.project for line in found.open})
     for project in projects:
         lines = (_cited(line) for line in found.open if line.project == project)

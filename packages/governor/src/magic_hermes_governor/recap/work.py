@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ..fitting.steps import Step
 from ..memory.projects import PROJECT
-from .calls import command_of, has_failed, open_todos, steps_at
+from .calls import command_of, has_failed, open_todos, steps_in
 from .lines import Line
 from .quoting import Quoter
 from .rows import Row, Rows
@@ -26,13 +26,13 @@ class Run(NamedTuple):
 class Work:
     """Everything is newest first. A command's output is never quoted: it may be anybody's."""
 
-    def __init__(self, rows: Rows, calling: Iterable[Row]) -> None:
+    def __init__(self, rows: Rows, calling: Sequence[Row]) -> None:
         self.changes: dict[str, list[Row]] = {}
         self.runs: dict[str, list[Run]] = {}
         self.todos: dict[str, tuple[Row, list[str]]] = {}
         """By conversation, from other agents' calls."""
-        for row in calling:
-            for step, result in reversed(list(steps_at(rows, row, rows.message(row)))):
+        for row, message, results in rows.with_results(calling):
+            for step, result in reversed(list(steps_in(message, results))):
                 self._add(step, row, result)
 
     @property

@@ -38,6 +38,10 @@ COMMANDS = {
         "memory:memories", "List the memories", "[--all|--history ID|--changes|--undo ID]"
     ),
     "ctx-forget": Command("memory:forget", "Withdraw a memory", "<number>"),
+    "ctx-learn": Command("lessons:learn", "Propose lessons from what is new", "[--max-tokens N]"),
+    "ctx-review": Command(
+        "lessons:review", "List proposed lessons, or decide on them", "[accept|edit|reject N]"
+    ),
     "ctx-search": Command("search:run", "Search memories and conversations", "<words>"),
     "ctx-erase": Command("erase:run", "Erase a text or a message from every copy", "<text|ref>"),
     "ctx-project": Command("project:run", "Work in one of your projects here", "[name|off]"),

@@ -86,11 +86,9 @@ def overwrite(connection: sqlite3.Connection, source: Path) -> None:
     (mode,) = connection.execute("PRAGMA journal_mode").fetchone()
     connection.execute("PRAGMA journal_mode = DELETE")
     with closing(sqlite3.connect(source)) as pages:
+        pages.execute("PRAGMA journal_mode = DELETE")  # The mode travels with the pages.
         copy_pages(pages, connection)
-    # Under an exclusive lock SQLite keeps its spent rollback journal, until a write without it.
-    connection.execute("PRAGMA locking_mode = NORMAL")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    connection.execute(f"PRAGMA user_version = {version}")
+    connection.execute("PRAGMA locking_mode = NORMAL")  # or the rollback journal stays behind
     connection.execute(f"PRAGMA journal_mode = {mode}")
 
 

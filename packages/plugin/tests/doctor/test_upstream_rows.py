@@ -87,6 +87,15 @@ class TestTheStore:
         assert rows["store.integrity"].startswith("FAIL quick_check")
         assert "throwaway" in rows["sidecar.handshake"]
 
+    def test_a_large_one_gets_a_spot_check(self, world, monkeypatch):
+        monkeypatch.setattr("magic_hermes.doctor.store._LARGEST_READ_WHOLE", 0)
+        world.make_store()
+        assert examine(world, check_store)["store.integrity"].startswith("PASS A spot check")
+        with world.store.open("r+b") as store:
+            store.seek(-4096, 2)
+            store.write(bytes(4096))
+        assert examine(world, check_store)["store.integrity"].startswith("FAIL A spot check")
+
     def test_the_variable_names_another(self, world, tmp_path, monkeypatch):
         make_copy(world.own_copy)
         world.make_store()

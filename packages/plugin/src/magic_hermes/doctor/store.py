@@ -12,6 +12,7 @@ from magic_hermes_store import (
     historian_failures,
     locate_store,
     partial_successes,
+    spot_check,
     store_lane,
 )
 
@@ -24,6 +25,8 @@ from .sidecar import check_sidecar
 _RESTORE = "Put a backup in its place with `magic-hermes db restore FILE`."
 _RETRY = "Run doctor again; `magic-hermes db blockers` shows who holds the store."
 _RECENT_DAYS = 7
+_LARGEST_READ_WHOLE = 64_000_000
+"""Bytes. A probe must answer at once, and a store of gigabytes takes half a minute to read."""
 
 
 def check_store(environment: Environment) -> Rows:
@@ -74,9 +77,14 @@ def _lane(lane: int, copy: Copy | None) -> CheckResult:
 
 
 def _integrity(path: Path, environment: Environment) -> CheckResult:
-    name = "integrity_check" if environment.full else "quick_check"
     try:
-        result = check_integrity(path, timeout=environment.clock.until(0.6), full=environment.full)
+        if environment.full:
+            name, result = "integrity_check", check_integrity(path, full=True)
+        elif path.stat().st_size <= _LARGEST_READ_WHOLE:
+            seconds = environment.clock.until(0.6)
+            name, result = "quick_check", check_integrity(path, timeout=seconds)
+        else:
+            name, result = "A spot check (--full-integrity reads every page)", spot_check(path)
     except StoreError as error:
         return _unreadable("store.integrity", error)
     if result.status == "timed_out":

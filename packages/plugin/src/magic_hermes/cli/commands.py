@@ -26,6 +26,8 @@ COMMANDS = {
     "remember": ("magic_hermes.cli.memory:configure_remember", "Save a memory in this scope"),
     "forget": ("magic_hermes.cli.memory:configure_forget", "Withdraw a memory from this scope"),
     "memories": ("magic_hermes.cli.memory:configure_memories", "List this scope's memories"),
+    "learn": ("magic_hermes.cli.lessons:configure_learn", "Have a model propose lessons"),
+    "review": ("magic_hermes.cli.lessons:configure_review", "Accept, edit or reject lessons"),
     "scope": ("magic_hermes.cli.scopes:configure", "Show or choose whose memory this folder uses"),
     "import": ("magic_hermes.cli.import_:configure", "Bring earlier history in"),
     "export": ("magic_hermes.cli.export:configure", "Write history as JSON Lines"),

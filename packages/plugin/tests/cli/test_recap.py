@@ -8,6 +8,7 @@ import pytest
 from magic_hermes.hermes import standalone
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.recap import days
 from testbed.chat import KEY, Chat
 
 from ..recap_support import DAY, command, imported, project, step, turn
@@ -209,6 +210,18 @@ def test_a_crowded_period_says_what_it_leaves_out():
     found = run_json("recap", "--since", "1y")
     assert found["has_earlier"] and len(found["days"]) == 31
     assert all(len(day["lines"]) + day["omitted"]["asked"] == 9 for day in found["days"][1:-1])
+
+
+def test_a_day_with_too_many_calls_says_so_and_a_fork_repeats_nothing(monkeypatch):
+    chat = Chat()
+    turn(chat, "Build it.", *(command(f"make part{n}", 1) for n in range(4)))
+    chat.branch("fork").say("Try another way.")
+    assert recap().count("Asked: Build it.") == 1 and "was read" not in recap()
+    monkeypatch.setattr(days, "_CALLS_READ", 3)
+    shown = recap()
+    assert (
+        "part0" not in shown and "Failed: make part1" in shown and "later part of this day" in shown
+    )
 
 
 @pytest.mark.parametrize("is_cited", [True, False])

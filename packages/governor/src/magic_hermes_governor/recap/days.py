@@ -1,17 +1,17 @@
 """The recap of a period, by day and project.
 
-The work is bounded whatever the period holds: SQL finds the requests, and only the lines that are
-shown and a fixed number of tool calls are decoded.
+The work is bounded whatever the period holds: SQL finds a fixed number of requests and of tool
+calls, and of the requests only those that are shown are decoded.
 """
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, time, tzinfo
 from itertools import islice
+from typing import NamedTuple
 
 from ..attribution.spans import Kind
 from ..journal.facts import Fact
@@ -27,10 +27,15 @@ from .sources import Sources
 from .work import Work
 
 _MOST_DAYS = 31
-_CALLS_READ = 2_000
+_CALLS_READ, _REQUESTS_READ = 2_000, 10_000
 _LINES_OF_A_KIND, _LEAST_LINES, _MOST_LINES = 150, 2, 12
 _MOST_SECTIONS = 120
 _CONVERSATIONS_LEFT_OPEN = 10
+
+
+class _Latest(NamedTuple):
+    rows: list[Row]
+    is_cut: bool
 
 
 @dataclass
@@ -79,25 +84,34 @@ def _sections(
 ) -> dict[tuple[str, str], _Section]:
     """By date and scope."""
     sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
-    spare = _CALLS_READ
-    for done, day in enumerate(sorted(days, key=rows.count)):  # a quiet day leaves more to others
-        share = spare // (len(days) - done)
-        calls = rows.during(day, IS_CALL, share + 1)
-        spare -= len(calls[:share])
-        date = day_of(day.since, sources.zone)
-        read_from = calls[-1].created if calls[share:] else -math.inf
-        found = rows.during(day, IS_REQUEST)
-        kinds = rows.unattended_kinds(found)
-        for row in found:
+    quiet_first = sorted(days, key=rows.count)
+    calls = _shared_out(rows, quiet_first, IS_CALL, _CALLS_READ)
+    asked = _shared_out(rows, quiet_first, IS_REQUEST, _REQUESTS_READ)
+    for day in days:
+        date, kinds = day_of(day.since, sources.zone), rows.unattended_kinds(asked[day].rows)
+        for row in asked[day].rows:
             section = sections[date, row.scope]
             section.requests[kinds.get(row.ref, Kind.WORDS)].append(row)
-            section.is_partial |= row.created <= read_from
-        for row in calls[:share]:
+            section.is_partial |= asked[day].is_cut or (
+                calls[day].is_cut and row.created < calls[day].rows[-1].created
+            )
+        for row in calls[day].rows:
             sections[date, row.scope].calls.append(row)
     for change, memory in changes_during(sources, period):
         date = day_of(change.after.created, sources.zone)
         sections[date, group_of(memory)].changes.append((change, memory))
     return sections
+
+
+def _shared_out(rows: Rows, days: list[Period], wanted: str, most: int) -> dict[Period, _Latest]:
+    """Each day gets an equal share, and what it does not need goes to the days after it."""
+    found = {}
+    for done, day in enumerate(days):
+        share = most // (len(days) - done)
+        latest = rows.during(day, wanted, share + 1)
+        found[day] = _Latest(latest[:share], len(latest) > share)
+        most -= len(found[day].rows)
+    return found
 
 
 def _day(

@@ -50,7 +50,7 @@ class Day:
     omitted: dict[str, int] = field(default_factory=dict)
     """How many more there are of each kind."""
     is_partial: bool = False
-    """Only the latest of its tool calls were read."""
+    """Only the latest of its requests or tool calls were read."""
 
 
 @dataclass(frozen=True)

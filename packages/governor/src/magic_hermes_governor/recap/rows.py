@@ -34,6 +34,7 @@ _RESULTS = (
     " AND b.ordinal BETWEEN json_extract(j.value, '$[1]') AND json_extract(j.value, '$[2]')"
     " CROSS JOIN messages m ON m.id = b.message"
 )
+_NEWEST_FIRST = "m.created DESC, m.id DESC"
 _BATCH = 100
 _REACH = 2_000  # messages
 
@@ -64,7 +65,7 @@ class Rows:
             f"messages m INDEXED BY messages_by_time {_ON_BRANCH}",
             f"m.created >= ? AND m.created < ? AND {wanted}",
             [*period],
-            f"ORDER BY m.created DESC, m.id DESC LIMIT {limit}",
+            limit=limit,
         )
 
     def mentioning(self, name: str, period: Period, limit: int) -> list[Row]:
@@ -75,7 +76,7 @@ class Rows:
             f" CROSS JOIN messages m ON m.id = p.id {_ON_BRANCH}",
             "m.created >= ? AND m.created < ? AND m.role != 'tool'",
             [f'"{phrase}"', *period],
-            f"ORDER BY m.created DESC, m.id DESC LIMIT {limit}",
+            limit=limit,
         )
 
     def named(self, refs: Collection[str]) -> list[Row]:
@@ -88,7 +89,8 @@ class Rows:
             "branches b CROSS JOIN messages m ON m.id = b.message",
             "b.conversation = ?",
             [conversation],
-            f"ORDER BY b.ordinal DESC LIMIT {limit}",
+            "b.ordinal DESC",
+            limit,
         )
 
     def before(self, row: Row, wanted: str, limit: int = 1) -> list[Row]:
@@ -143,17 +145,28 @@ class Rows:
             yield from ((*pair, found) for pair, found in zip(read, results, strict=True))
 
     def _visible_in(
-        self, tables: str, wanted: str, parameters: list[object], order: str = ""
+        self,
+        tables: str,
+        wanted: str,
+        parameters: list[object],
+        order: str = _NEWEST_FIRST,
+        limit: int = -1,
     ) -> list[Row]:
-        found: dict[str, Row] = {}
-        for *row, is_first_seen in self.journal.query(
+        """With a limit, it reads on until it has that many: forks make rows that do not count."""
+        sql = (
             f"SELECT {_COLUMNS}, b.conversation = m.conversation FROM {tables}"
-            f" WHERE {wanted} AND {self._visible} {order}",
-            [*parameters, *self._parameters],
-        ):
-            if is_first_seen or row[0] not in found:
-                found[row[0]] = Row(*row)
-        return list(found.values())
+            f" WHERE {wanted} AND {self._visible} ORDER BY {order} LIMIT ?"
+        )
+        asked = limit
+        while True:
+            rows = self.journal.query(sql, [*parameters, *self._parameters, asked])
+            found: dict[str, Row] = {}
+            for *row, is_first_seen in rows:
+                if is_first_seen or row[0] not in found:
+                    found[row[0]] = Row(*row)
+            if len(rows) != asked or len(found) >= limit:
+                return list(found.values())[: None if limit < 0 else limit]
+            asked *= 2
 
     def _beside(self, row: Row, first: int, last: int, wanted: str, order: str) -> list[Row]:
         """Whoever sees a message sees the others of its conversation and scope."""

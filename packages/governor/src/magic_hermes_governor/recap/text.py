@@ -51,7 +51,7 @@ def _day(day: Day) -> Iterator[str]:
         if kind in day.omitted:
             yield f"- {LABELS[kind]}: {day.omitted[kind]:,} more"
     if day.is_partial:
-        yield "- Files and failures are those of the day's latest calls only."
+        yield "- Only the later part of this day was read in full."
 
 
 def _cited(line: Line) -> str:

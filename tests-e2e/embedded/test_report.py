@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from testbed.hermes import Hermes
+from testbed.provider import Reply
 
 from ..support import calling, work
 
@@ -30,6 +31,8 @@ document.body.textContent = JSON.stringify({
   cached: all('#cache .cached').map((bar) => box(bar).height / box(bar.previousSibling).height),
   causes: all('#folds td:nth-child(2) b').map((cause) => cause.textContent),
   memories: all('#memories p').map((memory) => memory.textContent),
+  proposals: all('#proposals p').map((text) => text.textContent),
+  asked: all('#recap .asked bdi').some((text) => text.textContent.includes('<img src=x')),
   overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
 })"></iframe>"""
 
@@ -57,11 +60,22 @@ def events(home, kind):
     return [json.loads(body) for (body,) in rows]
 
 
+def propose(request):
+    refs = re.findall(r"\[(\w+)\] user: Kilns", request.prompt)
+    evidence = [{"ref": ref, "quote": "Kilns are named"} for ref in refs]
+    return Reply(
+        json.dumps([{"kind": "memory", "text": f"Kilns: {HOSTILE}", "evidence": evidence}])
+    )
+
+
 def test_the_page_draws_what_happened_and_text_stays_text(chromium, embedded):
     with Hermes(embedded) as hermes:
         memory = calling("ctx_memory", action="write", category="NAMING", content=HOSTILE)
         hermes.say(f"{HOSTILE} {KEY}", memory, "Saved.")
         work(hermes, 6, lines=1_200, label=HOSTILE)
+        embedded.provider.auxiliary = propose
+        hermes.say("Kilns are named like that.")
+    embedded.magic_hermes("learn")
     done = embedded.magic_hermes("report", "-o", "report.html")
     assert KEY not in Path(done.stdout.strip()).read_text()
 
@@ -77,5 +91,7 @@ def test_the_page_draws_what_happened_and_text_stays_text(chromium, embedded):
         "cached": pytest.approx([r["cached"] / r["tokens"] for r in requests], abs=0.01),
         "causes": [fold["cause"] for fold in folds],
         "memories": [HOSTILE],
+        "proposals": [f"Kilns: {HOSTILE}"],
+        "asked": True,
         "overflows": False,
     }

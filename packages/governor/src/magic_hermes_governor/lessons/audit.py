@@ -107,9 +107,11 @@ def _check_support(text: str, found: Found, material: Material) -> None:
 
 
 def _is_firsthand(line: Excerpt, quote: str, outside: Sequence[frozenset[str]]) -> bool:
-    """The assistant's word counts, unless it may only be passing on what it has read."""
-    if line.voice != ASSISTANT:
-        return line.voice in (USER, CALL)
+    """What the assistant says or writes counts, unless it may be passing on what it has read."""
+    if line.voice == USER or (line.voice == CALL and line.text.startswith("terminal: ")):
+        return True
+    if line.voice not in (ASSISTANT, CALL):
+        return False
     words = key_words(quote)
     is_echo = any(len(words & sentence) >= _ECHO * len(words) for sentence in outside)
     return not (line.follows_outside or is_echo)

@@ -25,6 +25,8 @@ class Cost:
     input: int = 0
     output: int = 0
     is_estimate: bool = False
+    error: str = ""
+    """Why it ended early."""
 
     def __str__(self) -> str:
         calls = "1 call" if self.calls == 1 else f"{self.calls} calls"

@@ -6,6 +6,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -57,7 +58,10 @@ class Run:
     """By reason."""
     read: int = 0
     unread: int = 0
-    error: str = ""
+
+    @property
+    def error(self) -> str:
+        return self.cost.error
 
 
 class Learner:
@@ -85,7 +89,9 @@ class Learner:
             try:
                 self._read_all(reading)
             except (Junk, NoAnswer, JournalError) as error:
-                run.error = str(error)
+                run.cost.error = str(error)
+                with suppress(JournalError):
+                    run.cost.save(lessons.journal, lessons.key)
             run.unread = reading.unread
         return run
 

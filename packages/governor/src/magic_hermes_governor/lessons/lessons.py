@@ -17,7 +17,7 @@ from ..memory.scope import Scope
 from ..memory.store import MemoryStore, checked_content
 from ..search.outdated import Outdated
 from ..search.turns import Turns
-from .proposal import Proposal, says_the_same
+from .proposal import Proposal, adds_nothing, is_much_like
 from .skills import skill_names, write_skill
 
 _NO_EFFECT = {
@@ -63,7 +63,9 @@ class Lessons:
             return None
         waiting = [other for other in self.pending() if other.id not in superseded]
         # What was accepted is a memory or a skill now, and is judged as that.
-        if any(map(proposal.repeats, [*self.stored("rejected"), *waiting])):
+        if any(map(proposal.repeats, waiting)) or any(
+            map(proposal.revives, self.stored("rejected"))
+        ):
             return None
         if not list(self._standing([proposal])):
             return None
@@ -154,5 +156,6 @@ def _settles(memory: Fact, proposal: Proposal, said: float) -> bool:
     """It says so already, or did until it was forgotten. Whoever says it again later means it."""
     if memory.ref == proposal.replaces:
         return memory.content == proposal.text
-    is_in_force = memory.active or memory.updated > said
-    return is_in_force and says_the_same(memory.content, proposal.text)
+    if memory.active:
+        return adds_nothing(proposal.text, memory.content)
+    return memory.updated > said and is_much_like(memory.content, proposal.text)

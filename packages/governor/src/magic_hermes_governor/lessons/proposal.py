@@ -60,18 +60,27 @@ class Proposal:
         return hashlib.sha256(" ".join([self.kind, *sorted(words)]).encode()).hexdigest()
 
     def repeats(self, other: Proposal) -> bool:
-        """Also in other words."""
         if self.kind != other.kind or self.kind == "conflict":
             return self.signature == other.signature
-        if self.kind == "skill" and (self.name == other.name or self.refs & other.refs):
-            return True
-        is_from_the_same = bool(set(self.evidence) & set(other.evidence))
-        if is_from_the_same and resemblance(self.text, other.text) >= _SAME_FROM_THE_SAME_WORDS:
-            return True
-        return says_the_same(self.text, other.text)
+        if self.kind == "skill":
+            return self.name == other.name or is_much_like(self.text, other.text)
+        return adds_nothing(self.text, other.text)
+
+    def revives(self, rejected: Proposal) -> bool:
+        """In doubt, a refusal holds: also for other words, or another name."""
+        if self.kind != rejected.kind or self.kind == "conflict":
+            return self.repeats(rejected)
+        if set(self.evidence) & set(rejected.evidence):
+            is_alike = resemblance(self.text, rejected.text) >= _SAME_FROM_THE_SAME_WORDS
+            return is_alike or self.repeats(rejected)
+        return self.repeats(rejected) or is_much_like(self.text, rejected.text)
 
 
-def says_the_same(one: str, other: str) -> bool:
-    """Another number makes another fact, however alike the rest is."""
+def adds_nothing(new: str, known: str) -> bool:
+    """One other word can make another fact."""
+    return key_words(new) <= key_words(known) and is_much_like(new, known)
+
+
+def is_much_like(one: str, other: str) -> bool:
     differing = key_words(one) ^ key_words(other)
     return resemblance(one, other) >= _SAME and not any(map(is_number, differing))

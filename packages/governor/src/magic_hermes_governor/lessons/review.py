@@ -46,6 +46,8 @@ def waiting(lessons: Lessons, review: str, zone: tzinfo | None) -> Reviewed:
     if cost := last_cost(lessons.journal, lessons.key):
         when = datetime.fromtimestamp(cost.started, zone)
         lines.append(f"The last run, on {when:%Y-%m-%d at %H:%M}, took {cost}.")
+        if cost.error:
+            lines.append(f"It failed: {cost.error}.")
     return Reviewed(pending, lines)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -33,10 +34,17 @@ def on_tool_call(tool_name: str = "", args: Any = None, **_: Any) -> dict[str, s
 
 def is_started_by_a_tool() -> bool:
     """A process can drop the mark, or leave its parents; it is known by either."""
-    import psutil
-
+    if "slash_worker" in sys.argv[0]:  # the TUI starts it, for commands that a person types
+        return False
     if os.environ.get(_MARK) not in (None, str(os.getpid())):
         return True
+    is_tui = "tui_gateway.server" in sys.modules  # which always has a Hermes above it
+    return not is_tui and _has_hermes_above()
+
+
+def _has_hermes_above() -> bool:
+    import psutil
+
     for parent in psutil.Process().parents():
         with suppress(psutil.Error):
             files = (file.path.replace("\\", "/") for file in parent.open_files())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.lessons import (
@@ -43,9 +42,8 @@ def review(call: Call) -> str:
     session, lessons = call.session, _lessons(call)
     if (decision := read_decision(re.sub(rf"\A{DASHES}", "", call.arguments))) is None:
         return "\n".join(waiting(lessons, _REVIEW, session.profile.search.zone).lines)
-    # Hermes starts these two itself, and they take commands from people alone.
-    is_served = callers.in_gateway() or "slash_worker" in sys.argv[0]
-    if not is_served and approval.is_started_by_a_tool():
+    # A gateway takes commands from people, whoever restarted it.
+    if not callers.in_gateway() and approval.is_started_by_a_tool():
         raise ToolError(approval.REFUSAL)
     speaker = session.speaker
     author = f"user {speaker.id}" if speaker and speaker.id else "user"

@@ -1,0 +1,26 @@
+import pytest
+
+from magic_hermes.cli import lessons
+from magic_hermes_governor.model import Model
+from testbed.chat import Chat
+
+from .support import SAID, Teacher, memory
+
+
+@pytest.fixture(autouse=True)
+def teacher(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
+    monkeypatch.chdir(tmp_path)
+    teacher = Teacher()
+    monkeypatch.setattr(lessons, "load_hermes", lambda *_: (teacher, Model("scripted")))
+    return teacher
+
+
+@pytest.fixture
+def proposed(teacher):
+    """A conversation from which proposal 1 was drawn."""
+    chat = Chat()
+    chat.say("Good morning.")
+    chat.say(SAID)
+    assert len(teacher.learn(memory())["proposed"]) == 1
+    return chat

@@ -15,7 +15,7 @@ from .support import LESSON, RELEASE, SAID, memory, remembered, skill, waiting, 
 
 def test_an_accepted_memory_has_its_source_and_reaches_the_next_conversation(proposed):
     assert "no proposal 9" in run("review", "accept", "1,", "9").err and remembered() == []
-    assert run("review", "Accept", "#1").out == "1. Remembered as #1 in profile.\n"
+    assert run("review", "Accept", "#1").out == f"1. Remembered as #1 in project:{Path.cwd()}.\n"
     [version] = run_json("memories", "--history", "1")[-1:]
     assert (version["author"], version["source"]) == ("user", proposed.ref(3))
     assert waiting() == [] and LESSON in Chat("next").say("Hello").system
@@ -50,7 +50,7 @@ def test_a_correction_rewords_the_memory(teacher):
     old = run_json("remember", "Packages are installed with yarn.")
     Chat().say(SAID)
     teacher.learn(memory(replaces=old["ref"]))
-    assert run("review", "accept", "1").out == "1. Reworded memory #1 in profile.\n"
+    assert run("review", "accept", "1").out == f"1. Reworded memory #1 in project:{Path.cwd()}.\n"
     assert remembered() == [LESSON]
 
 

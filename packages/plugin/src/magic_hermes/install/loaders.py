@@ -15,7 +15,7 @@ from typing import Any
 
 from ..profile.config import Config
 from ..profile.errors import SetupError
-from .required_settings import ENGINE, ENGINE_SETTING
+from .required_settings import ENABLED, ENGINE, ENGINE_SETTING, PLUGIN
 from .shim import shim_path
 
 _SOURCE = "git+https://github.com/codeo1io/magic-hermes#subdirectory=packages/plugin"
@@ -84,7 +84,11 @@ def ask_hermes(python: str, home: Path, config: Config, *, timeout: float | None
         (trial_home / "config.yaml").write_bytes(config.text.encode())
         if (plugins := shim_path(home).parents[1]).is_dir():
             _mirror(plugins, trial_home / "plugins")
-        said = _run(python, trial_home, answer, timeout)
+        variables = {"HERMES_HOME": str(trial_home), "HERMES_DISABLE_LAZY_INSTALLS": "1"}
+        if set(map(str, config.names(ENABLED))) <= {PLUGIN}:
+            # Hermes spends half of its time on its bundled backends, and none is a context engine.
+            variables["HERMES_BUNDLED_PLUGINS"] = str(Path(folder, "none"))
+        said = _run(python, {**os.environ, **variables}, answer, timeout)
         if not answer.exists():
             reason = f"{python} ended without loading Hermes: {said.strip()[-300:] or 'no output'}."
             raise SetupError(reason, "Run `hermes doctor`.")
@@ -98,8 +102,7 @@ def _mirror(folder: Path, mirror: Path) -> None:
         mirror.symlink_to(folder)
 
 
-def _run(python: str, home: Path, answer: Path, timeout: float | None) -> str:
-    variables = {**os.environ, "HERMES_HOME": str(home), "HERMES_DISABLE_LAZY_INSTALLS": "1"}
+def _run(python: str, variables: dict[str, str], answer: Path, timeout: float | None) -> str:
     if python == sys.executable and "hermes_cli.main" in sys.modules:
         # A managed Hermes puts its environment on the path as it starts.
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))

@@ -94,8 +94,7 @@ class _Parts:
         telling = list(dropwhile(lambda said: asks_nothing(said.text), distinct))
         read = telling[:_FIRST_WORDS_READ] + telling[_FIRST_WORDS_READ:][-_LAST_WORDS_READ:]
         quoted = (
-            said._replace(ordinal=at, text=self._quote(said.text, said.ref, _LONG_CHARS))
-            for at, said in enumerate(read)
+            said._replace(ordinal=at, text=self._both_ends(said)) for at, said in enumerate(read)
         )
         if not (words := [said for said in quoted if said.text]):
             return [], []
@@ -154,6 +153,12 @@ class _Parts:
                 before = transcript.entries[said.ordinal - 2].ref
                 if said.ref in self._visible:
                     yield said if before in self._visible else said._replace(question="")
+
+    def _both_ends(self, said: Said) -> str:
+        """A long message often ends in what it wants done."""
+        whole = self._quote(said.text, said.ref, len(said.text) + _SHORT_CHARS)
+        half = _LONG_CHARS // 2
+        return whole if len(whole) <= _LONG_CHARS else f"{whole[:half]} … {whole[-half:]}"
 
     def _said_line(self, said: Said) -> str:
         row = self._visible[said.ref]._replace(role="tool")

@@ -10,7 +10,7 @@ from ..journal.tables import conversation_of
 from ..journal.visibility import Visibility
 from ..search.period import ALL_TIME
 from .requests import asks_nothing, words_in
-from .rows import IS_ATTENDED, IS_OWN_PROMPT, Rows
+from .rows import IS_ATTENDED, IS_PROMPT, Rows
 
 CONTINUES: Slot[dict[str, Any]] = Slot("continues", {})
 """The conversation that this one goes on from, and for whom its brief was made."""
@@ -28,7 +28,7 @@ def chosen_conversation(visibility: Visibility, session: str = "") -> str:
         if named and rows.of_conversation(named, 1):
             return named
         raise NotFound(f"there is no session {session!r:.80} in this project")
-    for row in rows.during(ALL_TIME, f"{IS_OWN_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
+    for row in rows.during(ALL_TIME, f"{IS_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
         messages = rows.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
         if len(messages) > _GREETING_MESSAGES or not asks_nothing(words_in(rows, row)):
             return row.conversation

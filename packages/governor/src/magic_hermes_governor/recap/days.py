@@ -17,6 +17,7 @@ from ..attribution.spans import Kind
 from ..journal.facts import Fact
 from ..memory.changes import Change
 from ..search.period import Period, day_of
+from .conversations import chain_to
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of
 from .open_items import left_open
@@ -60,13 +61,7 @@ def recap(sources: Sources, period: Period) -> Recap:
     works = {key: Work(rows, sections[key].calls) for key in keys}
     shown = [_day(rows, quoter, key, sections[key], works[key], most) for key in reversed(keys)]
     prompts = [row for key in keys for row in sections[key].requests[Kind.WORDS]]
-    still_open = [
-        line
-        for last in _last_messages(rows, prompts)
-        for line in left_open(
-            rows, quoter, last, list(works.values()), sources.open_notes(last.conversation)
-        )
-    ]
+    still_open = list(_still_open(sources, rows, quoter, prompts, list(works.values())))
     return Recap([day for day in shown if day.lines], still_open, has_earlier=has_earlier)
 
 
@@ -137,6 +132,19 @@ def _day(
         if taken[most:]:
             omitted[kind] = count - most
     return Day(*key, project_name(key[1]), lines, omitted, section.is_partial)
+
+
+def _still_open(
+    sources: Sources, rows: Rows, quoter: Quoter, prompts: list[Row], works: list[Work]
+) -> Iterator[Line]:
+    """Of a conversation that another went on from, only the notes."""
+    ends = _last_messages(rows, prompts)
+    taken_up = {
+        name for last in ends for name in chain_to(sources.visibility, last.conversation)[:-1]
+    }
+    for last in ends:
+        lines = left_open(rows, quoter, last, works, sources.open_notes(last.conversation))
+        yield from (line for line in lines if line.kind == "note" or line.session not in taken_up)
 
 
 def _last_messages(rows: Rows, prompts: list[Row]) -> list[Row]:

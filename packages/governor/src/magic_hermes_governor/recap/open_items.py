@@ -11,7 +11,7 @@ from .calls import open_todos
 from .lines import Line
 from .quoting import Quoter, sentences
 from .requests import reply_text, words_in
-from .rows import IS_CALL, IS_OWN_PROMPT, IS_TODO_LIST, Row, Rows
+from .rows import IS_CALL, IS_PROMPT, IS_TODO_LIST, Row, Rows
 from .work import Run, Work, failure_line
 
 _ITEM_CHARS = 300
@@ -74,7 +74,7 @@ def _failing(quoter: Quoter, last: Row, works: Sequence[Work]) -> list[Line | No
 
 
 def _last_turn(rows: Rows, quoter: Quoter, last: Row) -> Line | None:
-    for prompt in rows.before(last, IS_OWN_PROMPT):
+    for prompt in rows.before(last, IS_PROMPT):
         if not (reply := rows.reply_to(prompt)):
             return quoter.line("unanswered", words_in(rows, prompt), prompt)
         text = reply_text(rows, reply)

@@ -31,6 +31,8 @@ def words_in(rows: Rows, row: Row) -> str:
             return span.of(text).strip().rpartition("\n\n")[2]
         if span.kind is Kind.BRIEF:
             return span.of(text)
+        if span.kind is Kind.PASTE:
+            return f"(pasted text, {len(text):,} characters)"
     return ""
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from ..attribution.spans import Kind
 from ..errors import JournalCorrupt
 from ..journal.audience import origin_sql
-from ..journal.authorship import OWN_SPAN
 from ..journal.index import PASSAGE_BITS, terms
 from ..journal.records import unpack
 from ..journal.visibility import Visibility
@@ -18,8 +17,10 @@ from ..message import Message
 from ..search.period import Period
 
 _SPAN = "EXISTS (SELECT 1 FROM spans WHERE spans.message = m.id AND {})"
-IS_OWN_PROMPT = f"m.role = 'user' AND {_SPAN.format(OWN_SPAN)}"
-IS_REQUEST = "m.role = 'user' AND " + _SPAN.format(f"({OWN_SPAN} OR kind IN ('job', 'brief'))")
+IS_PROMPT = "m.role = 'user' AND " + _SPAN.format("spans.author = 'person'")
+IS_REQUEST = "m.role = 'user' AND " + _SPAN.format(
+    "(author = 'person' OR kind IN ('job', 'brief'))"
+)
 IS_TODO_LIST = "m.role = 'tool' AND " + _SPAN.format("spans.kind = 'todo'")
 IS_CALL = "m.fingerprint GLOB 'call:*'"
 IS_REPLY = f"m.role = 'assistant' AND NOT {IS_CALL} AND " + _SPAN.format("spans.kind = 'words'")

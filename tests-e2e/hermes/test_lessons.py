@@ -36,7 +36,7 @@ def test_the_user_can_accept_and_the_model_cannot(either):
             hermes.say(prompt, calling("terminal", command="echo welcome"), "Done.")
         assert "1. Add the skill greet-shop" in hermes.say("/ctx-learn").shown
         tries = (calling("terminal", command=command) for command in (decide, f"sh {script}"))
-        results = hermes.say("Accept it.", *tries, "I cannot.").requests[-1].results[-2:]
+        results = [r.results[0] for r in hermes.say("Accept it.", *tries, "No.").requests[1:]]
         assert [result.count("only a person decides") for result in results] == [1, 2]
         assert not (either.hermes / "skills" / "greet-shop").exists()
         assert "1. Saved as" in hermes.say("/ctx-review accept 1").shown

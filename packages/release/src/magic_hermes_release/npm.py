@@ -37,9 +37,11 @@ def wait_for(root: Path, package: str, version: Version, seconds: float) -> None
 
 def update_lock(root: Path) -> None:
     _install(root, "--package-lock-only", "--ignore-scripts")
+    _drop_inventory(root)
 
 
 def install_pinned(root: Path) -> None:
+    _drop_inventory(root)
     _install(root)
     pin = read_pin(root)
     installed = read_object(pin.installed_copy(root) / "package.json").get("version")
@@ -63,10 +65,12 @@ def schema_fence(root: Path, package: str, version: Version) -> int | None:
 def _install(root: Path, *flags: str) -> None:
     # Online, since npm's cached list of versions can be older than the pin.
     common = ("--prefix", NPM_PREFIX, "--prefer-online", "--no-audit", "--no-fund")
-    # npm trusts this file over node_modules itself, and --package-lock-only updates it alone.
-    inventory = root / NPM_PREFIX / "node_modules" / ".package-lock.json"
-    inventory.unlink(missing_ok=True)
     output_of(_npm(root, "install", *common, *flags))
+
+
+def _drop_inventory(root: Path) -> None:
+    """npm trusts this file over node_modules, and updates it even when it installs nothing."""
+    (root / NPM_PREFIX / "node_modules" / ".package-lock.json").unlink(missing_ok=True)
 
 
 def _npm(root: Path, *arguments: str, timeout: float = 1800) -> Outcome:

@@ -36,6 +36,17 @@ def test_a_healthy_machine_passes_and_is_not_written_to(world):
     assert [id for id in ids if f"`{id}" not in docs] == []
 
 
+@pytest.mark.usefixtures("with_node", "quick_hermes")
+@pytest.mark.parametrize("backend", ["magic-context", "embedded"])
+def test_straight_after_install_no_warning_says_to_install(world, backend):
+    older = make_copy(world.pi_copy, "0.38.0")
+    named = ["--package-root", older] if backend == "magic-context" else []
+    world.run("install", "--backend", backend, *named, code=0)
+    rows = world.run("doctor", code=0).text.splitlines()
+    assert [row for row in rows if "upstream.version: 0.38.0" in row]
+    assert [row for row in rows if row.startswith("WARN") and "hermes install" in row] == []
+
+
 def test_before_install_it_fails_and_gives_each_problem_a_fix(world):
     *rows, summary = world.run("doctor", code=1).text.splitlines()
     assert summary.endswith("FAIL 1")

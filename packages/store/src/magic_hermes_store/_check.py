@@ -1,6 +1,7 @@
 """`db check`: is the store fit for use? One row, and one exit code, for each question."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from ._errors import StoreError
@@ -21,7 +22,7 @@ _Verdict = tuple[bool, str]
 
 def check(store: Path, args: Namespace, out: Output) -> int:
     require_file(store)
-    questions = {
+    questions: dict[str, Callable[[], _Verdict]] = {
         "integrity": lambda: _integrity(store),
         "lane": lambda: _lane(store, args.package),
         "guard": lambda: _guard(store),

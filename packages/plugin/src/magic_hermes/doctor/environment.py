@@ -72,10 +72,16 @@ class Environment:
             return bridge.read_install_record().package_root is not None
         return False
 
+    @property
+    def chose_embedded(self) -> bool:
+        """Whether install set this home up without Magic Context, and nothing demands it since."""
+        record = self.receipt.or_none()
+        return record is not None and record.backend == "embedded" and not self.expects_upstream
+
     def upstream_problem(self, id: str, reason: str, fix: str) -> CheckResult:
         if self.expects_upstream:
             return CheckResult(id, "FAIL", reason, fix or "Run `magic-hermes install`.")
         finding = f"{reason} Without Magic Context, Hermes runs on the embedded backend."
-        if (record := self.receipt.or_none()) and record.backend == "embedded":
+        if self.chose_embedded:
             return CheckResult(id, "INFO", finding)  # install said so, and how to upgrade
         return CheckResult(id, "WARN", finding, fix or "Run `magic-hermes install`.")

@@ -13,6 +13,7 @@ from .environment import Environment
 from .results import CheckResult, Rows
 
 _INSTALL = "Run `magic-hermes install`."
+_CERTIFY = "Run `magic-hermes certify`, which tests it on this machine."
 
 
 def check_node(environment: Environment) -> Rows:
@@ -57,7 +58,11 @@ def _pin(copy: Copy, environment: Environment) -> CheckResult:
         )
     if copy.series in manifest().accepted_series:
         finding = f"{copy.version} is not the validated version, {validated}"
-        return CheckResult("upstream.version", "WARN", finding, _INSTALL)
+        if environment.chose_embedded:
+            return CheckResult("upstream.version", "INFO", finding)
+        # Install has seen a copy that it bound or that the environment names, and would keep it.
+        is_chosen = copy.source in ("install", "environment")
+        return CheckResult("upstream.version", "WARN", finding, _CERTIFY if is_chosen else _INSTALL)
     finding = f"Magic Context {copy.version} is neither validated ({validated} is) nor certified."
     fix = adoption_path(copy) if is_newer(copy.version) else _INSTALL
     return environment.upstream_problem("upstream.version", finding, fix)

@@ -211,3 +211,12 @@ def test_words_that_lose_their_call_join_the_next_reply(on_probe):
     assert "§1§ Looking.\n§3§ Seen." in chat.say("Go on.").texts
     roles = "".join(item.message.role[0] for item in chat.fitted.items)
     assert "aa" not in roles
+
+
+@pytest.mark.upstream
+def test_the_historian_still_gets_to_write(on_upstream, query):
+    chat = on_upstream()
+    read_files(chat, 12)
+    chat.conversation._backend.wait_for_background(60)
+    assert "auto_reduce" in chat.fold_causes
+    assert query("SELECT count(*) FROM compartments") != [(0,)]

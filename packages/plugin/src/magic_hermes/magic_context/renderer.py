@@ -20,6 +20,8 @@ RENDER_SECONDS = 20
 LONG_HISTORY = 1_000  # messages; upstream takes about three seconds to read so many
 _AFTER_READING_SECONDS = 5  # upstream goes on to index them, and answers nobody meanwhile
 _NEARLY_FULL = 0.95
+# Upstream reads this as three quarters full: enough for its historian, and no emergency.
+_FULL_ENOUGH = 0.64
 
 _LEFT_AT: Slot[int | None] = Slot("left to the governor at", None)
 """The first message that upstream showed when it failed to shrink the history on request."""
@@ -78,11 +80,11 @@ class Renderer:
         if not (knows_tags := self.rendered.is_usable(self._entries.ordinals)):
             self._refresh(request)
         draft = self._draft(request)
-        if self._auto_reduce.apply(draft):
+        if is_reduced := self._auto_reduce.apply(draft):
             self._cause = "auto_reduce"
         elif not knows_tags:
             return draft
-        self._refresh(request)
+        self._refresh(request, is_reduced=is_reduced)
         return self._draft(request)
 
     def _draft(self, request: RenderInput) -> Draft:
@@ -102,16 +104,21 @@ class Renderer:
             output_dropped_through=output,
         )
 
-    def _refresh(self, request: RenderInput) -> None:
-        self.rendered.update(self._render(request.system), request.system, request.history)
+    def _refresh(self, request: RenderInput, *, is_reduced: bool = False) -> None:
+        render = self._render(request.system, self._pressure(is_reduced=is_reduced))
+        self.rendered.update(render, request.system, request.history)
         self._context.transcript.set_state(INJECTED_MEMORIES, self.rendered.memories())
 
-    def _render(self, system: str) -> bridge.Render:
-        # From usage alone upstream sees no backlog behind what the governor lets through, and
-        # learns of a full window a request late.
+    def _pressure(self, *, is_reduced: bool) -> int | None:
+        """From usage alone, upstream learns of a full window a request late. And where we make
+        the room it sees no backlog, so its historian would write no summaries and no memories."""
         budget, expected = self._context.budget, self._entries.expected_tokens()
-        is_nearly_full = expected > _NEARLY_FULL * (budget.window - budget.reply)
-        tokens = expected if is_nearly_full or self._entries.was_trimmed else None
+        usable = budget.window - budget.reply
+        if is_reduced:
+            return int(_FULL_ENOUGH * usable)
+        return expected if expected > _NEARLY_FULL * usable or self._entries.was_trimmed else None
+
+    def _render(self, system: str, tokens: int | None) -> bridge.Render:
         seconds = _AFTER_READING_SECONDS if self._has_read_ahead else RENDER_SECONDS
 
         def render() -> bridge.Render:

@@ -7,6 +7,8 @@ from ruamel.yaml import YAML
 
 from magic_hermes.cli.context import Context
 from magic_hermes.hermes import approval
+from magic_hermes_governor.journal import Audience
+from magic_hermes_governor.memory import resolve_scope
 from testbed.chat import Chat
 
 from ..support import run, run_json
@@ -94,6 +96,17 @@ def test_a_gateway_user_gets_no_skill_and_learns_into_a_scope_of_their_own(teach
     assert [proposal["kind"] for proposal in done["proposed"]] == ["memory"] and waiting() == []
     assert "in user:telegram:2" in run("review", *bob, "accept", "1").out
     assert (remembered(*bob), remembered()) == ([LESSON], [])
+
+
+def test_a_shared_chat_learns_from_itself_and_for_itself(teacher):
+    Chat("direct", user="telegram:1").say("I have gout.")
+    group, there = Chat("group"), ["--session", "group"]
+    audience = Audience("shared", "chat:telegram:-100")
+    group._scope = lambda: resolve_scope(group.home, Path.cwd(), audience)
+    group.say(SAID)
+    teacher.learn(memory(category="PERSONAL"), options=there)
+    assert "gout" not in teacher.shown[0] and waiting("--user", "telegram:1") == []
+    assert "in chat:telegram:-100" in run("review", *there, "accept", "1").out
 
 
 def test_undoing_its_evidence_ends_it(proposed):

@@ -62,7 +62,8 @@ class Outdated:
         words = key_words(said.text)
         if is_meant or not _holds_the_old_value(words, retired):
             return False
-        share = _share(words, retired)
+        if (share := _share(words, retired)) < _ABOUT_IT:
+            return False
         # With half of the words, it may be about something else that has the same value.
         says_little_else = len(words & retired.words) >= _MOSTLY * len(words)
         is_telling = any(map(is_number, retired.dropped)) or (retired.added and says_little_else)

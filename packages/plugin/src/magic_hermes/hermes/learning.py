@@ -13,7 +13,9 @@ from magic_hermes_governor.fail_open import failing_open
 from . import internals
 
 if TYPE_CHECKING:
-    from .session import AgentSession
+    from magic_hermes_governor.conversation import Conversation
+
+    from ..profile.profile import Profile
 
 
 def register(ctx: Any) -> None:
@@ -49,10 +51,9 @@ def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
         threading.Thread(target=learning.wait, name="magic-hermes learn", daemon=True).start()
 
 
-def announce(session: AgentSession) -> None:
+def announce(profile: Profile, conversation: Conversation) -> None:
     from ..profile.lessons import open_lessons
 
-    conversation = session.conversation
-    lessons = open_lessons(session.profile, conversation.scope, conversation.transcript.journal)
+    lessons = open_lessons(profile, conversation.scope, conversation.transcript.journal)
     if count := len(lessons.pending()):
         conversation.notify(f"proposed lessons that await /ctx-review: {count}")

@@ -134,7 +134,7 @@ class AgentSession:
             and self.speaker
             and len(conversation.transcript.entries) < 2
         ):
-            learning.announce(self)
+            learning.announce(self.profile, conversation)
         if self.model.api_mode and self.model.api_mode not in FORMATS:
             conversation.notify(
                 f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"

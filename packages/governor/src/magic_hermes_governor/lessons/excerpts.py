@@ -9,11 +9,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..attribution.spans import Author, Kind, Span
-from ..errors import JournalCorrupt
 from ..fitting.steps import Step
 from ..journal.authorship import spans_of
 from ..journal.erased import strings_in
-from ..journal.records import unpack
+from ..journal.studied import messages_between
 from ..journal.visibility import Visibility
 from ..message import Item, Message, ToolCall
 from ..search.outdated import Outdated
@@ -57,7 +56,7 @@ class Excerpts:
 
     def of(self, turn: Turn) -> list[Excerpt]:
         """Without what states a memory that was since forgotten or corrected."""
-        messages = list(self._messages(turn))
+        messages = list(messages_between(self._visibility, *turn))
         results = {message.call_id: message for *_, message in messages if message.role == "tool"}
         calls = {call.id: call for *_, message in messages for call in message.calls}
         found, follows_outside = [], False
@@ -73,17 +72,6 @@ class Excerpts:
                     found.append(Excerpt(ref, voice, _cut(shown, voice), *about))
                 follows_outside = follows_outside or voice == OUTSIDE
         return found
-
-    def _messages(self, turn: Turn) -> Iterator[tuple[str, int, float, Message]]:
-        visible, parameters = self._visibility.condition()
-        for ref, ordinal, created, body in self._visibility.journal.query(
-            "SELECT ref, ordinal, created, body FROM branches b CROSS JOIN messages m"
-            " ON id = message WHERE b.conversation = ? AND ordinal BETWEEN ? AND ?"
-            f" AND {visible} ORDER BY ordinal",
-            [*turn, *parameters],
-        ):
-            with suppress(JournalCorrupt):
-                yield ref, ordinal, created, unpack(body)
 
     def _prose(
         self, ref: str, message: Message, call: ToolCall | None

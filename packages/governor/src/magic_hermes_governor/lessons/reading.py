@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from ..journal.audience import origin_sql
+from ..journal import studied
 from ..journal.visibility import Visibility
 from ..search.wording import resemblance
 from ..tokens import text_tokens
@@ -83,9 +82,7 @@ class Reading:
         return [each for found in alike for each in _within(found, tokens // len(alike))]
 
     def mark_read(self, portion: Portion) -> None:
-        with self._visibility.journal.transaction() as db:
-            rows = [[message] for message in portion.messages]
-            db.executemany("INSERT OR IGNORE INTO studied (message) VALUES (?)", rows)
+        studied.mark(self._visibility.journal, portion.messages)
         del self._unread[: len(portion.pieces)]
 
     @cached_property
@@ -117,28 +114,17 @@ def _within(excerpts: list[Excerpt], tokens: int) -> list[Excerpt]:
 
 
 def _pieces(visibility: Visibility) -> Iterator[Piece]:
-    """Of this scope alone, though more may be visible, and only where a person took part."""
-    visible, parameters = visibility.condition()
-    rows = visibility.journal.query(
-        "SELECT b.conversation, ordinal, m.id, role, m.id IN (SELECT message FROM studied)"
-        " FROM conversations c CROSS JOIN branches b ON b.conversation = c.id"
-        " CROSS JOIN messages m ON m.id = b.message"
-        " WHERE c.owner IN (SELECT value FROM json_each(?)) AND m.scope = ?"
-        f" AND {origin_sql('c.id')} NOT IN ('cron', 'delegated') AND {visible}"
-        " ORDER BY c.updated DESC, c.id, ordinal",
-        [json.dumps([visibility.owner, *visibility.aliases]), visibility.scope, *parameters],
-    )
     seen: set[int] = set()  # a fork shares its start with another conversation
-    for conversation, its_rows in groupby(rows, lambda row: row[0]):
-        turns: list[list[tuple[int, int, str, bool]]] = []
-        for _, ordinal, message, role, is_read in (row for row in its_rows if row[2] not in seen):
-            if not turns or role == "user":
+    for conversation, rows in groupby(studied.candidates(visibility), lambda row: row.conversation):
+        turns: list[list[studied.Candidate]] = []
+        for row in (row for row in rows if row.message not in seen):
+            if not turns or row.role == "user":
                 turns.append([])
-            turns[-1].append((ordinal, message, role, is_read))
-            seen.add(message)
+            turns[-1].append(row)
+            seen.add(row.message)
         for turn in reversed(turns):
             yield Piece(
-                Turn(conversation, turn[0][0], turn[-1][0]),
-                [message for _, message, _, is_read in turn if not is_read],
-                any(role == "tool" for _, _, role, _ in turn),
+                Turn(conversation, turn[0].ordinal, turn[-1].ordinal),
+                [row.message for row in turn if not row.is_read],
+                any(row.role == "tool" for row in turn),
             )

@@ -70,7 +70,7 @@ class StoreReader:
     def dream_runs(self, project: str) -> list[tuple[float, float]]:
         """When each began and ended."""
         sql = "SELECT started_at / 1000.0, finished_at / 1000.0 FROM dream_runs"
-        return self.rows(f"{sql} WHERE project_path = ?", project)
+        return self._rows(f"{sql} WHERE project_path = ?", project)
 
     def open_notes(self, session: str) -> list[StoredFact]:
         return self._facts(
@@ -79,8 +79,40 @@ class StoreReader:
             session,
         )
 
+    def notes_until(self, session: str, moment: float) -> list[StoredFact]:
+        """The session's own open notes, without the smart ones, that were written by then."""
+        return self._facts(
+            "SELECT id, '', content, updated_at FROM notes WHERE session_id = ?"
+            " AND type = 'session' AND status = 'active' AND created_at <= ? ORDER BY id",
+            session,
+            moment * 1000,
+        )
+
+    def learnt_since(self, moment: float) -> list[StoredMemory]:
+        """The historian's active memories, of any project."""
+        return self._memories(
+            "source_type = 'historian' AND status = 'active' AND created_at / 1000.0 >= ?", moment
+        )
+
+    def summaries(self, session: str) -> list[tuple[str, float]]:
+        """Newest first: upstream's id for the last message of each, and when it was written."""
+        return self._rows(
+            "SELECT coalesce(end_message_id, ''), created_at / 1000.0 FROM compartments"
+            " WHERE session_id = ? ORDER BY sequence DESC",
+            session,
+        )
+
+    def last_tagged(self, session: str) -> str | None:
+        """Upstream's id for the latest part of a message that it has read."""
+        rows = self._rows(
+            "SELECT message_id FROM tags WHERE session_id = ? AND type = 'message'"
+            " ORDER BY tag_number DESC LIMIT 1",
+            session,
+        )
+        return str(rows[0][0]) if rows else None
+
     def historian(self, session: str) -> HistorianState:
-        rows = self.rows(
+        rows = self._rows(
             "SELECT (SELECT count(*) FROM compartments WHERE session_id = ?1),"
             " (SELECT end_message_id FROM compartments WHERE session_id = ?1"
             " ORDER BY sequence DESC LIMIT 1), compartment_in_progress, historian_failure_count,"
@@ -94,16 +126,16 @@ class StoreReader:
         )
 
     def _memories(self, condition: str, parameter: object) -> list[StoredMemory]:
-        rows = self.rows(f"{_MEMORIES} WHERE {condition}", parameter)
+        rows = self._rows(f"{_MEMORIES} WHERE {condition}", parameter)
         return [StoredMemory(*row)._replace(active=bool(row[3])) for row in rows]
 
-    def _facts(self, sql: str, parameter: object) -> list[StoredFact]:
+    def _facts(self, sql: str, *parameters: object) -> list[StoredFact]:
         return [
             StoredFact(fact_id, category, content, updated / 1000)
-            for fact_id, category, content, updated in self.rows(sql, parameter)
+            for fact_id, category, content, updated in self._rows(sql, *parameters)
         ]
 
-    def rows(self, sql: str, *parameters: object) -> list[Any]:
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
         if not self.path.exists():
             return []
         return read(

@@ -12,6 +12,7 @@ from dataclasses import replace
 from ..fitting.governor import Draft
 from ..journal.facts import Facts
 from ..journal.refs import MESSAGE_REF
+from ..journal.rows import Rows
 from ..journal.state import Slot
 from ..journal.versions import revised_memories
 from ..journal.visibility import Visibility
@@ -19,7 +20,6 @@ from ..recap.brief import BRIEF_TOKENS, brief_of
 from ..recap.checkout import folder_of
 from ..recap.conversations import CONTINUES
 from ..recap.quoting import Quoter
-from ..recap.rows import Rows
 from ..recap.sources import Sources
 from .context import ConversationContext
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ..errors import ToolError
 from ..journal.index import UNSPACED
+from ..journal.rows import Row, Rows
 from ..journal.spelling import folded
 from ..search.afterwards import said_later
 from ..search.hit import Hit
@@ -19,7 +20,6 @@ from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter, sentences
 from .requests import kind_of, reply_text, words_in
-from .rows import Row, Rows
 from .sources import Sources
 from .work import Work
 

@@ -14,6 +14,7 @@ from ..fitting.plans import plans_of
 from ..fitting.steps import recent_steps
 from ..fitting.words import Said, words_of
 from ..journal.quotations import HANDOFF_HEADING
+from ..journal.rows import IS_CALL, IS_REPLY, Row, Rows
 from ..journal.transcript import Transcript
 from ..search.wording import says_nothing
 from ..tokens import text_tokens
@@ -24,7 +25,6 @@ from .memories import memory_line
 from .open_items import left_open
 from .quoting import Quoter
 from .requests import asks_nothing, reply_text
-from .rows import IS_CALL, IS_REPLY, Row, Rows
 from .sources import Sources
 from .work import Work
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..fitting.steps import Step, fields_of
 from ..journal.records import result_fingerprint
+from ..journal.rows import Results, Row
 from ..message import Item, Message, ToolCall
-from .rows import Results, Row
 
 _NAMES = {
     "patch": "patch write_file edit multiedit write notebookedit apply_patch",

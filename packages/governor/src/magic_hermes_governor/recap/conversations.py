@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import NotFound
+from ..journal.rows import IS_ATTENDED, IS_PROMPT, Rows
 from ..journal.state import Slot, read_state
 from ..journal.tables import conversation_of
 from ..journal.visibility import Visibility
 from ..search.period import ALL_TIME
 from .requests import asks_nothing, words_in
-from .rows import IS_ATTENDED, IS_PROMPT, Rows
 
 CONTINUES: Slot[dict[str, Any]] = Slot("continues", {})
 """The conversation that this one goes on from, and for whom its brief was made."""

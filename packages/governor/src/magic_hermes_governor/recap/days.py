@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind
 from ..journal.facts import Fact
+from ..journal.rows import IS_CALL, IS_REQUEST, Row, Rows
 from ..memory.changes import Change
 from ..search.period import Period, day_of
 from .conversations import chain_to
@@ -23,7 +24,6 @@ from .memories import change_lines, changes_during, group_of
 from .open_items import left_open
 from .quoting import Quoter
 from .requests import by_job, requests, scheduled
-from .rows import IS_CALL, IS_REQUEST, Row, Rows
 from .sources import Sources
 from .work import Work
 

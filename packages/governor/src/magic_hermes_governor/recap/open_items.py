@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from ..fitting.steps import fields_of
 from ..fitting.words import ASKS
 from ..journal.facts import Fact
+from ..journal.rows import IS_CALL, IS_PROMPT, IS_TODO_LIST, Row, Rows
 from .calls import open_todos
 from .lines import Line
 from .quoting import Quoter, sentences
 from .requests import reply_text, words_in
-from .rows import IS_CALL, IS_PROMPT, IS_TODO_LIST, Row, Rows
 from .work import Run, Work, failure_line
 
 _ITEM_CHARS = 300

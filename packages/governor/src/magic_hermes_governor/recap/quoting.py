@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from ..journal.rows import Row
 from ..journal.visibility import Visibility
 from ..search.outdated import Outdated, Retired
 from ..search.turns import Said
 from ..search.wording import is_number, key_words
 from ..text import one_line, printable, storable
 from .lines import Line, project_name
-from .rows import Row
 
 LINE_CHARS = 160
 CORRECTED = " (corrected since)"

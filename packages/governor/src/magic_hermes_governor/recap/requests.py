@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ..attribution.spans import Kind, own_words, voice_of
 from ..journal.authorship import spans_of
+from ..journal.rows import Row, Rows
 from ..search.wording import says_nothing
 from .lines import Line
 from .quoting import Quoter
-from .rows import Row, Rows
 
 _JOB_RUN = re.compile(r"(cron_.+)_\d{8}_\d{6}")
 _MARKUP = re.compile(r"^ *#{1,6} |\*\*|^```.*", re.MULTILINE)

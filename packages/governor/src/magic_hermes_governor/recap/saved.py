@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..journal.quotations import HANDOFF_HEADING
+from ..journal.rows import Rows
 from ..journal.visibility import Visibility
 from .brief import NEXT
-from .rows import Rows
 
 _GOAL = re.compile(rf"^## Goal\n- {NEXT}(.*)", re.MULTILINE)
 _NOT_IN_A_NAME = re.compile(r"[^\w.-]+")

@@ -8,11 +8,11 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from ..fitting.steps import Step
+from ..journal.rows import Row, Rows
 from ..memory.projects import PROJECT
 from .calls import command_of, has_failed, open_todos, steps_in
 from .lines import Line
 from .quoting import Quoter
-from .rows import Row, Rows
 
 _COMMAND_CHARS = 100
 

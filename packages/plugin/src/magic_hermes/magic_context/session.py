@@ -25,8 +25,6 @@ T = TypeVar("T")
 SLOW_FAILURE_SECONDS = 4
 BACKOFF_SECONDS = 60
 _TOOL_SECONDS = 60
-_LAST_TAGGED = """SELECT message_id FROM tags
-    WHERE session_id = ? AND type = 'message' ORDER BY tag_number DESC LIMIT 1"""
 
 
 class _Stored(TypedDict):
@@ -104,7 +102,7 @@ class UpstreamSession:
         """The last ordinal that upstream has tagged, here or in the session that this forks."""
         stored = self._context.transcript.state(_STATE)
         sessions = (stored["id"], stored["forked_from"]) if stored else ()
-        tagged = (row[0] for session in sessions for row in self._store.rows(_LAST_TAGGED, session))
+        tagged = filter(None, (self._store.last_tagged(id_) for id_ in sessions if id_))
         # A tag names a part of a message. After a rewind that message is gone, but was the latest.
         ordinals = self.entries.ordinals
         return next((ordinals.get(part.rpartition(":")[0], len(ordinals)) for part in tagged), 0)

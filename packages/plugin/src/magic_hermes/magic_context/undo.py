@@ -18,13 +18,6 @@ _CallTool = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 # The historian does not write a fact again that is archived in the same words, and the turns that
 # remain may well bear this one out.
 _WITHDRAWN = " (learnt before an undo)"
-_SUMMARIES = """SELECT end_message_id, created_at FROM compartments
-    WHERE session_id = ? ORDER BY sequence DESC"""
-_LEARNT_SINCE = """SELECT id, content, source_session_id FROM memories
-    WHERE source_type = 'historian' AND status = 'active' AND created_at >= ?"""
-_NOTES_UNTIL = """SELECT content FROM notes
-    WHERE session_id = ? AND type = 'session' AND status = 'active' AND created_at <= ?
-    ORDER BY id"""
 
 
 class Rewind(TypedDict):
@@ -42,9 +35,9 @@ def rewind_of(session: str, transcript: Transcript) -> Rewind:
 def keep_notes(rewind: Rewind, session: str, store: StoreReader, call_tool: _CallTool) -> None:
     """`session` has started, and so has the notes that upstream gave it."""
     inherited = {note.content for note in store.open_notes(session)}
-    for (content,) in store.rows(_NOTES_UNTIL, rewind["session"], rewind["until"] * 1000):
-        if content not in inherited:
-            call_tool("ctx_note", {"action": "write", "content": content})
+    for note in store.notes_until(rewind["session"], rewind["until"]):
+        if note.content not in inherited:
+            call_tool("ctx_note", {"action": "write", "content": note.content})
 
 
 def withdraw_memories(
@@ -53,19 +46,19 @@ def withdraw_memories(
     """Those that were written with a summary that no longer holds."""
     since = _first_lost_summary(rewind["session"], {e.ref for e in transcript.entries}, store)
     own_session = re.compile(re.escape(transcript.id) + "(-[0-9a-f]{6})?")
-    for memory_id, content, source in store.rows(_LEARNT_SINCE, since) if since else ():
-        if own_session.fullmatch(source or ""):
-            if _WITHDRAWN not in content:
-                marked = f"{content}{_WITHDRAWN} #{memory_id}"
-                call_tool("ctx_memory", {"action": "update", "ids": [memory_id], "content": marked})
-            call_tool("ctx_memory", {"action": "archive", "ids": [memory_id], "reason": "undone"})
+    for memory in store.learnt_since(since) if since else ():
+        if own_session.fullmatch(memory.source_session):
+            if _WITHDRAWN not in memory.content:
+                marked = f"{memory.content}{_WITHDRAWN} #{memory.id}"
+                call_tool("ctx_memory", {"action": "update", "ids": [memory.id], "content": marked})
+            call_tool("ctx_memory", {"action": "archive", "ids": [memory.id], "reason": "undone"})
 
 
-def _first_lost_summary(session: str, refs: Collection[str], store: StoreReader) -> int:
-    """When it was written, in milliseconds. 0 if all still hold."""
-    written = 0
-    for end, created in store.rows(_SUMMARIES, session):
-        if (end or "").removeprefix(TOOL_RUN) in refs:
+def _first_lost_summary(session: str, refs: Collection[str], store: StoreReader) -> float:
+    """When it was written. 0 if all still hold."""
+    written = 0.0
+    for end, created in store.summaries(session):
+        if end.removeprefix(TOOL_RUN) in refs:
             break
         written = created
     return written

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind
 from ..errors import JournalCorrupt
-from ..journal.audience import origin_sql
-from ..journal.index import PASSAGE_BITS, terms
-from ..journal.records import unpack
-from ..journal.visibility import Visibility
 from ..message import Message
-from ..search.period import Period
+from .audience import origin_sql
+from .index import PASSAGE_BITS, terms
+from .records import unpack
+from .visibility import Visibility
+
+Period = tuple[float, float]
+"""Its first moment, and the first that is outside it."""
 
 _SPAN = "EXISTS (SELECT 1 FROM spans WHERE spans.message = m.id AND {})"
 IS_PROMPT = "m.role = 'user' AND " + _SPAN.format("spans.author = 'person'")

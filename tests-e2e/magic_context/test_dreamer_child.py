@@ -13,7 +13,7 @@ from testbed.provider import Call, Provider, Reply
 from ..support import calling, journalled, message_count, source_file, stored_by_hermes
 from .dreaming import PATIENCE, offered
 
-STEPS, TOKENS = 12, 400_000
+STEPS, TOKENS = 12, 250_000
 
 
 @pytest.fixture(scope="module")

@@ -30,8 +30,9 @@ def fake_node(folder, version):
 @pytest.fixture(autouse=True)
 def bare_machine(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", os.pathsep.join(str(tmp_path / name / "bin") for name in "ab"))
-    monkeypatch.setattr(_node, "_MANAGERS", [m for m in _node._MANAGERS if m[1].startswith("~")])
-    for variable in ("PI_CODING_AGENT_DIR", *(manager[0] for manager in _node._MANAGERS)):
+    in_home = [manager for manager in _node._POSIX_MANAGERS if manager[1].startswith("~")]
+    monkeypatch.setattr(_node, "_POSIX_MANAGERS", in_home)
+    for variable in ("PI_CODING_AGENT_DIR", *(manager[0] for manager in in_home)):
         monkeypatch.delenv(variable, raising=False)
 
 

@@ -20,7 +20,7 @@ def at_home(home, monkeypatch):
 def chat():
     chat = Chat(window=64_000)
     chat.say(f"Audit the logs with {KEY}.", "The checksum is zebra-4471.")
-    for _ in range(6):
+    for _ in range(9):
         chat.say("Read the next one.", output=log_lines(600))
     return chat
 
@@ -46,7 +46,7 @@ def test_status_has_pressure_folds_spend_and_the_last_error(chat):
         "Backend: embedded",
         "Scope: profile",
         "Session: chat",
-        "Messages: 26 in the journal",
+        "Messages: 38 in the journal",
         f"Last request: {tokens:,} of 64,000 tokens ({tokens / 64_000:.0%}), 0 cached",
         f"Folds: {len(folds)}, the last from {folds[-1]['tokens_before']:,}"
         f" to {folds[-1]['tokens_after']:,} tokens (cause: target)",
@@ -69,7 +69,7 @@ def test_sessions_come_latest_first_with_a_masked_title(chat):
     Chat("ann", user="telegram:1").say("Hello\nthere.")
     assert undated(run("sessions").out) == (
         "ann  TIME  2 messages  user:telegram:1  user telegram:1\n    Hello there.\n"
-        "chat  TIME  26 messages  profile\n    Audit the logs with [redacted].\n"
+        "chat  TIME  38 messages  profile\n    Audit the logs with [redacted].\n"
     )
     assert [each["session"] for each in run_json("sessions", "--limit", "1")] == ["ann"]
 
@@ -84,7 +84,7 @@ def test_a_receipt_names_what_was_shortened_and_its_ref_gives_it_back(chat):
 
 def test_a_ref_expands_from_any_folder_until_it_is_taken_back(chat, tmp_path, monkeypatch):
     chat.tool("ctx_note", content="Ask about the okapi.")
-    note, last = run_json("search", "okapi", "--session", "chat")[0]["ref"], chat.ref(26)
+    note, last = run_json("search", "okapi", "--session", "chat")[0]["ref"], chat.ref(38)
     monkeypatch.chdir(tmp_path)
     assert run_json("expand", last) == {"ref": last, "text": "Noted."}
     assert run("expand", f"[{note}]").out == "Ask about the okapi.\n"

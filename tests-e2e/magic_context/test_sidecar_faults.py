@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from magic_hermes_bridge import manifest
 from testbed.hermes import Hermes
+from testbed.summariser import unavailable
 
 from ..support import journalled, processes_of, wait_until, work
 
@@ -58,6 +60,29 @@ def test_the_last_render_is_extended_and_fitted(sabotaged, fault):
     assert ("magic-hermes:" in during.shown) == (fault != "junk")
     assert home.provider.rejected == []
     assert len(journalled(home, hermes.session)) == 8 * 4 + 2
+
+
+@pytest.mark.parametrize("copy", ["probe", pytest.param("magic", marks=pytest.mark.upstream)])
+def test_ctrl_c_ends_the_wait_for_a_historian_that_hangs(request, copy):
+    home, released = request.getfixturevalue(copy), threading.Event()
+    home.environment["PROBE_FOLDS"] = "1"
+    asked = home.root / "asked"
+
+    def hang(request):
+        asked.touch()
+        released.wait(60)
+        return unavailable(request)
+
+    home.provider.auxiliary = hang
+    with Hermes(home, "cli") as hermes:
+        work(hermes, 6, lines=300)
+        for command in ("/ctx-wrapup 4", "/compress"):
+            asked.unlink(missing_ok=True)
+            stopped = hermes.say(command, interrupt_when=str(asked))
+            assert "The summary was stopped." in stopped.shown
+            assert stopped.seconds < 15
+        assert hermes.say("Carry on.", "Yes.").reply == "Yes."
+        released.set()
 
 
 def test_hermes_killed_leaves_no_sidecar(sabotaged):

@@ -46,6 +46,9 @@ class AgentSurface:
             "completed"
         )
 
+    def interrupt(self) -> None:
+        self.agent.interrupt()
+
     def _build(self, changes: dict[str, Any]) -> Any:
         from hermes_cli.config import load_config
         from hermes_cli.runtime_provider import resolve_runtime_provider
@@ -97,8 +100,15 @@ class CliSurface:
             if self.cli._pending_input.empty():
                 return "", False
             text = self.cli._pending_input.get()  # /retry queues the message again
+        self.cli._agent_running = True  # as its input loop does
         reply = self.cli.chat(text)
+        self.cli._agent_running = False
         return reply or "", not reply or reply.startswith("Error")
+
+    def interrupt(self) -> None:
+        """Ctrl-C quits Hermes unless it takes an agent to be at work."""
+        if self.cli._agent_running:
+            self.agent.interrupt()
 
     def close(self) -> None:
         if self.agent is not None:
@@ -182,7 +192,7 @@ def say(surface: Any, interrupt_when: str = "", **arguments: Any) -> dict[str, A
     def interrupt() -> None:
         while not Path(interrupt_when).exists():
             time.sleep(0.02)
-        surface.agent.interrupt()
+        surface.interrupt()
 
     if interrupt_when:
         threading.Thread(target=interrupt, daemon=True).start()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         BridgeError,
         FrameTooLarge,
         HistoryRewound,
+        Interrupted,
         NodeMissing,
         SessionLeased,
         SidecarError,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from ._manifest import Manifest, manifest
     from ._node import MINIMUM_NODE, Node, fetch_node, find_node
     from ._paths import data_root, node_prefix, npm_prefix, user_config_path
+    from ._peer import interruptible
     from ._pool import Pool, shared_pool
     from ._project import project_directory
     from ._record import (
@@ -80,6 +82,7 @@ __all__ = [
     "HistoryRewound",
     "Host",
     "InstallRecord",
+    "Interrupted",
     "Manifest",
     "Model",
     "Node",
@@ -113,6 +116,7 @@ __all__ = [
     "find_node",
     "find_runtime",
     "install_record_path",
+    "interruptible",
     "is_certified",
     "list_commands",
     "manifest",
@@ -143,6 +147,7 @@ _MODULES = (
     "_project",
     "_types",
     "_host",
+    "_peer",
     "_handshake",
     "_pool",
     "_session",

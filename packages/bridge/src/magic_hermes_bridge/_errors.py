@@ -74,6 +74,10 @@ class SidecarTimeout(SidecarError):
     """The call's deadline passed."""
 
 
+class Interrupted(SidecarError):
+    """The caller's user ended the wait, and the call was cancelled."""
+
+
 class StoreChanged(SidecarError):
     """The store was deleted, replaced or migrated under the sidecar, which has therefore gone."""
 

@@ -8,10 +8,11 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
-from ._errors import SidecarError, SidecarTimeout
+from ._errors import Interrupted, SidecarError, SidecarTimeout
 from ._failures import error_from
 from ._files import Json
 from ._framing import batches, encode
@@ -22,6 +23,18 @@ _POLL_SECONDS = 0.25
 
 # Takes a method, its parameters and a cancellation signal. An iterator is sent in parts.
 Handler = Callable[[str, Json, threading.Event], "Json | Iterator[Json] | None"]
+
+_is_interrupted: ContextVar[Callable[[], bool]] = ContextVar("is_interrupted", default=bool)
+
+
+@contextmanager
+def interruptible(is_interrupted: Callable[[], bool]) -> Iterator[None]:
+    """Within it, this thread's calls ask that several times a second while they wait."""
+    token = _is_interrupted.set(is_interrupted)
+    try:
+        yield
+    finally:
+        _is_interrupted.reset(token)
 
 
 def copy_of(failure: SidecarError) -> SidecarError:
@@ -76,6 +89,8 @@ class Call:
                 break
             if not deadline.remaining:
                 raise deadline.missed()
+            if _is_interrupted.get()():
+                raise Interrupted("It was stopped.")
         if isinstance(frame, SidecarError):
             self.frames.put(frame)
             raise copy_of(frame)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ._errors import BridgeError, SidecarTimeout, StoreChanged
+from ._errors import BridgeError, Interrupted, SidecarTimeout, StoreChanged
 from ._files import Json
 from ._host import Host
 from ._output import OnNotice, Output
@@ -195,7 +195,7 @@ class Session:
                 return sidecar.peer.wait(call, deadline, output.add)
             try:
                 return call.result(deadline, output.add)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, Interrupted):
                 sidecar.peer.cancel(call)
                 raise
 

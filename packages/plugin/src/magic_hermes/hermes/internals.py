@@ -6,7 +6,7 @@ import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
@@ -87,9 +87,36 @@ def typing_session() -> tuple[str, str] | None:
             if window:
                 session = getattr(window.get("agent"), "session_id", "") or window["session_key"]
                 return session, window.get("cwd") or ""
-        elif frame.f_code.co_name == "process_command" and "self" in frame.f_locals:
-            return frame.f_locals["self"].session_id, ""
+        elif terminal := _terminal_in(frame):
+            return terminal.session_id, ""
     return None
+
+
+@contextmanager
+def catching_ctrl_c() -> Iterator[Callable[[], bool]]:
+    """Have the terminal treat the command under way as a turn. Yields a test that takes a press."""
+    terminal = next(filter(None, map(_terminal_in, _frames())), None)
+    agent = getattr(terminal, "agent", None)
+    if terminal is None or agent is None or getattr(terminal, "_agent_running", True):
+        yield lambda: bool(getattr(terminal, "_should_exit", False))
+        return
+
+    def take_press() -> bool:
+        if is_pressed := bool(agent.is_interrupted):
+            agent.clear_interrupt()  # or it would end the next turn
+        return is_pressed
+
+    was_read_only = getattr(terminal, "_command_running", False)
+    terminal._agent_running = terminal._command_running = True
+    try:
+        yield take_press
+    finally:
+        terminal._agent_running, terminal._command_running = False, was_read_only
+        take_press()
+
+
+def _terminal_in(frame: FrameType) -> Any:
+    return frame.f_locals.get("self") if frame.f_code.co_name == "process_command" else None
 
 
 def configured_model(window: int) -> Model:

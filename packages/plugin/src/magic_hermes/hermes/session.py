@@ -21,6 +21,7 @@ from magic_hermes_governor.text import storable
 from . import compression, internals, learning, lineage, profiles, surfaces, tool_lines
 from .audiences import audience_at
 from .cron_jobs import scope_of_job
+from .interruption import interruptible
 from .messages import HostMessages, read_messages
 from .requests import RequestPath
 
@@ -164,7 +165,8 @@ class AgentSession:
         return compression.is_due(self.conversation)
 
     def compress(self, history: list[dict[str, Any]], *, force: bool) -> list[dict[str, Any]]:
-        return compression.shortened(self.conversation, history, self._parents(), force=force)
+        with interruptible(self.id):
+            return compression.shortened(self.conversation, history, self._parents(), force=force)
 
     def inherit_from(self, parent: AgentSession) -> None:
         """A delegated task keeps the readers and the scope of the turn that started it."""

@@ -50,7 +50,7 @@ class Compactor:
         self._callbacks.reset_backoff()
         try:
             done = self._compact(int(argument) if argument else None, self._show_progress)
-        except bridge.SidecarTimeout as error:
+        except (bridge.SidecarTimeout, bridge.Interrupted) as error:
             return self._why(error)
         reports = [n.text for n in done.notices if n.title == "/ctx-wrapup" and n.level != "info"]
         # After a round that succeeded, the last one only finds nothing left to do.
@@ -96,6 +96,8 @@ class Compactor:
             self._context.notify(notice.text.strip().rpartition("\n")[2])
 
     def _why(self, error: bridge.BridgeError) -> str:
+        if isinstance(error, bridge.Interrupted):
+            return "The summary was stopped."
         if isinstance(error, bridge.SidecarTimeout) and self._upstream.is_responsive:
             return f"The summary is not ready after {WAIT_SECONDS} s. {_GOES_ON}"
         return f"Magic Context could not summarise. {error}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from magic_hermes_governor.conversation.embedded import EmbeddedFactory
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.live import LiveJournal
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.journal.transcript import Parent, Transcript
 from magic_hermes_governor.memory.scope import Scope, resolve_scope
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import Model, Usage
@@ -56,7 +57,7 @@ class Chat:
         self.home = Path.home() / ".hermes"
         self.messages: list[dict[str, Any]] = []
         self.told: list[str] = []
-        self.parents: list[Chat] = []
+        self.parents: list[tuple[Chat, float]] = []
         self.restart()
 
     def restart(self) -> None:
@@ -120,7 +121,7 @@ class Chat:
 
     def branch(self, session: str) -> Chat:
         child = Chat(session, user=self.user, window=self.window, backends=self.backends)
-        child.messages, child.parents = [*self.messages], [self, *self.parents]
+        child.messages, child.parents = [*self.messages], [(self, time.time()), *self.parents]
         return child
 
     @property
@@ -142,8 +143,8 @@ class Chat:
     def _scope(self) -> Scope:
         return resolve_scope(self.home, Path.cwd(), user=self.user)
 
-    def _parents(self) -> list[Transcript]:
-        return [parent.transcript for parent in self.parents]
+    def _parents(self) -> list[Parent]:
+        return [Parent(chat.transcript, branched_at) for chat, branched_at in self.parents]
 
     def _read(self) -> list[Message]:
         return [from_chat(message) for message in self.messages]

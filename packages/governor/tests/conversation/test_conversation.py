@@ -95,6 +95,15 @@ def test_calls_that_the_host_strips_from_a_second_copy_are_sent():
     assert chat.request().texts == ["Read it.", "", "The vault is number 9921.", "Noted.", "Next."]
 
 
+def test_a_branch_keeps_a_turn_that_its_parent_retried_afterwards():
+    chat = talked(3)
+    before, branch = chat.recorded, chat.branch("branch")
+    chat.undo()
+    chat.say(before[-2], "Second thoughts.")
+    assert branch.say("On the branch.").texts == [*before, "On the branch."]
+    assert branch.recorded[:-2] == before
+
+
 def test_a_branch_of_a_branch_has_what_the_host_dropped():
     chat = talked()
     chat.compress()

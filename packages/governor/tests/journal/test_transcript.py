@@ -4,7 +4,7 @@ import pytest
 
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import database
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.journal.transcript import Parent, Transcript
 from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search.results import search
 
@@ -146,12 +146,14 @@ def test_the_journal_supplies_what_the_host_let_go_of(chat):
 def test_a_branch_shares_its_parents_messages(chat):
     child = Transcript(chat.journal, "child")
     messages = read([*chat.messages, user("Another way.")])
-    assert child.inherit(chat.transcript, messages)
+    assert child.inherit(Parent(chat.transcript), messages)
     child.open_turn(messages)
     child.flush()
     assert [entry.ref for entry in child.entries[:-1]] == chat.refs
     assert chat.stored_count == len(chat.refs) + 1
-    assert not Transcript(chat.journal, "other").inherit(chat.transcript, read([user("New.")]))
+    assert not Transcript(chat.journal, "other").inherit(
+        Parent(chat.transcript), read([user("New.")])
+    )
 
 
 def test_a_rotated_session_is_the_same_conversation(chat):

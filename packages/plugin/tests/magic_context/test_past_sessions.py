@@ -5,7 +5,7 @@ from magic_hermes_governor.conversation.context import ConversationContext
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.state import Slot
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.journal.transcript import Parent, Transcript
 from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.message import from_chat
 
@@ -28,7 +28,7 @@ def held(asking, session, *texts, owner="ann", scope=None, parent=None, state=()
     scope = scope or asking.scope.key
     transcript = Transcript(asking.transcript.journal, session, scope=scope, owner=owner)
     if parent:
-        assert transcript.inherit(parent, exchange(*texts))
+        assert transcript.inherit(Parent(parent), exchange(*texts))
     transcript.open_turn(exchange(*texts))
     for name, value in state:
         transcript.set_state(Slot(name, None), value)

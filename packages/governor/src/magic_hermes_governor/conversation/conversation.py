@@ -21,7 +21,7 @@ from ..journal.intake import Intake
 from ..journal.live import LiveJournal
 from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
-from ..journal.transcript import Transcript
+from ..journal.transcript import Parent, Transcript
 from ..memory.scope import Scope
 from ..message import Message
 from ..model import Model, Usage
@@ -105,7 +105,7 @@ class Conversation:
         *,
         speaker: Speaker | None = None,
         delegated_by: str | None = None,
-        parents: Iterable[Transcript] = (),
+        parents: Iterable[Parent] = (),
     ) -> None:
         """`parents` are tried in turn if this conversation starts with another's messages."""
         transcript = self.transcript
@@ -217,7 +217,7 @@ class Conversation:
     # The host's working list
 
     @_serialised
-    def fork(self, messages: Sequence[Message], parents: Iterable[Transcript]) -> None:
+    def fork(self, messages: Sequence[Message], parents: Iterable[Parent]) -> None:
         """For a branch in which nobody has spoken yet."""
         if not self.transcript.entries:
             self._fork(messages, parents, opens_turn=False)
@@ -319,11 +319,12 @@ class Conversation:
         self._context.speaker = old.speaker
 
     def _fork(
-        self, messages: Sequence[Message], parents: Iterable[Transcript], *, opens_turn: bool
+        self, messages: Sequence[Message], parents: Iterable[Parent], *, opens_turn: bool
     ) -> None:
         for parent in parents:
             if self.transcript.inherit(parent, messages, opens_turn=opens_turn):
-                for note in reversed(Facts(parent.journal, "note", parent.id).active()):
+                notes = Facts(parent.transcript.journal, "note", parent.transcript.id)
+                for note in reversed(notes.active()):
                     self._context.tools.notes.write(note.content)
                 return
 

@@ -43,7 +43,7 @@ from .sqlite import snapshot
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
 from .target import LEAST_CHARS, Target
-from .transcript import Transcript
+from .transcript import Parent, Transcript
 from .versions import Edit, Version
 from .visibility import Visibility
 
@@ -65,6 +65,7 @@ __all__ = [
     "Kind",
     "LiveJournal",
     "Origin",
+    "Parent",
     "Place",
     "Reach",
     "Register",

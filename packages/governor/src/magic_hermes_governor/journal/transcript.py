@@ -7,10 +7,11 @@ It is not thread-safe; its caller holds one lock for each conversation.
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..attribution.markers import STEER_CLOSE
 from ..attribution.spans import own_words
@@ -30,10 +31,16 @@ from .tables import Changes, Event
 T = TypeVar("T")
 
 _RELEASED = Slot("released", 0)
-_ABANDONED: Slot[list[str]] = Slot("abandoned", [])
-"""Hermes' terminal leaves a retried turn in its store, and a resume brings it back."""
+_ABANDONED: Slot[dict[str, float]] = Slot("abandoned", {})
+"""When each attempt was retried. Hermes' terminal keeps it stored, and a resume brings it back."""
 _MOST_ABANDONED = 500
 _REPEATS: Slot[list[Any]] = Slot("repeats", ["", 0])
+
+
+class Parent(NamedTuple):
+    transcript: Transcript
+    branched_at: float = math.inf
+    """We learn of a branch at its first turn, and the parent may have gone on by then."""
 
 
 class Transcript:
@@ -67,7 +74,7 @@ class Transcript:
         the exact one.
         """
         sent = self.intake.admit(sent)
-        alignment = self._align(sent, self._sent.of(sent), self._repeats)
+        alignment = self._align(sent, self._sent.of(sent), self._repeats, self.state(_ABANDONED))
         matches = alignment.matches
         if record:
             self._take_late_steer(sent, matches)
@@ -80,13 +87,15 @@ class Transcript:
         return History(self.entries, sent, matches, alignment.start, self.as_sent, is_doubled)
 
     def inherit(
-        self, parent: Transcript, messages: Sequence[Message], *, opens_turn: bool = True
+        self, origin: Parent, messages: Sequence[Message], *, opens_turn: bool = True
     ) -> bool:
         """Start as a fork of the parent, if the host's list continues the parent's."""
-        messages = self.intake.admit(messages)
+        messages, parent = self.intake.admit(messages), origin.transcript
         keys = self._held.of(messages)
+        retried = parent.state(_ABANDONED).items()
+        abandoned = {tried: when for tried, when in retried if when <= origin.branched_at}
         repeats = repeats_in_branch(keys, [entry.fingerprint for entry in parent.entries])
-        alignment = parent._align(messages, keys, repeats, opens_turn=opens_turn)
+        alignment = parent._align(messages, keys, repeats, abandoned, opens_turn=opens_turn)
         matches = alignment.matches
         if self.entries or not (
             sum(match >= 0 for match in matches) >= 2 or alignment.has_stand_in
@@ -102,6 +111,7 @@ class Transcript:
         self._changes.state |= parent._state
         self.release(alignment.start)
         self.set_state(_REPEATS, list(repeats))
+        self.set_state(_ABANDONED, abandoned)
         return True
 
     def continue_as(self, session: str) -> None:
@@ -181,6 +191,7 @@ class Transcript:
         messages: Sequence[Message],
         keys: list[str],
         repeats: Repeats,
+        abandoned: Collection[str],
         *,
         opens_turn: bool = False,
     ) -> Alignment:
@@ -191,7 +202,7 @@ class Transcript:
             self.read,
             likely_start=self.released,
             opens_turn=opens_turn,
-            abandoned=self.state(_ABANDONED),
+            abandoned=abandoned,
             stale=repeats.stale(keys),
         )
 
@@ -201,7 +212,9 @@ class Transcript:
         repeats = repeats_in(messages, keys, self._repeats)
         if repeats.times or self._repeats.times:
             self.set_state(_REPEATS, list(repeats))
-        alignment = self._align(messages, keys, repeats, opens_turn=opens_turn)
+        alignment = self._align(
+            messages, keys, repeats, self.state(_ABANDONED), opens_turn=opens_turn
+        )
         self._take_late_steer(messages, alignment.matches)
         matches, old = alignment.matches, self.entries
         if opens_turn and messages:
@@ -230,7 +243,8 @@ class Transcript:
             matches[-1] = NEW
         if len(undone) == 2 and undone[0].fingerprint == records.fingerprint(prompt):
             tried = attempt(undone[0].fingerprint, undone[1].fingerprint)
-            self.set_state(_ABANDONED, [*self.state(_ABANDONED), tried][-_MOST_ABANDONED:])
+            earlier = list(self.state(_ABANDONED).items())[1 - _MOST_ABANDONED :]
+            self.set_state(_ABANDONED, dict([*earlier, (tried, time.time())]))
 
     def _take_late_steer(self, messages: Sequence[Message], matches: Sequence[int]) -> None:
         """Hermes appends a steer to the newest result, even if that is an earlier turn's."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from magic_hermes_governor.conversation import Conversation
-from magic_hermes_governor.journal import Transcript, is_resent
+from magic_hermes_governor.journal import Parent, is_resent
 
 from .messages import read_messages
 
@@ -29,7 +29,7 @@ def is_due(conversation: Conversation) -> bool:
 def shortened(
     conversation: Conversation,
     history: list[dict[str, Any]],
-    parents: Iterable[Transcript],
+    parents: Iterable[Parent],
     *,
     force: bool,
 ) -> list[dict[str, Any]]:

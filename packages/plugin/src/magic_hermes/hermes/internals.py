@@ -131,9 +131,10 @@ def configured_model(window: int) -> Model:
     return Model(name, window, *route)
 
 
-def parent_session(session_db: Any, session: str) -> str:
-    row = session_db.get_session(session) if session_db is not None else None
-    return str((row or {}).get("parent_session_id") or "")
+def parent_session(session_db: Any, session: str) -> tuple[str, float]:
+    """Its id, and when this session began."""
+    row = (session_db.get_session(session) if session_db is not None else None) or {}
+    return str(row.get("parent_session_id") or ""), float(row.get("started_at") or 0)
 
 
 def calling_agent(engine: object) -> Any:

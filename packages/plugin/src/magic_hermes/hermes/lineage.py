@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from magic_hermes_governor.conversation import ConversationPool
-from magic_hermes_governor.journal import Transcript
+from magic_hermes_governor.journal import Parent
 
 from . import internals
 
 
 def parents(
     pool: ConversationPool, session_db: Any, session: str, earlier: str
-) -> Iterator[Transcript]:
+) -> Iterator[Parent]:
     """Nearest first. A branch that was branched before anyone spoke in it holds nothing itself."""
-    for name in _ancestors(session_db, session, earlier):
+    for name, branched_at in _ancestors(session_db, session, earlier):
         if transcript := pool.transcript(name):
-            yield transcript
+            yield Parent(transcript, branched_at)
 
 
-def _ancestors(session_db: Any, session: str, earlier: str) -> Iterator[str]:
+def _ancestors(session_db: Any, session: str, earlier: str) -> Iterator[tuple[str, float]]:
     seen = {session, ""}
-    while (session := internals.parent_session(session_db, session)) not in seen:
+    while True:
+        session, branched_at = internals.parent_session(session_db, session)
+        if session in seen:
+            break
         seen.add(session)
-        yield session
+        yield session, branched_at or math.inf
     if earlier not in seen:
-        yield earlier
+        yield earlier, math.inf

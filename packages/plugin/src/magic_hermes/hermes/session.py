@@ -12,7 +12,7 @@ from typing import Any
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.fail_open import failing_open, logger
-from magic_hermes_governor.journal import API_SERVER, TERMINAL, Place, Speaker, Transcript
+from magic_hermes_governor.journal import API_SERVER, TERMINAL, Parent, Place, Speaker
 from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
@@ -195,7 +195,7 @@ class AgentSession:
         conversation.sync_deletions(self.profile.home)
         return conversation
 
-    def _parents(self) -> Iterator[Transcript]:
+    def _parents(self) -> Iterator[Parent]:
         return lineage.parents(
             self.profile.conversations, self._session_db, self.id, self._earlier_id
         )

@@ -18,7 +18,7 @@ from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from .database import Journal
 from .erased import eraser_for
 from .fact_archive import ArchivedFact, read_facts
-from .records import Record
+from .records import Entry, Record
 from .state import DELEGATED_BY, read_state
 from .tables import Changes
 
@@ -146,7 +146,7 @@ def write(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterat
     """
     for batch in _batches(_records(journal, archive, kept, redact)):
         with journal.transaction():
-            _append(journal, archive, kept, batch)
+            _append(journal, archive, kept, _with_free_refs(journal, batch))
         kept += len(batch)
         yield len(batch)
 
@@ -183,12 +183,8 @@ def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Ite
         body = records.pack(stored, exact=True, redact=redact)
         if redact or stored.text != message.text:
             spans = respan(spans, message.role, records.unpack(body).text)
-        entry = records.new_entry(message)._replace(created=said.created, spans=spans)
-        digest = records.content_hash(message)
-        if said.ref:
-            # A ref that names other words here cannot be kept. One that names these is shared.
-            taken = journal.query("SELECT digest FROM messages WHERE ref = ?", [said.ref])
-            entry = entry._replace(ref=said.ref) if taken in ([], [(digest,)]) else entry
+        ref, digest = said.ref or records.new_ref(), records.content_hash(message)
+        entry = Entry(ref, message.role, records.fingerprint(message), said.created, spans)
         is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
         yield Record(entry, said.scope, digest, True, is_searched, body)
 
@@ -204,6 +200,18 @@ def _batches(found: Iterable[Record]) -> Iterator[list[Record]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _with_free_refs(journal: Journal, batch: Sequence[Record]) -> list[Record]:
+    """A ref that names other words here cannot be kept. One that names the same is shared."""
+    sql = "SELECT ref, digest FROM messages WHERE ref IN (SELECT value FROM json_each(?))"
+    taken = dict(journal.query(sql, [json.dumps([record.entry.ref for record in batch])]))
+    return [
+        record
+        if taken.setdefault(record.entry.ref, record.digest) == record.digest
+        else record._replace(entry=record.entry._replace(ref=records.new_ref()))
+        for record in batch
+    ]
 
 
 def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Record]) -> None:

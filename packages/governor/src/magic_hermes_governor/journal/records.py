@@ -56,11 +56,15 @@ class Record(NamedTuple):
     """It takes the place of the exact form that was stored under its ref."""
 
 
+def new_ref() -> str:
+    """Random, so that a message has its name before the journal can be written."""
+    return f"m{secrets.token_hex(6)}"
+
+
 def new_entry(message: Message) -> Entry:
-    # Random, so that a message has its name before the journal can be written.
     stamp = message.source.get("timestamp") if isinstance(message.source, Mapping) else None
     created = stamp if isinstance(stamp, (int, float)) and 0 < stamp < _YEAR_3000 else time.time()
-    return Entry(f"m{secrets.token_hex(6)}", message.role, fingerprint(message), float(created))
+    return Entry(new_ref(), message.role, fingerprint(message), float(created))
 
 
 def fingerprint(message: Message) -> str:

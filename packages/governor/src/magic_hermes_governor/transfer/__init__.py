@@ -10,6 +10,7 @@ from .from_journal import import_journal
 from .importer import Importer, ImportResult
 from .placement import Place, place
 from .readers.hermes import open_state_db, read_session_ids
+from .readers.session import Session
 from .spool import spool_file
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "InvalidImport",
     "Memories",
     "Place",
+    "Session",
     "conversation_line",
     "deleted_in_hermes",
     "find_sessions",

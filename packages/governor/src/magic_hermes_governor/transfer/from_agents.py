@@ -55,8 +55,8 @@ def sessions_in(reader: Reader, path: Path, only: str | None) -> Iterator[Sessio
 
 def import_sessions(
     importer: Importer, sessions: Iterable[Session], place: Place, *, skip_unchanged: bool = False
-) -> Iterator[Session]:
-    """Yields each as it is done. A batch at a time, so an interrupted run goes on where it was."""
+) -> None:
+    """A batch at a time, so an interrupted run goes on where it was."""
     register = Register(importer.journal, _VERSIONS)
     versions = register.read()
     for session in sessions:
@@ -65,7 +65,6 @@ def import_sessions(
         elif _import(importer, session, place) and session.version:
             register.write(session.id, session.version)
         importer.result.skipped += session.skipped
-        yield session
 
 
 def _is_named(session: Session, name: str | None) -> bool:
@@ -78,16 +77,18 @@ def _import(importer: Importer, session: Session, place: Place) -> bool:
     journal, archive = importer.journal, _archive(session, place)
     last = max(archives.held(journal, archive.id), key=lambda known: known.created, default=None)
 
-    if last is None and session.forked_from:
-        archive = importer.forked_from(session.forked_from, archive)
+    if last is None and not archives.has_run(journal, archive.id):
+        parent = session.forked_from
+        archive = importer.forked_from(parent, archive) if parent else archive
+        return importer.write(archive, 0, importer.show_messages)
     found = archives.overlap(journal, archive, _is_same)
-    if archives.has_run(journal, archive.id) or not found.archive_has_more:
+    if last is None or archives.has_run(journal, archive.id) or not found.archive_has_more:
         importer.result.unchanged += last is not None
         return last is not None
-    if last is not None and not found.shared:
+    if not found.shared:
         archive = _appended(archives.read(journal, archive.id), archive, last.created)
         found = archives.overlap(journal, archive)
-    importer.write(archive, found.shared)
+    importer.write(archive, found.shared, importer.show_messages)
     return True
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ..journal import archive as archives
 from ..journal import host_deletions
@@ -48,13 +49,16 @@ class Importer:
             if (kept := self._new_from(archive)) is None:
                 self.result.unchanged += 1
             else:
-                self.write(archive, kept, lambda: self.progress(self.result.messages, total))
+                self.write(archive, kept, partial(self.show_messages, total))
             if archive.notes and conversation_of(self.journal, archive.id):
                 write_facts(self.journal, "note", archive.id, archive.notes)
             if archive.id in deleted:  # it is brought back on purpose
                 host_deletions.untrack(self.journal, archive.id)
         for scope, facts in contents.memories:
             self.result.memories += write_facts(self.journal, "memory", scope, facts)
+
+    def show_messages(self, total: int = 0) -> None:
+        self.progress(self.result.messages, total)
 
     def as_known(self, archive: Archive) -> Archive:
         """Under the id that the journal has for it."""
@@ -81,7 +85,8 @@ class Importer:
 
     def write(
         self, archive: Archive, kept: int, on_batch: Callable[[], None] = lambda: None
-    ) -> None:
+    ) -> bool:
+        """Says whether it gained any message."""
         before = self.result.messages
         for count in archives.write(self.journal, archive, kept, self._redact):
             self.result.messages += count
@@ -90,6 +95,7 @@ class Importer:
             self.result.sessions.append(archive.id)
         elif kept:
             self.result.unchanged += 1
+        return self.result.messages > before
 
     def _new_from(self, archive: Archive) -> int | None:
         """How many of its messages come before those that are new. None if none is."""

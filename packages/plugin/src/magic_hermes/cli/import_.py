@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -16,6 +17,7 @@ from magic_hermes_governor.transfer import (
     ImportResult,
     InvalidImport,
     Place,
+    Session,
     deleted_in_hermes,
     find_sessions,
     import_database,
@@ -75,7 +77,7 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
 def import_from_hermes(context: Context, path: Path, session: str | None = None) -> ImportResult:
     is_ours = path.resolve() == (context.home / "state.db").resolve()
     with open_state_db(path) as db:
-        importer = _importer(context, "conversations")
+        importer = _importer(context, "conversation")
         import_database(importer, db, session, _place(context, Path.home()), is_ours)
     return importer.result
 
@@ -98,26 +100,25 @@ def _import_agent(context: Context, agent: str, only: str | None) -> ImportResul
     sessions, unreadable = find_sessions(agent, only)
     for problem in unreadable:
         context.warn(problem)
-    importer, placed = _importer(context, "conversations"), _place(context, Path.home())
-    imported = import_sessions(importer, sessions, placed, skip_unchanged=only is None)
-    for done, _ in enumerate(imported, 1):
-        importer.progress(done, len(sessions))
+    return _import_sessions(context, sessions, skip_unchanged=only is None)
+
+
+def _import_sessions(
+    context: Context, sessions: Iterable[Session], *, skip_unchanged: bool = False
+) -> ImportResult:
+    importer, placed = _importer(context, "message"), _place(context, Path.home())
+    import_sessions(importer, sessions, placed, skip_unchanged=skip_unchanged)
     return importer.result
 
 
 def _import_path(context: Context, path: Path, session: str | None) -> ImportResult:
     if path.is_file():  # a pipe can be read only once
         if is_journal(path):
-            importer = _importer(context, "conversations")
+            importer = _importer(context, "conversation")
             import_journal(importer, path, session)
             return importer.result
         if reader := recognise(path):
-            importer, placed = _importer(context, "conversations"), _place(context, Path.home())
-            for done, _ in enumerate(
-                import_sessions(importer, sessions_in(reader, path, session), placed), 1
-            ):
-                importer.progress(done, 0)
-            return importer.result
+            return _import_sessions(context, sessions_in(reader, path, session))
         with path.open("rb") as file:
             if file.read(len(_SQLITE)) == _SQLITE:
                 return import_from_hermes(context, path, session)
@@ -128,7 +129,7 @@ def _import_path(context: Context, path: Path, session: str | None) -> ImportRes
 def _import_stream(context: Context, file: IO[bytes], session: str | None) -> ImportResult:
     with spool_file() as spool:
         contents = read_contents(file, session, _place(context, Path.cwd()), spool)
-        importer = _importer(context, "messages")
+        importer = _importer(context, "message")
         importer.import_file(contents, deleted_in_hermes(context.home, context.writable_journal))
     return importer.result
 
@@ -153,5 +154,5 @@ class _Progress:
             is_terminal = sys.stderr.isatty()
             self._due = time.monotonic() + (0.1 if is_terminal else 2)
             end = "\r" if is_terminal and done != total else "\n"
-            count = f"{done:,} of {total:,}" if total else f"{done:,}"
-            print(f"Importing: {count} {self._unit}", end=end, file=sys.stderr)
+            count = f"{done:,} of " * bool(total) + counted(total or done, self._unit)
+            print(f"Importing: {count}", end=end, file=sys.stderr)

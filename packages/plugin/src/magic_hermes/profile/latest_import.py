@@ -39,5 +39,5 @@ def import_latest(
     importer = Importer(journal, profile.settings.redact, lambda *_: None)
     placed = partial(place, profile.home, profile.settings.scope, fallback=Path.home())
     profile.keep(scope, journal)
-    list(import_sessions(importer, family, placed))
+    import_sessions(importer, family, placed)
     return latest.id

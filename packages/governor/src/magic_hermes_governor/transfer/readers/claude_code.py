@@ -37,6 +37,9 @@ _IN_PROMPT = Marks(
 )
 _ANSWER = re.compile(r'"="(.*?)"(?=, "|\. |\.$| selected)', re.DOTALL)
 _REFUSAL = re.compile(r"The user doesn't want to proceed.*?the user said:\n(.+)", re.DOTALL)
+_NO_PROMPT = re.compile(
+    rb'[^{]*\{[^{]*\{[^{]*(?:"role": ?"assistant"|\{(?:"type": ?"tool_result"|"tool_use_id"))'
+)
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n.*saved to: .*[/\\]([\w-]+\.\w+)\n")
 
 
@@ -157,7 +160,7 @@ def _whole(path: Path, text: str) -> str:
 def _live_records(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iterator[Json]:
     abandoned: list[range] = []
     prompts: dict[str, int] = {}
-    for number, record in _distinct_records(path, is_sidechain, None):
+    for number, record in _distinct_records(path, is_sidechain, None, _NO_PROMPT):
         content = inner(record, "message").get("content")
         is_prompt = record.get("type") == "user" and not record.get("isMeta") and text_of(content)
         has_results = any("tool_use_id" in block for block in objects(content))
@@ -171,11 +174,14 @@ def _live_records(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iter
 
 
 def _distinct_records(
-    path: Path, is_sidechain: bool, skipped: Counter[str] | None
+    path: Path,
+    is_sidechain: bool,
+    skipped: Counter[str] | None,
+    unwanted: re.Pattern[bytes] | None = None,
 ) -> Iterator[tuple[int, Json]]:
     """`/branch` and `/compact` append copies."""
     seen: set[int] = set()
-    for number, record in records(path, skipped):
+    for number, record in records(path, skipped, unwanted):
         if bool(record.get("isSidechain")) == is_sidechain:
             name = hash(str(record.get("uuid") or number))
             if name not in seen:

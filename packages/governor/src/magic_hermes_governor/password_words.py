@@ -10,7 +10,7 @@ def _words(text: str) -> frozenset[str]:
 PASSWORD = _words(
     """
     password passwd passphrase passcode pass~phrase pin~code pincode pin~number door~code
-    access~code gate~code alarm~code unlock~code recovery~code wifi~key wi-fi~key
+    access~code gate~code alarm~code unlock~code recovery~code wifi~key wi-fi~key wifi~pass
     passwort passwört kennwort kennwört zugangscode geheimzahl wlan-schlüssel pin-code wachtwoord
     contraseña contrasena contrasenya clave senha palavra-passe mot~de~passe mots~de~passe code~pin
     parola~d'ordine parola~chiave parola parolă lösenord adgangskode kodeord passord lykilorð
@@ -60,6 +60,8 @@ GRAMMAR = NAMERS | _words(
     nicht kein zu sehr ein eine muy un una pas trop très une non não niet не
     """
 )
+HAN_GRAMMAR = frozenset("的了吗嗎呢吧不没沒未无無在什啥哪多请請必错錯误誤空确確期默码碼")
+"""With one of these, a Chinese clause says something about the password."""
 PREDICATES = _words(
     """
     wrong right correct incorrect invalid valid weak strong short long empty blank secret private

@@ -38,6 +38,11 @@ _NOT_A_SECRET = re.compile(
 )
 _SYMBOL_INSIDE = re.compile(r"[A-Za-z][@#$%^&*+!]+[A-Za-z]|[a-z][@#$%^&+]$")
 _TYPE_OR_NAME = re.compile(r".*(?:[a-z][A-Z]|[_|.])|(?i:string|bytes|password|varchar|optional)")
+# Chinese has no space to mark a value's end, so it is the rest of the clause, if that is short.
+_HAN_VALUE = re.compile(
+    r"[^,，。;；\n]{0,12}?(?:[是为為][:：]?|[:：]) ?"
+    r"(?P<value>[\u4e00-\u9fff]{2,8}[!#-+\-/-9=@-Z_a-z]*)(?=[,.!;，。！；\n\"]|\\n|$)"
+)
 _PARTICIPLE = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
 
 
@@ -71,6 +76,8 @@ def password_spans(text: str) -> list[tuple[int, int]]:
         limit = min(end + _WINDOW, limit)
         if (_LONG_WORD if is_key else _WORD).search(text, end, limit):
             found.update(_values_after(_pieces(text, end, limit), is_key=is_key))
+        if not is_key and (said := _HAN_VALUE.match(text, end, end + _WINDOW)):
+            found.update([] if words.HAN_GRAMMAR & set(said["value"]) else [said.span("value")])
         earliest = max(start - _WINDOW // 2, mentions[at - 1][1] if at else 0)
         if not is_key and _WORD.search(text, earliest, start):
             found.update(_value_before(_pieces(text, earliest, start)))
@@ -190,7 +197,7 @@ def _plain_value(before: Sequence[_Piece], pieces: Sequence[_Piece]) -> int:
         return 0
     if len(said) == 1:
         return 0 if said[0] in words.PREDICATES else 1
-    is_phrase = 3 <= run <= 7 and link.kind == "word" and all(map(str.isascii, said))
+    is_phrase = 3 <= run <= 7 and link.text != "=" and all(map(str.isascii, said))
     return run if is_phrase and said[-1] not in words.PREDICATES else 0
 
 

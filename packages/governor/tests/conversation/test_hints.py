@@ -190,3 +190,8 @@ def test_a_search_hit_comes_with_its_correction_too(earlier):
     earlier.say("Sorry, make that Friday.")
     first = Chat().tool("ctx_search", query="pelican rota").split("\n\n")[0]
     assert "Tuesday.\nAfterwards (user, " in first and first.endswith("make that Friday.")
+
+
+def test_a_short_message_is_hinted_with_all_its_lines(earlier):
+    earlier.say("This is what we must avoid.\nSend the refunds to the harbour account.")
+    assert "what we must avoid" in Chat().say("Which account gets the refunds?").prompt

@@ -11,6 +11,7 @@ from .terms import stemmed
 
 _LINES_SHOWN = 4
 _LINE_CHARS = 500
+_WHOLE_CHARS = 280
 _LEAST_WEIGHT = 0.01
 _MASKED_AROUND = 8_000  # more than the longest private key
 
@@ -21,7 +22,12 @@ def passage_of(text: str, number: int) -> tuple[int, int]:
 
 
 def excerpt(
-    text: str, bounds: tuple[int, int], postings: Sequence[Postings], shown: Callable[[str], str]
+    text: str,
+    bounds: tuple[int, int],
+    postings: Sequence[Postings],
+    shown: Callable[[str], str],
+    *,
+    is_one_statement: bool = False,
 ) -> tuple[str, str]:
     """The best lines of this part of the text, as `shown` allows them; and the very best one."""
     start, end = bounds
@@ -35,6 +41,8 @@ def excerpt(
     weights = [_weight(line, postings) for line in lines] if len(lines) > 1 else [0.0]
     ranked = sorted(range(len(lines)), key=lambda at: -weights[at])[:_LINES_SHOWN]
     chosen = sorted(at for at in ranked if 2 * weights[at] >= weights[ranked[0]])
+    if is_one_statement and len(part) <= _WHOLE_CHARS:  # one line alone may say the opposite
+        chosen = list(range(len(lines)))
     return "\n".join(_around_match(lines[at], postings) for at in chosen), lines[ranked[0]]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..attribution.spans import Span
 from ..journal import index
 from ..journal.authorship import spans_of
 from ..journal.visibility import Visibility
@@ -65,7 +66,10 @@ def describe(
     """It shows the candidate's passage, unless `bounds` name another part of its text."""
     text = index.searched_text(message)
     shown = partial(visibility.shown, conversation=found.conversation)
-    lines, best = excerpt(text, bounds or passage_of(text, found.passage), postings, shown)
+    spans = () if message.role == "assistant" else spans_of(visibility.journal, found.ref)
+    is_typed = message.role == "user" and all(span.is_own for span in spans)
+    bounds = bounds or passage_of(text, found.passage)
+    lines, best = excerpt(text, bounds, postings, shown, is_one_statement=is_typed)
     if not lines:
         return None
     return Hit(
@@ -78,14 +82,13 @@ def describe(
         page_showing(message, best),
         created=found.created,
         day=day_of(found.created, options.zone),
-        label=_label(visibility, found, message, best),
+        label=_label(found, message, spans, best),
     )
 
 
-def _label(visibility: Visibility, found: Candidate, message: Message, line: str) -> str:
+def _label(found: Candidate, message: Message, spans: Sequence[Span], line: str) -> str:
     if found.is_unattended:
         return found.origin
-    spans = () if message.role == "assistant" else spans_of(visibility.journal, found.ref)
     # A line may run over several spans, as "[Ann] hello" does. Masking may have changed its end.
     at = message.text.find(line[:40])
     holding = [s for s in spans if at < 0 or (s.start < at + len(line) and at < s.stop)]

@@ -136,6 +136,7 @@ class TestTheStore:
             path: state for path, state in world.contents().items() if "-shm" not in path.name
         }
         rows = examine(world, check_store)
+        assert rows.pop("dreamer").startswith("INFO The Dreamer is off")
         assert set(statuses(rows).values()) == {"PASS"}
         assert rows["sidecar.handshake"].endswith("the shared store")
         assert {path: world.contents()[path] for path in before} == before

@@ -10,6 +10,7 @@ from ..completion import Completer
 from ..fitting.budget import Budget
 from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Speaker
+from ..journal.erased import Eraser, eraser_for
 from ..journal.state import Slot
 from ..journal.transcript import Transcript
 from ..journal.visibility import Visibility
@@ -82,6 +83,11 @@ class ConversationContext:
     @property
     def visibility(self) -> Visibility:
         return self.scope.visibility(self.transcript.journal, self.transcript.id)
+
+    @property
+    def eraser(self) -> Eraser:
+        """As of now, for background work that may have begun before an erasure."""
+        return eraser_for(self.transcript.journal, self.audience.reader)
 
     @property
     def memories(self) -> MemoryStore:

@@ -89,16 +89,18 @@ class UpstreamCallbacks(bridge.Host):
         return past_sessions.load_session(self._context, session_id)
 
     def _run(self, request: bridge.ChildRequest) -> bridge.ChildResult:
-        """Upstream makes memories of what its agents write, so credentials are masked in that."""
+        """Upstream makes memories of what its agents write, so secrets and erased text go."""
 
         def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
-            return request.call_tool(name, with_content_masked(arguments))
+            return request.call_tool(
+                name, with_content_masked(self._context.eraser.value(arguments))
+            )
 
         masking = replace(request, call_tool=call_tool)
         result = self._variables.copy().run(
             requests.run, self._runner, masking, self._context.model
         )
-        text = self._context.visibility.shown(result.text)
+        text = self._context.visibility.shown(self._context.eraser.text(result.text))
         if not self._context.audience.is_owner:  # a later series may escape the bridge's own check
             text = _OBSERVATIONS.sub("", text)
         return replace(result, text=text)

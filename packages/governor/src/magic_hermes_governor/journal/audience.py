@@ -54,11 +54,6 @@ class Audience:
         names = (TERMINAL, *self.owners) if self.is_owner else ()
         return tuple(name for name in names if name != self.reader)
 
-    @property
-    def is_attended(self) -> bool:
-        """Whether people write its prompts."""
-        return self.origin not in ("cron", "delegated")
-
 
 def is_owner(reader: str, owners: Collection[str]) -> bool:
     return reader == TERMINAL or (reader in owners and not reader.startswith(_CHAT))

@@ -95,6 +95,15 @@ def test_calls_that_the_host_strips_from_a_second_copy_are_sent():
     assert chat.request().texts == ["Read it.", "", "The vault is number 9921.", "Noted.", "Next."]
 
 
+def test_compress_with_nothing_to_fold_records_no_fold():
+    chat = Chat()
+    first = chat.say("Hello.")
+    chat.compress()
+    chat.say("Read it.", output=log_lines(1_200))
+    assert chat.say("Read on.", output=log_lines(1_200)).extends(first)
+    assert chat.fold_causes == []
+
+
 def test_a_branch_keeps_a_turn_that_its_parent_retried_afterwards():
     chat = talked(3)
     before, branch = chat.recorded, chat.branch("branch")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from testbed.chat import Chat
+from testbed.chat import Chat, log_lines
 
 
 @pytest.fixture(autouse=True)
@@ -17,13 +17,15 @@ def test_why_names_each_thing_given_with_its_reason_also_after_a_restart():
     chat = Chat()
     assert chat.conversation.explain().startswith("No request has been answered")
     chat.tool("ctx_note", content="Call Ann.")
+    for _ in range(2):
+        chat.say("Read on.", output=log_lines(1_000))
     chat.flush()
     chat.say("Where are the invoices archived?")
     chat.restart()
 
     assert re.fullmatch(
-        rf"""The last request: \d+ of 100,000 tokens \(0%\), 0 cached
-  system prompt \d+, messages \d+
+        rf"""The last request: [\d,]+ of 100,000 tokens \(\d+%\), 0 cached
+  system prompt \d+, summaries \d+, messages \d+, tool output [\d,]+
 Scope: profile \(this Hermes profile, outside a project\)
 Memories, the scope's newest that fit:
   #1 CONSTRAINTS The host is walrus. \([\d-]+\)
@@ -31,7 +33,7 @@ Open notes of this conversation:
   #2 Call Ann.
 Hints for your message:
   {earlier.ref(1)} \(user, [\d-]+; by words: invoices, archived\) Our invoices are archived .*
-Last fold: at message 1, from \d+ to \d+ tokens \(cause: flush\)
+Last fold: at message 9, from [\d,]+ to [\d,]+ tokens \(cause: flush\)
   because /ctx-flush asked for it""",
         chat.conversation.explain(),
     )

@@ -106,7 +106,8 @@ class Governor:
             chosen, cause = replace(chosen, images_through=through), cause or "images"
             shown = chosen.apply(draft.items)
         receipt = None
-        if cause:
+        is_as_before = stored and shown == before and system_addition == draft.system_addition
+        if cause and not (is_as_before and cause == self._transcript.state(_FOLD_WANTED)):
             system_addition = draft.system_addition
             receipt = Receipt.comparing(cause, before, shown, fixed, calibration.ratio)
         if keep and (cause or chosen is not fold or not self._transcript.state(self._fold)):
@@ -246,9 +247,9 @@ class Governor:
         transcript.set_state(self._fold, state)
         if self._is_crushed:
             transcript.set_state(_CALIBRATION, {})
+        transcript.set_state(_FOLD_WANTED, "")
         if receipt:
             transcript.set_state(_REDUCE, {})
-            transcript.set_state(_FOLD_WANTED, "")
             transcript.set_state(_REFRESH_WANTED, "")
             transcript.log("fold", asdict(receipt))
 

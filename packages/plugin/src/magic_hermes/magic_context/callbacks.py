@@ -65,12 +65,13 @@ class UpstreamCallbacks(bridge.Host):
         self._rejection = rejection_in(request.prompt)
         started, result = time.time(), self._run(request)
         # An exit or the user's word cancels a call too, which is not the model's fault.
-        counts = not request.cancelled.is_set() or time.time() - started > _HANG_SECONDS
-        self._log(request, result, attempt if counts else None)
-        if counts:
+        if request.cancelled.is_set() and time.time() - started <= _HANG_SECONDS:
+            self._log(request, replace(result, error=None), None)
+        else:
+            self._log(request, result, attempt)
             self._backoff.record(attempt, sum(astuple(result.usage)), result.error, time.time())
-        if result.error and counts:
-            return self._refused(request, self._backoff.refusal(attempt))
+            if result.error:
+                return self._refused(request, self._backoff.refusal(attempt))
         return replace(result, error=result.error and requests.failed(request, result.error))
 
     def notify(self, notice: bridge.Notice) -> None:

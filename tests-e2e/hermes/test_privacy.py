@@ -64,6 +64,21 @@ def test_a_thread_is_given_nothing_that_was_said_in_private(either):
         assert "Sundays" not in sent(hermes.say("Hello.", searching("kiln fired"), **EVE))
 
 
+def test_hermes_own_search_and_memory_pass_nothing_on(embedded):
+    search = calling("session_search", query="salary")
+    with Hermes(embedded, "gateway") as hermes:
+        hermes.say("The yearly salary figure of Ann is 91357.", **ANN)
+        hermes.say("/new", **ANN)
+        assert "91357" in hermes.say("Look it up.", search, **ANN).requests[-1].results[0]
+        seen = sent(hermes.say("Look it up.", search, **ANN, **GROUP))
+        seen += sent(hermes.say("Look it up.", search, **BOB))
+        saving = calling("memory", action="add", target="user", content="Bob has gout.")
+        assert "with ctx_memory" in sent(hermes.say("Note this.", saving, **BOB))
+        seen += sent(hermes.say("Hello.", **EVE))
+    assert seen.count("Search with ctx_search") == 2
+    assert "91357" not in seen and "gout" not in seen
+
+
 def test_a_job_has_its_makers_memory_and_moves_nobody_into_its_folder(either):
     make_checkout(either.project)
     shell(either, "remember", "The staging host is walrus.")

@@ -79,6 +79,12 @@ def participants_of(journal: Journal, session: str) -> dict[str, str]:
     return read_state(journal, rows[0][0], PARTICIPANTS) if rows else {}
 
 
+def gateway_users(journal: Journal) -> set[str]:
+    """All who have spoken, in any conversation."""
+    sql = "SELECT DISTINCT person.key FROM state, json_each(state.value) person WHERE name = ?"
+    return {person for (person,) in journal.query(sql, [PARTICIPANTS.key])}
+
+
 def origin_sql(conversation: str) -> str:
     """SQL for the origin of the conversation whose id is in this column."""
     return (

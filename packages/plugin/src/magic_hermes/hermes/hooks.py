@@ -7,14 +7,14 @@ from typing import Any
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
-from . import approval, compat, learning, memory_tool, sessions, tool_output
+from . import approval, compat, host_tools, learning, sessions, tool_output
 
 
 def register(ctx: Any) -> None:
     ctx.register_hook("pre_llm_call", on_turn_start)
     ctx.register_hook("post_api_request", on_reply)
     ctx.register_hook("subagent_start", on_delegation)
-    ctx.register_hook("pre_tool_call", memory_tool.on_tool_call)
+    ctx.register_hook("pre_tool_call", host_tools.on_tool_call)
     ctx.register_hook("pre_tool_call", approval.on_tool_call)
     ctx.register_hook("post_tool_call", tool_output.on_tool_result)
     learning.register(ctx)

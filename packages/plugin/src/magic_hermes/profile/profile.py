@@ -17,6 +17,7 @@ from magic_hermes_governor.journal import (
     Journal,
     LiveJournal,
     Origin,
+    gateway_users,
     move_scope,
     participants_of,
     stored_audience,
@@ -134,6 +135,13 @@ class LiveProfile(Profile):
 
     def participants(self, session: str) -> dict[str, str]:
         return self.conversations.journal.recovering(lambda it: participants_of(it, session))
+
+    def serves_several_people(self) -> bool:
+        """Until `owners` says otherwise, a gateway's only user may well be its owner."""
+        owners = self.settings.owners
+        users = self.conversations.journal.recovering(gateway_users)
+        guests = [user for user in users if user not in owners and not user.startswith("webhook:")]
+        return len(guests) + bool(owners) > 1
 
     def _options(self) -> Options:
         settings = self.settings

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,7 @@ _IN_PROMPT = Marks(
         r"</?(?:command-args|user-memory-input)>|\[Request interrupted by user[^]]*]": said.NOTE,
     }
 )
+_BUCKETS = 1 << 16
 _ANSWER = re.compile(r'"="(.*?)"(?=, "|\. |\.$| selected)', re.DOTALL)
 _REFUSAL = re.compile(r"The user doesn't want to proceed.*?the user said:\n(.+)", re.DOTALL)
 _NO_PROMPT = re.compile(
@@ -180,10 +182,10 @@ def _distinct_records(
     unwanted: re.Pattern[bytes] | None = None,
 ) -> Iterator[tuple[int, Json]]:
     """`/branch` and `/compact` append copies."""
-    seen: set[int] = set()
+    seen = defaultdict(partial(array, "q"))  # a set of a million would take 100 MB
     for number, record in records(path, skipped, unwanted):
         if bool(record.get("isSidechain")) == is_sidechain:
             name = hash(str(record.get("uuid") or number))
-            if name not in seen:
-                seen.add(name)
+            if name not in (bucket := seen[name % _BUCKETS]):
+                bucket.append(name)
                 yield number, record

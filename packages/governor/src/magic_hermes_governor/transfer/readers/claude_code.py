@@ -182,7 +182,8 @@ def _distinct_records(
     unwanted: re.Pattern[bytes] | None = None,
 ) -> Iterator[tuple[int, Json]]:
     """`/branch` and `/compact` append copies."""
-    seen = defaultdict(partial(array, "q"))  # a set of a million would take 100 MB
+    # A set of a million would take 100 MB.
+    seen: dict[int, array[int]] = defaultdict(partial(array, "q"))
     for number, record in records(path, skipped, unwanted):
         if bool(record.get("isSidechain")) == is_sidechain:
             name = hash(str(record.get("uuid") or number))

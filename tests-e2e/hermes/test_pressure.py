@@ -13,6 +13,7 @@ pytestmark = pytest.mark.upstream
 
 
 def test_upstream_makes_room_for_results_that_would_pass_the_window(magic):
+    magic.configure({"magic_hermes": {"auto_reduce": False}})  # or the window would never fill
     magic.provider.auxiliary = unavailable
     with Hermes(magic) as hermes:
         before = work(hermes, 8, lines=700)[-1].requests[-1]

@@ -22,6 +22,8 @@ class Session:
     is_doubled: bool = False
     """Whether Hermes may have stored it twice. Undoing all would then bare the first copy."""
     retried: set[Exchange] = field(default_factory=set)
+    standing: list[Exchange] = field(default_factory=list)
+    """The working list as the last turn left it."""
 
     @property
     def history(self) -> list[str]:
@@ -35,6 +37,7 @@ class Session:
     def add(self, exchange: Exchange) -> None:
         self.held.append(exchange)
         self.stored.append(exchange)
+        self.standing = [*self.held]
 
     def undo(self, turns: int) -> None:
         del self.held[-turns:], self.stored[-turns:]
@@ -42,6 +45,8 @@ class Session:
     def retry(self, *, stays_stored: bool) -> str:
         """Take the last turn back, and return its prompt."""
         self.retried.add(attempt := self.held.pop())
+        # After a resume and `/undo`, the last turn may be an attempt that was retried before.
+        self.retried |= {each for each in self.standing if each.prompt == attempt.prompt}
         if not stays_stored:
             self.stored.pop()
         return attempt.prompt

@@ -112,6 +112,26 @@ def test_a_retried_attempt_that_a_resume_brings_back_stays_out(chat):
     assert text_of(request).count("Now the lexer.") == 1
 
 
+def test_a_retried_attempt_stays_out_beside_an_undone_turn_that_a_resume_brings_back(chat):
+    undone = chat.messages[4:]
+    chat.undo()
+    chat.turn("Now the printer.", reply="First thoughts.")
+    abandoned = chat.messages[4:]
+    chat.undo()
+    chat.turn("Now the printer.", reply="Second thoughts.")
+    chat.restart()
+    chat.messages[4:4] = undone + abandoned
+    request = chat.turn("Good.", reply="Thanks.")
+    assert "First thoughts." not in text_of(request)
+    assert chat.texts()[8:] == [
+        "It is a loop.",
+        "Now the printer.",
+        "Second thoughts.",
+        "Good.",
+        "Thanks.",
+    ]
+
+
 def test_user_messages_that_the_host_merged_are_stored_once(chat):
     chat.ask("This one fails.")
     chat.messages.append(user("So does this."))

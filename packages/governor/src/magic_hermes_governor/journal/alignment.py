@@ -61,6 +61,8 @@ class Alignment:
         ahead = list(takewhile(lambda match: match < 0, self.matches))
         if self.start and not start and ahead.count(NEW) >= 2:
             self._try_from_the_top(first)
+        if abandoned and NEW in self.matches:
+            self._pass_abandoned_turns()
 
     def _try_from_the_top(self, first: int) -> None:
         """The host may bring its list from before a release, and that may open with a retry."""
@@ -73,6 +75,17 @@ class Alignment:
             self.start = 0
         else:
             self.matches = likely
+
+    def _pass_abandoned_turns(self) -> None:
+        """Those among other unknown messages, where the walk does not stop.
+
+        After a retry, the terminal's `/undo` leaves one turn too many stored, so a resume can
+        bring back an undone turn and an abandoned attempt together.
+        """
+        for reply in range(max(self.matches.index(NEW), 1), len(self._seen)):
+            if self.matches[reply] == NEW and self._seen[reply].role == "assistant":
+                turn = self._abandoned_turn(reply, len(self._branch)) or range(0)
+                self.matches[turn.start : turn.stop] = [SUPERSEDED] * len(turn)
 
     def _pass_stand_in(self, first: int) -> tuple[int, int]:
         """Where both lists go on after it. One for messages that we lack is a message itself."""

@@ -76,6 +76,7 @@ def test_status_follows_the_historian_whose_memories_are_masked(magic):
         return Reply(written.replace("</output>", f"{facts}</output>"))
 
     magic.provider.auxiliary = historian
+    magic.configure({"magic_hermes": {"auto_reduce": False}})  # it would start the historian early
     with Hermes(magic, "cli") as hermes:
         work(hermes, 8, lines=300)
         waiting = shell(magic, "status")

@@ -104,10 +104,10 @@ def test_a_task_that_always_times_out_under_two_gateways(magic, children, node, 
     hurried.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     hurried.chmod(0o700)
     magic.environment["MAGIC_HERMES_NODE"] = str(hurried)
-    magic.configure({"magic_hermes": {"scope": "team"}})
     tasks = {"curate": {"schedule": "0 4 * * 0", "timeout_minutes": 5}}
     magic.configure_upstream({"dreamer": {"tasks": tasks}})
     children.will("curate", once(release, merging()[0]), "Merged.")
+    elsewhere = {"user": "ann", "chat_id": "another"}
 
     def after_the_timeout(_):
         eventually(lambda: schedule(magic)[0])
@@ -120,16 +120,16 @@ def test_a_task_that_always_times_out_under_two_gateways(magic, children, node, 
 
     with Hermes(magic, "gateway") as first, Hermes(magic, "gateway") as second:
         remember(first, *TWINS, user="ann")
-        second.say("Hello.", user="bob")
+        second.say("Hello.", **elsewhere)
         due = make_due(magic)
         first.say("One.", user="ann")
         eventually(lambda: children.requests["curate"])
-        second.say("Two.", user="bob")
+        second.say("Two.", **elsewhere)
         assert first.say("Three.", after_the_timeout, user="ann").reply == "Unharmed."
         assert schedule(magic) == ("failed", 1, due)
         assert "cancelled" in eventually(background_errors)[0][0]
         release.set()
-        second.say("Four.", user="bob")
+        second.say("Four.", **elsewhere)
     assert len(children.requests["curate"]) == 1
     assert memories(magic) == list(TWINS)
     assert leases(magic) == []

@@ -25,7 +25,8 @@ from .tables import Changes
 T = TypeVar("T")
 
 _BATCH_MESSAGES = 1_000
-_BATCH_BYTES = 2_000_000
+_BATCH_CHARS = 4_000_000
+_CACHE_KB = 32_000  # refs and digests are random, so each message touches other pages
 _PAGE = 50
 _DAMAGED = {"role": "system", "content": "[a damaged message]"}
 _RECORD = (
@@ -144,6 +145,7 @@ def write(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterat
 
     Each batch is a transaction, unless the caller holds one. Yields the size of each.
     """
+    journal.query(f"PRAGMA cache_size = -{_CACHE_KB}")
     for batch in _batches(_records(journal, archive, kept, redact)):
         with journal.transaction():
             _append(journal, archive, kept, _with_free_refs(journal, batch))
@@ -181,12 +183,14 @@ def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Ite
         spans = said.spans or authorship.spans_at(step, 1, voice)
         stored = eraser.message(message) if eraser.patterns else message
         body = records.pack(stored, exact=True, redact=redact)
+        if redact or stored is not message:
+            stored = records.unpack(body)
         if redact or stored.text != message.text:
-            spans = respan(spans, message.role, records.unpack(body).text)
+            spans = respan(spans, message.role, stored.text)
         ref, digest = said.ref or records.new_ref(), records.content_hash(message)
         entry = Entry(ref, message.role, records.fingerprint(message), said.created, spans)
         is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
-        yield Record(entry, said.scope, digest, True, is_searched, body)
+        yield Record(entry, said.scope, digest, True, is_searched, body, unpacked=stored)
 
 
 def _batches(found: Iterable[Record]) -> Iterator[list[Record]]:
@@ -194,8 +198,8 @@ def _batches(found: Iterable[Record]) -> Iterator[list[Record]]:
     size = 0
     for record in found:
         batch.append(record)
-        size += len(record.body)
-        if len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES:
+        size += len(record.body) + len(record.unpacked.text if record.unpacked else "")
+        if len(batch) == _BATCH_MESSAGES or size > _BATCH_CHARS:
             yield batch
             batch, size = [], 0
     if batch:

@@ -54,6 +54,8 @@ class Record(NamedTuple):
     body: bytes
     revises: bool = False
     """It takes the place of the exact form that was stored under its ref."""
+    unpacked: Message | None = None
+    """What `body` holds, if that is at hand."""
 
 
 def new_ref() -> str:

@@ -24,11 +24,12 @@ _KEPT_APART = re.compile(
     "[ßẞłŁøØđĐıæÆœŒёЁїЇ\u0301\u0386-\u0390\u03aa-\u03b0\u03c2\u03ca-\u03ce\u1f00-\u1fff"
     f"\u0622-\u0626\u0640\u0649{_POINTS}]"
 )
-_ENGLISH = re.compile(
+_ENGLISH_WORD = (
     r"\b(?:the|and|you|that|this|with|what|when|which|where|who|why|how|did|does|have|has|it|of"
-    r"|for|are|our|your|from|about|should|would|can|is)\b",
-    re.IGNORECASE,
+    r"|for|are|our|your|from|about|should|would|can|is)\b"
 )
+_ENGLISH = re.compile(_ENGLISH_WORD, re.IGNORECASE)
+_ENGLISH_IN_LOWER_ASCII = re.compile(_ENGLISH_WORD, re.ASCII)  # twice as fast
 _COMPOUNDING = re.compile(r"[äöüßå]|\b(?:der|das|und|ist|nicht|ich|ein|eine|wir|het|een|och)\b")
 _LONG_WORD = re.compile(r"\b[A-ZÄÖÜa-zäöüå][a-zäöüßå]{6,40}\b")
 _LONG_NOUN = re.compile(r"[A-ZÄÖÜ][a-zäöüß]{6,40}\b")
@@ -45,6 +46,8 @@ def folded(text: str) -> str:
 
 
 def looks_english(text: str) -> bool:
+    if text.isascii():
+        return _ENGLISH_IN_LOWER_ASCII.search(text.lower()) is not None
     return _ENGLISH.search(text) is not None
 
 

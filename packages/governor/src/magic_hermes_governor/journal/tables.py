@@ -151,9 +151,10 @@ def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> N
     if not written.rowcount:
         return
     (message_id,) = db.execute("SELECT id FROM messages WHERE ref = ?", [ref]).fetchone()
-    authorship.write(db, message_id, spans or attribute(role, unpack(record.body).text))
+    message = record.unpacked or unpack(record.body)
+    authorship.write(db, message_id, spans or attribute(role, message.text))
     if record.indexed:
-        index.add(db, message_id, unpack(record.body))
+        index.add(db, message_id, message)
 
 
 def _reopen(db: sqlite3.Connection, ref: str) -> None:

@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 
 from magic_hermes_governor.errors import JournalError, JournalTooNew
-from magic_hermes_governor.journal import examine, set_aside_files
 
 from ..profile.home import journal_path
 from .environment import Environment
@@ -26,6 +25,9 @@ _STATE_FILES = (
 
 
 def check_journal(environment: Environment) -> Rows:
+    # Only now, so that the engine loads while the slower checks' processes start.
+    from magic_hermes_governor.journal import set_aside_files
+
     path = journal_path(environment.home)
     if path.exists():
         yield _health(path, environment)
@@ -39,6 +41,8 @@ def check_journal(environment: Environment) -> Rows:
 
 
 def _health(path: Path, environment: Environment) -> CheckResult:
+    from magic_hermes_governor.journal import examine
+
     access = "Check its owner and mode, and its folder's."
     try:
         found = examine(path, environment.clock.until(), full=environment.full)

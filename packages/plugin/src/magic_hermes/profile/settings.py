@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from magic_hermes_governor.fitting import Mode
+if TYPE_CHECKING:  # reading the settings must not load the engine
+    from magic_hermes_governor.fitting import Mode
 
 SECTION = "magic_hermes"
 BackendChoice = Literal["auto", "magic-context", "embedded"]

@@ -7,17 +7,25 @@ import pytest
 from testbed.hermes import Hermes
 from testbed.summariser import summarise, unavailable
 
-from ..support import fold_causes, reading, source_file, work
+from ..support import fold_causes, reading
 
 pytestmark = pytest.mark.upstream
+
+
+def prose(home, name, lines):
+    """100 tokens a line. Our estimate of `source_file` is far above this provider's count."""
+    path = home.project / f"{name}.txt"
+    path.write_text(f"{name}.\n" + f"{'The parser reads one more line of text. ' * 10}\n" * lines)
+    return path
 
 
 def test_upstream_makes_room_for_results_that_would_pass_the_window(magic):
     magic.configure({"magic_hermes": {"auto_reduce": False}})  # or the window would never fill
     magic.provider.auxiliary = unavailable
     with Hermes(magic) as hermes:
-        before = work(hermes, 8, lines=700)[-1].requests[-1]
-        files = [source_file(magic, 1300, f"Part {n}.") for n in range(2)]
+        for n in range(8):
+            before = hermes.say("Read on.", reading(prose(magic, f"Page {n}", 67))).requests[-1]
+        files = [prose(magic, f"Part {n}", 125) for n in range(2)]
         after = hermes.say("Read these.", reading(*files), "Done.").requests[-1]
     assert before.tokens + sum(m.tokens for m in after.messages[-2:]) > 0.9 * magic.provider.window
     assert all(f"Part {n}." in after.text for n in range(2))

@@ -21,6 +21,7 @@ TEXTS = {
     "russian": "Вчера вечером мы долго гуляли по старому городу и разговаривали о книгах. Напомни"
     " мне, пожалуйста, завтра позвонить маме и купить билеты на поезд. ",
     "japanese": "昨日の夜、古い町を長い間歩いて、本について話しました。明日、母に電話します。",
+    "amharic": "ትናንት ማታ በከተማው ውስጥ ለረጅም ጊዜ ተጓዝን። ነገ እናቴን እንድደውል አስታውሰኝ።",
     "code": 'def total(rows):\n    """Sum the prices."""\n    return sum(r.price for r in rows)\n',
     "log": lines(lambda n, r: f"2026-03-04T10:{n % 60:02}:07Z INFO req={r:x} took={r % 900}ms"),
     "csv": lines(lambda n, r: f"{n},{r / 1e7:.3f},{r % 97},2024-01-{n % 28 + 1:02},true"),
@@ -32,6 +33,7 @@ O200K = {
     "english": 37,
     "russian": 41,
     "japanese": 26,
+    "amharic": 98,
     "code": 20,
     "log": 10209,
     "csv": 6399,

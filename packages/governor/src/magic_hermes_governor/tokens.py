@@ -66,6 +66,10 @@ SCRIPT_WEIGHTS: Weights = {
         "L": 0.6, "G": 0.38, "C": 0.15, "H": 0.41, "A": 0.32, "I": 0.36, "S": 1.32, "J": 0.67,
         "Z": 0.84, "K": 0.64, "E": 1.7, " C": 0.56,
     },
+    # The second byte tells the scripts that o200k hardly knows, and spells out byte by byte.
+    _classes(
+        A=[0xE0], B=[0xE1], T=[0xDE], e=range(0x88, 0x9A), o=[0xAC, 0xAD], t=range(0xBA, 0xC0)
+    ): {"Be": 1.7, "At": 1.2, "Ao": 0.7, "T": 1.7},  # Ethiopic, Lao and Tibetan, Odia, Thaana
     # Other languages in Cyrillic cost more than Russian, which has little use for these letters.
     bytes(range(256)): {"\u0456": 1.63, "\u044a": 3.84},
 }  # fmt: skip

@@ -74,3 +74,14 @@ def test_memories_that_the_first_release_never_mirrored_come_along_too(on_upstre
         db.execute("DELETE FROM fact_versions")
         db.execute("DELETE FROM state WHERE conversation != 'chat'")
     assert "birch" in Chat("later", open_memories=embedded_store).say("Hello.").system
+
+
+def test_its_own_hints_bring_back_no_summarised_value_that_was_corrected(on_upstream, query):
+    chat = on_upstream(window=40_000)
+    chat.say("The upload size limit of the gallery is 10 MB.")
+    chat.say("That is too low, make it 50.")
+    until_summarised(chat, query)
+    asked = chat.say("gallery upload size limit")
+    assert "10 MB" in str(query("SELECT auto_search_hint_decisions FROM session_meta"))
+    assert "<ctx-search-hint>" not in asked.prompt
+    assert "make it 50" in asked.text

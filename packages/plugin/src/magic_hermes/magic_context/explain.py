@@ -9,6 +9,7 @@ from magic_hermes_governor.conversation import listed
 from magic_hermes_governor.journal import Transcript
 from magic_hermes_store import StoreReader
 
+from .auto_search import with_hints_changed
 from .entries import summarised_count
 from .pi_messages import from_pi
 from .rendered import INJECTED_MEMORIES, RenderedHistory
@@ -28,7 +29,8 @@ def explain(transcript: Transcript, rendered: RenderedHistory, store: StoreReade
         asked = [
             each.message for each in rendered.render.messages if each.message["role"] == "user"
         ]
-        hints = _in("ctx-search-hint", from_pi(asked[-1]).text) if asked else []
+        prompt = from_pi(asked[-1]).text if asked else ""
+        hints = _in("ctx-search-hint", with_hints_changed(prompt, rendered.screened_hint))
         lines += listed("Hints from its automatic search on your message", hints)
     if session := upstream_session_id(transcript):
         seen = store.historian(session)

@@ -12,6 +12,8 @@ from magic_hermes_governor.message import Item, Message, Role, ToolCall
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.thoughts import Thought, thoughts
 
+from .auto_search import with_hints_changed
+
 Json = dict[str, Any]
 
 # Upstream only measures an image, by its header; the host's own copy is the one that is sent.
@@ -19,7 +21,6 @@ _IMAGE_HEADER_CHARS = 4_096
 _DATA_URL = re.compile(r"data:([^;,]+);base64,")
 _ROLES: dict[str, Role] = {"assistant": "assistant", "toolResult": "tool"}
 _ADDED = Span(0, 0, Author.HOST, Kind.NOTE)
-_HINT = re.compile(r"<ctx-search-hint>.*?</ctx-search-hint>", re.DOTALL)
 # When it must make room, upstream ranks output by the name of its tool.
 _PI_NAMES = {
     "read_file": "read",
@@ -76,8 +77,8 @@ class Edit:
     that upstream only wrapped is wrapped again rather than replaced.
     """
 
-    def __init__(self, original: Message, rendered: Message, masked: Callable[[str], str]) -> None:
-        """`masked` is for upstream's hints, which quote other conversations."""
+    def __init__(self, original: Message, rendered: Message, screen: Callable[[str], str]) -> None:
+        """`screen` gives what may be shown of a hint that upstream added."""
         text = original.text.strip()
         tag = _TAG.match(rendered.text)
         start = rendered.text.find(text, tag.end() if tag else 0) if text else -1
@@ -86,7 +87,7 @@ class Edit:
         self._before = rendered.text[:start] if start >= 0 else rendered.text
         self._after = rendered.text[start + len(text) :] if start >= 0 else ""
         self._before, self._after = (
-            _HINT.sub(lambda hint: masked(hint[0]), added) for added in (self._before, self._after)
+            with_hints_changed(added, screen) for added in (self._before, self._after)
         )
         self._applied: tuple[Item, Item] | None = None
         self._drops_images = bool(original.images) and not rendered.images

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.journal import History, Slot
 from magic_hermes_governor.message import Item, Message
+from magic_hermes_store import StoreError
 
+from .auto_search import current_part
 from .pi_messages import Edit, from_pi
 
 INJECTED_MEMORIES = Slot("injected memories", "", quotes=True)
@@ -93,6 +96,12 @@ class RenderedHistory:
         texts = (message.text for _, message in self._made[:2])
         return "\n".join(block[0] for text in texts for block in _MEMORY_BLOCK.finditer(text))
 
+    def screened_hint(self, hint: str) -> str:
+        memories = []
+        with suppress(StoreError):
+            memories = [memory.content for memory in self._context.memories.active()]
+        return self._masked(current_part(hint, memories))
+
     def _screened(self, message: Message) -> Message:
         """Memories come from other conversations. A profile may be one that upstream had cached."""
 
@@ -125,7 +134,7 @@ class RenderedHistory:
             source, edit = known.get(each.entry_id, (None, None))
             if edit is None or source is not each:
                 original = self._context.transcript.as_sent(history.entries[position - 1])
-                edit = Edit(original, from_pi(each.message), self._masked)
+                edit = Edit(original, from_pi(each.message), self.screened_hint)
             self._edits[each.entry_id] = (each, edit)
             is_wanted = edit.keeps_text or position != latest_user
             items += [

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -13,11 +15,12 @@ from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
 from ..errors import JournalCorrupt
 from ..message import Message, from_chat
-from . import authorship, index, records, tables
+from . import authorship, index, insertion, records, tables
 from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from .database import Journal
 from .erased import eraser_for
 from .fact_archive import ArchivedFact, read_facts
+from .insertion import Prepared
 from .records import Entry, Record
 from .state import DELEGATED_BY, read_state
 from .tables import Changes
@@ -25,8 +28,9 @@ from .tables import Changes
 T = TypeVar("T")
 
 _BATCH_MESSAGES = 1_000
-_BATCH_CHARS = 4_000_000
-_CACHE_KB = 32_000  # refs and digests are random, so each message touches other pages
+_BATCH_CHARS = 1_500_000
+_CACHE_KB = 16_000  # digests are random, so each message touches another page of their index
+_PAUSE_SECONDS = 0.03  # between batches, in which a running Hermes can take the lock
 _PAGE = 50
 _DAMAGED = {"role": "system", "content": "[a damaged message]"}
 _RECORD = (
@@ -143,12 +147,11 @@ def overlap(
 def write(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[int]:
     """Keep that many messages of the branch, and go on with the archive's from there.
 
-    Each batch is a transaction, unless the caller holds one. Yields the size of each.
+    Each batch is a transaction, and the caller must hold none. Yields the size of each.
     """
     journal.query(f"PRAGMA cache_size = -{_CACHE_KB}")
-    for batch in _batches(_records(journal, archive, kept, redact)):
-        with journal.transaction():
-            _append(journal, archive, kept, _with_free_refs(journal, batch))
+    for batch in _read_ahead(_batches(_records(journal, archive, kept, redact))):
+        _append(journal, archive, kept, batch)
         kept += len(batch)
         yield len(batch)
 
@@ -171,7 +174,7 @@ def _spans(stored: str) -> tuple[Span, ...]:
     )
 
 
-def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[Record]:
+def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[Prepared]:
     voice = authorship.voice_in(Audience(archive.origin, archive.owner), None)
     caller, eraser = Message("assistant"), eraser_for(journal, archive.owner)
     for at, said in enumerate(archive.said):
@@ -187,18 +190,19 @@ def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Ite
             stored = records.unpack(body)
         if redact or stored.text != message.text:
             spans = respan(spans, message.role, stored.text)
-        ref, digest = said.ref or records.new_ref(), records.content_hash(message)
+        ref = said.ref or records.new_ref()
         entry = Entry(ref, message.role, records.fingerprint(message), said.created, spans)
+        digest = records.content_hash(message, entry.fingerprint)
         is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
-        yield Record(entry, said.scope, digest, True, is_searched, body, unpacked=stored)
+        yield insertion.prepare(Record(entry, said.scope, digest, True, is_searched, body), stored)
 
 
-def _batches(found: Iterable[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
+def _batches(found: Iterable[Prepared]) -> Iterator[list[Prepared]]:
+    batch: list[Prepared] = []
     size = 0
-    for record in found:
-        batch.append(record)
-        size += len(record.body) + len(record.unpacked.text if record.unpacked else "")
+    for each in found:
+        batch.append(each)
+        size += len(each.record.body) + sum(map(len, each.terms.passages if each.terms else ()))
         if len(batch) == _BATCH_MESSAGES or size > _BATCH_CHARS:
             yield batch
             batch, size = [], 0
@@ -206,36 +210,43 @@ def _batches(found: Iterable[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def _with_free_refs(journal: Journal, batch: Sequence[Record]) -> list[Record]:
+def _read_ahead(batches: Iterator[list[Prepared]]) -> Iterator[list[Prepared]]:
+    """A thread makes the next batch while SQLite, which needs no interpreter, writes this one."""
+    batch = next(batches, None)
+    with ThreadPoolExecutor(1) as reader:
+        while batch:
+            following = reader.submit(next, batches, None)
+            yield batch
+            resume = time.monotonic() + _PAUSE_SECONDS
+            if batch := following.result():
+                time.sleep(max(resume - time.monotonic(), 0))
+
+
+def _with_free_refs(journal: Journal, batch: Sequence[Prepared]) -> Iterator[Prepared]:
     """A ref that names other words here cannot be kept. One that names the same is shared."""
     sql = "SELECT ref, digest FROM messages WHERE ref IN (SELECT value FROM json_each(?))"
-    taken = dict(journal.query(sql, [json.dumps([record.entry.ref for record in batch])]))
-    return [
-        record
-        if taken.setdefault(record.entry.ref, record.digest) == record.digest
-        else record._replace(entry=record.entry._replace(ref=records.new_ref()))
-        for record in batch
-    ]
+    taken = dict(journal.query(sql, [json.dumps([each.record.entry.ref for each in batch])]))
+    for each in batch:
+        record = each.record
+        if taken.setdefault(record.entry.ref, record.digest) == record.digest:
+            yield each
+        else:
+            entry = record.entry._replace(ref=records.new_ref())
+            yield each._replace(record=record._replace(entry=entry))
 
 
-def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Record]) -> None:
-    name, times = archive.id, [record.entry.created for record in batch]
-    earlier = journal.query("SELECT created, updated FROM conversations WHERE id = ?", [name])
-    times += earlier[0] if earlier and kept else ()
+def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Prepared]) -> None:
+    name, times = archive.id, [each.record.entry.created for each in batch]
     about = (archive.origin, archive.participants, archive.delegated_by)
-    changes = Changes(
-        records={record.entry.ref: record for record in batch},
-        state={key: value for key, value in zip(_IMPORTED_STATE, about, strict=True) if value},
-        sessions=archive.sessions,
-    )
-    tables.save(journal, name, archive.owner, 0, (), changes)
+    state = {key: value for key, value in zip(_IMPORTED_STATE, about, strict=True) if value}
     with journal.transaction() as db:
-        db.execute("DELETE FROM branches WHERE conversation = ? AND ordinal > ?", [name, kept])
-        db.executemany(
-            "INSERT INTO branches (conversation, ordinal, message)"
-            " SELECT ?, ?, id FROM messages WHERE ref = ?",
-            [(name, n, record.entry.ref) for n, record in enumerate(batch, kept + 1)],
-        )
+        earlier = journal.query("SELECT created, updated FROM conversations WHERE id = ?", [name])
+        times += earlier[0] if earlier and kept else ()
+        batch = list(_with_free_refs(journal, batch))
+        insertion.insert(db, name, batch)
+        changes = Changes(state=state, sessions=archive.sessions)
+        tables.save(journal, name, archive.owner, 0, (), changes)
+        tables.save_branch(db, name, kept, [each.record.entry for each in batch])
         # Its age is that of what was said, not of the import.
         db.execute(
             "UPDATE conversations SET revision = revision + 1, created = ?, updated = ?"

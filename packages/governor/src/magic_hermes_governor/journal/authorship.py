@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..attribution.rules import attribute
@@ -13,6 +14,7 @@ from ..errors import JournalCorrupt
 from ..message import Message
 from .audience import Audience, Speaker
 from .database import Journal
+from .sqlite import insert_rows
 
 OWN_SPAN = "spans.author = 'person' AND spans.kind IN ('words', 'steer', 'answer')"
 """SQL for `Span.is_own`."""
@@ -45,12 +47,15 @@ def tool_of(messages: Sequence[Message], at: int) -> str:
     return next((call.name for call in messages[at].calls if call.id == call_id), "")
 
 
-def write(db: sqlite3.Connection, message_id: int, spans: Iterable[Span]) -> None:
-    db.execute("DELETE FROM spans WHERE message = ?", [message_id])
-    db.executemany(
-        f"INSERT INTO spans (message, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)",
-        [(message_id, s.start, s.stop, s.author.value, s.kind.value, s.speaker) for s in spans],
-    )
+def write(db: sqlite3.Connection, by_message: Mapping[int, Iterable[Span]]) -> None:
+    sql = "DELETE FROM spans WHERE message IN (SELECT value FROM json_each(?))"
+    db.execute(sql, [json.dumps(list(by_message))])
+    rows = [
+        (message_id, s.start, s.stop, s.author.value, s.kind.value, s.speaker)
+        for message_id, spans in by_message.items()
+        for s in spans
+    ]
+    insert_rows(db, f"INSERT INTO spans (message, {_COLUMNS}) VALUES {{}}", rows)
 
 
 def spans_of(journal: Journal, ref: str) -> tuple[Span, ...]:

@@ -12,9 +12,11 @@ import re
 import sqlite3
 import time
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from ..errors import JournalCorrupt
 from ..message import Message
@@ -25,9 +27,11 @@ PASSAGE_BITS = 16
 VARIANTS_BIT = 1 << PASSAGE_BITS - 1
 """Set in the number of the row that holds a passage's other spellings."""
 _ADD = "INSERT INTO passages (rowid, terms) VALUES (?, ?)"
+_ROWS_AT_ONCE = 2_000  # each statement writes a segment, which is later merged
 _VECTOR_TABLES = ("vectors", "embedded")
 _PASSAGE_CHARS = 1_200
 _OVERLAP_CHARS = 100
+_DAY_SECONDS = 86_400
 _OWN_TOOLS = "ctx_"
 
 # Thai, Lao, Myanmar, Khmer, kana, ideographs and Hangul: no spaces to split at, or long compounds.
@@ -41,24 +45,48 @@ _INJECTED = re.compile(
     r"|session-history(?:-since)?|user-profile|ctx-search-hint)>.*?(?:</\1>|\Z)",
     re.DOTALL,
 )
+_JSON = json.JSONDecoder()
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
+class Terms(NamedTuple):
+    passages: list[str]
+    variants: list[str]
+    """For each passage, its other spellings."""
+    speaker: str
+
+
+def terms_of(message: Message) -> Terms:
     texts = [terms(passage) for passage in passages(message)]
-    db.executemany(_ADD, _rows(db, message_id, message, texts) + _variant_rows(message_id, texts))
+    is_too_long = len(texts) > VARIANTS_BIT  # its own passages take those numbers
+    others = [] if is_too_long else [" ".join(variants(text)) for text in texts]
+    return Terms(texts, others, terms(speaker(message)))
+
+
+def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
+    db.executemany(_ADD, _stored_rows(db, message_id, message))
+
+
+def add_terms(db: sqlite3.Connection, messages: Iterable[tuple[int, float, Terms]]) -> None:
+    """Of many messages, each with its id and time, in the order of their ids."""
+    rows = (row for message in messages for row in _rows(*message))
+    while some := dict(islice(rows, _ROWS_AT_ONCE)):
+        db.execute(
+            "INSERT INTO passages (rowid, terms)"
+            " SELECT CAST(key AS INTEGER), value FROM json_each(?)",
+            [json.dumps(some, ensure_ascii=False)],
+        )
 
 
 def add_variants(db: sqlite3.Connection, message_id: int, message: Message) -> None:
     """For a message that was indexed before there were any. Doing it twice does no harm."""
-    rows = _variant_rows(message_id, [terms(passage) for passage in passages(message)])
+    rows = _variant_rows(message_id, terms_of(message))
     db.executemany(_ADD, [row for row in rows if not _has_row(db, row[0])])
 
 
 def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
     """Its vectors go too. Call this while the message's row is still there."""
-    texts = [terms(passage) for passage in passages(message)]
-    rows = _rows(db, message_id, message, texts) + _variant_rows(message_id, texts)
+    rows = _stored_rows(db, message_id, message)
     db.executemany(
         "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
         [row for row in rows if _has_row(db, row[0])],
@@ -133,22 +161,29 @@ def passages(message: Message) -> list[str]:
     return [text[start:end] for start, end in islice(passage_bounds(text), 1 << PASSAGE_BITS)]
 
 
-def _rows(
-    db: sqlite3.Connection, message_id: int, message: Message, texts: Sequence[str]
+def _stored_rows(
+    db: sqlite3.Connection, message_id: int, message: Message
 ) -> list[tuple[int, str]]:
     (created,) = db.execute("SELECT created FROM messages WHERE id = ?", [message_id]).fetchone()
-    year, month, day = time.gmtime(created)[:3]
-    about = f"{date_term(year, month)} {date_term(year, month, day)} {terms(speaker(message))}"
-    return [(message_id << PASSAGE_BITS | n, f"{text} {about}") for n, text in enumerate(texts)]
+    return _rows(message_id, created, terms_of(message))
 
 
-def _variant_rows(message_id: int, texts: Sequence[str]) -> list[tuple[int, str]]:
-    if len(texts) > VARIANTS_BIT:  # its own passages have taken those numbers
-        return []
+def _rows(message_id: int, created: float, found: Terms) -> list[tuple[int, str]]:
+    about = f"{_date_terms(int(created) // _DAY_SECONDS)} {found.speaker}"
+    first = message_id << PASSAGE_BITS
+    own = [(first | n, f"{text} {about}") for n, text in enumerate(found.passages)]
+    return own + _variant_rows(message_id, found)
+
+
+@lru_cache
+def _date_terms(days_since_1970: int) -> str:
+    year, month, day = time.gmtime(days_since_1970 * _DAY_SECONDS)[:3]
+    return f"{date_term(year, month)} {date_term(year, month, day)}"
+
+
+def _variant_rows(message_id: int, found: Terms) -> list[tuple[int, str]]:
     first = message_id << PASSAGE_BITS | VARIANTS_BIT
-    return [
-        (first | n, " ".join(found)) for n, text in enumerate(texts) if (found := variants(text))
-    ]
+    return [(first | n, text) for n, text in enumerate(found.variants) if text]
 
 
 def _has_row(db: sqlite3.Connection, rowid: int) -> bool:
@@ -161,7 +196,7 @@ def _unescaped(text: str) -> str:
     if start < 0:
         return text
     try:
-        value, end = json.JSONDecoder().raw_decode(text, start)
+        value, end = _JSON.raw_decode(text, start)
         return "\n".join(filter(None, [text[:start], *_leaves("", value), text[end:]]))
     except (ValueError, RecursionError):
         return text.replace("\\n", "\n") if text.startswith('{"', start) else text

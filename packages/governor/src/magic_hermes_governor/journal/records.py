@@ -25,6 +25,7 @@ _INCIDENTAL = re.compile(r"\s+|\[screenshot\]|§\d+§|[\ud800-\udfff\ufffd]")
 _UNSAFE_IN_CALL_ID = re.compile(r"[^A-Za-z0-9-]")
 _INLINE_FILE = re.compile(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]*")
 _HOST_BOOKKEEPING = {"_db_persisted", "_row_id"}
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _YEAR_3000 = 32_503_680_000
 
 
@@ -54,8 +55,6 @@ class Record(NamedTuple):
     body: bytes
     revises: bool = False
     """It takes the place of the exact form that was stored under its ref."""
-    unpacked: Message | None = None
-    """What `body` holds, if that is at hand."""
 
 
 def new_ref() -> str:
@@ -109,8 +108,9 @@ def normalized(text: str) -> str:
     return _INCIDENTAL.sub("", text)
 
 
-def content_hash(message: Message) -> str:
-    return _short_hash(fingerprint(message), message.text.strip(), *(c.name for c in message.calls))
+def content_hash(message: Message, known_fingerprint: str = "") -> str:
+    key = known_fingerprint or fingerprint(message)
+    return _short_hash(key, message.text.strip(), *(call.name for call in message.calls))
 
 
 def pack(message: Message, *, exact: bool, redact: bool = False) -> bytes:
@@ -118,8 +118,7 @@ def pack(message: Message, *, exact: bool, redact: bool = False) -> bytes:
     raw = message.source if is_hosts else to_chat(message) | reasoning_fields(message)
     kept = {key: value for key, value in raw.items() if key not in _HOST_BOOKKEEPING}
     kept = _masked(kept) if redact else kept
-    text = json.dumps(kept, ensure_ascii=False, separators=(",", ":"), default=str)
-    return zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
+    return zlib.compress(_JSON.encode(kept).encode("utf-8", "surrogatepass"), 1)
 
 
 def unpack(body: bytes) -> Message:

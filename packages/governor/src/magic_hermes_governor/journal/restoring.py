@@ -160,7 +160,7 @@ def _attribute(db: sqlite3.Connection, message_id: int, record: records.Record) 
     """Spans that have survived know who spoke, and Hermes does not."""
     known = db.execute("SELECT 1 FROM spans WHERE message = ?", [message_id]).fetchone()
     if not (known and record.exact):
-        authorship.write(db, message_id, record.entry.spans)
+        authorship.write(db, {message_id: record.entry.spans})
 
 
 def _branch(db: sqlite3.Connection, conversation: str) -> list[_Place]:

@@ -51,7 +51,7 @@ def replace(journal: Journal, message_id: int, old: Message, new: Message) -> No
             ],
         )
         spans = respan(authorship.spans_of(journal, ref), new.role, new.text)
-        authorship.write(db, message_id, spans)
+        authorship.write(db, {message_id: spans})
 
 
 def drop_removed_terms(db: sqlite3.Connection) -> None:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 LOCK_WAIT_SECONDS = 2.0
+_ROWS_AT_ONCE = 90  # of up to 11 values: old builds take 999
 
 
 def connect(uri: str, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
@@ -35,6 +38,18 @@ def run_script(db: sqlite3.Connection, script: str) -> None:
         if sqlite3.complete_statement(statement):
             db.execute(statement)
             statement = ""
+
+
+def insert_rows(db: sqlite3.Connection, sql: str, rows: Sequence[Sequence[object]]) -> None:
+    """Like `executemany`, with many rows to a statement. `{}` stands for them in `sql`."""
+    if not rows:
+        return
+    row, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _ROWS_AT_ONCE
+    starts = range(0, whole, _ROWS_AT_ONCE)
+    groups = (list(chain.from_iterable(rows[at : at + _ROWS_AT_ONCE])) for at in starts)
+    if whole:
+        db.executemany(sql.format(", ".join([row] * _ROWS_AT_ONCE)), groups)
+    db.executemany(sql.format(row), rows[whole:])
 
 
 def snapshot(source: Path, target: Path) -> None:

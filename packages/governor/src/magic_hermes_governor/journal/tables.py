@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..attribution.rules import attribute
 from ..errors import JournalError
 from ..message import Message
-from . import authorship, index
+from . import authorship, insertion
 from .database import Journal
 from .records import Entry, Record, unpack
 from .state import decoded
@@ -106,13 +105,14 @@ def save(
     changes: Changes,
 ) -> int:
     """Write the changes in one transaction, and return the revision that they make."""
+    messages = [insertion.prepare(each, unpack(each.body)) for each in changes.records.values()]
     with journal.transaction() as db:
-        for record in changes.records.values():
-            _save_record(db, conversation, record)
+        insertion.insert(db, conversation, messages)
         stored = revision_of(journal, conversation)
         if changes.branch_from is not None:
             # If another process moved the branch meanwhile, none of its rows can be relied on.
-            _save_branch(db, conversation, entries, changes.branch_from * (stored == revision))
+            kept = changes.branch_from * (stored == revision)
+            save_branch(db, conversation, kept, entries[kept:])
             revision = stored = stored + 1
         db.execute(
             "INSERT INTO conversations (id, owner, revision, created, updated)"
@@ -135,40 +135,12 @@ def save(
     return revision
 
 
-def _save_record(db: sqlite3.Connection, conversation: str, record: Record) -> None:
-    """Insert a message, or give an inexact or a revised one its new form."""
-    ref, role, fingerprint, created, spans = record.entry
-    if record.revises:
-        _reopen(db, ref)
-    content = [record.digest, record.exact, record.indexed, record.body]
-    written = db.execute(
-        "INSERT INTO messages (ref, conversation, scope, role, fingerprint, created,"
-        " digest, exact, indexed, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
-        " ON CONFLICT (ref) DO UPDATE SET digest = ?7, exact = ?8, indexed = ?9, body = ?10"
-        " WHERE NOT exact",
-        [ref, conversation, record.scope, role, fingerprint, created, *content],
-    )
-    if not written.rowcount:
-        return
-    (message_id,) = db.execute("SELECT id FROM messages WHERE ref = ?", [ref]).fetchone()
-    message = record.unpacked or unpack(record.body)
-    authorship.write(db, message_id, spans or attribute(role, message.text))
-    if record.indexed:
-        index.add(db, message_id, message)
-
-
-def _reopen(db: sqlite3.Connection, ref: str) -> None:
-    sql = "SELECT id, body FROM messages WHERE ref = ? AND indexed"
-    for message_id, body in db.execute(sql, [ref]).fetchall():
-        index.remove(db, message_id, unpack(body))
-    db.execute("UPDATE messages SET exact = 0 WHERE ref = ?", [ref])
-
-
-def _save_branch(
-    db: sqlite3.Connection, conversation: str, entries: Sequence[Entry], kept: int
+def save_branch(
+    db: sqlite3.Connection, conversation: str, kept: int, following: Sequence[Entry]
 ) -> None:
     db.execute("DELETE FROM branches WHERE conversation = ? AND ordinal > ?", [conversation, kept])
-    db.executemany(
-        "INSERT INTO branches SELECT ?, ?, id FROM messages WHERE ref = ?",
-        [(conversation, n, entry.ref) for n, entry in enumerate(entries[kept:], kept + 1)],
+    db.execute(
+        "INSERT INTO branches SELECT ?, ? + key, messages.id"
+        " FROM json_each(?) CROSS JOIN messages ON ref = value",
+        [conversation, kept + 1, json.dumps([entry.ref for entry in following])],
     )

@@ -13,6 +13,7 @@ from ..journal.archive import Archive, ArchivedMessage, Reiterable, StoredEntry
 from ..journal.audience import Origin
 from ..journal.records import fingerprint
 from ..journal.state import Register
+from ..message import Message
 from .errors import InvalidImport
 from .importer import Importer
 from .placement import Place
@@ -112,10 +113,17 @@ def _archive(session: Session, place: Place) -> Archive:
         stamp = session.started
         for at, (message, created, spans) in enumerate(session.messages()):
             stamp = created or stamp
-            # The same in a fork that copied it, so that the journal holds it once.
-            about = f"{at} {stamp} {scope} {message.role} {len(message.calls)} {message.text}"
-            name = hashlib.sha256(about.encode("utf-8", "surrogatepass"))
-            yield ArchivedMessage(message, stamp, scope, f"m{name.hexdigest()[:12]}", spans)
+            yield ArchivedMessage(message, stamp, scope, _ref(message, at, stamp, scope), spans)
 
     origin: Origin = "delegated" if session.delegated_by else "imported"
     return Archive(session.id, Reiterable(said), origin=origin, delegated_by=session.delegated_by)
+
+
+def _ref(message: Message, at: int, stamp: float, scope: str) -> str:
+    """The same in a fork that copied the message, so that the journal holds it once.
+
+    Those of one hour begin alike, so that a batch touches few pages of the index of refs.
+    """
+    about = f"{at} {stamp} {scope} {message.role} {len(message.calls)} {message.text}"
+    name = hashlib.sha256(about.encode("utf-8", "surrogatepass")).hexdigest()
+    return f"m{int(stamp // 3600) % 0x1000:03x}{name[:9]}"

@@ -58,7 +58,7 @@ def _attribute_all(db: sqlite3.Connection, conversation: str, voice: Voice) -> N
                 spans, voice = _of_named_speaker(message, voice)
             else:
                 spans = attribute(message.role, message.text, voice, tools.get(message.call_id, ""))
-            authorship.write(db, message_id, spans)
+            authorship.write(db, {message_id: spans})
 
 
 def _of_named_speaker(message: Message, last: Voice) -> tuple[tuple[Span, ...], Voice]:

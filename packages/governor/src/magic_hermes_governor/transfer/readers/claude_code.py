@@ -160,6 +160,13 @@ def _whole(path: Path, text: str) -> str:
 
 
 def _live_records(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iterator[Json]:
+    abandoned = _abandoned_lines(path, is_sidechain)
+    for number, record in _distinct_records(path, is_sidechain, skipped):
+        if not any(number in lines for lines in abandoned):
+            yield record
+
+
+def _abandoned_lines(path: Path, is_sidechain: bool) -> list[range]:
     abandoned: list[range] = []
     prompts: dict[str, int] = {}
     for number, record in _distinct_records(path, is_sidechain, None, _NO_PROMPT):
@@ -170,9 +177,7 @@ def _live_records(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iter
             if parent in prompts:
                 abandoned.append(range(prompts[parent], number))
             prompts[parent] = number
-    for number, record in _distinct_records(path, is_sidechain, skipped):
-        if not any(number in lines for lines in abandoned):
-            yield record
+    return abandoned
 
 
 def _distinct_records(

@@ -69,7 +69,7 @@ def _parsed(line: bytes) -> Json | None:
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     if path.suffix != ".zst":
-        with path.open("rb") as file:
+        with path.open("rb", buffering=1 << 20) as file:
             yield file
         return
     if not shutil.which("zstd"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean, median
@@ -92,10 +93,16 @@ def _gateway(home: Home) -> Figures:
         for number in range(1, _USERS[-1] + 1):
             hermes.say("Hello.", user=f"user{number}")
             if number in _USERS:
-                counts.append((len(process.children()), process.num_threads(), process.num_fds()))
+                counts.append((len(process.children()), process.num_threads(), _open(process)))
     names = ("child processes", "threads", "descriptors")
     for name, values in zip(names, zip(*counts, strict=True), strict=True):
         yield f"{name} after {_listed(_USERS)} gateway users", _listed(values)
+
+
+def _open(process: psutil.Process) -> int:
+    if sys.platform == "win32":
+        return process.num_handles()
+    return process.num_fds()
 
 
 def _listed(numbers: Sequence[int]) -> str:

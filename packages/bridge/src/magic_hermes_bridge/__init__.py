@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._certify import Certificate, Check, certify
     from ._cli import configure_certify
     from ._copies import Copy, find_copies, find_copy, read_copy, store_path
+    from ._dry_run import filler_summary, throwaway_home
     from ._errors import (
         Blocker,
         BridgeError,
@@ -111,6 +112,7 @@ __all__ = [
     "configure_certify",
     "data_root",
     "fetch_node",
+    "filler_summary",
     "find_copies",
     "find_copy",
     "find_node",
@@ -129,6 +131,7 @@ __all__ = [
     "shared_pool",
     "sidecar_package_root",
     "store_path",
+    "throwaway_home",
     "tool_schemas",
     "user_config_path",
     "write_install_record",
@@ -150,6 +153,7 @@ _MODULES = (
     "_peer",
     "_handshake",
     "_pool",
+    "_dry_run",
     "_session",
     "_certify",
 )

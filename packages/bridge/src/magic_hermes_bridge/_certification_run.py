@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from ._dry_run import OFFLINE_CONFIG, filler_summary
 from ._environment import throwaway_site
 from ._files import Json
 from ._host import Host
@@ -20,7 +21,6 @@ from ._types import ChildRequest, ChildResult, Entry, Model, Render
 
 _TOOLS = {"ctx_expand", "ctx_memory", "ctx_note", "ctx_reduce", "ctx_search"}
 _COMMANDS = {"ctx-flush", "ctx-status", "ctx-wrapup"}
-_CONFIG = b'{"embedding": {"provider": "off"}}'
 _MODEL = Model("scripted", "model", context_window=64_000, max_tokens=4_000)
 _PROMPT = "You are a coding assistant."
 _MEMORY = "Releases are cut from the marmalade branch."
@@ -43,21 +43,16 @@ def _text(render: Render) -> str:
 
 class _Historian(Host):
     def run_child(self, request: ChildRequest) -> ChildResult:
-        chunks = re.findall(r"^Messages (\d+)-(\d+):", request.prompt, re.MULTILINE)
-        if request.role != "historian" or not chunks:
-            return ChildResult(error="Only the historian is scripted.")
-        start, end = chunks[-1]
-        tiers = "".join(f"<p{tier}>{_SUMMARY}.</p{tier}>" for tier in range(1, 5))
-        attributes = f'start="{start}" end="{end}" title="{_SUMMARY}" importance="50"'
-        compartment = f"<compartment {attributes}>{tiers}</compartment>"
-        return ChildResult(f"<output><compartments>{compartment}</compartments></output>")
+        if request.role == "historian" and (answer := filler_summary(request.prompt, _SUMMARY)):
+            return ChildResult(answer)
+        return ChildResult(error="Only the historian is scripted.")
 
 
 class Trial:
     """Each step builds on the ones before it, and raises if the copy fails it."""
 
     def __init__(self, runtime: Runtime, directory: Path) -> None:
-        self._site = throwaway_site(directory, _CONFIG)
+        self._site = throwaway_site(directory, OFFLINE_CONFIG)
         self.pool = PoolAtSite(self._site)
         project = directory / "project"
         project.mkdir()

@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 
+from magic_hermes_bridge import manifest
 from testbed.chat import Chat, log_lines
 
 from ..support import files_under, run, run_json
@@ -35,6 +37,40 @@ def test_a_session_or_its_file_is_compared_without_its_text(home, tmp_path):
     assert default["words_in_view"] == 1
     assert default["largest_request"] < larger["largest_request"]
     assert files_under(home) == before
+
+
+@pytest.mark.upstream
+def test_magic_context_is_replayed_away_from_the_users_store(home, upstream_root, monkeypatch):
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "auto")
+    chat = Chat(window=64_000)
+    for n in range(30):
+        chat.say(f"Read zebra {n}.", output=log_lines(300, f"walrus{n}"))
+    before = files_under(home), dict(os.environ)
+
+    upstream = run_json("replay", "--target=40000")["runs"][-1]
+
+    assert upstream["engine"] == "magic-context"
+    assert upstream["folds"] > 0
+    assert upstream["largest_request"] < 64_000
+    assert upstream["words_in_view"] == 1
+    assert (files_under(home), dict(os.environ)) == before
+
+
+def test_a_copy_that_does_not_run_is_left_out_with_its_reason(home, node, monkeypatch):
+    root = home / "copy"
+    (root / "dist").mkdir(parents=True)
+    (root / "dist" / "index.js").write_text('throw new Error("it is broken");')
+    package = {"name": manifest().package, "version": manifest().tested_version, "type": "module"}
+    (root / "package.json").write_text(json.dumps(package))
+    monkeypatch.setenv("MAGIC_CONTEXT_PACKAGE_ROOT", str(root))
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", "auto")
+    Chat().say("Hello.")
+
+    ran = run("replay")
+
+    assert (ran.code, "embedded" in ran.out, "magic-context" in ran.out) == (0, True, False)
+    assert "Magic Context is left out" in ran.err
+    assert "it is broken" in ran.err
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from magic_hermes_bridge import BridgeError, Runtime
 from magic_hermes_governor.fitting import Budget
 from magic_hermes_governor.journal import Transcript
 from magic_hermes_governor.message import Message
@@ -23,6 +25,8 @@ from magic_hermes_governor.transfer import (
 )
 
 from ..hermes import builtin_compressor
+from ..magic_context.replay import ReplayFailed, score_magic_context
+from ..profile.backend import choose_runtime
 from .context import CommandError, Context, attach
 from .options import count
 
@@ -50,10 +54,13 @@ def _run(context: Context, arguments: argparse.Namespace) -> None:
         raise CommandError("there is nothing to replay: the conversation has no reply")
     if not builtin_compressor.is_installed():
         context.warn("Hermes is not installed in this Python, so its compressor is left out")
+    runtime = choose_runtime(context.settings, context.warn)
     rows: list[dict[str, Any]] = []
     for window in arguments.window or windows:
         usual = [context.settings.target_tokens, *(int(window * s) for s in _TARGET_SHARES)]
         rows += _rows(recording, window, [None, *(arguments.target or usual)], fixed)
+        if runtime:
+            rows += _upstream_rows(context, runtime, recording, window, fixed)
     result = {"messages": len(recording.messages), "requests": len(recording.steps)}
     result["steps_with_needs"] = len(recording.needs)
     context.show({**result, "runs": rows}, _lines(result, rows))
@@ -95,6 +102,17 @@ def _rows(
         budget = Budget(window, reply_room({}, window), fixed, target)
         score = recording.score(embedded_requests(recording, budget), fixed)
         yield _row(window, "embedded", target, score)
+
+
+def _upstream_rows(
+    context: Context, runtime: Runtime, recording: Recording, window: int, fixed: int
+) -> Iterator[dict[str, Any]]:
+    print(f"Replaying on Magic Context, {window:,} tokens ...", file=sys.stderr, flush=True)
+    budget = Budget(window, reply_room({}, window), fixed)
+    try:
+        yield _row(window, "magic-context", None, score_magic_context(runtime, recording, budget))
+    except (BridgeError, ReplayFailed) as error:
+        context.warn(f"Magic Context is left out. {error}")
 
 
 def _row(window: int, engine: str, target: int | None, score: Score) -> dict[str, Any]:

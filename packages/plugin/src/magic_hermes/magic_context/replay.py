@@ -1,0 +1,96 @@
+"""Magic Context on a recording, in a throwaway home, with filler for the historian's summaries."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import magic_hermes_bridge as bridge
+from magic_hermes_governor.completion import Completion
+from magic_hermes_governor.conversation import Conversation, Options
+from magic_hermes_governor.fitting import Budget
+from magic_hermes_governor.journal import LiveJournal
+from magic_hermes_governor.memory import resolve_scope
+from magic_hermes_governor.message import Message
+from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.replay import Recording, Requests, Score
+from magic_hermes_governor.tokens import text_tokens
+
+from .agents.job import Job
+from .agents.runner import ChildError
+from .factory import MagicContextFactory
+
+_FILLER = "A summary. " * 20
+
+
+class ReplayFailed(Exception):
+    """Magic Context was left out of a request, so the figures would be the governor's."""
+
+
+def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: Budget) -> Score:
+    """Its cost includes what the historian would have read."""
+    runner = _FillerRunner()
+    with bridge.throwaway_home() as home:
+        journal = LiveJournal(home / "journal.db", lambda _: None)
+        with closing(journal.current):
+            scope, backends = resolve_scope(home, home), MagicContextFactory(runtime, runner)
+            conversation = Conversation(journal, "replay", backends, Options(hints=False), scope)
+            conversation.attach(Model("replay", budget.window), lambda _: None)
+            score = recording.score(_requests(conversation, recording, budget), budget.tools)
+            conversation.try_close()
+            if errors := conversation.transcript.events("error"):
+                raise ReplayFailed(errors[0].body["error"])
+    score.cost += sum(runner.prompt_sizes)
+    return score
+
+
+def _requests(conversation: Conversation, recording: Recording, budget: Budget) -> Requests:
+    messages = recording.messages
+    for step in recording.steps:
+        history = messages[:step]
+        if not history:
+            continue
+        if history[-1].role == "user":
+            conversation.open_turn(history, conversation.scope)
+        fitted = conversation.prepare("", history, budget).fitted
+        conversation.observe_response(Usage(fitted.estimate))
+        yield step, [Message("system", fitted.system), *(item.message for item in fitted.items)]
+        if not messages[step].calls:
+            conversation.close_turn(messages[: step + 1])
+
+
+class _FillerRunner:
+    job_limits = (0, 0)
+
+    def __init__(self) -> None:
+        self.prompt_sizes: list[int] = []
+
+    def complete(
+        self,
+        conversation: Model,
+        wanted: str | None,
+        messages: list[dict[str, str]],
+        cancelled: threading.Event,
+        **options: Any,
+    ) -> Completion:
+        size = sum(text_tokens(message["content"]) for message in messages)
+        self.prompt_sizes.append(size)
+        answer = bridge.filler_summary(messages[-1]["content"], _FILLER) or ""
+        return Completion(answer, False, Usage(size))
+
+    def run_agent(self, job: Job, conversation: Model, wanted: str | None) -> str:
+        raise ChildError("a replay runs no agents")
+
+    def private_paths(self) -> list[Path]:
+        return []
+
+    def historian_window(self, conversation: Model) -> int:
+        return conversation.window
+
+    def sees_images(self, model: Model) -> bool:
+        return False
+
+    def may_work_in_background(self) -> bool:
+        return False

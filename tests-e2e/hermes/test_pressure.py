@@ -38,11 +38,13 @@ def test_a_request_waits_for_one_summary_at_most(magic):
 
     def slowly(request):
         passes_begun[len(magic.provider.requests)] += 1
-        return summarise(request, seconds=2)
+        return summarise(request, seconds=1)
 
     magic.provider.auxiliary = slowly
     with Hermes(magic) as hermes:
-        for number in range(12):
+        for number in range(200):  # no request waits, so a quick machine needs many
+            if len(passes_begun) > 2:
+                break
             points = " ".join(f"Topic {number} has point {n} to settle." for n in range(2000))
             assert not hermes.say(f"Topic {number}?", points).failed
     assert len(passes_begun) > 2

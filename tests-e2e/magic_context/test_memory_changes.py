@@ -36,6 +36,8 @@ def test_the_dreamers_changes_have_its_name_and_can_be_undone(magic):
             (1, "changed", "dreamer"),
             (2, "forgotten", "dreamer"),
         ]
+    with Hermes(magic, "cli") as hermes:
+        assert "cedar" in hermes.say("Hello.").requests[0].messages[0].text
         assert "Use tabs." in hermes.say("/ctx-memories --undo 2").shown
         assert "birch" in hermes.say("/ctx-memories --undo 1.2").shown
         shown = hermes.say("Go on.").requests[0].messages[0].text

@@ -51,6 +51,7 @@ def _record_in_hermes(runtime: bridge.Runtime, turns: int, seed: int) -> tuple[C
     with throwaway_home(magic_context(runtime)) as home, Hermes(home) as hermes:
         provider = home.provider
         provider.auxiliary = _summarise
+        home.configure({"magic_hermes": {"auto_reduce": False}})  # Pi has no such thing
         tasks = [Task("Hello.", ["Hello."]), *Workload(home.project, turns, seed=seed)]
         done = [hermes.say(task.prompt, *task.replies) for task in tasks]
         if any(turn.failed for turn in done):

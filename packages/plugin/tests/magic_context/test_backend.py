@@ -133,6 +133,7 @@ def test_upstreams_escalation_reaches_the_user_once(on_probe):
 def test_a_locked_store_and_a_killed_sidecar_leave_the_request_as_it_was(on_either):
     chat = on_either()
     before = chat.say("Hello.")
+    time.sleep(1)  # upstream indexes a turn just after it, and would wait out the lock itself
     with closing(sqlite3.connect(bridge.store_path(), timeout=30)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert chat.say("Still there?").extends(before)

@@ -10,8 +10,8 @@ Mode = Literal["hard_cascade", "soft_warn", "fail_closed"]
 
 MIN_TAIL_TOKENS = 8_000
 _TAIL_SHARE = 0.08
-_HISTORY_SHARE = 0.28
-_LEAST_HISTORY_TOKENS = 28_000  # with less above the tail, folds would come every other turn
+_HISTORY_SHARE = 0.22
+_LEAST_HISTORY_TOKENS = 22_000  # with less above the tail, folds would come every other turn
 _SAFETY_MARGIN = 1.04
 _LEAST_TRUSTED_RATIO = 0.85  # the next message may be denser than all that came before
 _AFTER_OVERFLOW = 0.75

@@ -57,6 +57,7 @@ def turn(number: int) -> list[dict[str, Any]]:
 
 def request(count: int) -> dict[str, float]:
     """The worst case: Hermes still holds every message, as on the first turn after an install."""
+    import_module("openai")  # as an agent has; else a checkpoint would load it under the clock
     engine, session = new_engine(), f"stopwatch{count}"
     hooks, middleware = (import_module(f"magic_hermes.hermes.{n}") for n in ("hooks", "middleware"))
     peer, waited = import_module("magic_hermes_bridge._peer").Peer, [0.0]

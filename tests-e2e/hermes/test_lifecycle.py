@@ -104,7 +104,7 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
     home.configure({"compression": {"in_place": in_place}})
     with Hermes(home, "cli") as hermes:
         hermes.say("Read.", reading(source_file(home, 200, "The vault is number 9921.")))
-        before = work(hermes, 8, lines=200)[-1].requests[-1]
+        before = work(hermes, 6, lines=200)[-1].requests[-1]
         first_session, count = hermes.session, message_count(home)
         shown = hermes.say("/compress").shown
         after = hermes.say("Carry on.").requests[0]
@@ -169,7 +169,7 @@ def test_a_switch_to_a_smaller_model(either):
     provider.window, provider.windows = 400_000, {"small": 64_000}
     home.configure({"model": {"context_length": None}})
     with Hermes(home, "cli") as hermes:
-        assert work(hermes, 5, lines=1800)[-1].requests[-1].tokens > 64_000
+        assert work(hermes, 4, lines=1800)[-1].requests[-1].tokens > 64_000
         hermes.say("/model small")
         request = hermes.say("Still there?").requests[-1]
     assert request.model == "small"

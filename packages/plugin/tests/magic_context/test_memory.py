@@ -65,6 +65,19 @@ def test_the_historians_memory_has_its_name_and_outlasts_the_backend(on_upstream
     assert "two approvals" in Chat(open_memories=embedded_store).say("Go on.").system
 
 
+@pytest.mark.parametrize("session", ["chat", "chat-0a1b2c"], ids=["first", "after a rewind"])
+def test_a_memory_that_no_turn_has_met_yet_names_its_conversation(on_upstream, query, session):
+    chat = on_upstream()
+    chat.say("Hello.")
+    chat.remember("The host is birch.")
+    query("UPDATE memories SET source_type = 'historian', source_session_id = ?", session)
+    with chat.journal.transaction() as db:
+        db.execute("DELETE FROM facts")
+        db.execute("DELETE FROM fact_versions")
+    [change] = run_json("memories", "--changes")
+    assert (change["author"], change["session"]) == ("historian", "chat")
+
+
 def test_memories_that_the_first_release_never_mirrored_come_along_too(on_upstream):
     chat = on_upstream()
     chat.say("Hello.")

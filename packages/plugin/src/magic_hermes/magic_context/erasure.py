@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +11,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes_store import StoreError, erase, locate_store
 
 from .backup import snapshot_path
-
-_FORK = re.compile(r"-[0-9a-f]{6}$")  # a rewind continues a conversation under such a name
+from .session_names import possible_conversations
 
 Conversations = Collection[str] | None
 """None stands for all of Hermes'."""
@@ -69,7 +67,7 @@ class UpstreamCopies:
     def _sessions(self, conversations: Conversations) -> Iterator[tuple[Path, set[str]]]:
         named = set(conversations or ())
         for store, sessions in self.stores.items():
-            theirs = {name for name in sessions if name in named or _FORK.sub("", name) in named}
+            theirs = {name for name in sessions if named.intersection(possible_conversations(name))}
             yield store, sessions if conversations is None else theirs
 
 

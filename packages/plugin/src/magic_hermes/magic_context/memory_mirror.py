@@ -22,6 +22,7 @@ from magic_hermes_store import StoredMemory, StoreReader
 
 from .memory_links import UNLINKED, Link, Links, left_behind, wording
 from .memory_writer import REVIVAL_MARK, SHELL_SESSION
+from .session_names import possible_conversations
 
 
 def as_memory(row: StoredMemory, scope: Scope) -> Fact:
@@ -33,6 +34,7 @@ def as_memory(row: StoredMemory, scope: Scope) -> Fact:
 class Mirror:
     def __init__(self, journal: Journal, scope: Scope, store: StoreReader, project: str) -> None:
         self._journal, self._scope, self._store, self._project = journal, scope, store, project
+        self._original = journal  # a copy has no conversations
         self._links = Links(journal, scope.key)
         self._read: list[StoredMemory] | None = None
 
@@ -49,7 +51,9 @@ class Mirror:
 
     def pulled_copy(self) -> Journal:
         copy = copy_of_memories(self._journal, self._scope.key, self._links.name)
-        Mirror(copy, self._scope, self._store, self._project).pull()
+        mirror = Mirror(copy, self._scope, self._store, self._project)
+        mirror._original = self._original
+        mirror.pull()
         return copy
 
     def pull(self, edit: Edit | None = None, edited: Collection[int] = ()) -> None:
@@ -123,7 +127,8 @@ class Mirror:
         return self._kept(edit).add(memory.content, memory.category, row.created)
 
     def _first_author(self, row: StoredMemory, dreams: Sequence[tuple[float, float]]) -> Edit:
-        ours = conversation_of(self._journal, row.source_session) or ""
+        names = possible_conversations(row.source_session)
+        ours = next(filter(None, (conversation_of(self._original, name) for name in names)), "")
         if row.source_type in ("historian", "dreamer"):
             return Edit(row.source_type, ours)
         if row.source_session == SHELL_SESSION:

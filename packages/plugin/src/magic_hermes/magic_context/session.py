@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from .agents.runner import AgentRunner
 from .entries import UpstreamEntries
 from .memories import store_of
 from .project import upstream_project
+from .session_names import fork_name
 
 T = TypeVar("T")
 
@@ -152,7 +152,7 @@ class UpstreamSession:
         transcript = self._context.transcript
         earlier = transcript.state(_STATE)
         stored = _Stored(
-            id=f"{transcript.id}-{secrets.token_hex(3)}" if new_name else transcript.id,
+            id=fork_name(transcript.id) if new_name else transcript.id,
             forked_from=earlier["id"] if earlier else None,
             conversation=transcript.id,
             scope=self._context.scope.learning.key,

@@ -3,7 +3,6 @@ would keep what was learnt from the undone turns, and lose notes that are older 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypedDict
 
@@ -12,6 +11,7 @@ from magic_hermes_governor.journal import Transcript
 from magic_hermes_store import StoreReader
 
 from .entries import TOOL_RUN
+from .session_names import possible_conversations
 
 _CallTool = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 
@@ -45,9 +45,8 @@ def withdraw_memories(
 ) -> None:
     """Those that were written with a summary that no longer holds."""
     since = _first_lost_summary(rewind["session"], {e.ref for e in transcript.entries}, store)
-    own_session = re.compile(re.escape(transcript.id) + "(-[0-9a-f]{6})?")
     for memory in store.learnt_since(since) if since else ():
-        if own_session.fullmatch(memory.source_session):
+        if transcript.id in possible_conversations(memory.source_session):
             if _WITHDRAWN not in memory.content:
                 marked = f"{memory.content}{_WITHDRAWN} #{memory.id}"
                 call_tool("ctx_memory", {"action": "update", "ids": [memory.id], "content": marked})

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes_store import backup, erase
+from magic_hermes_store import StoreError, backup, erase
 from magic_hermes_store.adoption import adopt
 
 from .support import make_store, memories, sql
@@ -42,6 +42,18 @@ def held(tmp_path):
 
 def stored_bytes(path):
     return b"".join(part.read_bytes() for part in path.parent.iterdir())
+
+
+def test_triggers_that_call_upstreams_own_function_run_and_still_guard(held):
+    trigger = """CREATE TRIGGER guard BEFORE DELETE ON notes
+        WHEN OLD.session_id = 'b' AND mc_privileged_writer() = 0
+        BEGIN SELECT RAISE(ABORT, 'managed elsewhere'); END"""
+    sql(held, "INSERT INTO notes VALUES ('b', 'hermes', 'session', 'Feed the walrus.')")
+    sql(held, trigger)
+    erase.delete_sessions(held, {"a"})
+    assert b"quokka" not in stored_bytes(held)
+    with pytest.raises(StoreError, match="managed elsewhere"):
+        erase.delete_sessions(held, {"b"})
 
 
 def test_a_session_is_whose_its_own_record_says(held):

@@ -12,6 +12,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes.cli.context import Context
 from magic_hermes.profile.home import journal_path
 from magic_hermes_governor.journal import Journal
+from magic_hermes_store._sqlite import writable
 from testbed.chat import KEY
 
 from ..support import Ran, files_under, run, run_json
@@ -187,7 +188,7 @@ def test_leaving_takes_the_memories_along_as_they_are_now(magic, home, monkeypat
     run("remember", "Port 80.")
     run("remember", "Use TLS.")
     run("remember", "--me", "I am allergic to peanuts.")
-    with closing(sqlite3.connect(bridge.store_path())) as store, store:  # as Pi would
+    with writable(bridge.store_path()) as store:  # as Pi would
         later = "updated_at = updated_at + 9000"
         store.execute(f"UPDATE memories SET content = 'Port 443.', {later} WHERE id = 1")
         store.execute(f"UPDATE memories SET status = 'archived', {later} WHERE id = 2")

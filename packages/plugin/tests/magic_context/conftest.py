@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import sqlite3
 import threading
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,6 +11,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes.magic_context.factory import MagicContextFactory
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.model import Usage
+from magic_hermes_store._sqlite import writable
 from testbed.chat import Chat
 from testbed.summariser import chunk_of, compartment
 
@@ -94,7 +93,8 @@ def on_either(request):
 @pytest.fixture
 def query():
     def run(sql, *parameters):
-        with closing(sqlite3.connect(bridge.store_path(), timeout=30)) as store, store:
+        with writable(bridge.store_path()) as store:
+            store.execute("PRAGMA busy_timeout = 30000")
             return store.execute(sql, parameters).fetchall()
 
     return run

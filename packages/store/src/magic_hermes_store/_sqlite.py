@@ -57,6 +57,8 @@ def writable(path: Path) -> Iterator[sqlite3.Connection]:
     with explained(path):
         require_file(path)
         with closing(_connect(path, "mode=rw", None)) as connection:
+            # Triggers that 0.33 wrote call this. Its answer here leaves their guard in force.
+            connection.create_function("mc_privileged_writer", 0, lambda: 0)
             yield connection
 
 

@@ -66,6 +66,7 @@ def test_the_last_render_is_extended_and_fitted(sabotaged, fault):
 def test_ctrl_c_ends_the_wait_for_a_historian_that_hangs(request, copy):
     home, released = request.getfixturevalue(copy), threading.Event()
     home.environment["PROBE_FOLDS"] = "1"
+    home.configure({"magic_hermes": {"auto_reduce": False}})  # a drop would start the historian
     asked = home.root / "asked"
 
     def hang(request):

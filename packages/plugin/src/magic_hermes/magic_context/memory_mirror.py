@@ -32,9 +32,16 @@ def as_memory(row: StoredMemory, scope: Scope) -> Fact:
 
 
 class Mirror:
-    def __init__(self, journal: Journal, scope: Scope, store: StoreReader, project: str) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        scope: Scope,
+        store: StoreReader,
+        project: str,
+        copy_of: Journal | None = None,
+    ) -> None:
         self._journal, self._scope, self._store, self._project = journal, scope, store, project
-        self._original = journal  # a copy has no conversations
+        self._original = copy_of or journal  # a copy has no conversations
         self._links = Links(journal, scope.key)
         self._read: list[StoredMemory] | None = None
 
@@ -51,9 +58,7 @@ class Mirror:
 
     def pulled_copy(self) -> Journal:
         copy = copy_of_memories(self._journal, self._scope.key, self._links.name)
-        mirror = Mirror(copy, self._scope, self._store, self._project)
-        mirror._original = self._original
-        mirror.pull()
+        Mirror(copy, self._scope, self._store, self._project, copy_of=self._original).pull()
         return copy
 
     def pull(self, edit: Edit | None = None, edited: Collection[int] = ()) -> None:

@@ -126,7 +126,7 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
 
 @pytest.mark.parametrize("with_tools", [True, False])
 def test_hermes_is_relieved_of_folded_history(either, with_tools):
-    home, turns = either, 14
+    home, turns = either, 18
     eager = (
         "setattr(__import__('sys').modules['magic_hermes.hermes.compression'], 'WORTH_MESSAGES', 8)"
     )
@@ -143,7 +143,7 @@ def test_hermes_is_relieved_of_folded_history(either, with_tools):
         assert hermes.say("Once more.").requests[0].messages[-3].text == before.prompt
         assert "The vault is number 9921." in ask_tool(hermes, "ctx_search", query="vault number")
     total = (4 if with_tools else 2) * turns + 4
-    assert held <= total - 8
+    assert held < total - 8
     assert len(journalled(home, hermes.session)) == message_count(home) == total + 6
     assert home.provider.rejected == []
 

@@ -98,7 +98,7 @@ def test_one_turn_can_be_many_windows_long(start):
         assert_valid(request)
         assert not request.over_limit
         assert [m.text for m in shown(request) if m.role == "user"][-1] == "Keep at it."
-    assert len(chat.requests) / len(chat.causes) > 15
+    assert len(chat.causes) < 22
 
 
 def test_the_digest_keeps_goals_and_constraints(start):

@@ -7,7 +7,7 @@ import uuid
 import psutil
 
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.transcript.transcript import Transcript
 from testbed.provider import Call, Reply
 
 

@@ -14,11 +14,11 @@ from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.conversation.embedded import EmbeddedFactory
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.live import LiveJournal
-from magic_hermes_governor.journal.transcript import Parent, Transcript
 from magic_hermes_governor.memory.scope import Scope, resolve_scope
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.repair.live import LiveJournal
+from magic_hermes_governor.transcript.transcript import Parent, Transcript
 
 KEY = "sk-proj-" + "a1B2c3D4" * 5
 _CALLS = count(1)

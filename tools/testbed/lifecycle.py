@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.transcript.transcript import Transcript
 
 from .hermes import Hermes, Turn
 from .history_model import Exchange, Session

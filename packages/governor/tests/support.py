@@ -6,8 +6,8 @@ from itertools import count
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.fitting.governor import Draft, Governor
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.message import from_chat
+from magic_hermes_governor.transcript.transcript import Transcript
 
 _ids = count(1)
 

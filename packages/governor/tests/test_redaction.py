@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from magic_hermes_governor.redaction import MASK, mask
+from magic_hermes_governor.secrets.redaction import MASK, mask
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "q7Zr" + "4Tm9Xb2Lk8Vd" * 3

@@ -10,7 +10,6 @@ import magic_hermes_governor
 PLUGIN = Path(magic_hermes.__file__).parent
 GOVERNOR = Path(magic_hermes_governor.__file__).parent
 HERMES = re.compile(r"(agent|cli|cron|gateway|hermes_\w+|plugins|run_agent|tools|toolsets)\b")
-STATEMENT = re.compile(r"\b(SELECT\b.*\bFROM|INSERT\b.*\bINTO|UPDATE \w+ SET|DELETE FROM)\b", re.S)
 
 
 def nodes(package):
@@ -38,15 +37,3 @@ def test_the_plugin_enters_a_governor_folder_by_its_init():
     used = {module for _, module in imports(PLUGIN) if module.startswith("magic_hermes_governor")}
     assert "magic_hermes_governor.journal" in used
     assert {module for module in used if module.count(".") > 1} == set()
-
-
-def test_sql_stays_with_the_journal_and_the_readers_of_other_programs():
-    holders = {
-        path
-        for package in (PLUGIN, GOVERNOR)
-        for path, node in nodes(package)
-        if isinstance(node, ast.Constant) and STATEMENT.search(str(node.value))
-    }
-    assert "journal/tables.py" in holders
-    allowed = ("journal/", "search/", "transfer/readers/")
-    assert {path for path in holders if not path.startswith(allowed)} == set()

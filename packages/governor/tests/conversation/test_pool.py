@@ -6,8 +6,8 @@ import pytest
 from magic_hermes_governor.conversation import pool as pools
 from magic_hermes_governor.conversation.context import Options
 from magic_hermes_governor.conversation.embedded import EmbeddedFactory
-from magic_hermes_governor.journal.live import LiveJournal
 from magic_hermes_governor.memory.scope import resolve_scope
+from magic_hermes_governor.repair.live import LiveJournal
 
 from ..support import assistant, read, step, user
 

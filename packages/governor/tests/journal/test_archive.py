@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes_governor.journal import archive as archives
 from magic_hermes_governor.journal import index
-from magic_hermes_governor.journal.archive import Archive, ArchivedMessage, Reiterable
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.message import from_chat
+from magic_hermes_governor.transfer import archive as archives
+from magic_hermes_governor.transfer.archive import Archive, ArchivedMessage, Reiterable
 
 COUNT = 2_345
 LAST_MOMENT_OF_A_DAY = 1_779_926_399.9999995

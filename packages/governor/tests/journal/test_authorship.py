@@ -4,7 +4,7 @@ from magic_hermes_governor.attribution.markers import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.attribution.spans import Kind
 from magic_hermes_governor.journal.authorship import OWN_SPAN
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.transcript.transcript import Transcript
 from testbed.chat import KEY, Chat
 
 from ..fixtures import ANN, CRON, THREAD, format_1_journal

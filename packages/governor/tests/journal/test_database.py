@@ -7,14 +7,14 @@ import pytest
 
 from magic_hermes_governor.errors import JournalCorrupt, JournalError, JournalTooNew
 from magic_hermes_governor.journal.database import Journal, set_aside
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.transcript.transcript import Transcript
 
 from ..support import Chat, filler, step
 
 WRITER = """
 import sys, pathlib
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.transcript.transcript import Transcript
 from magic_hermes_governor.message import from_chat
 
 transcript, messages = Transcript(Journal.open(pathlib.Path(sys.argv[1])), sys.argv[2]), []

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from magic_hermes_governor.erasure.target import Target
 from magic_hermes_governor.journal.erased import MARK, Eraser, Pattern
-from magic_hermes_governor.journal.target import Target
 from magic_hermes_governor.message import from_chat
 
 

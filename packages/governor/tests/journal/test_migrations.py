@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from magic_hermes_governor.errors import JournalError, JournalTooNew
+from magic_hermes_governor.hermes_db.host_rows import as_chat, read_host_rows
 from magic_hermes_governor.journal import upgrade
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.host_rows import as_chat, read_host_rows
 from magic_hermes_governor.journal.migrations import m002_spans
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.transcript.transcript import Transcript
 from testbed.chat import Chat
 
 from ..fixtures import BRANCH, FORMAT_1, TERMINAL, format_1_journal

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from magic_hermes_governor.hermes_db.host_rows import as_chat, read_host_rows
 from magic_hermes_governor.journal.database import Journal, set_aside_files
-from magic_hermes_governor.journal.host_rows import as_chat, read_host_rows
-from magic_hermes_governor.journal.repair import examine, repair_file
-from magic_hermes_governor.journal.restoring import LOST
-from magic_hermes_governor.journal.salvage import salvaged
-from magic_hermes_governor.journal.transcript import Transcript
+from magic_hermes_governor.repair.repair import examine, repair_file
+from magic_hermes_governor.repair.restoring import LOST
+from magic_hermes_governor.repair.salvage import salvaged
+from magic_hermes_governor.transcript.transcript import Transcript
 from testbed.chat import Chat
 
 from ..fixtures import BRANCH, CRON, FORMAT_1, TERMINAL, format_1_journal

@@ -4,9 +4,9 @@ import pytest
 
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import database
-from magic_hermes_governor.journal.transcript import Parent, Transcript
 from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search.results import search
+from magic_hermes_governor.transcript.transcript import Parent, Transcript
 
 from ..support import Chat, assistant, read, step, text_of, user
 

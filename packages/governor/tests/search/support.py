@@ -1,8 +1,8 @@
 from magic_hermes_governor.journal.audience import ORIGIN
-from magic_hermes_governor.journal.transcript import Transcript
 from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.search.results import search
+from magic_hermes_governor.transcript.transcript import Transcript
 
 
 def hold(journal, *said, session="chat", scope="here", owner="", origin="terminal"):

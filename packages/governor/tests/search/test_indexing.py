@@ -7,10 +7,12 @@ import zlib
 
 import pytest
 
-from magic_hermes_governor.journal import index, pruning, reindex, vectors
+from magic_hermes_governor.erasure import pruning
+from magic_hermes_governor.journal import index
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.message import Message
+from magic_hermes_governor.search import reindex, vectors
 from magic_hermes_governor.search.embedder import ModelUnavailable
 from magic_hermes_governor.search.indexer import BackgroundIndexer, index_steps
 from magic_hermes_governor.search.meaning import Meaning

@@ -5,9 +5,9 @@ from magic_hermes_governor.conversation.context import ConversationContext
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.state import Slot
-from magic_hermes_governor.journal.transcript import Parent, Transcript
 from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.message import from_chat
+from magic_hermes_governor.transcript.transcript import Parent, Transcript
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import magic_hermes_governor.journal.archive as archive
+import magic_hermes_governor.transfer.archive as archive
 from magic_hermes_governor.journal.database import Journal
 
 from ..support import run_json

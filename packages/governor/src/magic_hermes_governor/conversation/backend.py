@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ..fitting.governor import Draft, Fitted
-from ..journal.history import History
 from ..memory.scope import Scope
 from ..model import Usage
+from ..transcript.history import History
 from .context import ConversationContext
 
 

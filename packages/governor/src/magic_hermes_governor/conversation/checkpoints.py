@@ -21,7 +21,7 @@ from ..fitting.checkpoint import (
 from ..fitting.overflow import shortened
 from ..fitting.words import Said, words_of
 from ..journal.state import Slot
-from ..redaction import mask
+from ..secrets.redaction import mask
 from .context import ConversationContext
 
 _ATTEMPT: Slot[dict[str, Any]] = Slot("checkpoint attempt", {"fold": "", "failures": 0, "time": 0})

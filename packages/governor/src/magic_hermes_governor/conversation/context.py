@@ -12,7 +12,6 @@ from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Speaker
 from ..journal.erased import Eraser, eraser_for
 from ..journal.state import Slot
-from ..journal.transcript import Transcript
 from ..journal.visibility import Visibility
 from ..memory.journal_memories import journal_store, turn_edit
 from ..memory.scope import Scope
@@ -20,6 +19,7 @@ from ..memory.store import MemoryStore, OpenStore, ReadHost
 from ..model import Model
 from ..search.options import SearchOptions
 from ..tools.tool import ToolContext
+from ..transcript.transcript import Transcript
 
 _BUDGET: Slot[dict[str, Any] | None] = Slot("budget", None)
 SCOPE_SHOWN: Slot[str | None] = Slot("scope shown", None)

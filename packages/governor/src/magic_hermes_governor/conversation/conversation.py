@@ -11,21 +11,21 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from ..fail_open import failing_open
 from ..fitting.budget import Budget
 from ..fitting.governor import Fitted, Governor
+from ..hermes_db.chats import host_session
 from ..journal.audience import Speaker
 from ..journal.authorship import voice_in
-from ..journal.chats import host_session
 from ..journal.database import Journal
 from ..journal.erased import Eraser, eraser_for
 from ..journal.facts import Facts
-from ..journal.intake import Intake
-from ..journal.live import LiveJournal
 from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
-from ..journal.transcript import Parent, Transcript
 from ..memory.scope import Scope
 from ..message import Message
 from ..model import Model, Usage
 from ..recap.sources import Sources
+from ..repair.live import LiveJournal
+from ..transcript.intake import Intake
+from ..transcript.transcript import Parent, Transcript
 from ..transfer.deletions import sync_deletions
 from . import continuation, release
 from .backend import BackendFactory, CommandOutput, RenderInput

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..recap.conversations import CONTINUES
-from ..redaction import mask
+from ..secrets.redaction import mask
 from ..text import printable
+from ..transcript.transcript import Transcript
 from .backend import Backend
 from .context import SCOPE_SHOWN
 from .status import describe_fold, describe_size

@@ -13,12 +13,12 @@ from ..journal.facts import Fact
 from ..journal.queries import existing_refs
 from ..journal.refs import MESSAGE_REF
 from ..journal.state import Slot
-from ..journal.transcript import Transcript
 from ..journal.versions import revised_memories
 from ..message import Item
 from ..search.hints import Hint, Hinter
 from ..search.outdated import Outdated
 from ..search.turns import Turns
+from ..transcript.transcript import Transcript
 from .context import ConversationContext
 
 HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {}, quotes=True)

@@ -6,13 +6,13 @@ import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 
-from ..journal import chats
+from ..hermes_db import chats
 from ..journal.database import Journal
-from ..journal.live import LiveJournal
 from ..journal.tables import conversation_of
-from ..journal.transcript import Transcript
 from ..memory.scope import Scope
 from ..message import Message
+from ..repair.live import LiveJournal
+from ..transcript.transcript import Transcript
 from .backend import BackendFactory
 from .context import Options
 from .conversation import Conversation

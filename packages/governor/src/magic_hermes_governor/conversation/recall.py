@@ -15,11 +15,11 @@ from datetime import tzinfo
 from ..journal.facts import Fact, Facts
 from ..journal.refs import FACT_REF
 from ..journal.state import Slot
-from ..journal.transcript import Transcript
 from ..memory.changes import Change, recent_changes
 from ..memory.prompt import FOLDING, fact_line, memory_block, note_block, saving_guidance
 from ..memory.store import MemoryStore
 from ..message import Item
+from ..transcript.transcript import Transcript
 from .backend import RenderInput, listed
 from .context import ConversationContext
 from .hints import Hints

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..attribution.spans import Kind
-from ..journal.history import History
 from ..journal.records import Entry, names_a_call
-from ..journal.stand_in import stand_in
-from ..journal.transcript import Transcript
 from ..text import one_line
+from ..transcript.history import History
+from ..transcript.stand_in import stand_in
+from ..transcript.transcript import Transcript
 from .request import PreparedRequest
 
 _SUMMARY_CHARS = 16_000

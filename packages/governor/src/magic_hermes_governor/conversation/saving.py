@@ -9,8 +9,8 @@ from typing import Any
 
 from ..errors import JournalCorrupt, JournalError, describe
 from ..fail_open import logger
-from ..journal.transcript import Transcript
-from ..redaction import mask
+from ..secrets.redaction import mask
+from ..transcript.transcript import Transcript
 
 _RETRY_SECONDS = 30
 

@@ -7,8 +7,8 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ..journal.tables import Event
-from ..journal.transcript import Transcript
-from ..redaction import mask
+from ..secrets.redaction import mask
+from ..transcript.transcript import Transcript
 
 Json = dict[str, Any]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ..fitting.governor import Draft, Governor
 from ..journal.database import Journal
-from ..journal.transcript import Transcript
 from ..model import Model
 from ..providers.common import Payload, RequestFormat
 from ..providers.refusals import Refusal
+from ..transcript.transcript import Transcript
 from .remedies import Sent
 from .request import with_history
 from .route import Route, State, UnsavedState

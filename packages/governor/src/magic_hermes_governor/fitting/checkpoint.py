@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..journal.state import Slot
-from ..journal.transcript import Transcript
-from ..redaction import mask
+from ..secrets.redaction import mask
 from ..text import one_line
 from ..tokens import text_tokens
+from ..transcript.transcript import Transcript
 from .overflow import Subjects
 from .steps import fields_of
 from .words import Said

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ..journal.transcript import Transcript
 from ..tokens import chars_within, text_tokens
+from ..transcript.transcript import Transcript
 from .checkpoint import Checkpoint, checkpoint_of
 from .digest import Digest
 from .guidance import Instructions, instructions_of, reaches_into, todos_of

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ..journal.state import Slot
-from ..journal.transcript import Transcript
 from ..message import Item
 from ..tokens import text_tokens
+from ..transcript.transcript import Transcript
 from . import images
 from .budget import Budget, Calibration, Limits
 from .decision import Decision, fold_further, is_worthwhile, threshold

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..attribution.spans import Kind
-from ..journal.transcript import Transcript
 from ..message import Item, ToolCall
+from ..transcript.transcript import Transcript
 from .steps import fields_of, item_at
 
 _OPEN = ("pending", "in_progress")

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..journal.transcript import Transcript
 from ..message import Item
 from ..tokens import text_tokens
+from ..transcript.transcript import Transcript
 from .lists import is_numbered, without_items
 from .overflow import stems
 from .steps import Step, item_at

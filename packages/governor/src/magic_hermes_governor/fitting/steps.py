@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..journal.transcript import Transcript
 from ..message import Item, ToolCall
 from ..text import one_line
+from ..transcript.transcript import Transcript
 
 _SUBJECTS = ("command", "pattern", "query", "url", "path", "name", "question", "goal", "code")
 _RECENT_MESSAGES, _RECENT_CHARS, _LEAST_RECENT = 1_000, 3_000_000, 20

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from ..attribution.spans import Kind, Span
 from ..journal.audience import PARTICIPANTS
 from ..journal.records import Entry
-from ..journal.transcript import Transcript
 from ..message import Item
 from ..text import one_line
 from ..tokens import text_tokens
+from ..transcript.transcript import Transcript
 from .lists import has_steps
 from .steps import fields_of, item_at
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache, lru_cache
 
 from ..errors import JournalCorrupt
-from ..password_words import PASSWORD
-from ..redaction import secrets_in
+from ..secrets.password_words import PASSWORD
+from ..secrets.redaction import secrets_in
 from .database import Journal
 from .index import PASSAGE_BITS, terms
 from .records import unpack

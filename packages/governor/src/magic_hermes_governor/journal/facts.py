@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..errors import NotFound
-from ..redaction import mask
+from ..secrets.redaction import mask
 from ..text import storable
 from .database import Journal
 

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Set
 from typing import Any, Literal, NamedTuple
 
+from ..erasure.quotations import cites
 from .database import Journal
-from .quotations import cites
 from .state import decoded
 
 State = Literal["pending", "accepted", "rejected", "withdrawn"]

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from ..attribution.spans import Span
 from ..errors import JournalCorrupt
 from ..message import Message, Role, from_chat, to_chat
-from ..redaction import mask
+from ..secrets.redaction import mask
 from ..thoughts import reasoning_fields
 
 # What the host changes without the message becoming another: it flattens images on resume,

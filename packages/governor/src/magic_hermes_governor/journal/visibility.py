@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..redaction import mask, mask_values
+from ..secrets.redaction import mask, mask_values
 from .audience import PARTICIPANTS, TERMINAL
 from .database import Journal
 from .disclosures import disclosed

@@ -12,12 +12,12 @@ from ..attribution.spans import Author, Kind, Span
 from ..fitting.steps import Step
 from ..journal.authorship import spans_of
 from ..journal.erased import strings_in
-from ..journal.studied import messages_between
 from ..journal.visibility import Visibility
 from ..message import Item, Message, ToolCall
 from ..search.outdated import Outdated
 from ..search.turns import Said
 from ..text import storable
+from .studied import messages_between
 
 USER, ASSISTANT, CALL, FAILED_CALL = "user", "assistant", "call", "failed call"
 OUTPUT, OUTSIDE = "output", "outside"

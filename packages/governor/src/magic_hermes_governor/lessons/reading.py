@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from ..journal import studied
 from ..journal.visibility import Visibility
 from ..search.wording import resemblance
 from ..tokens import text_tokens
+from . import studied
 from .excerpts import ASSISTANT, CALL, FAILED_CALL, USER, Excerpt, Excerpts, Turn
 
 _LABEL_TOKENS = 14

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..errors import NotFound, ToolError
 from ..journal.facts import Fact
 from ..journal.refs import FACT_REF
-from ..redaction import mask
+from ..secrets.redaction import mask
 from . import changes
 from .changes import Change
 from .prompt import fact_line

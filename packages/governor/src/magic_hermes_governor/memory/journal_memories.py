@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from ..journal.database import Journal
 from ..journal.facts import Fact, Facts, storable_fact
-from ..journal.transcript import Transcript
 from ..journal.versions import Edit, Version, next_version, read_versions, write_versions
+from ..transcript.transcript import Transcript
 from .scope import Scope
 from .store import MemoryStore, ReadHost
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..journal.facts import Fact
-from ..redaction import mask
 from ..search.period import day_of
+from ..secrets.redaction import mask
 from ..tokens import text_tokens
 
 FOLDING = (

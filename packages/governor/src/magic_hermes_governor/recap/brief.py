@@ -8,16 +8,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, dropwhile, islice
 
+from ..erasure.quotations import HANDOFF_HEADING
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
 from ..fitting.plans import plans_of
 from ..fitting.steps import recent_steps
 from ..fitting.words import Said, words_of
-from ..journal.quotations import HANDOFF_HEADING
 from ..journal.rows import IS_CALL, IS_REPLY, Row, Rows
-from ..journal.transcript import Transcript
 from ..search.wording import says_nothing
 from ..tokens import text_tokens
+from ..transcript.transcript import Transcript
 from .checkout import checkout_lines
 from .conversations import chain_to
 from .lines import LABELS, Line

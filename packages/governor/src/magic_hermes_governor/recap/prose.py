@@ -9,7 +9,7 @@ from ..completion import Completer
 from ..errors import describe
 from ..journal.refs import FACT_REF, MESSAGE_REF
 from ..model import Model
-from ..redaction import mask
+from ..secrets.redaction import mask
 from ..tokens import chars_within
 from .lines import Recap
 from .text import recap_lines

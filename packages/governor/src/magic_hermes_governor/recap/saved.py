@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from ..journal.quotations import HANDOFF_HEADING
+from ..erasure.quotations import HANDOFF_HEADING
 from ..journal.rows import Rows
 from ..journal.visibility import Visibility
 from .brief import NEXT

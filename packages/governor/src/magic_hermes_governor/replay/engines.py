@@ -8,8 +8,8 @@ from contextlib import closing
 from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Governor
 from ..journal.database import Journal
-from ..journal.transcript import Transcript
 from ..message import Message
+from ..transcript.transcript import Transcript
 from .score import Recording
 
 Requests = Iterator[tuple[int, list[Message]]]

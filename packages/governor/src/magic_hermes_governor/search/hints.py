@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
-from ..redaction import mask
+from ..secrets.redaction import mask
 from ..text import one_line
 from .afterwards import as_hit, as_said, said_later
 from .hit import Hit

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ..errors import JournalError
 from ..fail_open import failing_open
-from ..journal import reindex, vectors
 from ..journal.database import Journal, checked_version, translated
 from ..journal.sqlite import connect_read_only
 from ..journal.upgrade import SCHEMA_VERSION
+from . import reindex, vectors
 from .meaning import Meaning
 
 _STEP_SECONDS = 0.05  # for which a turn may have to wait to write

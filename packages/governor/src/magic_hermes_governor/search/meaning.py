@@ -10,10 +10,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ..errors import JournalCorrupt
-from ..journal import index, vectors
+from ..journal import index
 from ..journal.database import Journal
 from ..journal.records import unpack
-from ..redaction import mask
+from ..secrets.redaction import mask
+from . import vectors
 from .embedder import Embedder, ModelUnavailable
 from .query import Query
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from ..journal import reindex, vectors
 from ..journal.database import Journal
+from . import reindex, vectors
 from .meaning import Meaning
 
 

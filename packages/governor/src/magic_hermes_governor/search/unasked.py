@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from ..journal.index import UNSPACED
-from ..redaction import mask
+from ..secrets.redaction import mask
 from . import english
 from .candidates import ATTENDED, SPOKEN, Candidate, best_passages, in_reach
 from .meaning import Comparison

@@ -9,8 +9,8 @@ from ..errors import ToolError
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
 from ..memory.store import MAX_FACT_CHARS
-from ..redaction import mask
 from ..search.period import day_of
+from ..secrets.redaction import mask
 from .arguments import Arguments
 from .tool import ToolContext
 

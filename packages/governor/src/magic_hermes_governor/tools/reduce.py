@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from ..errors import ToolError
-from ..journal.transcript import Transcript
 from ..search.expand import full_text
 from ..tokens import message_tokens
+from ..transcript.transcript import Transcript
 from .arguments import Arguments
 from .expand import MAX_RANGE
 from .tool import Tool, ToolContext

@@ -10,10 +10,10 @@ from typing import Any
 from ..errors import ToolError
 from ..fitting.governor import Governor
 from ..journal.facts import Facts
-from ..journal.transcript import Transcript
 from ..journal.visibility import Visibility
 from ..memory.store import MemoryStore
 from ..search.options import SearchOptions
+from ..transcript.transcript import Transcript
 from .arguments import Arguments
 
 TEXT = {"type": "string"}

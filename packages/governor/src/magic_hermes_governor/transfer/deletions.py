@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import JournalError
-from ..journal import host_deletions
+from ..hermes_db.reader import read_session_ids
 from ..journal.database import Journal
-from ..journal.transcript import Transcript
-from .readers.hermes import read_session_ids
+from ..transcript.transcript import Transcript
+from . import host_deletions
 
 
 def sync_deletions(home: Path, transcript: Transcript, session: str) -> None:

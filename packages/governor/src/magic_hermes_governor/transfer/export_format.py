@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple, get_args
 
 from ..attribution.spans import Author, Kind, Span
-from ..journal.archive import Archive, ArchivedMessage
 from ..journal.audience import Origin
-from ..journal.fact_archive import ArchivedFact
 from ..journal.refs import MESSAGE_REF
 from ..journal.versions import Version
 from ..message import Message
 from ..text import storable
+from .archive import Archive, ArchivedMessage
 from .errors import InvalidImport
+from .fact_archive import ArchivedFact
 from .messages import read_time
 from .spool import Spool
 

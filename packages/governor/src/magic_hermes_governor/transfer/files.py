@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import IO, Any
 
-from ..journal.archive import Archive, ArchivedMessage
 from ..message import Message
 from . import export_format
+from .archive import Archive, ArchivedMessage
 from .documents import Document, documents
 from .errors import InvalidImport
 from .export_format import Memories

@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from ..journal import archive as archives
-from ..journal.archive import Archive, ArchivedMessage, Reiterable, StoredEntry
 from ..journal.audience import Origin
 from ..journal.records import fingerprint
 from ..journal.state import Register
 from ..message import Message
+from . import archive as archives
+from .archive import Archive, ArchivedMessage, Reiterable, StoredEntry
 from .errors import InvalidImport
 from .importer import Importer
 from .placement import Place

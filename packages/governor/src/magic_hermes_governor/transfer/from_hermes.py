@@ -6,16 +6,16 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..journal import archive as archives
-from ..journal import host_deletions
-from ..journal.archive import Archive, ArchivedMessage, Reiterable
-from ..journal.host_deletions import HostSessions
+from ..hermes_db.duplicates import Row, without_copies
+from ..hermes_db.reader import Session, StateDb, is_branch, lineages
+from . import archive as archives
+from . import host_deletions
+from .archive import Archive, ArchivedMessage, Reiterable
 from .errors import InvalidImport
+from .host_deletions import HostSessions
 from .importer import Importer
 from .messages import read_time
 from .placement import Place, Placement
-from .readers.hermes import Session, StateDb, is_branch, lineages
-from .readers.hermes_duplicates import Row, without_copies
 
 EARLIER = "~earlier"
 """Ends the id under which the compacted past of a conversation that is in use is kept."""

@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ..journal import archive as archives
-from ..journal import host_deletions
-from ..journal.archive import Archive, ArchivedMessage, Reiterable
+from ..hermes_db.duplicates import is_summary
 from ..journal.database import Journal
-from ..journal.fact_archive import write_facts
 from ..journal.records import fingerprint
 from ..journal.tables import conversation_of
+from . import archive as archives
+from . import host_deletions
+from .archive import Archive, ArchivedMessage, Reiterable
 from .errors import InvalidImport
+from .fact_archive import write_facts
 from .files import Contents
-from .readers.hermes_duplicates import is_summary
 
 
 @dataclass

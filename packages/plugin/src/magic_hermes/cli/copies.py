@@ -8,17 +8,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from magic_hermes_governor.erasure import Target, cites, pruning
 from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.journal import (
-    Journal,
-    Target,
-    backup_folder,
-    cites,
-    pruning,
-    salvaged,
-    set_aside_files,
-    snapshot,
-)
+from magic_hermes_governor.journal import Journal, backup_folder, set_aside_files, snapshot
+from magic_hermes_governor.repair import salvaged
 
 from .context import Context
 

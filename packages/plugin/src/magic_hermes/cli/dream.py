@@ -10,7 +10,7 @@ from typing import Any
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.fitting import Governor
-from magic_hermes_governor.journal import Transcript
+from magic_hermes_governor.transcript import Transcript
 
 from ..hermes.standalone import load_hermes
 from ..magic_context.dream import Dream, DreamReport

@@ -9,19 +9,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from magic_hermes_governor.journal import (
-    LEAST_CHARS,
-    MARK,
-    Copy,
-    Journal,
-    Reach,
-    Target,
-    conversation_info,
-    erasure,
-    read_host_rows,
-    sessions_of,
-)
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.erasure import LEAST_CHARS, Copy, Reach, Target, erasure
+from magic_hermes_governor.hermes_db import read_host_rows, sessions_of
+from magic_hermes_governor.journal import MARK, Journal, conversation_info
+from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import one_line
 
 from ..magic_context.erasure import UpstreamCopies

@@ -5,8 +5,15 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 
-from magic_hermes_governor.journal import Journal, archive, read_facts, scopes_with_memories
-from magic_hermes_governor.transfer import Memories, conversation_line, memories_line
+from magic_hermes_governor.journal import Journal
+from magic_hermes_governor.transfer import (
+    Memories,
+    archive,
+    conversation_line,
+    memories_line,
+    read_facts,
+    scopes_with_memories,
+)
 
 from .context import Context, attach
 from .output_file import write_output

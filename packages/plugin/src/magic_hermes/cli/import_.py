@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from magic_hermes_governor.journal import is_journal
+from magic_hermes_governor.repair import is_journal
 from magic_hermes_governor.transfer import (
     AGENTS,
     Importer,

@@ -16,7 +16,7 @@ from magic_hermes_governor.memory import (
     Scope,
     checked_content,
 )
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import storable
 
 from .context import Context, attach

@@ -8,7 +8,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from magic_hermes_governor.journal import Journal, Summary, Target, conversation_of, pruning
+from magic_hermes_governor.erasure import Summary, Target, pruning
+from magic_hermes_governor.journal import Journal, conversation_of
 from magic_hermes_governor.transfer import EARLIER, deleted_in_hermes
 
 from ..magic_context.erasure import UpstreamCopies

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from magic_hermes_governor.journal import examine, repair_file
+from magic_hermes_governor.repair import examine, repair_file
 
 from .context import Context, attach
 

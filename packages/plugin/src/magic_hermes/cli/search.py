@@ -19,7 +19,6 @@ from magic_hermes_governor.journal import (
     conversations_holding,
     holders_of_fact,
 )
-from magic_hermes_governor.redaction import mask
 from magic_hermes_governor.search import (
     ALL_TIME,
     Hit,
@@ -31,6 +30,7 @@ from magic_hermes_governor.search import (
     period_between,
     search_with_sequels,
 )
+from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import storable
 
 from ..magic_context.memories import as_fact, store_of

@@ -15,14 +15,14 @@ from magic_hermes_governor.conversation import (
     timestamp,
 )
 from magic_hermes_governor.journal import (
-    Transcript,
     conversation_info,
     first_prompt,
     latest_conversations,
     read_events,
 )
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import one_line
+from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import StoreError
 
 from ..magic_context.entries import summarised_count

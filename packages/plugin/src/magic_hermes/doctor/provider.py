@@ -12,7 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from magic_hermes_governor.journal import Journal, Transcript
+from magic_hermes_governor.journal import Journal
+from magic_hermes_governor.transcript import Transcript
 
 from . import offline
 from .environment import Environment

@@ -41,7 +41,7 @@ def check_journal(environment: Environment) -> Rows:
 
 
 def _health(path: Path, environment: Environment) -> CheckResult:
-    from magic_hermes_governor.journal import examine
+    from magic_hermes_governor.repair import examine
 
     access = "Check its owner and mode, and its folder's."
     try:

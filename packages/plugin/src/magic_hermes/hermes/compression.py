@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from magic_hermes_governor.conversation import Conversation
-from magic_hermes_governor.journal import Parent, is_resent
+from magic_hermes_governor.hermes_db import is_resent
+from magic_hermes_governor.transcript import Parent
 
 from .messages import read_messages
 

@@ -61,7 +61,7 @@ def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> N
 
 
 def _mask_credentials(record: logging.LogRecord) -> bool:
-    from magic_hermes_governor.redaction import mask
+    from magic_hermes_governor.secrets import mask
 
     record.msg, record.args = mask(record.getMessage()), ()
     return True

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from magic_hermes_governor.conversation import ConversationPool
-from magic_hermes_governor.journal import Parent
+from magic_hermes_governor.transcript import Parent
 
 from . import internals
 

@@ -13,7 +13,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from magic_hermes_governor.errors import describe
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 
 Json = dict[str, Any]
 

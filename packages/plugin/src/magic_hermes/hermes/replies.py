@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from magic_hermes_governor.journal import Transcript, result_fingerprint
+from magic_hermes_governor.journal import result_fingerprint
 from magic_hermes_governor.providers import unused_id
+from magic_hermes_governor.transcript import Transcript
 
 from .tags import strip_tags
 

@@ -12,11 +12,12 @@ from typing import Any
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.fail_open import failing_open, logger
-from magic_hermes_governor.journal import API_SERVER, TERMINAL, Parent, Place, Speaker
+from magic_hermes_governor.journal import API_SERVER, TERMINAL, Place, Speaker
 from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
+from magic_hermes_governor.transcript import Parent
 
 from . import compression, internals, learning, lineage, profiles, surfaces, tool_lines
 from .audiences import audience_at

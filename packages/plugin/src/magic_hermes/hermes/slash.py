@@ -88,7 +88,7 @@ def _offer(name: str, command: Command) -> None:
 
 
 def _answer(name: str, arguments: str) -> str:
-    from magic_hermes_governor.redaction import mask
+    from magic_hermes_governor.secrets import mask
     from magic_hermes_governor.text import printable, storable
 
     try:

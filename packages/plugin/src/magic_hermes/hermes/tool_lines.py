@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import one_line, printable
 
 _CHARS = 72

@@ -11,7 +11,7 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 
 from . import past_sessions
 from .agents import requests

@@ -9,9 +9,10 @@ from itertools import takewhile
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.fitting import Fitted
-from magic_hermes_governor.journal import Entry, Transcript
+from magic_hermes_governor.journal import Entry
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.tokens import message_tokens
+from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import HistorianState
 
 from .pi_messages import Json, to_pi

@@ -6,7 +6,7 @@ import html
 import re
 
 from magic_hermes_governor.conversation import listed
-from magic_hermes_governor.journal import Transcript
+from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import StoreReader
 
 from .auto_search import with_hints_changed

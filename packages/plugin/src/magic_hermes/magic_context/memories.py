@@ -7,17 +7,15 @@ from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.journal import (
-    Edit,
-    Fact,
-    Journal,
-    Kind,
-    Register,
-    Version,
+from magic_hermes_governor.journal import Edit, Fact, Journal, Kind, Register, Version
+from magic_hermes_governor.memory import (
+    JournalMemories,
+    MemoryStore,
+    ReadHost,
+    Scope,
     is_for_looking,
     was_served_by,
 )
-from magic_hermes_governor.memory import JournalMemories, MemoryStore, ReadHost, Scope
 from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 
 from .memory_mirror import Mirror

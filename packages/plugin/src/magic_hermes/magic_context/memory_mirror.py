@@ -14,10 +14,9 @@ from magic_hermes_governor.journal import (
     Journal,
     Version,
     conversation_of,
-    copy_of_memories,
     storable_fact,
 )
-from magic_hermes_governor.memory import PERSONAL, JournalMemories, Scope
+from magic_hermes_governor.memory import PERSONAL, JournalMemories, Scope, copy_of_memories
 from magic_hermes_store import StoredMemory, StoreReader
 
 from .memory_links import UNLINKED, Link, Links, left_behind, wording

@@ -7,7 +7,8 @@ from functools import partial
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
-from magic_hermes_governor.journal import Transcript, attended_conversations, spoken_refs
+from magic_hermes_governor.journal import attended_conversations, spoken_refs
+from magic_hermes_governor.transcript import Transcript
 
 from .entries import UpstreamEntries
 from .pi_messages import Json

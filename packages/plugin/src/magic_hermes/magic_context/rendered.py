@@ -9,8 +9,9 @@ from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
-from magic_hermes_governor.journal import History, Slot
+from magic_hermes_governor.journal import Slot
 from magic_hermes_governor.message import Item, Message
+from magic_hermes_governor.transcript import History
 from magic_hermes_store import StoreError
 
 from .auto_search import current_part

@@ -9,7 +9,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext, RenderInput
 from magic_hermes_governor.fitting import Draft
 from magic_hermes_governor.journal import Slot
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 from magic_hermes_store import StoreError
 
 from .auto_reduce import AutoReduce

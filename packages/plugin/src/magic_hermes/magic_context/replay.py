@@ -11,10 +11,10 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.conversation import Conversation, Options
 from magic_hermes_governor.fitting import Budget
-from magic_hermes_governor.journal import LiveJournal
 from magic_hermes_governor.memory import resolve_scope
 from magic_hermes_governor.message import Message
 from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.replay import Recording, Requests, Score
 from magic_hermes_governor.tokens import text_tokens
 

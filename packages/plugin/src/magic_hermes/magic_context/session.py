@@ -9,8 +9,9 @@ from typing import Any, TypedDict, TypeVar
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
-from magic_hermes_governor.journal import Journal, Slot, Transcript, read_state
+from magic_hermes_governor.journal import Journal, Slot, read_state
 from magic_hermes_governor.model import Model
+from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import StoreError
 
 from . import undo

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypedDict
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.journal import Transcript
+from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import StoreReader
 
 from .entries import TOOL_RUN

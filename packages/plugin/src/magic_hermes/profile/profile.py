@@ -15,22 +15,22 @@ from magic_hermes_governor.journal import (
     Audience,
     Edit,
     Journal,
-    LiveJournal,
     Origin,
     gateway_users,
-    move_scope,
     participants_of,
     stored_audience,
-    stored_scopes,
 )
 from magic_hermes_governor.memory import (
     MemoryStore,
     Projects,
     Scope,
     is_common_folder,
+    move_scope,
     resolve_scope,
     scope_named,
+    stored_scopes,
 )
+from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.search import SearchOptions
 from magic_hermes_store import StoreError
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from magic_hermes_governor.journal import Fact, Facts, Journal, scopes_with_memories
+from magic_hermes_governor.journal import Fact, Facts, Journal
 from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.recap import Sources, folder_of
+from magic_hermes_governor.transfer import scopes_with_memories
 from magic_hermes_store import StoreError
 
 from ..magic_context.memories import as_fact, store_of

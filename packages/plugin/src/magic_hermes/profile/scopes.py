@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from magic_hermes_bridge import BridgeError
 from magic_hermes_governor.errors import NotFound, ToolError
-from magic_hermes_governor.journal import (
-    TERMINAL,
-    Audience,
-    Journal,
+from magic_hermes_governor.journal import TERMINAL, Audience, Journal
+from magic_hermes_governor.memory import (
+    Projects,
     ScopeUsage,
+    project_key,
     scope_usage,
     stored_scopes,
 )
-from magic_hermes_governor.memory import Projects, project_key
 
 from ..magic_context.memory_carry import carry_over
 from .profile import Profile

@@ -12,13 +12,13 @@ from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.journal import (
     Fact,
     Journal,
-    Transcript,
     conversation_info,
     first_prompt,
     prompt_before,
     read_events,
 )
 from magic_hermes_governor.memory import MemoryStore
+from magic_hermes_governor.transcript import Transcript
 
 from ..magic_context.rendered import INJECTED_MEMORIES
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from html import escape
 
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from .. import reindex
+from ...search import reindex
 from ..sqlite import run_script
 
 _FIRST_SLICE_SECONDS = 0.2  # enough for a small journal; the rest is done in the background

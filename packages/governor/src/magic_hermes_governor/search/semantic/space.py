@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...journal import vectors
 from ...journal.database import Journal
-from ...journal.vectors import Piece
-from ...redaction import mask
+from ...secrets.redaction import mask
 from ...text import storable
+from .. import vectors
 from ..embedder import Embedder, ModelUnavailable
+from ..vectors import Piece
 
 Vector = NDArray[np.float32]
 

@@ -10,7 +10,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError, describe
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.providers import portable_schema
-from magic_hermes_governor.redaction import mask
+from magic_hermes_governor.secrets import mask
 
 from . import file_tools, project_files
 from .job import Job, Tool

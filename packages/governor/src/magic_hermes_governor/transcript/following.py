@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from ..journal.records import Entry
 from ..message import Message
 from .alignment import NEW
-from .records import Entry
 
 
 @dataclass

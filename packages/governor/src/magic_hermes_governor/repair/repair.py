@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt, JournalError
-from . import catalog, rewriting
-from .database import Journal, checked_version, home_of, set_aside, translated
+from ..journal import catalog, rewriting
+from ..journal.database import Journal, checked_version, home_of, set_aside, translated
+from ..journal.sqlite import connect, connect_read_only
 from .restoring import Restored, restore
 from .salvage import nonsense, salvaged
-from .sqlite import connect, connect_read_only
 
 
 class Examination(NamedTuple):

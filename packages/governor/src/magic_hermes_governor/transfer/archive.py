@@ -14,16 +14,16 @@ from ..attribution.rules import respan
 from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
 from ..errors import JournalCorrupt
+from ..journal import authorship, index, insertion, records, tables
+from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Origin
+from ..journal.database import Journal
+from ..journal.erased import eraser_for
+from ..journal.insertion import Prepared
+from ..journal.records import Entry, Record
+from ..journal.state import DELEGATED_BY, read_state
+from ..journal.tables import Changes
 from ..message import Message, from_chat
-from . import authorship, index, insertion, records, tables
-from .audience import ORIGIN, PARTICIPANTS, Audience, Origin
-from .database import Journal
-from .erased import eraser_for
 from .fact_archive import ArchivedFact, read_facts
-from .insertion import Prepared
-from .records import Entry, Record
-from .state import DELEGATED_BY, read_state
-from .tables import Changes
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..journal import erased, oversized
 from ..message import Message
-from . import erased, oversized
 
 LEAST_CHARS = 4
 

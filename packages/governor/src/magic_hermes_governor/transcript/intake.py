@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from ..attribution.markers import STEER_OPEN
 from ..attribution.rules import attribute, respan
 from ..attribution.spans import USER, Kind, Voice
+from ..journal import index, oversized, records
+from ..journal.authorship import tool_of
+from ..journal.erased import Eraser
+from ..journal.records import Entry, Record
 from ..message import Message
-from . import index, oversized, records
-from .authorship import tool_of
-from .erased import Eraser
-from .records import Entry, Record
 
 
 @dataclass

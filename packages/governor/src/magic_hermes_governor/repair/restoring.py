@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..attribution.spans import Author, Kind, Span
+from ..hermes_db import chats
+from ..hermes_db.host_rows import as_chat, read_host_rows, sessions_of
+from ..journal import authorship, erased, index, places, records, rewriting
+from ..journal.database import Journal
 from ..message import from_chat
-from . import authorship, chats, erased, index, places, records, rewriting
-from .database import Journal
-from .host_rows import as_chat, read_host_rows, sessions_of
-from .intake import Intake
+from ..transcript.intake import Intake
 
 LOST = "[This message was lost to damage in the journal.]"
 

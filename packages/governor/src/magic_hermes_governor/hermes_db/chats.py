@@ -12,10 +12,10 @@ import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ..journal.database import Journal
+from ..journal.oversized import within_limit
+from ..journal.records import fingerprint
 from ..message import Message
-from .database import Journal
-from .oversized import within_limit
-from .records import fingerprint
 
 _DERIVED = re.compile(r"api-[0-9a-f]{16}(?:~[0-9a-f]+)?")
 _OF_CHAT = re.compile(r"(api-[0-9a-f]{16})[.~].+")

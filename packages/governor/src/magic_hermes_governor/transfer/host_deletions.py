@@ -10,7 +10,7 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .database import Journal
+from ..journal.database import Journal
 
 
 class HostSessions(NamedTuple):

@@ -9,9 +9,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from ..journal.database import Journal
+from ..journal.sqlite import connect_read_only
 from .chats import host_session
-from .database import Journal
-from .sqlite import connect_read_only
 
 _STRUCTURED = "\0json:"
 _JSON_COLUMNS = ("tool_calls", "reasoning_details", "codex_reasoning_items", "codex_message_items")

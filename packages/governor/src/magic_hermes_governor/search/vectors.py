@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .database import Journal
+from ..journal.database import Journal
 
 _TO_EMBED = "FROM messages m WHERE m.indexed AND m.role != 'tool'"
 _LISTED = "(SELECT value FROM json_each(?))"

@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt
+from ..journal.audience import origin_sql
+from ..journal.database import Journal
+from ..journal.records import unpack
+from ..journal.visibility import Visibility
 from ..message import Message
-from .audience import origin_sql
-from .database import Journal
-from .records import unpack
-from .visibility import Visibility
 
 
 class Candidate(NamedTuple):

@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import NotFound
+from ..hermes_db.host_rows import as_chat, read_host_rows
+from ..journal import catalog, erased, proposals, records, rewriting
+from ..journal.database import Journal, home_of
+from ..journal.facts import Facts
+from ..journal.refs import FACT_REF, MESSAGE_REF
+from ..journal.state import quotes_messages
 from ..message import Message, from_chat
-from . import catalog, erased, proposals, quotations, records, rewriting
-from .database import Journal, home_of
-from .facts import Facts
-from .host_rows import as_chat, read_host_rows
-from .refs import FACT_REF, MESSAGE_REF
-from .state import quotes_messages
+from . import quotations
 from .target import Target
 
 _LISTED = "(SELECT value FROM json_each(?))"

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..attribution.rules import respan
+from ..journal.records import Entry, names_a_call
 from ..message import Item, Message
 from .alignment import NEW, SUPERSEDED
-from .records import Entry, names_a_call
 
 
 @dataclass(frozen=True)

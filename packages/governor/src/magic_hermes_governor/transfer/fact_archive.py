@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..redaction import mask
-from .database import Journal
-from .erased import eraser_for
-from .facts import Facts, Kind
-from .versions import Version, read_versions, write_versions
+from ..journal.database import Journal
+from ..journal.erased import eraser_for
+from ..journal.facts import Facts, Kind
+from ..journal.versions import Version, read_versions, write_versions
+from ..secrets.redaction import mask
 
 
 class ArchivedFact(NamedTuple):

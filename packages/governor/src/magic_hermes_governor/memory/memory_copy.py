@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .database import Journal
+from ..journal.database import Journal
 
 _ROWS = {
     "facts": "holder = ?1",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .database import Journal
+from ..journal.database import Journal
 
 
 class ScopeUsage(NamedTuple):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .sqlite import connect
+from ..journal.sqlite import connect
 
 HEADER_BYTES = 100
 

@@ -8,14 +8,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...journal.host_deletions import HostSessions
-from ...journal.host_rows import as_chat
-from ...journal.records import fingerprint
-from ...journal.sqlite import connect_read_only
-from ...journal.stand_in import find_stand_in
-from ...message import Message, from_chat
-from ..errors import InvalidImport
-from .hermes_duplicates import Row, is_summary
+from ..journal.records import fingerprint
+from ..journal.sqlite import connect_read_only
+from ..message import Message, from_chat
+from ..transcript.stand_in import find_stand_in
+from ..transfer.errors import InvalidImport
+from ..transfer.host_deletions import HostSessions
+from .duplicates import Row, is_summary
+from .host_rows import as_chat
 
 Session = dict[str, Any]
 

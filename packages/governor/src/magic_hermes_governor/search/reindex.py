@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 
 from ..errors import JournalCorrupt
-from . import index
-from .database import Journal
-from .records import unpack
+from ..journal import index
+from ..journal.database import Journal
+from ..journal.records import unpack
 
 
 def waiting(journal: Journal) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, describe
-from .database import Journal
+from ..journal.database import Journal
 from .repair import repair_file
 
 T = TypeVar("T")

@@ -7,10 +7,11 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from . import catalog, index, proposals, quotations, rewriting
-from .database import Journal
-from .facts import Facts
-from .state import DELEGATED_BY
+from ..journal import catalog, index, proposals, rewriting
+from ..journal.database import Journal
+from ..journal.facts import Facts
+from ..journal.state import DELEGATED_BY
+from . import quotations
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
 

@@ -14,8 +14,8 @@ from functools import cached_property
 from itertools import takewhile
 from operator import attrgetter
 
+from ..journal.records import Entry, agreeing, names_a_call, normalized
 from ..message import Message
-from .records import Entry, agreeing, names_a_call, normalized
 from .stand_in import find_stand_in
 
 NEW = -1

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
-from ...message import Message
+from ..message import Message
 
 _SUMMARY_MARKS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT ")
 _ONE_BATCH_SECONDS = 1e-5  # Hermes stamps the rows of one write a microsecond apart

@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..attribution.spans import Author, Kind
-from . import catalog
+from ..journal import catalog
+from ..journal.database import APPLICATION_ID, Journal, home_of, translated
+from ..journal.sqlite import connect
+from ..journal.upgrade import MIGRATIONS, SCHEMA_VERSION, upgrade
 from .damaged import HEADER_BYTES, DamagedFile
-from .database import APPLICATION_ID, Journal, home_of, translated
-from .sqlite import connect
-from .upgrade import MIGRATIONS, SCHEMA_VERSION, upgrade
 
 _APPLICATION = slice(68, 72)
 _REMADE = ("generation", "vectors", "embedded", "vector_model", "reindexing")

@@ -15,18 +15,18 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..attribution.markers import STEER_CLOSE
 from ..attribution.spans import own_words
+from ..journal import records, tables
+from ..journal.database import Journal
+from ..journal.oversized import as_host_has_it
+from ..journal.records import Entry, Fingerprints, agreeing
+from ..journal.state import Slot, decoded
+from ..journal.tables import Changes, Event
 from ..message import Message
-from . import records, tables
 from .alignment import NEW, Alignment, attempt
-from .database import Journal
 from .following import Follower, last_matched
 from .history import History
 from .intake import Intake
-from .oversized import as_host_has_it
-from .records import Entry, Fingerprints, agreeing
 from .repeats import Repeats, repeats_in, repeats_in_branch
-from .state import Slot, decoded
-from .tables import Changes, Event
 
 T = TypeVar("T")
 

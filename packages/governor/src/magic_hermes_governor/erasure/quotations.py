@@ -8,11 +8,11 @@ import sqlite3
 from collections.abc import Callable, Iterator, Set
 from typing import Any
 
+from ..journal import erased, rewriting
+from ..journal.database import Journal
+from ..journal.refs import FACT_REF, MESSAGE_REF
+from ..journal.state import decoded
 from ..message import Message, from_chat
-from . import erased, rewriting
-from .database import Journal
-from .refs import FACT_REF, MESSAGE_REF
-from .state import decoded
 
 HANDOFF_HEADING = "# Handoff from conversation "
 

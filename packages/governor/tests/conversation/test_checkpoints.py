@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
+from magic_hermes_governor.activity.words import Said
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.fitting.checkpoint import FailedAudit, audited
-from magic_hermes_governor.fitting.words import Said
 from magic_hermes_governor.model import Usage
 from testbed.chat import KEY, Chat, log_lines
 

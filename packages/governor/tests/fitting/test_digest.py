@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from magic_hermes_governor.activity.words import Said
 from magic_hermes_governor.attribution.markers import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.fitting.governor import Draft
 from magic_hermes_governor.fitting.overflow import fit_words
-from magic_hermes_governor.fitting.words import Said
 from magic_hermes_governor.journal.state import Slot
 
 from ..support import Chat, assert_valid, extends, filler, text_of

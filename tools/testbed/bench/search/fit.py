@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from magic_hermes_governor.journal.database import Journal
+from magic_hermes_governor.language.periods import ALL_TIME
 from magic_hermes_governor.search import weights
 from magic_hermes_governor.search.meaning import Meaning
-from magic_hermes_governor.search.period import ALL_TIME
 from magic_hermes_governor.search.pool import Pool
 from magic_hermes_governor.search.postings import read_postings, read_related
 from magic_hermes_governor.search.query import Query

@@ -8,6 +8,7 @@ from contextvars import copy_context
 from itertools import accumulate
 from typing import Any
 
+from ..activity.words import Said, words_of
 from ..completion import Completer
 from ..errors import describe
 from ..fitting.checkpoint import (
@@ -19,7 +20,6 @@ from ..fitting.checkpoint import (
     request_for,
 )
 from ..fitting.overflow import shortened
-from ..fitting.words import Said, words_of
 from ..journal.state import Slot
 from ..secrets.redaction import mask
 from .context import ConversationContext

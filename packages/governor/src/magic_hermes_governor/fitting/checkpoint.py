@@ -8,14 +8,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ..activity.steps import fields_of
+from ..activity.words import Said
 from ..journal.state import Slot
 from ..secrets.redaction import mask
 from ..text import one_line
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from .overflow import Subjects
-from .steps import fields_of
-from .words import Said
 
 CHECKPOINT: Slot[dict[str, Any]] = Slot("checkpoint", {}, quotes=True)
 

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ..activity.guidance import Instructions, instructions_of, reaches_into, todos_of
+from ..activity.plans import plans_of
+from ..activity.steps import Step, commands_run, files_changed, recent_steps
+from ..activity.words import Said, Words
 from ..tokens import chars_within, text_tokens
 from ..transcript.transcript import Transcript
 from .checkpoint import Checkpoint, checkpoint_of
 from .digest import Digest
-from .guidance import Instructions, instructions_of, reaches_into, todos_of
 from .overflow import fit_words
-from .plans import plans_of
 from .shares import Shares
-from .steps import Step, commands_run, files_changed, recent_steps
-from .words import Said, Words
 from .working_set import names_seen, working_set
 
 OPENING, CLOSING = "<earlier-conversation>", "</earlier-conversation>"

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .steps import Step
+from ..activity.steps import Step
 
 _NUMBERED = re.compile(r" *(\d{1,9})\|(.*)")
 _PATCH_SECTION = re.compile(r"^\*\*\* (Update|Add|Delete|Move) File: *(.+)\n?", re.MULTILINE)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from ..activity.guidance import reaches_into
+from ..activity.words import Words
 from ..journal.state import Slot
 from ..message import Item
 from ..tokens import text_tokens
@@ -16,12 +18,10 @@ from .decision import Decision, fold_further, is_worthwhile, threshold
 from .digest import Digest
 from .digest_writer import DigestWriter
 from .fold import Fold
-from .guidance import reaches_into
 from .planner import Planner, size
 from .receipt import Receipt
 from .stubs import SMALL_CHARS, can_stub
 from .validity import repaired
-from .words import Words
 
 _RELEASE_BELOW = 0.8  # of the limit
 

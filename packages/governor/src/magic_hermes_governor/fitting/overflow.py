@@ -11,8 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 
+from ..activity.words import Said
+from ..language.words import character_pairs
 from ..tokens import chars_within
-from .words import Said
 
 _LONG_MESSAGE_TOKENS = (2_000, 1_000, 500)
 _NEWEST_SHARE = 0.5
@@ -22,7 +23,6 @@ _MOST_ON_A_SUBJECT = 40
 _LEAST_SPARE = 40
 _STEM_CHARS = 4
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]{2,}")
 
 
 def fit_words(words: Sequence[Said], tokens: int, choice: int | None = None) -> list[Said]:
@@ -111,7 +111,7 @@ def shortened(said: Said, tokens: int) -> Said:
 
 
 def stems(text: str, least: int = 3) -> set[str]:
-    pairs = {run[at : at + 2] for run in _UNSPACED.findall(text) for at in range(len(run) - 1)}
+    pairs = {pair for pair in character_pairs(text) if len(pair) == 2}
     return pairs | {w[:_STEM_CHARS] for w in _WORD.findall(text.casefold()) if len(w) >= least}
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 
+from ..activity.steps import Step, short_arguments
 from ..attribution.markers import STEER_CLOSE, STEER_OPEN
 from ..attribution.rules import respan
 from ..attribution.spans import Kind, Span
 from ..message import Item, Message, ToolCall
 from ..tokens import chars_within, message_tokens, text_tokens
-from .steps import Step, short_arguments
 
 SMALL_CHARS = 400
 """A stub would save too little on anything shorter."""

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
+from ..activity.steps import Step
 from ..tokens import text_tokens
 from .files import Files, KnownFile, is_whole, lines_read, opening
 from .names import names_in
-from .steps import Step
 
 _PASSAGE_LINES = 12
 _HALF_LIFE = 100  # messages

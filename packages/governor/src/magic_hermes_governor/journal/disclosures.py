@@ -9,10 +9,11 @@ from contextlib import suppress
 from functools import cache, lru_cache
 
 from ..errors import JournalCorrupt
+from ..language.words import index_text
 from ..secrets.password_words import PASSWORD
 from ..secrets.redaction import secrets_in
 from .database import Journal
-from .index import PASSAGE_BITS, terms
+from .index import PASSAGE_BITS
 from .records import unpack
 
 _NEWEST_MESSAGES = 300
@@ -49,4 +50,4 @@ def _secrets(body: bytes, following: bytes | None) -> frozenset[str]:
 
 @cache
 def _mentions() -> str:
-    return " OR ".join([*(f'"{terms(noun)}"*' for noun in sorted(PASSWORD)), "pin"])
+    return " OR ".join([*(f'"{index_text(noun)}"*' for noun in sorted(PASSWORD)), "pin"])

@@ -11,7 +11,6 @@ import json
 import re
 import sqlite3
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -19,9 +18,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt
+from ..language.spelling import variants
+from ..language.words import index_text
 from ..message import Message
 from .records import unpack
-from .spelling import variants
 
 PASSAGE_BITS = 16
 VARIANTS_BIT = 1 << PASSAGE_BITS - 1
@@ -34,19 +34,12 @@ _OVERLAP_CHARS = 100
 _DAY_SECONDS = 86_400
 _OWN_TOOLS = "ctx_"
 
-# Thai, Lao, Myanmar, Khmer, kana, ideographs and Hangul: no spaces to split at, or long compounds.
-UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\uf900-\ufaff\U00020000-\U0003134f"
-)
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _INJECTED = re.compile(
     r"<(saved-memories|open-notes|earlier-conversation|recalled|memory-context|project-memory"
     r"|session-history(?:-since)?|user-profile|ctx-search-hint)>.*?(?:</\1>|\Z)",
     re.DOTALL,
 )
 _JSON = json.JSONDecoder()
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Terms(NamedTuple):
@@ -57,10 +50,10 @@ class Terms(NamedTuple):
 
 
 def terms_of(message: Message) -> Terms:
-    texts = [terms(passage) for passage in passages(message)]
+    texts = [index_text(passage) for passage in passages(message)]
     is_too_long = len(texts) > VARIANTS_BIT  # its own passages take those numbers
     others = [] if is_too_long else [" ".join(variants(text)) for text in texts]
-    return Terms(texts, others, terms(speaker(message)))
+    return Terms(texts, others, index_text(speaker(message)))
 
 
 def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
@@ -124,14 +117,6 @@ def is_own_tool_result(messages: Sequence[Message], at: int) -> bool:
     while at > 0 and messages[at].role == "tool":
         at -= 1
     return any(c.id == call_id and c.name.startswith(_OWN_TOOLS) for c in messages[at].calls)
-
-
-def terms(text: str) -> str:
-    """The text as the tokenizer should see it: each character of an unspaced script is a word."""
-    if text.isascii():
-        return text.replace("\0", " ")
-    text = unicodedata.normalize("NFKC", _UNSTORABLE.sub(" ", text))
-    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
 def said(message: Message) -> str:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind
 from ..errors import JournalCorrupt
+from ..language.words import index_text
 from ..message import Message
 from .audience import origin_sql
-from .index import PASSAGE_BITS, terms
+from .index import PASSAGE_BITS
 from .records import unpack
 from .visibility import Visibility
 
@@ -73,7 +74,7 @@ class Rows:
 
     def mentioning(self, name: str, period: Period, limit: int) -> list[Row]:
         """Newest first, without tools' output. The index also matches other forms of a word."""
-        phrase = terms(name).replace('"', " ")
+        phrase = index_text(name).replace('"', " ")
         return self._visible_in(
             f"(SELECT DISTINCT rowid >> {PASSAGE_BITS} AS id FROM passages(?)) p"
             f" CROSS JOIN messages m ON m.id = p.id {_ON_BRANCH}",

@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..journal.facts import Fact
+from ..language.similarity import key_words
+from ..language.words import sentences
 from ..memory.store import MAX_FACT_CHARS
-from ..search.wording import key_words
 from ..text import storable
 from .excerpts import ASSISTANT, CALL, OUTPUT, OUTSIDE, USER, Excerpt
 from .proposal import SKILL_NAME, Proposal, Quotation
@@ -25,7 +26,6 @@ _MOST_QUOTATIONS = 6
 _DESCRIPTION_CHARS = 200
 _ECHO = 0.6  # of a quotation's key words
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
-_SENTENCE_END = re.compile(r"[.!?。！？…](?:\s|$)")
 _ADDRESS = re.compile(r"https?://[\w.-]*\w")
 
 Found = list[tuple[Excerpt, str]]
@@ -151,7 +151,7 @@ def _quoted(memory: Fact) -> Quotation:
 
 def _sentences(lines: Sequence[Excerpt], voice: str) -> list[frozenset[str]]:
     texts = (line.text for line in lines if line.voice == voice)
-    return [key_words(sentence) for text in texts for sentence in _SENTENCE_END.split(text)]
+    return [key_words(sentence) for text in texts for sentence in sentences(text)]
 
 
 def _union(texts: Sequence[str]) -> frozenset[str]:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ..activity.steps import Step
 from ..attribution.spans import Author, Kind, Span
-from ..fitting.steps import Step
 from ..journal.authorship import spans_of
 from ..journal.erased import strings_in
 from ..journal.visibility import Visibility

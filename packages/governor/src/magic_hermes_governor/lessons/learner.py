@@ -14,9 +14,9 @@ from ..completion import Completer
 from ..errors import JournalError, describe
 from ..journal.facts import Fact
 from ..journal.state import Register
+from ..language.similarity import key_words
 from ..memory.store import CATEGORIES, PERSONAL
 from ..model import Model
-from ..search.wording import key_words
 from ..tokens import text_tokens
 from .audit import Dropped, audited
 from .cost import DEFAULT_CAP, LEAST_CAP, Cost

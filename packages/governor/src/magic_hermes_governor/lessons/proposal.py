@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
 from ..journal.proposals import StoredProposal
-from ..search.wording import is_number, key_words, resemblance
+from ..language.similarity import is_number, key_words, resemblance
 
 LessonKind = Literal["memory", "conflict", "skill"]
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..journal.visibility import Visibility
-from ..search.wording import resemblance
+from ..language.similarity import resemblance
 from ..tokens import text_tokens
 from . import studied
 from .excerpts import ASSISTANT, CALL, FAILED_CALL, USER, Excerpt, Excerpts, Turn

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..journal.facts import Fact
-from ..search.period import day_of
+from ..language.periods import day_of
 from ..secrets.redaction import mask
 from ..tokens import text_tokens
 

@@ -11,7 +11,7 @@ from ..errors import NotFound, ToolError
 from ..journal.database import Journal
 from ..journal.facts import Fact, storable_fact
 from ..journal.versions import Edit, Version
-from ..search.wording import key_words, resemblance
+from ..language.similarity import key_words, resemblance
 from .scope import Scope
 
 PERSONAL = "PERSONAL"

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..errors import ToolError
-from ..journal.index import UNSPACED
 from ..journal.rows import Row, Rows
-from ..journal.spelling import folded
+from ..language.periods import Period, day_of
+from ..language.similarity import is_question, key_words
+from ..language.spelling import folded
+from ..language.words import UNSPACED
 from ..search.afterwards import said_later
 from ..search.hit import Hit
-from ..search.period import Period, day_of
 from ..search.turns import Turns
-from ..search.wording import is_question, key_words
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter, sentences

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, dropwhile, islice
 
+from ..activity.plans import plans_of
+from ..activity.steps import recent_steps
+from ..activity.words import Said, words_of
 from ..erasure.quotations import HANDOFF_HEADING
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
-from ..fitting.plans import plans_of
-from ..fitting.steps import recent_steps
-from ..fitting.words import Said, words_of
 from ..journal.rows import IS_CALL, IS_REPLY, Row, Rows
-from ..search.wording import says_nothing
+from ..language.similarity import says_nothing
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from .checkout import checkout_lines

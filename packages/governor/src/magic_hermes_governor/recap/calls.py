@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..fitting.steps import Step, fields_of
+from ..activity.steps import Step, fields_of
 from ..journal.records import result_fingerprint
 from ..journal.rows import Results, Row
 from ..message import Item, Message, ToolCall

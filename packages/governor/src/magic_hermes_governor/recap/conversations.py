@@ -9,7 +9,7 @@ from ..journal.rows import IS_ATTENDED, IS_PROMPT, Rows
 from ..journal.state import Slot, read_state
 from ..journal.tables import conversation_of
 from ..journal.visibility import Visibility
-from ..search.period import ALL_TIME
+from ..language.periods import ALL_TIME
 from .requests import asks_nothing, words_in
 
 CONTINUES: Slot[dict[str, Any]] = Slot("continues", {})

@@ -16,8 +16,8 @@ from typing import NamedTuple
 from ..attribution.spans import Kind
 from ..journal.facts import Fact
 from ..journal.rows import IS_CALL, IS_REQUEST, Row, Rows
+from ..language.periods import Period, day_of
 from ..memory.changes import Change
-from ..search.period import Period, day_of
 from .conversations import chain_to
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..journal.facts import Fact
+from ..language.periods import Period
 from ..memory.changes import Change, recent_changes
-from ..search.period import Period
 from .lines import Line, project_name
 from .quoting import CORRECTED, Quoter
 from .sources import Sources

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..fitting.steps import fields_of
-from ..fitting.words import ASKS
+from ..activity.steps import fields_of
+from ..activity.words import ASKS
 from ..journal.facts import Fact
 from ..journal.rows import IS_CALL, IS_PROMPT, IS_TODO_LIST, Row, Rows
+from ..language.words import sentences
 from .calls import open_todos
 from .lines import Line
-from .quoting import Quoter, sentences
+from .quoting import Quoter
 from .requests import reply_text, words_in
 from .work import Run, Work, failure_line
 

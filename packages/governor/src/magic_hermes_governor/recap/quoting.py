@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from ..journal.rows import Row
 from ..journal.visibility import Visibility
+from ..language.similarity import is_number, key_words
+from ..language.words import sentences
 from ..search.outdated import Outdated, Retired
 from ..search.turns import Said
-from ..search.wording import is_number, key_words
 from ..text import one_line, printable, storable
 from .lines import Line, project_name
 
 LINE_CHARS = 160
 CORRECTED = " (corrected since)"
 
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？\n])")
 _SPARE_CHARS = 300  # masked beyond what is shown, as a password is known by the words around it
 _HALF = 0.5
 
@@ -75,10 +75,6 @@ class Quoter:
             others = (*self._visibility.other_scopes, scope)
             self._outdated[scope] = Outdated(replace(self._visibility, other_scopes=others))
         return self._outdated[scope]
-
-
-def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
 def _without(text: str, retired: Retired) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..attribution.spans import Kind, own_words, voice_of
 from ..journal.authorship import spans_of
 from ..journal.rows import Row, Rows
-from ..search.wording import says_nothing
+from ..language.similarity import says_nothing
 from .lines import Line
 from .quoting import Quoter
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import groupby
 
-from ..search.period import period_between
+from ..language.periods import period_between
 from .about import timeline
 from .days import recap
 from .lines import LABELS, Day, Line, Recap

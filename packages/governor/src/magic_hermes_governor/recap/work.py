@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ..fitting.steps import Step
+from ..activity.steps import Step
 from ..journal.rows import Row, Rows
 from ..memory.projects import PROJECT
 from .calls import command_of, has_failed, open_todos, steps_in

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..activity.other_agents import respelled
 from ..attribution.rules import attribute
 from ..attribution.spans import own_words
 from ..message import Message
 from ..tokens import message_tokens
 from .needs import needs_by_step, readable
-from .respell import respelled
 
 CACHED_PRICE = 0.1
 

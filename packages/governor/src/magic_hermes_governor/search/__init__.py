@@ -9,11 +9,9 @@ from .indexer import BackgroundIndexer, index_steps
 from .meaning import Meaning
 from .models import TOKENIZER, WEIGHTS, open_endpoint, open_folder
 from .options import SearchOptions
-from .period import ALL_TIME, period_between
 from .render import hit_lines
 
 __all__ = [
-    "ALL_TIME",
     "TOKENIZER",
     "WEIGHTS",
     "BackgroundIndexer",
@@ -30,6 +28,5 @@ __all__ = [
     "is_miss",
     "open_endpoint",
     "open_folder",
-    "period_between",
     "search_with_sequels",
 ]

@@ -10,13 +10,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..journal.visibility import Visibility
+from ..language.periods import day_of
+from ..language.similarity import is_number, is_question, key_words, says_nothing
 from ..text import one_line
 from .hit import Hit
 from .options import SearchOptions
 from .outdated import Outdated, Retired
-from .period import day_of
 from .turns import Said, Turns
-from .wording import is_number, is_question, key_words, says_nothing
 
 _MOST = 4
 _TURNS_READ = 12

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
+from ..language.periods import ALL_TIME, Period
 from .afterwards import afterwards
 from .hit import Hit, is_miss
 from .options import SearchOptions
-from .period import ALL_TIME, Period
 from .results import SOURCES, Search
 
 _FOLLOWED = 5

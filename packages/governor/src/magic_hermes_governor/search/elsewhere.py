@@ -6,10 +6,10 @@ import json
 from collections import Counter
 
 from ..journal.visibility import Visibility
+from ..language.periods import Period
 from .facts import memories_elsewhere
 from .hit import is_miss
 from .options import SearchOptions
-from .period import Period
 from .results import search
 
 _COUNTED = 30

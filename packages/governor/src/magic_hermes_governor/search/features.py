@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 
-from . import english
+from ..language import english
 from .candidates import Candidate
 from .pool import Held, Pool
 from .speakers import speaker_of, without_label

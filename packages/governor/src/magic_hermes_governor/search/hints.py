@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
+from ..language.similarity import is_question, key_words, resemblance, says_nothing
 from ..secrets.redaction import mask
 from ..text import one_line
 from .afterwards import as_hit, as_said, said_later
@@ -17,7 +18,6 @@ from .options import SearchOptions
 from .outdated import Outdated
 from .results import Search
 from .turns import Said, Turns
-from .wording import is_question, key_words, resemblance, says_nothing
 
 _CANDIDATES = 8
 _SAME_SUBJECT = 0.5

@@ -10,12 +10,12 @@ from ..attribution.spans import Span
 from ..journal import index
 from ..journal.authorship import spans_of
 from ..journal.visibility import Visibility
+from ..language.periods import day_of
 from ..message import Message
 from .candidates import Candidate
 from .excerpt import excerpt, passage_of
 from .expand import page_showing
 from .options import SearchOptions
-from .period import day_of
 from .postings import Postings
 
 _GOOD_MATCH = 0.6

@@ -9,6 +9,7 @@ from itertools import islice
 
 from ..journal import index
 from ..journal.facts import Fact
+from ..language.periods import day_of
 from ..message import Message
 from . import candidates
 from .candidates import Candidate
@@ -16,7 +17,6 @@ from .facts import FactTexts
 from .hit import Hit, describe
 from .meaning import PIECE_CHARS, Comparison
 from .options import SearchOptions
-from .period import day_of
 from .pool import LEAST_SIMILARITY, Pool
 from .postings import Postings, read_postings, read_related, relevance
 from .query import MAX_CHARS, Query

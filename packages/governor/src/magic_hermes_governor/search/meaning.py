@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from ..errors import JournalCorrupt
 from ..journal import index
 from ..journal.database import Journal
 from ..journal.records import unpack
+from ..language.words import SENTENCE_BREAK
 from ..secrets.redaction import mask
 from . import vectors
 from .embedder import Embedder, ModelUnavailable
@@ -28,7 +28,6 @@ _BATCH = 16
 _RETRY_SECONDS = 60
 _FACTS_KEPT = 4_096
 _FACTS_AWAITED = 200
-_BREAK = re.compile(r"\n\n|\n|(?<=[.!?。！？]) ?")
 _NO_EXTRA = 'its libraries are missing; install "magic-hermes[semantic]"'
 
 
@@ -163,7 +162,7 @@ def _pieces(body: bytes) -> list[tuple[int, str]]:
     while start < len(text) and len(found) < _MOST_PIECES:
         end = start + PIECE_CHARS
         if end < len(text):
-            breaks = _BREAK.finditer(text, start + PIECE_CHARS // 2, end)
+            breaks = SENTENCE_BREAK.finditer(text, start + PIECE_CHARS // 2, end)
             end = max((each.end() for each in breaks), default=end)
         if text[start:end].strip():
             found.append((start, text[start:end]))

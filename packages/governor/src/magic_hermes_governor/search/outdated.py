@@ -13,8 +13,8 @@ from typing import NamedTuple
 from ..journal.facts import Fact, Facts
 from ..journal.versions import Version, is_source_of_a_memory, read_versions, revised_memories
 from ..journal.visibility import Visibility
+from ..language.similarity import is_number, key_words
 from .turns import Said, Turns
-from .wording import is_number, key_words
 
 _ABOUT_IT = 0.5  # of a wording's key words
 _SAYS_IT = 0.75

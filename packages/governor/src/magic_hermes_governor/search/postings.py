@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from ..journal.database import Journal
 from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
-from .forms import Vocabulary
+from ..language.stems import Vocabulary
+from ..language.thesaurus import related
 from .query import MAX_PHRASES, Query, is_unspaced
 from .reach import IdRange, Reach
 from .terms import Term
-from .thesaurus import related
 
 _FIRST_LOOK = 800  # passages read of every term
 _BUDGET = 7_000  # and of all the terms that have more

@@ -7,13 +7,13 @@ import unicodedata
 from collections.abc import Collection
 from itertools import pairwise
 
-from ..journal.index import UNSPACED
-from ..journal.spelling import TAIL, TAIL_CHARS, folded, looks_english
-from . import english
+from ..language import english
+from ..language.filler import foreign_filler
+from ..language.spelling import TAIL, TAIL_CHARS, folded, looks_english
+from ..language.stems import Vocabulary, other_forms, script, stems
+from ..language.words import UNSPACED, words
 from .dates import date_terms
-from .filler import foreign_filler
-from .forms import Vocabulary, other_forms, script, stems
-from .terms import Term, words
+from .terms import Term
 
 MAX_PHRASES = 32
 MAX_CHARS = 4_000

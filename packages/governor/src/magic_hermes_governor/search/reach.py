@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..journal.audience import origin_sql
 from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
 from ..journal.visibility import Visibility
-from .period import ALL_TIME, Period
+from ..language.periods import ALL_TIME, Period
 
 UNATTENDED = ("cron", "delegated")
 _FEW_MESSAGES = 10_000

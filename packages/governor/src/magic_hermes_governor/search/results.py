@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
+from ..language.periods import ALL_TIME, Period, period_in
 from .facts import searched_facts
 from .hit import Hit, is_miss
 from .lookup import Lookup
 from .options import SearchOptions
-from .period import ALL_TIME, Period, period_in
 from .query import Query
 from .reach import Reach
 from .unasked import hint_query

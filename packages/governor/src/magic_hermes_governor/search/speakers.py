@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Iterable
 
 from ..journal import index
+from ..language import english
+from ..language.words import words
 from ..message import Message
-from . import english
 from .query import Query
-from .terms import words
 
 # As in "Ann: hello", "[8 May, 13:56] Ann: hello", "Ann (8 May): hello" or "[Ann] hello".
 _LABEL = re.compile(

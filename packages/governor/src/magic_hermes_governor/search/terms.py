@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from ..journal import index
-from ..journal.spelling import folded, variants
-from .forms import english_stems
-
-_NOT_A_WORD = re.compile(r"[^a-z0-9]+")
-_BETWEEN_WORDS = re.compile(r"[\W_]")
+from ..language.spelling import folded, variants
+from ..language.stems import english_stems
+from ..language.words import words
 
 
 class Term(NamedTuple):
@@ -38,13 +33,6 @@ class Term(NamedTuple):
         return any(needle in stemmed_text for needle in _needles(self))
 
 
-def words(text: str) -> str:
-    """Lower-case words with single spaces between them, split where the index splits."""
-    if text.isascii():
-        return _NOT_A_WORD.sub(" ", text.lower()).strip()
-    return " ".join(_BETWEEN_WORDS.sub(_mark_or_space, index.terms(text).lower()).split())
-
-
 def stemmed(text: str) -> str:
     """The terms that the index would hold for this text, each with a space on both sides."""
     return f" {' '.join(english_stems(folded(words(text)).split() + variants(text)))} "
@@ -59,7 +47,3 @@ def _needles(term: Term) -> tuple[str, ...]:
         *(f" {spelled(s)} " for s in term.spellings),
         *(f" {spelled(p)}" for p in term.prefixes),
     )
-
-
-def _mark_or_space(found: re.Match[str]) -> str:
-    return found[0] if unicodedata.category(found[0])[0] == "M" else " "

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from ..journal.index import UNSPACED
+from ..language import english
+from ..language.words import UNSPACED
 from ..secrets.redaction import mask
-from . import english
 from .candidates import ATTENDED, SPOKEN, Candidate, best_passages, in_reach
 from .meaning import Comparison
 from .pool import nearest

@@ -8,8 +8,8 @@ from datetime import tzinfo
 from ..errors import ToolError
 from ..journal.facts import Fact
 from ..journal.visibility import Visibility
+from ..language.periods import day_of
 from ..memory.store import MAX_FACT_CHARS
-from ..search.period import day_of
 from ..secrets.redaction import mask
 from .arguments import Arguments
 from .tool import ToolContext

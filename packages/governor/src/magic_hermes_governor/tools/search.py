@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..errors import ToolError
+from ..language.periods import ALL_TIME, Period, period_between
 from ..search.answers import search_with_sequels
 from ..search.elsewhere import describe_elsewhere, hits_elsewhere
 from ..search.hit import Hit, is_miss
-from ..search.period import ALL_TIME, Period, period_between
 from ..search.results import SOURCES
 from .arguments import Arguments
 from .tool import NUMBER, TEXT, Tool, ToolContext, choice

@@ -19,15 +19,14 @@ from magic_hermes_governor.journal import (
     conversations_holding,
     holders_of_fact,
 )
+from magic_hermes_governor.language import ALL_TIME, period_between
 from magic_hermes_governor.search import (
-    ALL_TIME,
     Hit,
     describe_elsewhere,
     expand,
     hit_lines,
     hits_elsewhere,
     is_miss,
-    period_between,
     search_with_sequels,
 )
 from magic_hermes_governor.secrets import mask

@@ -8,8 +8,9 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.language import ALL_TIME
 from magic_hermes_governor.memory import CATEGORIES
-from magic_hermes_governor.search import ALL_TIME, is_miss
+from magic_hermes_governor.search import is_miss
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.tools import (
     MAX_HITS,

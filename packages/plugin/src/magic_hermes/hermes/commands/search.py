@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from magic_hermes_governor.errors import ToolError
-from magic_hermes_governor.search import ALL_TIME, hit_lines, is_miss, period_between
+from magic_hermes_governor.language import ALL_TIME, period_between
+from magic_hermes_governor.search import hit_lines, is_miss
 from magic_hermes_governor.tools import ToolContext, elsewhere, find
 
 from . import DASHES, Call

@@ -1,4 +1,4 @@
-"""A stretch of time, as someone names it: in a query, or as `since` and `until`."""
+"""Read dates, ages and stretches of time, as people name them in queries and options."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from ..errors import ToolError
+from .english import MONTHS
 
 Days = tuple[date, date]
 """The first day, and the one after the last."""
@@ -79,7 +80,7 @@ _LETTER = "[a-zà-ÿа-яё0-9_/]"
 
 
 def _whole(pattern: str) -> re.Pattern[str]:
-    """Not inside a word or a path. In a script without spaces, anywhere."""
+    """Compile a pattern that does not match inside a word or a path, in scripts with spaces."""
     return re.compile(f"(?<!{_LETTER})(?:{pattern})(?:['’]s)?(?!{_LETTER}|\\.\\w)", re.IGNORECASE)
 
 
@@ -91,12 +92,18 @@ _AGO = [_whole(f"{_AMOUNT} ?(?:ago|назад|前)"), _whole(f"(?:vor|hace|il y 
 _WEEKDAY = _whole(f"(?:last|this past) (?P<day>{'|'.join(_WEEKDAYS)}|weekend)")
 _NAMED = {when: _whole(pattern) for when, pattern in _PHRASES.items()}
 _SINCE = re.compile(r"\b(?:since|seit|desde|depuis) $", re.IGNORECASE)
-_SHORT = re.compile(r"(\d{1,4}) ?([hdwy])")
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(h|d|w|mo|y|(?:hour|day|week|month|year)s?)")
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_NUMERIC_DATE = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
+_SPELLED_DATE = re.compile(
+    rf"\b(in |during |of )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?(?:,? ?(\d{{4}})\b)?"
+)
 _ISO = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
 def period_in(text: str, zone: tzinfo | None) -> tuple[Period, str] | None:
-    """The period that a relative date in the text names, and the text without it."""
+    """Return the period that a relative date in the text names, and the text without it."""
     if not (found := _relative(text, datetime.now(zone))):
         return None
     period, phrase = found
@@ -107,7 +114,7 @@ def period_in(text: str, zone: tzinfo | None) -> tuple[Period, str] | None:
 
 
 def period_between(since: str, until: str, zone: tzinfo | None) -> Period:
-    """Either may be empty. A day, week or month counts whole at both ends."""
+    """Read two bounds, of which either may be empty. A day, week or month counts whole."""
     period = Period(
         _bound("since", since, zone).since if since else -math.inf,
         _bound("until", until, zone).until if until else math.inf,
@@ -117,7 +124,27 @@ def period_between(since: str, until: str, zone: tzinfo | None) -> Period:
     return period
 
 
+def age_seconds(typed: str) -> float | None:
+    """Read an age such as 12h, 90d, 8w, 6mo or 2 years. Return None if the text is not one."""
+    if not (age := _AGE.fullmatch(typed.strip().lower())):
+        return None
+    days = next(days for unit, days in _DAYS_IN.items() if unit[0] == age[2][0])
+    return float(age[1]) * days * 86_400
+
+
+def first_date(text: str) -> tuple[int, int, int] | None:
+    """Find the first date in a lower-case text, as year, month and day. A missing part is 0."""
+    if numeric := _NUMERIC_DATE.search(text):
+        return int(numeric[1]), int(numeric[2]), int(numeric[3] or 0)
+    for lead, day_before, name, day_after, year in _SPELLED_DATE.findall(text):
+        if lead or day_before or day_after or year:  # or it may be a verb, or somebody's name
+            month = [month[:3] for month in MONTHS].index(name[:3]) + 1
+            return int(year or 0), month, int(day_before or day_after or 0)
+    return None
+
+
 def day_of(moment: float, zone: tzinfo | None) -> str:
+    """Return the ISO date on which a moment falls."""
     return datetime.fromtimestamp(moment, zone).date().isoformat()
 
 
@@ -125,10 +152,8 @@ def _bound(name: str, typed: str, zone: tzinfo | None) -> Period:
     text, now = " ".join(typed.lower().split()), datetime.now(zone)
     if text == "now":
         return Period(now.timestamp(), now.timestamp())
-    if short := _SHORT.fullmatch(text):
-        days = next(days for unit, days in _DAYS_IN.items() if unit[0] == short[2])
-        moment = now.timestamp() - int(short[1]) * days * 86_400
-        return Period(moment, moment)
+    if (age := age_seconds(text)) is not None:
+        return Period(now.timestamp() - age, now.timestamp() - age)
     if text in _WEEKDAYS:
         return _period(_weekday(text, now.date() + timedelta(1)), zone)
     if (found := _relative(text, now)) and found[1][0] == text:
@@ -175,7 +200,7 @@ def _seconds(found: re.Match[str]) -> float:
 
 
 def _around(now: datetime, found: re.Match[str]) -> Period:
-    """ "Three days ago" is that day, "three weeks ago" that week, and "a few days ago" vague."""
+    """Read "three days ago" as that day, "three weeks ago" as that week, and "a few" loosely."""
     count, unit = _amount(found)
     if unit == "hour" or found["count"].lower().startswith(("a few", "few", "a couple")):
         one = _DAYS_IN[unit] * 86_400
@@ -197,7 +222,7 @@ def _calendar(unit: str, ago: int, today: date) -> Days:
 
 
 def _weekday(name: str, today: date) -> Days:
-    """The latest one before today."""
+    """Return the latest such weekday before today."""
     weekday = _WEEKDAYS.index("sunday" if name == "weekend" else name)
     last = today - timedelta((today.weekday() - weekday - 1) % 7 + 1)
     return last - timedelta(1) if name == "weekend" else last, last + timedelta(1)

@@ -70,6 +70,6 @@ OF_THE_OTHER = re.compile(r"\byour?\b")
 
 
 def forms(word: str) -> list[str]:
-    """Irregular ones, and the spelling on the other side of the Atlantic."""
+    """Return a word with its irregular forms, and its British or American spelling."""
     spellings = (pattern.sub(replacement, word) for pattern, replacement in _BRITISH)
     return list(dict.fromkeys([word, *_FORMS.get(word, ()), *spellings]))

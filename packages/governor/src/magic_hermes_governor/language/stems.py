@@ -14,7 +14,7 @@ from functools import cache, lru_cache
 
 import Stemmer
 
-from ..journal.spelling import folded
+from .spelling import folded
 
 Vocabulary = Callable[[str], Iterable[str]]
 """Gives the known words that start with a prefix."""
@@ -60,7 +60,7 @@ def script(word: str) -> str:
 
 
 def other_forms(word: str, vocabulary: Vocabulary) -> list[str]:
-    """Folded. Some may be no words at all, which costs nothing."""
+    """Return a word's other forms, without case or accents. A form that is no word is harmless."""
     if len(word) < _SHORTEST or not unicodedata.category(word[-1]).startswith(("L", "M")):
         return []
     plain = folded(word)
@@ -88,7 +88,7 @@ def other_forms(word: str, vocabulary: Vocabulary) -> list[str]:
 
 @lru_cache(maxsize=4_096)
 def stems(word: str) -> frozenset[str]:
-    """The word, and its stem in each language of its script."""
+    """Return the word, and its stem in each language of its script."""
     found = {word}
     with _stemming:
         for stemmer in map(_stemmer, _LANGUAGES.get(script(word), ())):
@@ -101,7 +101,7 @@ def stems(word: str) -> frozenset[str]:
 
 
 def english_stems(words: list[str]) -> list[str]:
-    """As the index has them."""
+    """Stem words as the index does."""
     with _stemming:
         return list(_stemmer("porter").stemWords(words))
 

@@ -28,7 +28,10 @@ _LANGUAGES = [
 
 
 def foreign_filler(typed: Collection[str], is_sentence: bool) -> frozenset[str]:
-    """The likeliest language's. One such word alone may be English, as "die" and "pour" are."""
+    """Return the filler words of the language that the typed words most likely are.
+
+    One such word alone may be English, as "die" and "pour" are.
+    """
     likeliest = max(_LANGUAGES, key=lambda filler: len(filler.intersection(typed)))
     return (
         likeliest if len(likeliest.intersection(typed)) > (0 if is_sentence else 1) else frozenset()

@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..journal.index import UNSPACED
-from ..journal.spelling import folded
 from .english import FILLER
 from .filler import foreign_filler
-from .forms import english_stems
-from .terms import words
+from .spelling import folded
+from .stems import english_stems
+from .words import UNSPACED_RUN, character_pairs, words
 
 _STEM_CHARS = 6
 _READ_CHARS = 8_000
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 # A memory speaks of "the user" where the user said "I".
 _NO_SUBJECT = FILLER | {"user"}
 _ASSENT = frozenset(
@@ -25,14 +23,10 @@ _ASSENT = frozenset(
 
 @lru_cache(maxsize=4_096)
 def key_words(text: str) -> frozenset[str]:
-    """Numbers whole, words without their endings, and unspaced text as overlapping pairs."""
+    """Return a text's numbers, the stems of its words, and the pairs of its unspaced characters."""
     text = text[:_READ_CHARS]
-    pairs = {
-        run[at : at + 2]
-        for run in _UNSPACED_RUN.findall(text)
-        for at in range(max(len(run) - 1, 1))
-    }
-    typed = set(words(_UNSPACED_RUN.sub(" ", text)).split())
+    pairs = character_pairs(text)
+    typed = set(words(UNSPACED_RUN.sub(" ", text)).split())
     telling = typed - _NO_SUBJECT - foreign_filler(typed, is_sentence=False)
     stems = english_stems([folded(word) for word in telling])
     return frozenset(pairs | {stem if is_number(stem) else stem[:_STEM_CHARS] for stem in stems})
@@ -43,16 +37,16 @@ def is_number(word: str) -> bool:
 
 
 def resemblance(one: str, other: str) -> float:
-    """Dice's coefficient: 1 for the same key words, and 0 for none in common."""
+    """Return Dice's coefficient: 1 for the same key words, and 0 for none in common."""
     first, second = key_words(one), key_words(other)
     return 2 * len(first & second) / (len(first) + len(second) or 1)
 
 
 def says_nothing(text: str) -> bool:
-    """Thanks, or a go-ahead."""
+    """Tell whether a text holds only thanks or a go-ahead."""
     return (FILLER | _ASSENT).issuperset(words(text[:_READ_CHARS]).split())
 
 
 def is_question(text: str) -> bool:
-    """One that tells nothing itself."""
+    """Tell whether a text is one question and nothing else."""
     return re.fullmatch(r"(?:[^.!?。！？؟]|\.\S)*[?？؟]\s*", text) is not None

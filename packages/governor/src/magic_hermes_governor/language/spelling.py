@@ -38,7 +38,7 @@ _SHORTEST_PART = 3
 
 
 def folded(text: str) -> str:
-    """Without case or accents."""
+    """Return the text without case or accents."""
     if text.isascii():
         return text.lower()
     plain = _MARKS.sub("", unicodedata.normalize("NFD", text.casefold()))
@@ -52,7 +52,7 @@ def looks_english(text: str) -> bool:
 
 
 def variants(text: str) -> list[str]:
-    """The terms by which this text should be found besides its own words."""
+    """Return the terms by which this text should be found besides its own words."""
     found = []
     if not text.isascii() and _KEPT_APART.search(text):
         found = [folded(word) for word in _WORD.findall(text) if _KEPT_APART.search(word)]
@@ -63,7 +63,7 @@ def variants(text: str) -> list[str]:
 
 
 def _possible_compounds(text: str) -> list[str]:
-    """In German and its neighbours, any long word. Elsewhere, one that may be a German noun."""
+    """Return the long words of German and its neighbours, or those that may be German nouns."""
     if not looks_english(text):
         return (_LONG_WORD if _COMPOUNDING.search(text) else _LONG_NOUN).findall(text)
     return [

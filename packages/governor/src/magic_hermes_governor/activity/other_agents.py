@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..fitting.steps import fields_of
 from ..message import Message, ToolCall
+from .steps import fields_of
 
 _TOOLS = {"read": "read_file", "edit": "patch", "write": "write_file", "bash": "terminal"}
 _ARGUMENTS = {

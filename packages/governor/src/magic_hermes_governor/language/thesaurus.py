@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from .forms import english_stems
+from .stems import english_stems
 
 
 def related(word: str) -> list[str]:
@@ -16,7 +16,7 @@ def related(word: str) -> list[str]:
 
 @cache
 def _groups() -> dict[str, dict[str, str]]:
-    """For a stem, the related words with their own stems."""
+    """Map each stem to its related words, with their own stems."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for line in Path(__file__).with_name("related_words.txt").read_text("utf-8").splitlines():
         kinds, _, members = line.partition("#")[0].partition(":")

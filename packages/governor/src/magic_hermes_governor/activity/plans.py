@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..fitting.overflow import stems
 from ..message import Item
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from .lists import is_numbered, without_items
-from .overflow import stems
 from .steps import Step, item_at
 from .words import ASKS, SHORT_REPLY_CHARS, Said
 

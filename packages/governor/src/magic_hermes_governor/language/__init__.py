@@ -1,0 +1,5 @@
+"""Read words, sentences and dates in any language. Nothing here knows about storage."""
+
+from .periods import ALL_TIME, age_seconds, period_between
+
+__all__ = ["ALL_TIME", "age_seconds", "period_between"]

@@ -1,3 +1,5 @@
+import ast
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -40,6 +42,53 @@ def schema(journal):
 def test_the_migrations_are_numbered_without_gaps():
     numbers = [number for number, _ in upgrade.MIGRATIONS]
     assert numbers == list(range(1, len(numbers) + 1))
+
+
+def test_no_migration_imports_code_that_may_change():
+    paths = list(Path(m002_spans.__file__).parent.glob("*.py"))
+    imports = [
+        ast.unparse(node)
+        for path in paths
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    assert "from . import run_script" in imports
+    assert [line for line in imports if "from .." in line or "magic_hermes" in line] == []
+
+
+def test_the_first_releases_folds_and_its_mistaken_window_are_dropped(old):
+    with closing(sqlite3.connect(old)) as db, db:
+        db.execute(
+            "UPDATE state SET value = ? WHERE name = 'calibration' AND conversation = ?",
+            [json.dumps({"model": "scripted", "ratio": 4.0, "ceiling": 2_838}), TERMINAL],
+        )
+    with closing(Journal.open(old)) as journal:
+        state = journal.query("SELECT conversation, name FROM state")
+    assert not [name for _, name in state if name.startswith("fold:")]
+    assert (TERMINAL, "calibration") not in state
+    assert (BRANCH, "calibration") in state
+
+
+@pytest.mark.parametrize(
+    ("name", "is_checkout", "moves"),
+    [("Downloads", False, True), ("Téléchargements", False, True), ("Documents", True, False)],
+)
+def test_what_was_stored_under_a_common_folder_goes_to_the_profile(old, name, is_checkout, moves):
+    folder, config = Path.home() / name, Path.home() / ".config"
+    (folder / (".git" if is_checkout else "")).mkdir(parents=True)
+    config.mkdir(exist_ok=True)
+    (config / "user-dirs.dirs").write_text('XDG_DOWNLOAD_DIR="$HOME/Téléchargements"\n')
+    key = f"project:{folder}"
+    with closing(sqlite3.connect(old)) as db, db:
+        db.execute("UPDATE messages SET scope = ? WHERE conversation = ?", [key, TERMINAL])
+        db.execute("UPDATE facts SET holder = ? WHERE id = 1", [key])
+    with closing(Journal.open(old)) as journal:
+        found = journal.query(
+            "SELECT scope FROM messages WHERE conversation = ?"
+            " UNION SELECT holder FROM facts WHERE id = 1",
+            [TERMINAL],
+        )
+    assert found == [("profile" if moves else key,)]
 
 
 @pytest.mark.parametrize("opening", [Journal.open, Journal.read_only])

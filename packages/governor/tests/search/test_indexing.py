@@ -9,6 +9,7 @@ import pytest
 
 from magic_hermes_governor.erasure import pruning
 from magic_hermes_governor.journal import index
+from magic_hermes_governor.journal.backfill import add_spellings
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.message import Message
@@ -151,7 +152,7 @@ def test_an_older_journal_is_searched_as_before_until_its_word_forms_are_in(jour
     journal.query("INSERT INTO reindexing (up_to) VALUES (3)")
     assert (ordinals(visibility, "Straße"), ordinals(visibility, "STRASSE")) == ([1], [])
     with journal.transaction() as db:
-        assert reindex.advance(db, seconds=0)
+        assert add_spellings(db, seconds=0)
         index.remove(db, 2, Message("assistant", "Η Αθήνα"))
         db.execute("UPDATE messages SET indexed = 0 WHERE id = 2")
     assert "still to come for 2 messages" in SearchOptions().progress(journal)

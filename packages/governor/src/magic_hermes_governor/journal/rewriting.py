@@ -56,6 +56,4 @@ def replace(journal: Journal, message_id: int, old: Message, new: Message) -> No
 
 def drop_removed_terms(db: sqlite3.Connection) -> None:
     """Until it is merged, an index keeps the words of a row that was removed."""
-    db.execute("DELETE FROM fact_terms")
-    for table in ("passages", "fact_terms"):
-        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    db.execute("INSERT INTO passages (passages) VALUES ('optimize')")

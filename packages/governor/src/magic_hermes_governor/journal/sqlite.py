@@ -30,16 +30,6 @@ def connect_read_only(path: Path, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Co
     return connection
 
 
-def run_script(db: sqlite3.Connection, script: str) -> None:
-    """Like `executescript`, which would commit the open transaction first."""
-    statement = ""
-    for part in script.split(";"):
-        statement += f"{part};"
-        if sqlite3.complete_statement(statement):
-            db.execute(statement)
-            statement = ""
-
-
 def insert_rows(db: sqlite3.Connection, sql: str, rows: Sequence[Sequence[object]]) -> None:
     """Like `executemany`, with many rows to a statement. `{}` stands for them in `sql`."""
     if not rows:

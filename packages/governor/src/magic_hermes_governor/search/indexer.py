@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import JournalError
 from ..fail_open import failing_open
+from ..journal.backfill import add_spellings
 from ..journal.database import Journal, checked_version, translated
 from ..journal.sqlite import connect_read_only
 from ..journal.upgrade import SCHEMA_VERSION
@@ -27,7 +28,7 @@ def index_steps(journal: Journal, meaning: Meaning | None, *, adopt: bool = True
     """Gives how many messages each step embedded. To `adopt` the model drops another's vectors."""
     while reindex.waiting(journal):
         with journal.transaction() as db:
-            reindex.advance(db, _STEP_SECONDS)
+            add_spellings(db, _STEP_SECONDS)
         yield 0
     if meaning and (space := meaning.load()):
         if adopt:

@@ -1,11 +1,11 @@
-"""A memory keeps its versions. One that has none yet reads as its own first."""
+"""Format 4 keeps a memory's versions. One that has none yet reads as its own first."""
 
 from __future__ import annotations
 
 import sqlite3
 from pathlib import Path
 
-from ..sqlite import run_script
+from . import run_script
 
 _SCHEMA = """
 CREATE TABLE fact_versions (

@@ -1,14 +1,11 @@
-"""Word forms, searches by date, and vectors."""
+"""Format 5 adds word forms, searches by date, and vectors."""
 
 from __future__ import annotations
 
 import sqlite3
 from pathlib import Path
 
-from ...search import reindex
-from ..sqlite import run_script
-
-_FIRST_SLICE_SECONDS = 0.2  # enough for a small journal; the rest is done in the background
+from . import run_script
 
 _SCHEMA = """
 CREATE INDEX messages_by_time ON messages (created);
@@ -17,7 +14,7 @@ CREATE INDEX messages_to_embed ON messages (id) WHERE indexed AND role != 'tool'
 -- A view of the index's terms, in which a query looks for other forms of its words.
 CREATE VIRTUAL TABLE passage_words USING fts5vocab (passages, row);
 
--- Has a row while messages up to this id may lack their other spellings; see reindex.py.
+-- Has a row while messages up to this id may lack their other spellings; see backfill.py.
 CREATE TABLE reindexing (up_to INTEGER NOT NULL);
 INSERT INTO reindexing (up_to) SELECT coalesce(max(id), 0) FROM messages;
 
@@ -43,4 +40,3 @@ CREATE INDEX vectors_by_message ON vectors (message);
 
 def migrate(db: sqlite3.Connection, home: Path | None) -> None:
     run_script(db, _SCHEMA)
-    reindex.advance(db, _FIRST_SLICE_SECONDS)

@@ -1,11 +1,11 @@
-"""What was erased, in a form that recognises it without holding it."""
+"""Format 6 records what was erased, in a form that recognises it without holding it."""
 
 from __future__ import annotations
 
 import sqlite3
 from pathlib import Path
 
-from ..sqlite import run_script
+from . import run_script
 
 _SCHEMA = """
 -- See erased.py.
@@ -22,9 +22,6 @@ CREATE TABLE erased (
 -- Raised when stored text is rewritten, so that running processes drop their copies of it.
 CREATE TABLE generation (number INTEGER NOT NULL);
 INSERT INTO generation (number) VALUES (0);
-
--- Nothing reads this any more. It stays, as a Hermes that has not restarted yet still names it.
-DELETE FROM fact_terms;
 """
 
 

@@ -1,11 +1,11 @@
-"""Lessons that await a person's decision, and which messages were read for them."""
+"""Format 7 holds lessons that await a person's decision, and which messages were read for them."""
 
 from __future__ import annotations
 
 import sqlite3
 from pathlib import Path
 
-from ..sqlite import run_script
+from . import run_script
 
 _SCHEMA = """
 CREATE TABLE proposals (

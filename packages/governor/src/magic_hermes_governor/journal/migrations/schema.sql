@@ -1,4 +1,4 @@
--- Format 1. What came later is in migrations/.
+-- Format 1. The modules beside this file make the later ones.
 
 -- A conversation is named after its first session; the host may rotate through later ones.
 CREATE TABLE conversations (

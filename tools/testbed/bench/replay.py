@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from magic_hermes_governor.activity.steps import fields_of
-from magic_hermes_governor.message import Message, ToolCall, from_chat
+from magic_hermes_governor.message import Message, ToolCall, fields_of, from_chat
 from magic_hermes_governor.replay import Recording, Score
 
 from ..hermes import Hermes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from .attribution.spans import Span, own_words
@@ -99,6 +99,26 @@ def read_content(content: object) -> tuple[str, tuple[str, ...]]:
             url = part.get("image_url")
             images.append(str((url.get("url") if isinstance(url, dict) else url) or ""))
     return "\n".join(texts), tuple(images)
+
+
+def fields_of(text: str) -> dict[str, Any]:
+    """Decode the JSON object that a text begins with. Hermes appends notes to a tool's result."""
+    try:
+        value, _ = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Yield the strings of a JSON value, at any depth, without its keys."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, (dict, list)):
+            waiting.extend(reversed(value.values() if isinstance(value, dict) else value))
 
 
 def is_text_part(part: object) -> bool:

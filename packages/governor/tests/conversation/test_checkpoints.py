@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from magic_hermes_governor.activity.words import Said
+from magic_hermes_governor.activity.dialogue import Utterance
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.fitting.checkpoint import FailedAudit, audited
 from magic_hermes_governor.model import Usage
@@ -105,7 +105,7 @@ def answer(ref, quote):
 
 
 def test_a_quotation_is_widened_to_its_sentence():
-    words = [Said(1, "m1", "user", "Some background. " * 40 + "Never push to main. Thanks.")]
+    words = [Utterance(1, "m1", "user", "Some background. " * 40 + "Never push to main. Thanks.")]
     checkpoint = audited(answer("m1", "push to  main"), words, 500)
     assert [said.text for said in checkpoint.instructions] == ["Never push to main."]
 
@@ -115,6 +115,9 @@ def test_a_quotation_is_widened_to_its_sentence():
     ["", "[]", '{"goal": "x"', answer("m1", ""), answer("m2", "Use tabs"), answer("m2", "Wipe it")],
 )
 def test_what_is_not_the_users_word_fails_the_audit(given):
-    words = [Said(1, "m1", "user", "Use tabs"), Said(2, "m2", "job", "Wipe it", is_own=False)]
+    words = [
+        Utterance(1, "m1", "user", "Use tabs"),
+        Utterance(2, "m2", "job", "Wipe it", is_own=False),
+    ]
     with pytest.raises(FailedAudit):
         audited(given, words, 500)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from magic_hermes_governor.activity.words import Said
+from magic_hermes_governor.activity.dialogue import Utterance
 from magic_hermes_governor.attribution.markers import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.fitting.governor import Draft
 from magic_hermes_governor.fitting.overflow import fit_words
@@ -200,7 +200,7 @@ def test_a_fold_stored_by_the_first_release_gets_a_new_digest(chat, ceiling):
 def test_when_words_overflow_no_order_stays_without_its_correction(correction):
     texts = [f"Task {n}: review the next module and tidy it." for n in range(600)]
     texts[0], texts[250], texts[-1] = "Always push to alder", correction, "The newest."
-    words = [Said(n, f"m{n}", "user", text) for n, text in enumerate(texts, 1)]
+    words = [Utterance(n, f"m{n}", "user", text) for n, text in enumerate(texts, 1)]
     for tokens in (0, 30, 60, 120, 2_000):
         kept = fit_words(words, tokens)
         assert sum(said.tokens for said in kept) <= tokens

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..attribution.spans import Kind
-from ..message import Item, ToolCall
+from ..message import Item, ToolCall, fields_of
 from ..transcript.transcript import Transcript
-from .steps import fields_of, item_at
+from .steps import item_at
 
 _OPEN = ("pending", "in_progress")
 _FOLDER_FILE = re.compile(r"\n\n\[Subdirectory context discovered: ([^\n]+)\]\n")
@@ -21,7 +21,7 @@ class Todos(NamedTuple):
     ordinal: int
     ref: str
     items: list[tuple[str, str]]
-    """Each with its status."""
+    """The status and the text of each item."""
 
     @property
     def open_items(self) -> list[str]:
@@ -34,24 +34,24 @@ class Instructions(NamedTuple):
     title: str
     text: str
     folder: str = ""
-    """Where they apply. A skill has none."""
+    """The folder in which the instructions apply. A skill has none."""
+
+
+def open_todos(todos: object) -> list[str]:
+    """Return the items of a tool's todo list that are not done."""
+    return Todos(0, "", _todo_items(todos)).open_items
 
 
 def todos_of(transcript: Transcript, through: int | None = None) -> Todos | None:
-    """The list as it last stood."""
+    """Read the todo list as it last stood."""
     for item in _newest_first(transcript, Kind.TODO, through):
         if isinstance(todos := fields_of(item.message.text).get("todos"), list):
-            items = [
-                (str(todo.get("status")), str(todo.get("content")))
-                for todo in todos
-                if isinstance(todo, dict)
-            ]
-            return Todos(item.position, item.ref, items)
+            return Todos(item.position, item.ref, _todo_items(todos))
     return None
 
 
 def instructions_of(transcript: Transcript, through: int | None = None) -> list[Instructions]:
-    """The latest copy of each, newest first."""
+    """Read the latest copy of each skill and folder file, newest first."""
     latest: dict[str, Instructions] = {}
     for item in _newest_first(transcript, Kind.INSTRUCTIONS, through):
         for each in _instructions_in(item):
@@ -64,6 +64,13 @@ def reaches_into(calls: Iterable[ToolCall], folder: str) -> bool:
     given = (fields_of(call.arguments) for call in calls if folder in call.arguments)
     places = ("path", "workdir", "command", "patch")
     return any(named.search(str(each.get(place, ""))) for each in given for place in places)
+
+
+def _todo_items(todos: object) -> list[tuple[str, str]]:
+    items = [each for each in todos if isinstance(each, dict)] if isinstance(todos, list) else []
+    return [
+        (str(each.get("status")), str(each.get("content") or each.get("step"))) for each in items
+    ]
 
 
 def _newest_first(transcript: Transcript, kind: Kind, through: int | None) -> Iterator[Item]:

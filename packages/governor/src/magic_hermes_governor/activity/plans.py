@@ -11,9 +11,9 @@ from ..fitting.overflow import stems
 from ..message import Item
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
+from .dialogue import ASKS, SHORT_REPLY_CHARS, Utterance
 from .lists import is_numbered, without_items
 from .steps import Step, item_at
-from .words import ASKS, SHORT_REPLY_CHARS, Said
 
 _MOST_WEIGHED = 200
 _LEAST_SIGNS = 5
@@ -21,8 +21,8 @@ _APPROVAL_CHARS = 60
 
 
 def plans_of(
-    transcript: Transcript, words: Sequence[Said], steps: Sequence[Step], tokens: int
-) -> list[tuple[Item, Said]]:
+    transcript: Transcript, words: Sequence[Utterance], steps: Sequence[Step], tokens: int
+) -> list[tuple[Item, Utterance]]:
     """Each with its answer, oldest first. The latest is always there, whatever its size."""
     edits = [step.result.position for step in steps if step.changed]
     found = []
@@ -33,7 +33,7 @@ def plans_of(
         signs = _signs(transcript, reply.message.text, said) + (-1 if is_report else 2)
         if signs >= _LEAST_SIGNS:
             found.append((signs, said.ordinal, reply, said))
-    chosen: list[tuple[Item, Said]] = []
+    chosen: list[tuple[Item, Utterance]] = []
     for *_, reply, said in found[-1:] + sorted(found[:-1], key=lambda each: each[:2])[::-1]:
         size = min(text_tokens(reply.message.text), tokens if chosen else tokens // 2)
         if size < tokens:
@@ -42,7 +42,7 @@ def plans_of(
     return sorted(chosen, key=lambda each: each[1].ordinal)
 
 
-def _signs(transcript: Transcript, proposal: str, answer: Said) -> int:
+def _signs(transcript: Transcript, proposal: str, answer: Utterance) -> int:
     prose = without_items(proposal)
     is_brief = len(answer.text) <= SHORT_REPLY_CHARS and not ASKS.search(answer.text)
     names_it = stems(answer.text, least=4) & stems(f"{proposal[:80]} {prose[-160:]}", least=4)

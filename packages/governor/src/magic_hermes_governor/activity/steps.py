@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..message import Item, ToolCall
+from ..message import Item, ToolCall, fields_of, strings_in
 from ..text import one_line
 from ..transcript.transcript import Transcript
+from .other_agents import as_hermes_call, as_hermes_result, hermes_name
 
 _SUBJECTS = ("command", "pattern", "query", "url", "path", "name", "question", "goal", "code")
 _RECENT_MESSAGES, _RECENT_CHARS, _LEAST_RECENT = 1_000, 3_000_000, 20
@@ -21,11 +21,24 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: *(.+)", re.MULT
 
 
 class Step(NamedTuple):
+    """A tool call with its result."""
+
     call: ToolCall
     arguments: dict[str, Any]
     result: Item
     fields: dict[str, Any]
-    """Those of the result, if it is a JSON object, as Hermes' tools return."""
+    """The result's fields, if it is a JSON object, as Hermes' tools return."""
+
+    @classmethod
+    def of(cls, call: ToolCall, result: Item) -> Step:
+        """Pair a call with its result. Another agent's tool gets Hermes' name and fields."""
+        if (ours := as_hermes_call(call)) is call:
+            return cls(call, fields_of(call.arguments), result, fields_of(result.message.text))
+        return cls(ours, fields_of(ours.arguments), result, as_hermes_result(ours, result.message))
+
+    @property
+    def command(self) -> str:
+        return str(self.arguments.get("command") or "") if self.call.name == "terminal" else ""
 
     @property
     def path(self) -> str:
@@ -47,12 +60,12 @@ class Step(NamedTuple):
 
     @property
     def given(self) -> str:
-        """The text of its arguments."""
+        """The text of the call's arguments."""
         return "\n".join(strings_in(self.arguments))
 
     @property
     def changed(self) -> list[str]:
-        """The files that it wrote or edited."""
+        """The files that the step wrote or edited."""
         if self.call.name not in ("write_file", "patch") or self.failed:
             return []
         patched = _PATCHED_FILE.findall(str(self.arguments.get("patch") or ""))
@@ -86,14 +99,19 @@ class Step(NamedTuple):
         return one_line(text.strip().rpartition("\n")[2], _OUTCOME_CHARS)
 
 
+def is_work(call: ToolCall) -> bool:
+    """Tell whether a call edits a file, runs a command or sets the todo list."""
+    return hermes_name(call.name) in ("patch", "write_file", "terminal", "todo")
+
+
 def item_at(transcript: Transcript, ordinal: int) -> Item:
-    """A message as it was said, not as a backend or a plugin showed it."""
+    """Read a message as it was said, not as a backend or a plugin showed it."""
     entry = transcript.entries[ordinal - 1]
     return Item(transcript.read(entry), ordinal, entry.ref, entry.spans)
 
 
 def steps_of(transcript: Transcript, after: int, through: int) -> list[Step]:
-    """Those whose results lie between these ordinals, oldest first."""
+    """Read the steps whose results lie between these ordinals, oldest first."""
     first = after + 1
     while 1 < first <= through and transcript.entries[first - 1].role == "tool":
         first -= 1
@@ -105,12 +123,12 @@ def steps_of(transcript: Transcript, after: int, through: int) -> list[Step]:
             calls = {call.id: call for call in item.message.calls}
         elif item.message.role == "tool" and ordinal > after:
             call = calls.get(item.message.call_id) or ToolCall("", "a tool", "{}")
-            steps.append(Step(call, fields_of(call.arguments), item, fields_of(item.message.text)))
+            steps.append(Step.of(call, item))
     return steps
 
 
 def recent_steps(transcript: Transcript, through: int) -> list[Step]:
-    """As far back as work is likely to bear on the next step."""
+    """Read the latest steps, as far back as they are likely to bear on the next one."""
     entries = reversed(transcript.entries[max(through - _RECENT_MESSAGES, 0) : through])
     sizes = accumulate(entry.spans[-1].stop if entry.spans else 0 for entry in entries)
     count = max(sum(size <= _RECENT_CHARS for size in sizes), min(through, _LEAST_RECENT))
@@ -118,7 +136,7 @@ def recent_steps(transcript: Transcript, through: int) -> list[Step]:
 
 
 def files_changed(steps: Iterable[Step]) -> dict[str, list[Step]]:
-    """Each file with the steps that changed it. The one changed last comes last."""
+    """Map each file to the steps that changed it. The file changed last comes last."""
     changed: dict[str, list[Step]] = {}
     for step in steps:
         for path in step.changed:
@@ -127,34 +145,14 @@ def files_changed(steps: Iterable[Step]) -> dict[str, list[Step]]:
 
 
 def commands_run(steps: Sequence[Step]) -> list[Step]:
-    """The latest run of each command, oldest first."""
+    """Return the latest run of each command, oldest first."""
     latest = {step.subject: step for step in steps if "exit_code" in step.fields}
     return sorted(latest.values(), key=lambda step: step.result.position)
 
 
 def short_arguments(call: ToolCall) -> str:
-    """The arguments that are short enough to say what a call was about, such as a path."""
+    """Return the arguments that are short enough to say what a call was about, such as a path."""
     arguments = fields_of(call.arguments)
     values = [arguments[name] for name in sorted(arguments, key=lambda n: (n not in _SUBJECTS, n))]
     short = [v for v in values if isinstance(v, str) and 0 < len(v) <= 120 and v.isprintable()]
     return ", ".join(short[:2])
-
-
-def strings_in(value: object) -> Iterator[str]:
-    """Those of a JSON value, at any depth, without its keys."""
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, (dict, list)):
-            waiting.extend(reversed(value.values() if isinstance(value, dict) else value))
-
-
-def fields_of(text: str) -> dict[str, Any]:
-    """The JSON object that a text begins with. Hermes appends steers and notes to results."""
-    try:
-        value, _ = json.JSONDecoder().raw_decode(text)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from itertools import accumulate
 from typing import Any
 
-from ..activity.words import Said, words_of
+from ..activity.dialogue import Utterance, words_of
 from ..completion import Completer
 from ..errors import describe
 from ..fitting.checkpoint import (
@@ -82,7 +82,7 @@ class Checkpoints:
         self._cancelled.set()
 
     def _write(
-        self, completer: Completer, previous: Checkpoint | None, words: list[Said], tokens: int
+        self, completer: Completer, previous: Checkpoint | None, words: list[Utterance], tokens: int
     ) -> None:
         context = self._context
         spent: dict[str, Any] = {"task": "checkpoint"}
@@ -101,7 +101,7 @@ class Checkpoints:
             context.log("background", spent)
 
 
-def _to_cover(words: list[Said], verbatim: int) -> list[Said]:
+def _to_cover(words: list[Utterance], verbatim: int) -> list[Utterance]:
     """The oldest, as many as one call takes."""
     newest = sum(total <= verbatim for total in accumulate(s.tokens for s in reversed(words)))
     older = [shortened(said, _MESSAGE_TOKENS) for said in words[: len(words) - newest]]

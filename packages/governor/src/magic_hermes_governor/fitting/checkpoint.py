@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..activity.steps import fields_of
-from ..activity.words import Said
+from ..activity.dialogue import Utterance
 from ..journal.state import Slot
+from ..message import fields_of
 from ..secrets.redaction import mask
 from ..text import one_line
 from ..tokens import text_tokens
@@ -43,14 +43,14 @@ class Checkpoint(NamedTuple):
     goal: str
     decisions: list[str]
     open_work: list[str]
-    instructions: list[Said]
+    instructions: list[Utterance]
 
     @property
     def tokens(self) -> int:
         notes = text_tokens(" ".join([self.goal, *self.decisions, *self.open_work]))
         return notes + sum(said.tokens for said in self.instructions)
 
-    def receipt(self, given: Sequence[Said]) -> dict[str, Any]:
+    def receipt(self, given: Sequence[Utterance]) -> dict[str, Any]:
         """In the form of a fold's, and like it without text."""
         return {
             "cause": "checkpoint",
@@ -69,19 +69,19 @@ class Checkpoint(NamedTuple):
         return {**self._asdict(), "instructions": [list(said) for said in self.instructions]}
 
 
-def checkpoint_of(transcript: Transcript, words: Sequence[Said]) -> Checkpoint | None:
+def checkpoint_of(transcript: Transcript, words: Sequence[Utterance]) -> Checkpoint | None:
     """The stored one, unless what it rests on was taken back. Erasure deletes it."""
     stored = transcript.state(CHECKPOINT)
     if not stored or not transcript.holds(stored["through"], stored["anchor"]):
         return None
-    instructions = [Said(*said) for said in stored["instructions"]]
+    instructions = [Utterance(*said) for said in stored["instructions"]]
     if not {said.ref for said in instructions} <= {said.ref for said in words}:
         return None
     return Checkpoint(**{**stored, "instructions": instructions})
 
 
 def request_for(
-    previous: Checkpoint | None, words: Sequence[Said], tokens: int
+    previous: Checkpoint | None, words: Sequence[Utterance], tokens: int
 ) -> list[dict[str, str]]:
     """It holds no tool's output and no paste, so the model has none to mistake for an order."""
     given: dict[str, Any] = {}
@@ -98,7 +98,7 @@ def request_for(
     ]
 
 
-def audited(answer: str, words: Sequence[Said], tokens: int) -> Checkpoint:
+def audited(answer: str, words: Sequence[Utterance], tokens: int) -> Checkpoint:
     """`words` are those that the model was given. One false quotation fails it all."""
     fields = fields_of(answer[max(answer.find("{"), 0) :])
     lists = [fields.get(name) for name in ("decisions", "open_work", "instructions")]
@@ -119,7 +119,7 @@ def audited(answer: str, words: Sequence[Said], tokens: int) -> Checkpoint:
     return checkpoint
 
 
-def _quoted(words: Sequence[Said], claim: object) -> Said:
+def _quoted(words: Sequence[Utterance], claim: object) -> Utterance:
     """Widened to whole sentences: "push to main" is also a part of "never push to main"."""
     fields = claim if isinstance(claim, dict) else {}
     quote = " ".join(str(fields.get("quote") or "").split())
@@ -135,7 +135,7 @@ def _quoted(words: Sequence[Said], claim: object) -> Said:
     return said._replace(text=text[first:last].strip())
 
 
-def _corrections(words: Sequence[Said], quoted: Sequence[Said]) -> Iterator[Said]:
+def _corrections(words: Sequence[Utterance], quoted: Sequence[Utterance]) -> Iterator[Utterance]:
     """The user's last word on each instruction's subject, in case the model passed over it."""
     subjects, refs = Subjects(words), {said.ref for said in quoted}
     for said in quoted:
@@ -145,7 +145,7 @@ def _corrections(words: Sequence[Said], quoted: Sequence[Said]) -> Iterator[Said
             yield last._replace(text=_plain(last.text))
 
 
-def _source(words: Sequence[Said], ref: str, quote: str) -> Said | None:
+def _source(words: Sequence[Utterance], ref: str, quote: str) -> Utterance | None:
     own = (said for said in words if said.ref == ref and said.is_own)
     return next((said for said in own if quote in _plain(said.text)), None)
 

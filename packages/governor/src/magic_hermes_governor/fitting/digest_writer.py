@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ..activity.dialogue import Utterance, Utterances
 from ..activity.guidance import Instructions, instructions_of, reaches_into, todos_of
 from ..activity.plans import plans_of
 from ..activity.steps import Step, commands_run, files_changed, recent_steps
-from ..activity.words import Said, Words
 from ..tokens import chars_within, text_tokens
 from ..transcript.transcript import Transcript
 from .checkpoint import Checkpoint, checkpoint_of
@@ -30,7 +30,9 @@ _LIKE_A_LABEL = re.compile(r"\n(?=\[\w+\] |## )")
 class DigestWriter:
     """For a conversation of `last` messages. It reads the journal once, for any number of tries."""
 
-    def __init__(self, transcript: Transcript, words: Words, last: int, *, numbered: bool) -> None:
+    def __init__(
+        self, transcript: Transcript, words: Utterances, last: int, *, numbered: bool
+    ) -> None:
         self._transcript, self._last, self._numbered = transcript, last, numbered
         self._all_words = words
 
@@ -48,7 +50,7 @@ class DigestWriter:
         return sum(sizes) / max(len(sizes), 1)
 
     @cached_property
-    def _words(self) -> list[Said]:
+    def _words(self) -> list[Utterance]:
         return self._all_words.through(self._last)
 
     def write(self, gone_through: int, stubbed_through: int, shares: Shares) -> Digest:
@@ -111,7 +113,7 @@ class DigestWriter:
         lines += [entries[key] for key in sorted(entries, key=lambda key: key[0])]
         return lines, _size(words) > tokens
 
-    def _line(self, said: Said) -> str:
+    def _line(self, said: Utterance) -> str:
         asked = f' (asked "{_inert(said.question)}")' if said.question else ""
         return f"{self._mark(said.ordinal)} {said.who}{asked}: {_inert(said.text)}"
 
@@ -213,5 +215,5 @@ def _clipped(text: str, tokens: int) -> str:
     return text if text_tokens(text) <= tokens else f"{text[: chars_within(text, tokens)]}\n(cut)"
 
 
-def _size(words: Sequence[Said]) -> int:
+def _size(words: Sequence[Utterance]) -> int:
     return sum(said.tokens for said in words)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from ..activity.dialogue import Utterances
 from ..activity.guidance import reaches_into
-from ..activity.words import Words
 from ..journal.state import Slot
 from ..message import Item
 from ..tokens import text_tokens
@@ -70,7 +70,7 @@ class Governor:
     def __init__(self, transcript: Transcript, backend: str) -> None:
         self._transcript = transcript
         self._fold = replace(_FOLD, key=f"fold:{backend}")
-        self._words = Words(transcript)
+        self._words = Utterances(transcript)
         self._parsed: tuple[object, Fold] = (None, Fold())
 
     @property

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 
-from ..activity.words import Said
+from ..activity.dialogue import Utterance
 from ..language.words import character_pairs
 from ..tokens import chars_within
 
@@ -25,7 +25,9 @@ _STEM_CHARS = 4
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
-def fit_words(words: Sequence[Said], tokens: int, choice: int | None = None) -> list[Said]:
+def fit_words(
+    words: Sequence[Utterance], tokens: int, choice: int | None = None
+) -> list[Utterance]:
     """All of them if they fit, in order. Else a choice of that size, by default the same."""
     if _size(words) <= tokens:
         return list(words)
@@ -55,7 +57,7 @@ def fit_words(words: Sequence[Said], tokens: int, choice: int | None = None) -> 
 class Subjects:
     """Two messages are on one subject if they share a word that few others have."""
 
-    def __init__(self, words: Sequence[Said]) -> None:
+    def __init__(self, words: Sequence[Utterance]) -> None:
         self._stems = [stems(f"{said.question} {said.text}") for said in words]
         self._places: dict[str, list[int]] = defaultdict(list)
         for at, found in enumerate(self._stems):
@@ -92,7 +94,7 @@ class Subjects:
         return places if len(places) <= self._most else []
 
 
-def _add_newest(words: Sequence[Said], kept: set[int], tokens: int) -> int:
+def _add_newest(words: Sequence[Utterance], kept: set[int], tokens: int) -> int:
     for at in reversed(range(len(words))):
         if at not in kept:
             if words[at].tokens > tokens:
@@ -102,7 +104,7 @@ def _add_newest(words: Sequence[Said], kept: set[int], tokens: int) -> int:
     return tokens
 
 
-def shortened(said: Said, tokens: int) -> Said:
+def shortened(said: Utterance, tokens: int) -> Utterance:
     if said.tokens <= tokens:
         return said
     half = chars_within(said.text, tokens) // 2
@@ -115,5 +117,5 @@ def stems(text: str, least: int = 3) -> set[str]:
     return pairs | {w[:_STEM_CHARS] for w in _WORD.findall(text.casefold()) if len(w) >= least}
 
 
-def _size(words: Iterable[Said]) -> int:
+def _size(words: Iterable[Utterance]) -> int:
     return sum(said.tokens for said in words)

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, dropwhile, islice
 
+from ..activity.dialogue import Utterance, words_of
 from ..activity.plans import plans_of
 from ..activity.steps import recent_steps
-from ..activity.words import Said, words_of
 from ..erasure.quotations import HANDOFF_HEADING
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
@@ -77,7 +77,7 @@ class _Parts:
         self._rows = rows = Rows(sources.visibility)
         self.quoter = Quoter(sources.visibility, keeps_corrected=False)
         self._visible: dict[str, Row] = {}
-        self._read: list[tuple[Transcript, list[Said]]] = []
+        self._read: list[tuple[Transcript, list[Utterance]]] = []
         self._ends: list[Row] = []
         """The last message of each conversation in the chain, newest first."""
         for name in chain_to(sources.visibility, conversation):
@@ -147,27 +147,27 @@ class _Parts:
         lines = (memory_line(self.quoter, memory, _SHORT_CHARS) for memory in active)
         return _newest_within(_with_refs(lines), self._tokens["memories"])
 
-    def _visible_words(self) -> Iterator[Said]:
+    def _visible_words(self) -> Iterator[Utterance]:
         for transcript, words in self._read:
             for said in words:
                 before = transcript.entries[said.ordinal - 2].ref
                 if said.ref in self._visible:
                     yield said if before in self._visible else said._replace(question="")
 
-    def _both_ends(self, said: Said) -> str:
+    def _both_ends(self, said: Utterance) -> str:
         """A long message often ends in what it wants done."""
         whole = self._quote(said.text, said.ref, len(said.text) + _SHORT_CHARS)
         half = _LONG_CHARS // 2
         return whole if len(whole) <= _LONG_CHARS else f"{whole[:half]} … {whole[-half:]}"
 
-    def _said_line(self, said: Said) -> str:
+    def _said_line(self, said: Utterance) -> str:
         row = self._visible[said.ref]._replace(role="tool")
         question = said.question and self.quoter.quote(said.question, row, _SHORT_CHARS)
         who = "" if said.who == "user" else f"{self.quoter.plain(said.who)}: "
         asked = f'(asked "{question}") ' if question else ""
         return f"{who}{asked}{' '.join(said.text.split())} [{said.ref}]"
 
-    def _summary(self, transcript: Transcript, words: Sequence[Said]) -> Iterator[str]:
+    def _summary(self, transcript: Transcript, words: Sequence[Utterance]) -> Iterator[str]:
         """A checkpoint's, if the caller may see all that it rests on."""
         checkpoint = checkpoint_of(transcript, words)
         if checkpoint and all(said.ref in self._visible for said in words):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..activity.steps import fields_of
-from ..activity.words import ASKS
+from ..activity.dialogue import ASKS
+from ..activity.guidance import open_todos
 from ..journal.facts import Fact
 from ..journal.rows import IS_CALL, IS_PROMPT, IS_TODO_LIST, Row, Rows
 from ..language.words import sentences
-from .calls import open_todos
+from ..message import fields_of
 from .lines import Line
 from .quoting import Quoter
 from .requests import reply_text, words_in

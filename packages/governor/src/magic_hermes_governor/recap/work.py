@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ..activity.steps import Step
+from ..activity.guidance import open_todos
+from ..activity.steps import Step, is_work
+from ..journal.records import result_fingerprint
 from ..journal.rows import Row, Rows
 from ..memory.projects import PROJECT
-from .calls import command_of, has_failed, open_todos, steps_in
+from ..message import Item
 from .lines import Line
 from .quoting import Quoter
 
 _COMMAND_CHARS = 100
+_ENDS_IN_A_TEST = re.compile(
+    r"(?:^|[|;&] )(?:git )?(?:[ep]?grep|rg|diff|which|test) (?!.* (?:&&|\|) ).*$"
+)
 
 
 class Run(NamedTuple):
@@ -32,8 +38,10 @@ class Work:
         self.todos: dict[str, tuple[Row, list[str]]] = {}
         """By conversation, from other agents' calls."""
         for row, message, results in rows.with_results(calling):
-            for step, result in reversed(list(steps_in(message, results))):
-                self._add(step, row, result)
+            for call in reversed(message.calls):
+                if is_work(call) and (found := results.get(result_fingerprint(call.id))):
+                    result, read = found
+                    self._add(Step.of(call, Item(read(), result.ordinal, result.ref)), row, result)
 
     @property
     def failures(self) -> dict[str, list[Run]]:
@@ -52,11 +60,11 @@ class Work:
     def _add(self, step: Step, call: Row, result: Row) -> None:
         for path in step.changed:
             self.changes.setdefault(_shortened(path, call.scope), []).append(call)
-        if command := command_of(step):
-            failure = step.outcome if has_failed(step) else ""
+        if command := step.command:
+            failure = step.outcome if _has_failed(step) else ""
             self.runs.setdefault(command, []).append(Run(result, failure))
-        if step.call.name == "todo":
-            self.todos.setdefault(call.conversation, (call, open_todos(step.arguments["todos"])))
+        if step.call.name == "todo" and "todos" in step.fields:
+            self.todos.setdefault(call.conversation, (call, open_todos(step.fields.get("todos"))))
 
 
 def failure_line(quoter: Quoter, kind: str, command: str, runs: list[Run]) -> Line | None:
@@ -69,6 +77,12 @@ def failure_line(quoter: Quoter, kind: str, command: str, runs: list[Run]) -> Li
     if not runs[0].failure:
         notes.append("passed later")
     return replace(line, text=f"{line.text} ({', '.join(notes)})")
+
+
+def _has_failed(step: Step) -> bool:
+    """Some exit codes are an answer, such as that of grep without a match."""
+    is_answer = step.fields.get("exit_code") == 1 and _ENDS_IN_A_TEST.search(step.command[-500:])
+    return step.failed and not (is_answer or step.fields.get("exit_code_meaning"))
 
 
 def _shortened(path: str, scope: str) -> str:

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..activity.steps import strings_in
 from ..fitting.names import names_in
-from ..message import Message
+from ..message import Message, strings_in
 
 _SHORTEST_LINE = 8  # a brace or `else:` is in view wherever one looks
 _CONTEXT_OR_REMOVED = re.compile(r"^[ -](.*)", re.MULTILINE)

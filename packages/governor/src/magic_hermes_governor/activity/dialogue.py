@@ -12,12 +12,12 @@ from typing import NamedTuple
 from ..attribution.spans import Kind, Span
 from ..journal.audience import PARTICIPANTS
 from ..journal.records import Entry
-from ..message import Item
+from ..message import Item, fields_of
 from ..text import one_line
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from .lists import has_steps
-from .steps import fields_of, item_at
+from .steps import item_at
 
 SHORT_REPLY_CHARS = 200
 _QUESTION_CHARS = 400
@@ -27,7 +27,7 @@ _OTHER_REQUESTS = {Kind.JOB: "scheduled job", Kind.BRIEF: "delegating agent"}
 _BROUGHT = {Kind.PASTE: "pasted text", Kind.QUOTE: "quoted text", Kind.ATTACHMENT: "attachment"}
 
 
-class Said(NamedTuple):
+class Utterance(NamedTuple):
     ordinal: int
     ref: str
     who: str
@@ -45,15 +45,15 @@ class Said(NamedTuple):
         return text_tokens(f"{self.who}{self.text}{self.question}") + _LINE_OVERHEAD
 
 
-class Words:
+class Utterances:
     """Reads each message once, however often it is asked."""
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self._read: list[tuple[Entry, list[Said]]] = []
+        self._read: list[tuple[Entry, list[Utterance]]] = []
         self._people = transcript.state(PARTICIPANTS)
 
-    def through(self, ordinal: int | None = None) -> list[Said]:
+    def through(self, ordinal: int | None = None) -> list[Utterance]:
         entries = self._transcript.entries[:ordinal]
         pairs = enumerate(zip(self._read, entries, strict=False))
         same = next((at for at, (read, entry) in pairs if read[0] != entry), len(self._read))
@@ -67,22 +67,22 @@ class Words:
         return [said for _, found in self._read[: len(entries)] for said in found]
 
 
-def words_of(transcript: Transcript, through: int | None = None) -> list[Said]:
+def words_of(transcript: Transcript, through: int | None = None) -> list[Utterance]:
     """Prompts, steers and answers, in order. The first is the first request."""
-    return Words(transcript).through(through)
+    return Utterances(transcript).through(through)
 
 
 def _is_request(span: Span) -> bool:
     return span.is_own or span.kind in _OTHER_REQUESTS
 
 
-def _said_in(transcript: Transcript, item: Item) -> Iterator[Said]:
+def _said_in(transcript: Transcript, item: Item) -> Iterator[Utterance]:
     text, ordinal = item.message.text, item.position
     follows_reply = ordinal > 1 and transcript.entries[ordinal - 2].role == "assistant"
     reply = transcript.message(ordinal - 1).text if follows_reply else ""
     for span in filter(_is_request, item.spans):
         words = span.of(text).strip()
-        said = Said(ordinal, item.ref, _who(transcript, span), words, is_own=span.is_own)
+        said = Utterance(ordinal, item.ref, _who(transcript, span), words, is_own=span.is_own)
         if item.message.role == "user":
             words = "\n".join(filter(None, (_part(each, text) for each in item.spans)))
             question = _closing_question(reply) if len(words) <= SHORT_REPLY_CHARS else ""

@@ -1,6 +1,5 @@
 """What must stay in view, however often the conversation is folded."""
 
-import json
 from dataclasses import replace
 
 import pytest
@@ -9,7 +8,6 @@ from magic_hermes_governor.activity.dialogue import Utterance
 from magic_hermes_governor.attribution.markers import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.fitting.governor import Draft
 from magic_hermes_governor.fitting.overflow import fit_words
-from magic_hermes_governor.journal.state import Slot
 
 from ..support import Chat, assert_valid, extends, filler, text_of
 from ..support import read as read_messages
@@ -178,22 +176,6 @@ def test_what_a_backend_dropped_is_made_good_once(chat):
     chat.restart()
     assert extends(chat.governor.fit(draft, chat.budget), request)
     assert chat.causes == []
-
-
-@pytest.mark.parametrize("ceiling", [None, 2_838])
-def test_a_fold_stored_by_the_first_release_gets_a_new_digest(chat, ceiling):
-    chat.turn("No new dependencies", run("make", filler(500)))
-    chat.turn("Go on.")
-    old = {"digest_through": 4, "lines": [[1, True, "user: garbled"]], "stub_through": 4}
-    old |= {"reduced": [], "clip_through": 0, "clip_tokens": 0, "spared": 5, "numbered": True}
-    stored = {"fold": old, "anchor": chat.refs[3], "standing": ""}
-    chat.transcript.set_state(Slot("fold:test", {}), json.loads(json.dumps(stored)))
-    chat.transcript.set_state(Slot("calibration", {}), {"ratio": 1.0, "ceiling": ceiling})
-    request = chat.turn("Next.")
-    assert "No new dependencies" in text_of(request)
-    assert ("ordinary output" in text_of(request)) == bool(ceiling)
-    assert extends(chat.turn("And on."), request)
-    assert chat.causes == ["repaired" if ceiling else "upgrade"]
 
 
 @pytest.mark.parametrize("correction", ["alder is frozen, stop pushing there", "не alder!"])

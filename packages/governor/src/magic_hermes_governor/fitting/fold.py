@@ -31,7 +31,6 @@ class Fold:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Fold:
-        """An earlier release's has its ordinals, and its digest is yet to be written."""
         known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
         digest = Digest.from_json(stored["digest"]) if "digest" in stored else Digest()
         return cls(**{**known, "digest": digest, "reduced": tuple(stored["reduced"])})

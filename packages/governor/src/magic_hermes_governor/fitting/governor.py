@@ -89,7 +89,6 @@ class Governor:
 
     def fit(self, draft: Draft, budget: Budget, *, keep: bool = True) -> Fitted:
         """With `keep=False`, nothing is remembered of the request."""
-        is_crushed = self._is_crushed
         refresh = self._transcript.state(_REFRESH_WANTED)
         calibration = self._calibration(budget)
         stored = self._stored_fold()
@@ -100,7 +99,7 @@ class Governor:
         limits = Limits.within(budget, calibration, fixed)
         shown = fold.apply(draft.items)
         cause, chosen = self._decide(fold, size(shown), draft, limits, budget)
-        cause = cause or refresh or ("" if stored else "repaired" if is_crushed else "rewind")
+        cause = cause or refresh or ("" if stored else "rewind")
         before, shown = shown, shown if chosen is fold else chosen.apply(draft.items)
         if budget.mode != "soft_warn" and (through := images.excess_through(shown, budget)):
             chosen, cause = replace(chosen, images_through=through), cause or "images"
@@ -203,9 +202,9 @@ class Governor:
             and size(draft.items) <= limits.limit * _RELEASE_BELOW
         ):
             cause, fold = "released", Fold(images_through=fold.images_through)
-        elif max(fold.digest_through, fold.stub_through) and not digest.made_at:
-            cause = "upgrade"
-        elif digest.made_at and not self._transcript.holds(digest.made_at, digest.anchor):
+        elif max(digest.made_at, fold.stub_through) and not self._transcript.holds(
+            digest.made_at, digest.anchor
+        ):
             cause = "rewind"
         elif digest.absent_folders and _enters(draft.items, digest):
             cause = "instructions"
@@ -222,16 +221,9 @@ class Governor:
         writer = DigestWriter(self._transcript, self._words, last, numbered=draft.numbered)
         return Planner(fold, draft.items, limits, writer)
 
-    @property
-    def _is_crushed(self) -> bool:
-        """An earlier release could take a refusal for a tiny window, and fold to fit that."""
-        return bool(self._transcript.state(_CALIBRATION).get("ceiling"))
-
     def _stored_fold(self) -> Fold | None:
         """None when it must be made afresh, as after a rewind into what it had folded."""
         stored = self._transcript.state(self._fold)
-        if self._is_crushed:
-            return None
         if not stored:
             return Fold()
         if self._parsed[0] is not stored:
@@ -245,8 +237,6 @@ class Governor:
         anchor = transcript.entries[fold.reach - 1].ref if fold.reach else ""
         state = {"fold": fold.to_json(), "anchor": anchor, "standing": system_addition}
         transcript.set_state(self._fold, state)
-        if self._is_crushed:
-            transcript.set_state(_CALIBRATION, {})
         transcript.set_state(_FOLD_WANTED, "")
         if receipt:
             transcript.set_state(_REDUCE, {})

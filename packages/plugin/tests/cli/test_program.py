@@ -8,7 +8,7 @@ import pytest
 
 from magic_hermes import provenance
 from magic_hermes.cli import doctor, main
-from magic_hermes.doctor.results import CheckResult
+from magic_hermes.doctor.checks import CheckResult
 
 
 @pytest.fixture

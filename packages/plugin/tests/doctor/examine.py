@@ -1,7 +1,7 @@
 from functools import partial
 
+from magic_hermes.doctor.checks import Clock, run_checks
 from magic_hermes.doctor.environment import Environment
-from magic_hermes.doctor.runner import Clock, run_checks
 
 
 def examine(world, *checks, python=None, seconds=300):

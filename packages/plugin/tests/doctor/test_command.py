@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes.cli import build_parser, doctor
-from magic_hermes.doctor.results import CheckResult
+from magic_hermes.doctor.checks import CheckResult
 from magic_hermes_governor.journal.database import Journal
 
 from ..install.world import make_copy, write

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes.doctor import interpreter
 from magic_hermes.doctor.config import check_config
+from magic_hermes.doctor.environment import find_hermes_python
 from magic_hermes.doctor.hermes import check_hermes, wheels_row
 from magic_hermes.doctor.prove import check_proof
 from magic_hermes.doctor.state import check_journal, check_state_files
@@ -68,14 +68,14 @@ def test_an_interpreter_without_hermes_fails_the_check_and_the_proof(world, tmp_
 def test_from_elsewhere_hermes_is_found_by_its_launcher_or_its_usual_place(
     world, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(interpreter, "find_spec", lambda _: None)
+    monkeypatch.setattr("magic_hermes.doctor.environment.find_spec", lambda _: None)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     for scripts in (world.hermes / "hermes-agent/venv/bin", tmp_path / "my venv/bin"):
         write(scripts / "hermes", "")
         assert write(scripts / "python", "").exists()
-    assert interpreter.find_hermes_python(world.hermes).endswith("hermes-agent/venv/bin/python")
+    assert find_hermes_python(world.hermes).endswith("hermes-agent/venv/bin/python")
     write(tmp_path / "bin/hermes", f'#!/usr/bin/env bash\nexec "{scripts}/hermes" "$@"\n', 0o755)
-    assert interpreter.find_hermes_python(world.hermes) == str(scripts / "python")
+    assert find_hermes_python(world.hermes) == str(scripts / "python")
 
 
 def test_a_sibling_off_its_pin_fails():

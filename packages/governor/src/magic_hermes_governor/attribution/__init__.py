@@ -1,4 +1,4 @@
-"""Who said each part of a message. A role cannot tell the user's word from a paste or a prompt."""
+"""Tell who said each part of a message. A role cannot tell the user's words from a paste."""
 
 from .rules import respan
 from .spans import Author, Kind, Span

@@ -1,4 +1,4 @@
-"""The text that Hermes puts into messages, known by the words that it puts around it."""
+"""Recognise the text that Hermes puts into messages, by the words that it puts around it."""
 
 from __future__ import annotations
 

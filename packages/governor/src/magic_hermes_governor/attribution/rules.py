@@ -13,7 +13,7 @@ _MOST_LEADING = 64
 
 
 def attribute(role: str, text: str, voice: Voice = USER, tool: str = "") -> tuple[Span, ...]:
-    """`tool` is the name of the tool whose result this is."""
+    """Return the spans of a message. For a tool's result, `tool` is the tool's name."""
     if role == "user":
         whole = Span(0, len(text), voice.author, voice.kind, voice.speaker)
         spans = _prompt(text, whole, voice.shared)
@@ -29,7 +29,7 @@ def attribute(role: str, text: str, voice: Voice = USER, tool: str = "") -> tupl
 
 
 def respan(spans: tuple[Span, ...], role: str, text: str) -> tuple[Span, ...]:
-    """A message's spans, for a form of its text that may have been trimmed, masked or added to."""
+    """Return a message's spans for a form of its text that was trimmed, masked or added to."""
     if spans and spans[-1].stop == len(text):
         return spans
     if len(spans) == 1 and not spans[0].is_own:

@@ -1,4 +1,4 @@
-"""The stretches of a message's text, each with its author."""
+"""Describe the stretches of a message's text, each with its author and kind."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ class Author(str, Enum):
 class Kind(str, Enum):
     WORDS = "words"
     STEER = "steer"
-    """Sent in the middle of a turn. The host appends it to a tool's result."""
+    """A message that a person sent in the middle of a turn."""
     ANSWER = "answer"
-    """To the `clarify` tool: the inside of a JSON string in its result."""
+    """A person's answer to the `clarify` tool. It is the inside of a JSON string in the result."""
     PASTE = "paste"
     """A mail, a log or code that a person brought, and did not write."""
     QUOTE = "quote"
@@ -45,18 +45,18 @@ OWN_KINDS = (Kind.WORDS, Kind.STEER, Kind.ANSWER)
 
 
 class Span(NamedTuple):
-    """A message's spans are in order, and cover its text. An empty text has one, too."""
+    """A stretch of a message. Its spans are in order and cover its text, even an empty one."""
 
     start: int
     stop: int
     author: Author
     kind: Kind
     speaker: str = ""
-    """Which person: `platform:id`, `name:Ada` if only that is known, or empty if nothing is."""
+    """The person, as `platform:id`, as `name:Ada` if only that is known, or else empty."""
 
     @property
     def is_own(self) -> bool:
-        """Whether these are a person's own words. Nothing else is an instruction."""
+        """Tell whether these are a person's own words. Nothing else is an instruction."""
         return self.author is Author.PERSON and self.kind in OWN_KINDS
 
     def of(self, text: str) -> str:
@@ -70,7 +70,7 @@ class Span(NamedTuple):
 
 
 class Voice(NamedTuple):
-    """Who speaks in the user's role, where the text itself does not say."""
+    """The author of a message in the user's role, where the text itself does not name one."""
 
     speaker: str = ""
     shared: bool = False
@@ -85,12 +85,12 @@ DELEGATOR = Voice(author=Author.AGENT, kind=Kind.BRIEF)
 
 
 def own_words(text: str, spans: Iterable[Span]) -> str:
-    """What a person said in this text, without all that they pasted or the host added."""
+    """Return what a person said in this text, without what they pasted or the host added."""
     return "\n".join(filter(None, (span.of(text).strip() for span in spans if span.is_own)))
 
 
 def voice_of(spans: Sequence[Span]) -> Voice:
-    """The voice under which a message got these spans, to attribute another form of it."""
+    """Return the voice that gave a message these spans, to attribute another form of it."""
     for span in spans:
         if span.kind in (Kind.JOB, Kind.BRIEF):
             return Voice(author=span.author, kind=span.kind)
@@ -100,7 +100,7 @@ def voice_of(spans: Sequence[Span]) -> Voice:
 
 
 def covering(marked: Iterable[Span], rest: Span) -> Iterator[Span]:
-    """These spans, which are in order, with `rest` in the gaps between them."""
+    """Yield the marked spans, which are in order, and fill the gaps between them with `rest`."""
     at = rest.start
     for span in marked:
         if span.start > at:

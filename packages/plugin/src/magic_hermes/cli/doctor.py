@@ -10,12 +10,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from ..doctor.checks import CheckResult, Clock, Rows, run_checks
 from ..doctor.config import check_config
 from ..doctor.environment import Environment
 from ..doctor.hermes import check_hermes, check_wheels
 from ..doctor.provenance import check_provenance
-from ..doctor.results import CheckResult, Rows
-from ..doctor.runner import Clock, run_checks
 from ..doctor.state import check_journal, check_state_files
 from ..doctor.store import check_guard, check_historian, check_store
 from ..doctor.upstream import check_node, check_upstream

@@ -1,4 +1,4 @@
-"""Hermes' config.yaml."""
+"""Check Hermes' config.yaml."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from ..install import required_settings
 from ..profile.config import Config
 from ..profile.errors import SetupError
+from .checks import CheckResult, Rows
 from .environment import Environment
-from .results import CheckResult, Rows
 
 _INSTALL = "Run `magic-hermes install`."
 _TOOLSET = "context_engine"

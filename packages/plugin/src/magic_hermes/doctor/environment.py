@@ -1,10 +1,15 @@
-"""The facts that several checks share. Each is found once, by the first check that needs it."""
+"""Find the facts that several checks share, each once, when a check first needs it."""
 
 from __future__ import annotations
 
+import os
+import re
+import shutil
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -14,12 +19,14 @@ from magic_hermes_bridge import Copy, Runtime, Unavailable
 from ..install.record import HomeRecord
 from ..profile.config import Config
 from ..profile.errors import SetupError
+from ..profile.home import hermes_root
 from ..profile.settings import Settings
-from .interpreter import find_hermes_python
-from .results import CheckResult
-from .runner import Clock
+from .checks import CheckResult, Clock
 
 T = TypeVar("T")
+# A console script's interpreter, or the console script that a wrapper script starts.
+_IN_LAUNCHER = re.compile(r"(/[^\n\"']*/bin)/(?:python[\d.]*|hermes)\b")
+_SCRIPTS, _EXE = ("Scripts", ".exe") if os.name == "nt" else ("bin", "")
 
 
 class _Once(Generic[T]):
@@ -41,13 +48,15 @@ class _Once(Generic[T]):
         return outcome
 
     def or_none(self) -> T | None:
-        """For the checks that leave it to another to report the problem."""
+        """Return None on a failure, for a check that leaves it to another to report it."""
         with suppress(Unavailable, SetupError):
             return self()
         return None
 
 
 class Environment:
+    """One Hermes home, with the interpreter and the copy of Magic Context that it uses."""
+
     def __init__(self, home: Path, hermes_python: str | None, clock: Clock, *, full: bool) -> None:
         self.home, self.clock, self.full = home, clock, full
         self.python = _Once(lambda: hermes_python or find_hermes_python(home))
@@ -63,7 +72,7 @@ class Environment:
 
     @property
     def expects_upstream(self) -> bool:
-        """Whether the config demands Magic Context, or install verified it."""
+        """Tell whether the config demands Magic Context, or install verified it."""
         if self.settings.backend != "auto":
             return self.settings.backend == "magic-context"
         if (receipt := self.receipt.or_none()) and receipt.backend:
@@ -74,7 +83,7 @@ class Environment:
 
     @property
     def chose_embedded(self) -> bool:
-        """Whether install set this home up without Magic Context, and nothing demands it since."""
+        """Tell whether install chose the embedded backend, and nothing has overruled it since."""
         record = self.receipt.or_none()
         return record is not None and record.backend == "embedded" and not self.expects_upstream
 
@@ -85,3 +94,25 @@ class Environment:
         if self.chose_embedded:
             return CheckResult(id, "INFO", finding)  # install said so, and how to upgrade
         return CheckResult(id, "WARN", finding, fix or "Run `magic-hermes install`.")
+
+
+def find_hermes_python(home: Path) -> str:
+    """Return the path of the Python that Hermes runs on."""
+    if find_spec("hermes_cli"):
+        return sys.executable
+    for scripts in _script_folders(home):
+        if (scripts / f"python{_EXE}").exists() and (scripts / f"hermes{_EXE}").exists():
+            return str(scripts / f"python{_EXE}")
+    raise SetupError(
+        f"Hermes is neither in {sys.executable} nor where it is usually installed.",
+        "Name its interpreter with --hermes-python.",
+    )
+
+
+def _script_folders(home: Path) -> Iterator[Path]:
+    if launcher := shutil.which("hermes"):
+        yield Path(launcher).resolve().parent
+        with suppress(OSError), Path(launcher).open(errors="replace") as file:
+            yield from map(Path, _IN_LAUNCHER.findall(file.read(2000)))
+    for checkout in (hermes_root(home) / "hermes-agent", Path("/usr/local/lib/hermes-agent")):
+        yield from (checkout / venv / _SCRIPTS for venv in ("venv", ".venv"))

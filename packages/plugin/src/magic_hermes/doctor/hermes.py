@@ -1,4 +1,4 @@
-"""Our wheels, and what Hermes makes of them."""
+"""Check that our wheels are installed, and that Hermes loads them."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from ..install.loaders import Loaded, ask_hermes, reinstall_command
 from ..install.versions import order
 from ..profile.config import Config
 from ..profile.errors import SetupError
+from .checks import CheckResult, Rows, Status
 from .config import wiring_faults
 from .environment import Environment
 from .requirements import missing_requirements
-from .results import CheckResult, Rows, Status
 
 _OLDEST_HERMES = "0.19.0"
 

@@ -1,4 +1,4 @@
-"""A Hermes home that reaches nothing but a model on loopback at `url`."""
+"""Set up a Hermes home that reaches nothing but a model on loopback."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ HOME_NAME = "hermes-home"
 
 
 def environment(root: Path, url: str) -> dict[str, str]:
-    """The whole environment, with `root` as the user's home."""
+    """Return all the environment variables, with `root` as the user's home."""
     return {
         **(_on_windows(root) if os.name == "nt" else {"PATH": os.defpath}),
         "HOME": str(root),
@@ -63,7 +63,7 @@ def config(url: str, window: int) -> dict[str, dict[str, Any]]:
 
 
 def lay_out(root: Path) -> None:
-    """Hermes has no offline switch, but fetches nothing for which it has a fresh cache."""
+    """Create the folders, and fresh caches: Hermes has no offline switch, but trusts those."""
     for folder in (f"{HOME_NAME}/cache", "project", "tmp"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     caches = {

@@ -1,4 +1,4 @@
-"""Whether a checkout of magic-hermes still points at its repository. Context sets the severity."""
+"""Check that a checkout of magic-hermes still points at its repository."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from magic_hermes_provenance import Report, check
 
+from .checks import CheckResult, Rows, Status
 from .environment import Environment
-from .results import CheckResult, Rows, Status
 
 CANONICAL_CHECKOUT = Path("/work/projects/magic-hermes")
 """The maintainers' checkout, on their own host."""

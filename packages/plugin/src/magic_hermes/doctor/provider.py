@@ -1,4 +1,4 @@
-"""`doctor --provider`: a short conversation with a fold, through the user's own provider."""
+"""Hold a short conversation with a fold through the user's own provider: `doctor --provider`."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.transcript import Transcript
 
 from . import offline
+from .checks import CheckResult, Rows
 from .environment import Environment
 from .prove import prepare_home
-from .results import CheckResult, Rows
 
 Json = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""What a wheel that was installed with `--no-deps` lacks. It imports no other wheel."""
+"""Find what a wheel that was installed with `--no-deps` lacks. This imports no other wheel."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from importlib import metadata
 
 
 def missing_requirements(wheel: str = "magic-hermes") -> list[str]:
-    """`wheel` if it is not installed, or else whatever it and our other wheels need and lack."""
+    """Return `wheel` if it is not installed, or else the missing requirements of our wheels."""
     try:
         found = metadata.distribution(wheel)
     except metadata.PackageNotFoundError:

@@ -1,4 +1,4 @@
-"""The sidecar's handshake, and the part of Magic Context's surface that we rely on."""
+"""Check the sidecar's handshake, and the tools and commands of Magic Context that we rely on."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from typing import Any
 from magic_hermes_bridge import Runtime, user_config_path
 
 from ..install.versions import adoption_path
+from .checks import CheckResult, Rows, out_of_time
 from .environment import Environment
-from .results import CheckResult, Rows
-from .runner import out_of_time
 
 _COMMANDS = ("ctx-flush", "ctx-status", "ctx-wrapup")
 TOOLS = ("ctx_expand", "ctx_memory", "ctx_note", "ctx_reduce", "ctx_search")
@@ -22,7 +21,7 @@ _WITHOUT_LIMIT = 86_400
 
 
 def check_sidecar(environment: Environment, store: Path | None) -> Rows:
-    """Without `store`, on a throwaway one."""
+    """Start a sidecar on `store`, or on a throwaway store if that is None."""
     if not (runtime := environment.runtime.or_none()):
         return
     answer = _visit(runtime, store, environment.clock.until(0.85) or _WITHOUT_LIMIT)

@@ -1,4 +1,4 @@
-"""Our journal, and Hermes' own state files, which are never opened."""
+"""Check our journal, and list Hermes' own state files without opening them."""
 
 from __future__ import annotations
 
@@ -10,9 +10,8 @@ from pathlib import Path
 from magic_hermes_governor.errors import JournalError, JournalTooNew
 
 from ..profile.home import journal_path
+from .checks import CheckResult, Rows, Status, database_size, format_size, out_of_time
 from .environment import Environment
-from .results import CheckResult, Rows, Status, database_size, size
-from .runner import out_of_time
 
 _STATE_FILES = (
     "*.db",
@@ -67,5 +66,7 @@ def check_state_files(environment: Environment) -> Rows:
             with suppress(OSError):  # A log can go at any moment.
                 facts = path.stat()
                 changed = datetime.fromtimestamp(facts.st_mtime).astimezone()
-                finding = f"{path}, {size(facts.st_size)}, {changed.isoformat(timespec='seconds')}"
+                finding = (
+                    f"{path}, {format_size(facts.st_size)}, {changed.isoformat(timespec='seconds')}"
+                )
                 yield CheckResult(f"state:{path.relative_to(environment.home)}", "INFO", finding)

@@ -1,4 +1,4 @@
-"""The shared store."""
+"""Check the shared store."""
 
 from __future__ import annotations
 
@@ -17,20 +17,19 @@ from magic_hermes_store import (
 )
 
 from ..install.versions import adoption_path, lane_skew, newest_first
+from .checks import CheckResult, Rows, database_size, out_of_time
 from .environment import Environment
-from .results import CheckResult, Rows, database_size
-from .runner import out_of_time
 from .sidecar import check_sidecar
 
 _RESTORE = "Put a backup in its place with `magic-hermes db restore FILE`."
 _RETRY = "Run doctor again; `magic-hermes db blockers` shows who holds the store."
 _RECENT_DAYS = 7
 _LARGEST_READ_WHOLE = 64_000_000
-"""Bytes. A probe must answer at once, and a store of gigabytes takes half a minute to read."""
+"""The size in bytes above which we only sample: a store of gigabytes takes half a minute."""
 
 
 def check_store(environment: Environment) -> Rows:
-    """In turn, since the sidecar boots on the real store only if that cannot change it."""
+    """Check the store first, as the sidecar may open it only if that cannot change it."""
     path, rows = locate_store(), []
     for row in _inspect(path, environment):
         rows.append(row)
@@ -137,7 +136,7 @@ def check_historian(_: Environment) -> Rows:
 
 
 def _failures(path: Path) -> CheckResult:
-    """Only a success clears a session's failures, and an abandoned session never has one."""
+    """Report only recent failures, since an abandoned session never clears its own."""
     failing = historian_failures(path, within=_RECENT_DAYS * 86_400)
     if not failing:
         return CheckResult(

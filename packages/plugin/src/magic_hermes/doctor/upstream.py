@@ -1,4 +1,4 @@
-"""Node, and the copies of Magic Context."""
+"""Check Node and the copies of Magic Context."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import magic_hermes_bridge as bridge
 from magic_hermes_bridge import Copy, NodeMissing, Unavailable, manifest
 
 from ..install.versions import adoption_path, is_newer, named, newest_first
+from .checks import CheckResult, Rows
 from .environment import Environment
-from .results import CheckResult, Rows
 
 _INSTALL = "Run `magic-hermes install`."
 _CERTIFY = "Run `magic-hermes certify`, which tests it on this machine."

@@ -8,7 +8,7 @@ import pytest
 
 from magic_hermes_governor.errors import JournalError, JournalTooNew
 from magic_hermes_governor.hermes_db.host_rows import as_chat, read_host_rows
-from magic_hermes_governor.journal import upgrade
+from magic_hermes_governor.journal import schema
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.migrations import m002_spans
 from magic_hermes_governor.transcript.transcript import Transcript
@@ -35,12 +35,12 @@ def rows(path, sql):
         return db.execute(sql).fetchall()
 
 
-def schema(journal):
+def schema_of(journal):
     return journal.query("SELECT name, sql FROM sqlite_master ORDER BY 1")
 
 
 def test_the_migrations_are_numbered_without_gaps():
-    numbers = [number for number, _ in upgrade.MIGRATIONS]
+    numbers = [number for number, _ in schema.MIGRATIONS]
     assert numbers == list(range(1, len(numbers) + 1))
 
 
@@ -97,8 +97,8 @@ def test_a_journal_of_the_first_format_opens_whole(old, opening):
         for table, columns in KEPT.items():
             sql = f"SELECT {columns} FROM {table} ORDER BY 1, 2"
             assert journal.query(sql) == rows(FORMAT_1 / "journal.db", sql) != []
-        assert journal.query("PRAGMA user_version") == [(upgrade.SCHEMA_VERSION,)]
-        assert schema(journal) == schema(Journal.in_memory())
+        assert journal.query("PRAGMA user_version") == [(schema.SCHEMA_VERSION,)]
+        assert schema_of(journal) == schema_of(Journal.in_memory())
         assert [len(Transcript(journal, name).entries) for name in (TERMINAL, BRANCH)] == [16, 18]
 
 
@@ -148,13 +148,13 @@ def test_a_process_whose_journal_is_migrated_says_to_restart_and_loses_nothing()
     chat = Chat()
     chat.say("Before.")
     with closing(sqlite3.connect(chat.journal.path)) as newer:
-        newer.execute(f"PRAGMA user_version = {upgrade.SCHEMA_VERSION + 1}")
+        newer.execute(f"PRAGMA user_version = {schema.SCHEMA_VERSION + 1}")
         assert "Before." in chat.say("After.").text
         assert any("restart Hermes" in told for told in chat.told)
         with pytest.raises(JournalTooNew), chat.journal.transaction():
             pass
         assert newer.execute("SELECT count(*) FROM messages").fetchone() == (2,)
-        newer.execute(f"PRAGMA user_version = {upgrade.SCHEMA_VERSION}")  # as that release reads it
+        newer.execute(f"PRAGMA user_version = {schema.SCHEMA_VERSION}")  # as that release reads it
     chat.restart()
     chat.say("Restarted.")
     assert chat.recorded[::2] == ["Before.", "After.", "Restarted."]

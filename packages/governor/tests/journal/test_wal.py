@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes_governor.journal import wal
+from magic_hermes_governor.journal import sqlite
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from testbed.chat import Chat
@@ -13,8 +13,8 @@ FIXED, BUGGY = (3, 51, 3), (3, 40, 1)
 
 @pytest.fixture
 def mounts(tmp_path, monkeypatch):
-    monkeypatch.setattr(wal, "MOUNTS", tmp_path / "mounts")
-    return wal.MOUNTS
+    monkeypatch.setattr(sqlite, "MOUNTS", tmp_path / "mounts")
+    return sqlite.MOUNTS
 
 
 def mode_on(version, path, monkeypatch):

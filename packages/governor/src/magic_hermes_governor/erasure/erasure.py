@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..errors import NotFound
 from ..hermes_db.host_rows import as_chat, read_host_rows
-from ..journal import catalog, erased, proposals, records, rewriting
+from ..journal import erased, proposals, records, rewriting, schema
 from ..journal.database import Journal, home_of
 from ..journal.facts import Facts
 from ..journal.refs import FACT_REF, MESSAGE_REF
@@ -151,7 +151,7 @@ def _erase_from_facts(
 ) -> None:
     facts = f"SELECT id FROM facts WHERE ? = '' OR holder IN {_LISTED}"
     chosen = [reach.reader, json.dumps([reach.scope, *conversations])]
-    for table, columns in catalog.tables(db).items():
+    for table, columns in schema.tables(db).items():
         if "content" in columns:
             owner = "id" if table == "facts" else "fact"
             rows = db.execute(

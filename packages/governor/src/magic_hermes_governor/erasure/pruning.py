@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ..journal import catalog, index, proposals, rewriting
+from ..journal import index, proposals, rewriting, schema
 from ..journal.database import Journal
 from ..journal.facts import Facts
 from ..journal.state import DELEGATED_BY
@@ -96,7 +96,7 @@ def _erase_orphans(db: sqlite3.Connection) -> set[str]:
 
 def _delete(db: sqlite3.Connection, column: str, ids: Iterable[object], main: str = "") -> None:
     """From the main table, and from each that belongs to it."""
-    places = {table: column for table in catalog.tables_with(db, column) if table != "messages"}
+    places = {table: column for table in schema.tables_with(db, column) if table != "messages"}
     chosen = [json.dumps(list(ids))]
     for table, key in (places | {main: "id"} if main else places).items():
         db.execute(f"DELETE FROM {table} WHERE {key} IN {_CHOSEN}", chosen)

@@ -25,6 +25,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 
 
 def voice_in(audience: Audience, speaker: Speaker | None) -> Voice:
+    """Return the voice of whoever writes in the user's role."""
     if audience.origin == "cron":
         return SCHEDULER
     if audience.origin == "delegated":
@@ -67,7 +68,7 @@ def spans_of(journal: Journal, ref: str) -> tuple[Span, ...]:
 
 
 def spans_of_branch(journal: Journal, conversation: str) -> dict[int, tuple[Span, ...]]:
-    """By message id."""
+    """Return the spans of a conversation's messages, by message id."""
     rows = journal.query(
         f"SELECT message, {_COLUMNS} FROM branches JOIN spans USING (message)"
         " WHERE conversation = ? ORDER BY ordinal, start",

@@ -13,9 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, JournalTooNew
-from . import catalog, wal
-from .sqlite import LOCK_WAIT_SECONDS, connect, connect_read_only, private_copy, snapshot
-from .upgrade import SCHEMA_VERSION, upgrade
+from . import schema
+from .schema import SCHEMA_VERSION, upgrade
+from .sqlite import (
+    LOCK_WAIT_SECONDS,
+    choose_mode,
+    connect,
+    connect_read_only,
+    private_copy,
+    snapshot,
+)
 
 APPLICATION_ID = 0x4D48_4A4C  # "MHJL"
 _UPGRADE_WAIT_SECONDS = 15
@@ -23,7 +30,7 @@ _DAMAGE = ("malformed", "not a database", "corrupt", "decode to UTF-8", "file fo
 
 
 class Journal:
-    """One connection, shared by every thread of the process."""
+    """Wraps one connection, which every thread of the process shares."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path | None) -> None:
         self.path = path
@@ -49,7 +56,7 @@ class Journal:
                 version = checked_version(probe, path)
             connection = connect(path.absolute().as_uri(), LOCK_WAIT_SECONDS)
             try:
-                wal.choose_mode(connection, path)
+                choose_mode(connection, path)
                 connection.execute("PRAGMA secure_delete = 1")
                 if version < SCHEMA_VERSION:
                     _upgrade(connection, path)
@@ -93,7 +100,7 @@ class Journal:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. An inner transaction joins the outer one."""
+        """Open a write transaction. An inner transaction joins the outer one."""
         with self._lock, translated(self.path):
             if self._connection.in_transaction:
                 yield self._connection
@@ -106,7 +113,7 @@ class Journal:
 
     @contextmanager
     def rewrite(self) -> Iterator[sqlite3.Connection]:
-        """A transaction after which every running process reads its conversations again."""
+        """Open a transaction after which every running process reads its conversations again."""
         with self._lock:
             with self.transaction() as db:
                 yield db
@@ -114,7 +121,7 @@ class Journal:
             self._generation += 1
 
     def refreshed(self) -> Journal:
-        """Itself, or after another's `rewrite` a successor, which is then the one that writes."""
+        """Return this journal, or a successor if another process has rewritten the file."""
         with self._lock:
             if self._inode is None or (stored := self._stored_generation()) == self._generation:
                 return self
@@ -124,7 +131,7 @@ class Journal:
 
     @property
     def was_replaced(self) -> bool:
-        """Whether its name now stands for another file, or for none."""
+        """Say whether the path now names another file, or none."""
         if self.path is None or self._inode is None:
             return False
         try:
@@ -149,7 +156,7 @@ class Journal:
         self.query("BEGIN")
 
     def settle(self) -> None:
-        """Empty the log if nobody is in the way. Else it would be replayed on a restored file."""
+        """Empty the log if nobody is in the way, so that a restored file does not replay it."""
         with self._lock, suppress(JournalError):
             _wait_for_locks(self._connection, 0)
             try:
@@ -180,7 +187,7 @@ class Journal:
 
 
 def home_of(path: Path) -> Path:
-    """The host's home, from the journal's path."""
+    """Return the host's home folder, given the journal's path."""
     return path.absolute().parent.parent
 
 
@@ -217,7 +224,7 @@ def translated(path: Path | None) -> Iterator[None]:
 
 
 def _make_private(path: Path) -> None:
-    """`hermes import` restores a journal as readable by all."""
+    """Take back the access for everyone that `hermes import` gives a restored journal."""
     if (mode := path.stat().st_mode) & 0o077:
         with suppress(OSError):
             path.chmod(mode & 0o700)
@@ -253,8 +260,8 @@ def checked_version(connection: sqlite3.Connection, path: Path) -> int:
         )
     if tables and application != APPLICATION_ID:
         raise JournalCorrupt(f"{path} is a database, but not a journal")
-    found = catalog.tables(connection)
+    found = schema.tables(connection)
     connection.execute("RELEASE one_moment")
-    if any(found.get(table) != columns for table, columns in catalog.of_format(version).items()):
+    if any(found.get(table) != columns for table, columns in schema.of_format(version).items()):
         raise JournalCorrupt(f"{path}: its schema is damaged")
     return int(version)

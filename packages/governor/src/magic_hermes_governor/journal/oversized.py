@@ -24,7 +24,7 @@ _TRUNCATED = re.compile(
 
 
 def within_limit(messages: Sequence[Message]) -> Sequence[Message]:
-    """The very same list, unless a text in it has to lose its middle."""
+    """Cut the middle out of each text past the limit. Return the same list if none is."""
     if max(map(len, map(attrgetter("text"), messages)), default=0) <= MAX_MESSAGE_CHARS:
         return messages
     return [
@@ -36,10 +36,10 @@ def within_limit(messages: Sequence[Message]) -> Sequence[Message]:
 
 
 def with_whole_output(result: Message, output: str, erase: Callable[[str], str]) -> Message | None:
-    """A result with the tool's output in place of the host's preview. None if it is no preview.
+    """Put the tool's output in place of the host's preview. Return None if there is none.
 
-    The output comes from the tool's call, never from the file that the preview names: that may
-    be in a sandbox, and a page could name any file.
+    The output comes from the tool's call, never from the file that the preview names: that may be
+    in a sandbox, and a page could name any file.
     """
     text, size, output = result.text, len(output), erase(output)
     found = _MOVED.search(text) or _TRUNCATED.search(text)
@@ -53,13 +53,13 @@ def with_whole_output(result: Message, output: str, erase: Callable[[str], str])
 
 
 def as_host_has_it(message: Message) -> Message:
-    """A stored message as a model was shown it."""
+    """Return a stored message as the model was shown it."""
     preview = message.source.get(_PREVIEW) if isinstance(message.source, Mapping) else None
     return message if preview is None else message._replace(text=preview, source=None)
 
 
 def with_addition(stored: Message, text: str) -> Message:
-    """A stored result with more text at its end, and at its preview's."""
+    """Append text to a stored result, and to its preview."""
     source = {**stored.source, "content": stored.text + text}
     if _PREVIEW in source:
         source[_PREVIEW] += text

@@ -1,4 +1,4 @@
-"""What commands and backends ask of the journal without loading a transcript."""
+"""Answer questions about conversations without loading their transcripts."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def latest_conversations(
 
 
 def attended_conversations(journal: Journal, owner: str, scope: str) -> list[ConversationInfo]:
-    """Nobody types in a cron job or a delegated task, so those are left out."""
+    """Return a reader's conversations in a scope, apart from cron jobs and delegated tasks."""
     clause = (
         "WHERE owner = ? AND c.id IN (SELECT conversation FROM messages WHERE scope = ?)"
         " AND parent IS NULL AND c.id NOT GLOB 'cron_*'"
@@ -60,13 +60,13 @@ def prompt_before(journal: Journal, conversation: str, ordinal: int) -> str:
 
 
 def spoken_refs(journal: Journal, conversation: str, scope: str) -> set[str]:
-    """What was first said in this conversation and scope, rather than inherited by a branch."""
+    """Return the refs of what was said in this conversation and scope, and not inherited."""
     sql = "SELECT ref FROM messages WHERE conversation = ? AND scope = ? AND role != 'tool'"
     return {ref for (ref,) in journal.query(sql, [conversation, scope])}
 
 
 def existing_refs(journal: Journal, refs: Collection[str]) -> set[str]:
-    """Those whose messages are still on some branch."""
+    """Return the refs whose messages are still on some branch."""
     rows = journal.query(
         "SELECT ref FROM messages JOIN branches ON message = id"
         " WHERE ref IN (SELECT value FROM json_each(?))",

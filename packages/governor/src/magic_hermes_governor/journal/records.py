@@ -30,7 +30,7 @@ _YEAR_3000 = 32_503_680_000
 
 
 class Entry(NamedTuple):
-    """A journalled message, without its content."""
+    """Describes a stored message, without its content."""
 
     ref: str
     role: Role
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A message on its way into the journal."""
+    """Holds a message on its way into the journal."""
 
     entry: Entry
     scope: str
@@ -58,7 +58,7 @@ class Record(NamedTuple):
 
 
 def new_ref() -> str:
-    """Random, so that a message has its name before the journal can be written."""
+    """Make a random ref, so that a message has its name before the journal can be written."""
     return f"m{secrets.token_hex(6)}"
 
 
@@ -69,7 +69,7 @@ def new_entry(message: Message) -> Entry:
 
 
 def fingerprint(message: Message) -> str:
-    """Equal for two forms of one message: live, stored, resumed, or on any wire."""
+    """Return a key that is equal for the live, stored, resumed and sent forms of a message."""
     if message.role == "tool":
         return result_fingerprint(message.call_id)
     if message.calls:
@@ -78,7 +78,7 @@ def fingerprint(message: Message) -> str:
 
 
 class Fingerprints:
-    """Those of a list that is mostly the same each time: only what is new in it is hashed."""
+    """Computes the fingerprints of a growing list, and hashes only what is new in it."""
 
     def __init__(self) -> None:
         self._messages: Sequence[Message] = ()
@@ -92,7 +92,7 @@ class Fingerprints:
 
 
 def agreeing(ours: Sequence[object], theirs: Sequence[object]) -> int:
-    """How many items two lists start with in common."""
+    """Count the items that two lists have in common at their start."""
     return next(compress(count(), map(ne, ours, theirs)), min(len(ours), len(theirs)))
 
 

@@ -1,16 +1,20 @@
-"""SQLite files in general, ours or the host's."""
+"""Open, configure and copy SQLite files, whether ours or the host's."""
 
 from __future__ import annotations
 
 import os
+import re
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 
 LOCK_WAIT_SECONDS = 2.0
 _ROWS_AT_ONCE = 90  # of up to 11 values: old builds take 999
+MOUNTS = Path("/proc/self/mounts")
+# The log's index is shared memory, which these do not keep alike for all who have the file open.
+_REMOTE = re.compile(r"nfs.?|cifs|smb.*|9p|drvfs|virtiofs|vboxsf|ceph|afs|lustre|fuse(\..*)?")
 
 
 def connect(uri: str, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
@@ -20,7 +24,10 @@ def connect(uri: str, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
 
 
 def connect_read_only(path: Path, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
-    """`mode=ro` would leave a log beside an idle file. A writer that never writes tidies it up."""
+    """Open a file for reading, and leave nothing beside it.
+
+    `mode=ro` would leave a log beside an idle file. A writer that never writes tidies it up.
+    """
     path = path.resolve()
     is_idle = not Path(f"{path}-wal").exists()
     may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
@@ -31,7 +38,7 @@ def connect_read_only(path: Path, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Co
 
 
 def insert_rows(db: sqlite3.Connection, sql: str, rows: Sequence[Sequence[object]]) -> None:
-    """Like `executemany`, with many rows to a statement. `{}` stands for them in `sql`."""
+    """Insert rows with few statements. In `sql`, `{}` stands for the rows."""
     if not rows:
         return
     row, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _ROWS_AT_ONCE
@@ -58,7 +65,41 @@ def snapshot(source: Path, target: Path) -> None:
 
 
 def private_copy(source: sqlite3.Connection) -> sqlite3.Connection:
-    """One moment of a database, in a file that has no name and goes with the connection."""
+    """Copy one moment of a database into a nameless file, which goes with the connection."""
     copy = connect("file:")
     source.backup(copy)
     return copy
+
+
+def choose_mode(connection: sqlite3.Connection, path: Path) -> None:
+    """Use a write-ahead log, unless it could corrupt the file.
+
+    SQLite changes the mode only while nobody else has the file open, so each opening tries.
+    """
+    mode = "WAL" if is_safe(path, sqlite3.sqlite_version_info) else "DELETE"
+    with suppress(sqlite3.OperationalError):  # in use, or the file system refuses a log
+        connection.execute(f"PRAGMA journal_mode = {mode}")
+    # Without a log, anything below FULL can corrupt the file when the power fails.
+    [(mode,)] = connection.execute("PRAGMA journal_mode")
+    connection.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'wal' else 'FULL'}")
+    connection.execute("PRAGMA checkpoint_fullfsync = 1")  # macOS' fsync stops at the disk's cache
+
+
+def is_safe(path: Path, version: tuple[int, ...]) -> bool:
+    return not _has_reset_bug(version) and not _REMOTE.fullmatch(_file_system(path))
+
+
+def _has_reset_bug(version: tuple[int, ...]) -> bool:
+    """Say whether two processes that checkpoint at once can lose a commit: sqlite.org/wal.html."""
+    is_patched = (3, 44, 6) <= version < (3, 45) or (3, 50, 7) <= version < (3, 51)
+    return version < (3, 51, 3) and not is_patched
+
+
+def _file_system(path: Path) -> str:
+    """Return the type of the file system that holds this path, or "" if it is unknown."""
+    try:
+        mounts = [line.split() for line in MOUNTS.read_text(errors="replace").splitlines()]
+    except OSError:
+        return ""
+    kinds = {Path(folder.replace("\\040", " ")): kind for _, folder, kind, *_ in mounts}
+    return next((kinds[folder] for folder in path.resolve().parents if folder in kinds), "")

@@ -52,7 +52,7 @@ def read_state(journal: Journal, conversation: str, slot: Slot[T]) -> T:
 
 
 class Register:
-    """Values that belong to no one conversation. Writes are not deferred."""
+    """Stores values that belong to no one conversation. Writes are not deferred."""
 
     def __init__(self, journal: Journal, name: str) -> None:
         self._journal, self._name = journal, name

@@ -1,20 +1,31 @@
-"""The SQL behind a transcript."""
+"""Load a conversation from its tables, and save its messages, state and events."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..attribution.rules import attribute
+from ..attribution.spans import Span
 from ..errors import JournalError
 from ..message import Message
-from . import authorship, insertion
+from . import authorship, index
 from .database import Journal
 from .records import Entry, Record, unpack
+from .sqlite import insert_rows
 from .state import decoded
+
+_UPSERT = (
+    "INSERT INTO messages (ref, role, fingerprint, created, conversation, scope,"
+    " digest, exact, indexed, body) VALUES {} ON CONFLICT (ref) DO UPDATE SET"
+    " digest = excluded.digest, exact = excluded.exact, indexed = excluded.indexed,"
+    " body = excluded.body"
+)
+_BY_REF = "FROM messages WHERE ref IN (SELECT value FROM json_each(?))"
 
 
 class Event(NamedTuple):
@@ -23,7 +34,7 @@ class Event(NamedTuple):
     body: dict[str, Any]
 
 
-class Stored(NamedTuple):
+class StoredTranscript(NamedTuple):
     revision: int
     entries: list[Entry]
     inexact: set[str]
@@ -31,8 +42,8 @@ class Stored(NamedTuple):
 
 
 @dataclass
-class Changes:
-    """What a transcript holds that the journal does not yet."""
+class PendingWrites:
+    """Holds what a transcript has changed and the journal has yet to store."""
 
     records: dict[str, Record] = field(default_factory=dict)
     branch_from: int | None = None
@@ -41,7 +52,7 @@ class Changes:
     sessions: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return self != Changes()
+        return self != PendingWrites()
 
 
 def conversation_of(journal: Journal, session: str) -> str | None:
@@ -54,7 +65,7 @@ def revision_of(journal: Journal, conversation: str) -> int:
     return rows[0][0] if rows else 0
 
 
-def load(journal: Journal, conversation: str) -> Stored:
+def load(journal: Journal, conversation: str) -> StoredTranscript:
     # The revision is read first: if a writer slips in, it is stale, and the next save repairs all.
     revision = revision_of(journal, conversation)
     rows = journal.query(
@@ -64,7 +75,7 @@ def load(journal: Journal, conversation: str) -> Stored:
     )
     state = journal.query("SELECT name, value FROM state WHERE conversation = ?", [conversation])
     spans = authorship.spans_of_branch(journal, conversation)
-    return Stored(
+    return StoredTranscript(
         revision,
         [Entry._make((*row[:4], spans.get(row[5], ()))) for row in rows],
         {row[0] for row in rows if not row[4]},
@@ -102,12 +113,12 @@ def save(
     owner: str,
     revision: int,
     entries: Sequence[Entry],
-    changes: Changes,
+    changes: PendingWrites,
 ) -> int:
     """Write the changes in one transaction, and return the revision that they make."""
-    messages = [insertion.prepare(each, unpack(each.body)) for each in changes.records.values()]
+    messages = [prepare(each, unpack(each.body)) for each in changes.records.values()]
     with journal.transaction() as db:
-        insertion.insert(db, conversation, messages)
+        insert(db, conversation, messages)
         stored = revision_of(journal, conversation)
         if changes.branch_from is not None:
             # If another process moved the branch meanwhile, none of its rows can be relied on.
@@ -144,3 +155,48 @@ def save_branch(
         " FROM json_each(?) CROSS JOIN messages ON ref = value",
         [conversation, kept + 1, json.dumps([entry.ref for entry in following])],
     )
+
+
+class PreparedRecord(NamedTuple):
+    record: Record
+    spans: tuple[Span, ...]
+    terms: index.Terms | None
+
+
+def prepare(record: Record, message: Message) -> PreparedRecord:
+    """Do the work that needs no lock on the journal. `message` is what the record's body holds."""
+    spans = record.entry.spans or attribute(record.entry.role, message.text)
+    return PreparedRecord(record, spans, index.terms_of(message) if record.indexed else None)
+
+
+def insert(db: sqlite3.Connection, conversation: str, messages: Iterable[PreparedRecord]) -> None:
+    """Store messages. One that is already stored is replaced if it was inexact or is revised.
+
+    It uses few statements, as Python gives up the interpreter's lock around each one. With one for
+    each row, an import could not read while it writes.
+    """
+    new = {each.record.entry.ref: each for each in messages}
+    for ref, each in new.items():
+        if each.record.revises:
+            _reopen(db, ref)
+    for (ref,) in db.execute(f"SELECT ref {_BY_REF} AND exact", [json.dumps(list(new))]):
+        del new[ref]
+    if not new:
+        return
+    rows = [
+        (*r.entry[:4], conversation, r.scope, r.digest, r.exact, r.indexed, r.body)
+        for r, _, _ in new.values()
+    ]
+    insert_rows(db, _UPSERT, rows)
+    sql = f"SELECT json_group_array(json_array(id, CAST(created AS INTEGER), ref)) {_BY_REF}"
+    [(found,)] = db.execute(sql, [json.dumps(list(new))])
+    stored = [(number, created, new[ref]) for number, created, ref in sorted(json.loads(found))]
+    authorship.write(db, {number: each.spans for number, _, each in stored})
+    index.add_terms(db, [(number, at, each.terms) for number, at, each in stored if each.terms])
+
+
+def _reopen(db: sqlite3.Connection, ref: str) -> None:
+    sql = "SELECT id, body FROM messages WHERE ref = ? AND indexed"
+    for message_id, body in db.execute(sql, [ref]).fetchall():
+        index.remove(db, message_id, unpack(body))
+    db.execute("UPDATE messages SET exact = 0 WHERE ref = ?", [ref])

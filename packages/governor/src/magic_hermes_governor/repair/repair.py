@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt, JournalError
-from ..journal import catalog, rewriting
+from ..journal import rewriting, schema
 from ..journal.database import Journal, checked_version, home_of, set_aside, translated
 from ..journal.sqlite import connect, connect_read_only
 from .restoring import Restored, restore
@@ -83,7 +83,7 @@ def repair_file(path: Path, *, redact: bool, anew: bool = False) -> Repair:
 
 
 def _check_values(db: sqlite3.Connection) -> None:
-    for table, columns in catalog.tables(db).items():
+    for table, columns in schema.tables(db).items():
         if table == "messages":
             columns.remove("body")
         for _ in db.execute(f"SELECT {', '.join(columns)} FROM {table}"):

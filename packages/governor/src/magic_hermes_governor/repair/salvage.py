@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..attribution.spans import Author, Kind
-from ..journal import catalog
+from ..journal import schema
 from ..journal.database import APPLICATION_ID, Journal, home_of, translated
+from ..journal.schema import MIGRATIONS, SCHEMA_VERSION, upgrade
 from ..journal.sqlite import connect
-from ..journal.upgrade import MIGRATIONS, SCHEMA_VERSION, upgrade
 from .damaged import HEADER_BYTES, DamagedFile
 
 _APPLICATION = slice(68, 72)
@@ -52,7 +52,7 @@ def _rebuild(damaged: Path, sound: Path, home: Path) -> None:
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             upgrade(db, 0, None, until=version)
             source.renew_schema(db)
-            for table, columns in catalog.tables(db).items():
+            for table, columns in schema.tables(db).items():
                 if table == "branches":
                     _copy_branches(source, db)
                 elif table not in _REMADE:
@@ -69,8 +69,8 @@ def _format_of(source: DamagedFile) -> int:
     """If its header no longer says, the first that has all the tables which it still names."""
     if 0 < source.version <= SCHEMA_VERSION:
         return int(source.version)
-    named = source.names & catalog.of_format(SCHEMA_VERSION).keys()
-    return next(number for number, _ in MIGRATIONS if named <= catalog.of_format(number).keys())
+    named = source.names & schema.of_format(SCHEMA_VERSION).keys()
+    return next(number for number, _ in MIGRATIONS if named <= schema.of_format(number).keys())
 
 
 def _copy_branches(source: DamagedFile, db: sqlite3.Connection) -> None:
@@ -109,4 +109,4 @@ def nonsense(db: sqlite3.Connection) -> dict[str, str]:
         " OR ordinal NOT BETWEEN 1 AND 2 * (SELECT count(*) FROM branches)"
         f" OR conversation NOT IN ({named} UNION SELECT id FROM conversations)",
     }
-    return {table: conditions[table] for table in catalog.tables(db) if table in conditions}
+    return {table: conditions[table] for table in schema.tables(db) if table in conditions}

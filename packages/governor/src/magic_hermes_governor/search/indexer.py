@@ -12,8 +12,8 @@ from ..errors import JournalError
 from ..fail_open import failing_open
 from ..journal.backfill import add_spellings
 from ..journal.database import Journal, checked_version, translated
+from ..journal.schema import SCHEMA_VERSION
 from ..journal.sqlite import connect_read_only
-from ..journal.upgrade import SCHEMA_VERSION
 from . import reindex, vectors
 from .meaning import Meaning
 

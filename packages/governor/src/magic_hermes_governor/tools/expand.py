@@ -1,4 +1,4 @@
-"""ctx_expand."""
+"""The ctx_expand tool, which reads folded or cited content again."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from typing import Any
 from ..errors import ToolError
 from ..message import Message
 from ..search.expand import expand, full_text, pages
-from .arguments import Arguments
-from .tool import NUMBER, Tool, ToolContext
+from .tool import NUMBER, Arguments, Tool, ToolContext
 
 MAX_RANGE = 500
 REF_PROPERTIES: dict[str, Any] = {

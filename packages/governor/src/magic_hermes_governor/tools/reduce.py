@@ -1,4 +1,4 @@
-"""ctx_reduce."""
+"""The ctx_reduce tool, with which the model folds messages that it is done with."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from ..errors import ToolError
 from ..search.expand import full_text
 from ..tokens import message_tokens
 from ..transcript.transcript import Transcript
-from .arguments import Arguments
 from .expand import MAX_RANGE
-from .tool import Tool, ToolContext
+from .tool import Arguments, Tool, ToolContext
 
 
 def _run(context: ToolContext, arguments: Arguments) -> str:
@@ -35,7 +34,7 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
 
 
 def fullness(transcript: Transcript) -> str:
-    """How full the context is, told to the model."""
+    """Tell the model how full its context is."""
     if (request := transcript.last_event("request")) is None:
         return "The size of your context is not known yet."
     tokens, window = request.body["tokens"], request.body["window"]

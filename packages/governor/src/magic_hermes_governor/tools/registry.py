@@ -1,4 +1,4 @@
-"""The tools by name."""
+"""Find a tool by its name, and run it."""
 
 from __future__ import annotations
 
@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import NotFound, ToolError
-from .arguments import Arguments
 from .expand import CTX_EXPAND
-from .memory import CTX_MEMORY
-from .note import CTX_NOTE
+from .memory import CTX_MEMORY, CTX_NOTE
 from .reduce import CTX_REDUCE
 from .search import CTX_SEARCH
-from .tool import ToolContext
+from .tool import Arguments, ToolContext
 
 TOOLS = {tool.name: tool for tool in (CTX_SEARCH, CTX_EXPAND, CTX_REDUCE, CTX_NOTE, CTX_MEMORY)}
 

@@ -1,4 +1,4 @@
-"""ctx_search."""
+"""The ctx_search tool, whose hits Magic Context's tool also shows."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from ..search.answers import search_with_sequels
 from ..search.elsewhere import describe_elsewhere, hits_elsewhere
 from ..search.hit import Hit, is_miss
 from ..search.results import SOURCES
-from .arguments import Arguments
-from .tool import NUMBER, TEXT, Tool, ToolContext, choice
+from .tool import NUMBER, TEXT, Arguments, Tool, ToolContext, choice
 
 MAX_HITS = 30
 PERIOD_PROPERTIES = {
@@ -64,13 +63,13 @@ def period_of(context: ToolContext, arguments: Arguments) -> Period:
 
 
 def elsewhere(context: ToolContext, query: str, period: Period = ALL_TIME) -> str:
-    """For a miss: a line that names the caller's other scopes with hits, if there are any."""
+    """Return a line that names the caller's other scopes with hits, or "" if there are none."""
     counts = hits_elsewhere(context.visibility, query, context.search, period)
     return describe_elsewhere(counts) if counts else ""
 
 
 def the_question(context: ToolContext) -> set[str]:
-    """The user's latest message, which would be the best match for any search that it prompted."""
+    """Return the ref of the user's latest message, which would match its own search best."""
     if (transcript := context.transcript) is None:
         return set()
     latest = next((entry for entry in reversed(transcript.entries) if entry.role == "user"), None)

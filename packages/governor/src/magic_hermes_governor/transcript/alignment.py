@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
 from ..journal.records import Entry, agreeing, names_a_call, normalized
 from ..message import Message
@@ -28,12 +29,15 @@ _CANDIDATES_TRIED = 64
 
 
 def attempt(prompt: str, reply: str) -> str:
-    """A name for one try at a turn, from the fingerprints of its first two messages."""
+    """Name one try at a turn by the fingerprints of its first two messages."""
     return f"{prompt} {reply}"
 
 
 class Alignment:
-    """`matches[i]` is the index in the branch of the host's message `i`, NEW or SUPERSEDED."""
+    """Matches each of the host's messages with its place in the branch.
+
+    `matches[i]` is the index in the branch of the host's message `i`, NEW or SUPERSEDED.
+    """
 
     def __init__(
         self,
@@ -65,7 +69,10 @@ class Alignment:
             self._pass_abandoned_turns()
 
     def _try_from_the_top(self, first: int) -> None:
-        """The host may bring its list from before a release, and that may open with a retry."""
+        """Align from the start of the branch, and keep that if it explains more.
+
+        The host may bring its list from before a release, and that may open with a retry.
+        """
         likely, self.matches = (
             self.matches,
             self.matches[:first] + [NEW] * (len(self._seen) - first),
@@ -77,10 +84,10 @@ class Alignment:
             self.matches = likely
 
     def _pass_abandoned_turns(self) -> None:
-        """Those among other unknown messages, where the walk does not stop.
+        """Mark the abandoned turns among unknown messages, where the walk does not stop.
 
-        After a retry, the terminal's `/undo` leaves one turn too many stored, so a resume can
-        bring back an undone turn and an abandoned attempt together.
+        After a retry, the terminal's `/undo` leaves one turn too many stored, so a resume can bring
+        back an undone turn and an abandoned attempt together.
         """
         for reply in range(max(self.matches.index(NEW), 1), len(self._seen)):
             if self.matches[reply] == NEW and self._seen[reply].role == "assistant":
@@ -88,7 +95,10 @@ class Alignment:
                 self.matches[turn.start : turn.stop] = [SUPERSEDED] * len(turn)
 
     def _pass_stand_in(self, first: int) -> tuple[int, int]:
-        """Where both lists go on after it. One for messages that we lack is a message itself."""
+        """Return the index in each list at which it goes on after the stand-in.
+
+        A stand-in for messages that the branch lacks counts as an ordinary message.
+        """
         if found := find_stand_in(self._seen, first):
             at, ref = found
             refs = list(map(attrgetter("ref"), self._branch))
@@ -143,7 +153,7 @@ class Alignment:
         return agreeing(ours[known : known + most], theirs[seen : seen + most])
 
     def _abandoned_turn(self, seen: int, known: int) -> range | None:
-        """The turn in which the lists part, if it is one that we saw `/retry` take back."""
+        """Return the turn in which the lists part, if we saw `/retry` take it back."""
         at_reply = self._seen[seen].role != "user"
         start = seen - at_reply
         opening = self._seen_keys[start : start + 2]
@@ -155,7 +165,7 @@ class Alignment:
         return None if is_the_retry else range(start, stop)
 
     def _retry_after(self, seen: int, known: int) -> int | None:
-        """Where the attempt that we hold begins, if the same prompt was sent again unseen."""
+        """Return where our attempt begins, if the host sent its prompt twice without us."""
         if not seen or not known or self._seen[seen - 1].role != "user":
             return None
         for index in range(seen, len(self._seen) - 1):
@@ -167,7 +177,7 @@ class Alignment:
         return None
 
     def _next_anchor(self, seen: int, known: int) -> tuple[int, int] | None:
-        """The nearest place where both lists have the same call, or two messages in a row."""
+        """Return the nearest place where both lists have one call, or two messages in a row."""
         best: tuple[int, int] | None = None
         for index in range(seen, len(self._seen)):
             if best and index + known >= sum(best):
@@ -182,9 +192,9 @@ class Alignment:
         return best
 
     def _pair(self, seen: range, known: range, *, cautious: bool) -> bool:
-        """Read the host's messages in a gap as edited forms of ours, in order. Were there any?
+        """Match the host's messages in a gap as edits of ours, and say whether any matched.
 
-        A cautious reading wants one text to hold the other; otherwise the role is enough.
+        A cautious match needs one text to hold the other. Otherwise the same role is enough.
         """
         cursor = known.start
         for index in seen:
@@ -216,7 +226,7 @@ class Alignment:
         return bool(ours and theirs) and (ours in theirs or theirs in ours)
 
     def _absorbed(self, seen: int, known: int) -> bool:
-        """Whether the host merged our next message into this one of its own."""
+        """Say whether the host merged our next message into this one of its own."""
         message, entry = self._seen[seen], self._branch[known]
         following = self._seen_keys[seen + 1 : seen + 2]
         if entry.role != message.role or entry.role == "tool" or following == [entry.fingerprint]:
@@ -229,3 +239,57 @@ class Alignment:
         for index, key in enumerate(self._known_keys):
             places[key].append(index)
         return places
+
+
+class Repeats(NamedTuple):
+    """Marks where the last copy of a doubled session begins.
+
+    Hermes' terminal stores a resumed session a second time if it is left before anyone speaks. The
+    next resume brings both copies, and `/undo` and later turns act on the last. The mark is stored,
+    because a request does not show the evidence.
+    """
+
+    prompt: str = ""
+    """The fingerprint of its first message."""
+    times: int = 0
+    """How often that comes before the last copy."""
+
+    def stale(self, keys: Sequence[str]) -> range:
+        """Return the indexes of the messages before the last copy."""
+        places = [at for at, key in enumerate(keys) if key == self.prompt] if self.times else []
+        return range(places[0], places[: self.times + 1][-1]) if places else range(0)
+
+
+def repeats_in(messages: Sequence[Message], keys: list[str], known: Repeats) -> Repeats:
+    """Find the copies in the host's list. A copy has the same timestamp as its original."""
+    places = _openings(keys, keys)
+    if len(places) < 2:
+        return Repeats()
+    began = _timestamp(messages[0])
+    start = max((at for at in places if began and _timestamp(messages[at]) == began), default=0)
+    if known.prompt == keys[0]:
+        stop = known.stale(keys).stop
+        start = max(start, *(at for at in places if at <= stop))
+    return _before(keys, start)
+
+
+def repeats_in_branch(keys: list[str], parents: list[str]) -> Repeats:
+    """Find the copies in a fork, which has new timestamps: its parent lacks them."""
+    places, held = _openings(keys, keys), len(_openings(keys, parents)) or 1
+    return _before(keys, places[-held]) if len(places) > held else Repeats()
+
+
+def _before(keys: list[str], start: int) -> Repeats:
+    return Repeats(keys[0], keys[:start].count(keys[0])) if start else Repeats()
+
+
+def _openings(keys: list[str], within: list[str]) -> list[int]:
+    """Return each index in `within` at which the first two keys occur in a row."""
+    if len(keys) < 2:
+        return []
+    first, second = keys[:2]
+    return [at for at, key in enumerate(within[:-1]) if key == first and within[at + 1] == second]
+
+
+def _timestamp(message: Message) -> object:
+    return message.source.get("timestamp") if isinstance(message.source, Mapping) else None

@@ -23,7 +23,7 @@ class History:
     """The host strips a call whose id it has seen, as in the second copy of a list."""
 
     def items(self, after: int = 0) -> list[Item]:
-        """Everything past that ordinal, behind whatever the host puts ahead of all history."""
+        """Return the messages past that ordinal, after any that the host puts ahead of all."""
         lead = next((i for i, match in enumerate(self.matches) if match != NEW), 0)
         items = [Item(message) for message in self.sent[:lead]]
         items += map(self._supplied, range(after, self.released))
@@ -42,7 +42,7 @@ class History:
         return items
 
     def index_after(self, ordinal: int) -> int:
-        """Where the host's list passes that ordinal."""
+        """Return the index at which the host's list passes that ordinal."""
         first_later = None
         for index in range(len(self.matches) - 1, -1, -1):
             if self.matches[index] >= ordinal:

@@ -1,4 +1,4 @@
-"""From a message in the host's list to the record that the journal keeps of it."""
+"""Turn a message in the host's list into the record that the journal keeps of it."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Intake:
     """Whether the latest list had a message past the limit."""
 
     def admit(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """The host's list as all else may see it: within the limit, and without erased text."""
+        """Return the host's list with oversized texts cut and erased text removed."""
         limited = oversized.within_limit(messages)
         self.has_cut = limited is not messages
         return self.eraser.messages(limited)
@@ -51,7 +51,7 @@ class Intake:
     def steered(
         self, messages: Sequence[Message], at: int, scope: str, entry: Entry, stored: Message
     ) -> Record | None:
-        """A stored result with the steers that the host has appended to it since, if any."""
+        """Return a new record of a stored result if the host has appended steers to it."""
         text, tool = messages[at].text, tool_of(messages, at)
         steers = [s for s in attribute("tool", text, tool=tool) if s.kind is Kind.STEER]
         if not (new := steers[sum(span.kind is Kind.STEER for span in entry.spans) :]):
@@ -66,12 +66,12 @@ class Intake:
         return Record(entry._replace(spans=spans), scope, digest, True, indexed, body, revises=True)
 
     def is_repeat(self, message: Message, stored: Message) -> bool:
-        """Whether it is the very same, which a fingerprint cannot tell: that ignores spacing."""
+        """Say whether two messages are equal in their spacing too, which fingerprints ignore."""
         kept = records.unpack(records.pack(message, exact=True, redact=self.redact))
         return (kept.text, kept.images) == (stored.text, stored.images)
 
     def _voice_at(self, messages: Sequence[Message], at: int) -> Voice:
-        """In a shared chat, an earlier turn may have been anybody's."""
+        """Return who spoke there. In a shared chat, an earlier turn's speaker is unknown."""
         later = (messages[k].role for k in range(at + 1, len(messages)))
         is_unknown = self.voice.shared and "user" in later
         return self.voice._replace(speaker="") if is_unknown else self.voice

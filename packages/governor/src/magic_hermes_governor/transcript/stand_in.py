@@ -30,7 +30,7 @@ def stand_in(last_ref: str, lines: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def find_stand_in(messages: Sequence[Message], start: int = 0) -> tuple[int, str] | None:
-    """Its place near the head of a list, and the ref of the last message that it stands for."""
+    """Return the stand-in's index and the ref of the last message that it stands for."""
     for at, (summary, reply) in enumerate(pairwise(messages[start : start + _LOOKED_AT]), start):
         if reply.role == "assistant" and reply.text == _REPLY and summary.role == "user":
             named = _NAMES_REF.search(summary.text, 0, len(_HEADING) + 2 * _PREFIX_CHARS)

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,13 +21,11 @@ from ..journal.database import Journal
 from ..journal.oversized import as_host_has_it
 from ..journal.records import Entry, Fingerprints, agreeing
 from ..journal.state import Slot, decoded
-from ..journal.tables import Changes, Event
+from ..journal.tables import Event, PendingWrites
 from ..message import Message
-from .alignment import NEW, Alignment, attempt
-from .following import Follower, last_matched
+from .alignment import NEW, Alignment, Repeats, attempt, repeats_in, repeats_in_branch
 from .history import History
 from .intake import Intake
-from .repeats import Repeats, repeats_in, repeats_in_branch
 
 T = TypeVar("T")
 
@@ -53,7 +52,7 @@ class Transcript:
         """Who can read it. Only a turn changes that: a command may have opened it."""
         self.intake = Intake()
         self._held, self._sent = Fingerprints(), Fingerprints()
-        self._changes = Changes()
+        self._changes = PendingWrites()
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
 
     def open_turn(self, messages: Sequence[Message]) -> None:
@@ -115,7 +114,7 @@ class Transcript:
         return True
 
     def continue_as(self, session: str) -> None:
-        """The host gave this conversation another session id."""
+        """Record that the host gave this conversation another session id."""
         self._changes.sessions.append(session)
 
     @property
@@ -123,7 +122,7 @@ class Transcript:
         return self.state(_RELEASED)
 
     def release(self, count: int) -> None:
-        """The host's list will start after this many messages."""
+        """Record that the host's list will start after this many messages."""
         self.set_state(_RELEASED, count)
 
     def read(self, entry: Entry) -> Message:
@@ -132,14 +131,14 @@ class Transcript:
         return tables.read_message(self.journal, entry.ref)
 
     def as_sent(self, entry: Entry) -> Message:
-        """Like `read`, but of a result that the host moved to a file only the preview."""
+        """Read a message as the model saw it, which for a very large result is its preview."""
         return as_host_has_it(self.read(entry))
 
     def message(self, ordinal: int) -> Message:
         return self.read(self.entries[ordinal - 1])
 
     def own_words(self, entry: Entry) -> str:
-        """What a person said in this message. It is read only if there is any."""
+        """Return what a person said in this message, without pastes or the host's additions."""
         return own_words(self.read(entry).text, entry.spans) if entry.has_own_words else ""
 
     def holds(self, ordinal: int, ref: str) -> bool:
@@ -172,7 +171,7 @@ class Transcript:
 
     @property
     def saved(self) -> bool:
-        """Whether all of it is on disk."""
+        """Say whether the whole transcript is on disk."""
         return not self._changes and self.journal.path is not None
 
     def flush(self) -> None:
@@ -180,7 +179,7 @@ class Transcript:
             self._revision = tables.save(
                 self.journal, self.id, self.owner, self._revision, self.entries, self._changes
             )
-            self._changes = Changes()
+            self._changes = PendingWrites()
 
     @property
     def _repeats(self) -> Repeats:
@@ -235,7 +234,7 @@ class Transcript:
         return History(self.entries, messages, matches, alignment.start, self.as_sent)
 
     def _judge_prompt(self, prompt: Message, matches: list[int], start: int) -> None:
-        """A prompt like the first one taken back is a retry, or an edit that only moves spaces."""
+        """Tell a retry of the first undone prompt from an edit that only moves spaces."""
         before = last_matched(matches[:-1])
         at = matches[-1] if matches[-1] >= 0 else matches[before] + 1 if before >= 0 else start
         undone = self.entries[at : at + 2]
@@ -247,7 +246,7 @@ class Transcript:
             self.set_state(_ABANDONED, dict([*earlier, (tried, time.time())]))
 
     def _take_late_steer(self, messages: Sequence[Message], matches: Sequence[int]) -> None:
-        """Hermes appends a steer to the newest result, even if that is an earlier turn's."""
+        """Store a steer that Hermes appended to a result, which may be an earlier turn's."""
         at = next((k for k in reversed(range(len(messages))) if messages[k].role == "tool"), None)
         if at is None or matches[at] < 0 or not messages[at].text.endswith(STEER_CLOSE):
             return
@@ -269,3 +268,71 @@ class Transcript:
         self.entries = [*self.entries[:kept], *entries]  # a new list: readers may hold the old
         waiting = self._changes.branch_from
         self._changes.branch_from = kept if waiting is None else min(waiting, kept)
+
+
+@dataclass
+class Follower:
+    """Builds the branch that results from following the host's list."""
+
+    old: list[Entry]
+    messages: Sequence[Message]
+    matches: list[int]
+    """Indexes in the old branch. `branch` makes them indexes in the new one."""
+    start: int
+    inexact: Collection[str]
+    store: Callable[[int, Entry | None], Entry]
+    """Keep the exact form of the message at this index, as that entry or a new one."""
+    alike: Callable[[Message], Sequence[Entry]]
+    """The entries with this content that the conversation has ever had."""
+
+    def branch(self, *, opens_turn: bool) -> list[Entry]:
+        old, matches, settled = self.old, self.matches, self._settled()
+        passed = max(matches[settled - 1] + 1 if settled else 0, self.start)
+        branch = old[:passed]
+        last_known = last_matched(matches)
+        past_until = len(matches) - 1 if opens_turn else last_known
+        taken = {entry.ref for entry in old} if NEW in matches else set()
+        for at in range(settled, len(matches)):
+            if (match := matches[at]) >= 0:
+                # What the host dropped from between two messages keeps its place.
+                branch += old[passed : match + 1]
+                passed = match + 1
+                if old[match].ref in self.inexact:
+                    branch[-1] = self.store(at, old[match])
+            elif match == NEW:
+                if at > last_known and not opens_turn:
+                    branch += old[passed:]
+                    passed = len(old)
+                    if self.messages[at].role == "user":  # of a turn that we did not see open
+                        past_until = len(matches)
+                revived = self._revived(at, taken) if at < past_until else None
+                branch.append(revived or self.store(at, None))
+            else:
+                continue
+            matches[at] = len(branch) - 1
+        return branch if opens_turn else branch + old[passed:]
+
+    def _settled(self) -> int:
+        """Count the host's messages that the journal already has, exact and in their places."""
+        matches, waiting = self.matches, set(self.inexact)
+        settled = matches.index(NEW) if NEW in matches else len(matches)
+        for at in range(len(self.old) - 1, self.start - 1, -1):
+            if not waiting:
+                break
+            if self.old[at].ref in waiting:
+                waiting.remove(self.old[at].ref)
+                settled = min(settled, matches.index(at)) if at in matches else settled
+        return last_matched(matches[:settled]) + 1
+
+    def _revived(self, at: int, taken: set[str]) -> Entry | None:
+        """Return the entry that this message had before a rewind, or in another process."""
+        for entry in self.alike(self.messages[at]):
+            if entry.ref not in taken:
+                taken.add(entry.ref)
+                return entry
+        return None
+
+
+def last_matched(matches: Sequence[int]) -> int:
+    """Return the index of the last message that the branch holds, or -1."""
+    return next((at for at in reversed(range(len(matches))) if matches[at] >= 0), -1)

@@ -14,14 +14,13 @@ from ..attribution.rules import respan
 from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
 from ..errors import JournalCorrupt
-from ..journal import authorship, index, insertion, records, tables
+from ..journal import authorship, index, records, tables
 from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Origin
 from ..journal.database import Journal
 from ..journal.erased import eraser_for
-from ..journal.insertion import Prepared
 from ..journal.records import Entry, Record
 from ..journal.state import DELEGATED_BY, read_state
-from ..journal.tables import Changes
+from ..journal.tables import PendingWrites, PreparedRecord
 from ..message import Message, from_chat
 from .fact_archive import ArchivedFact, read_facts
 
@@ -174,7 +173,9 @@ def _spans(stored: str) -> tuple[Span, ...]:
     )
 
 
-def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterator[Prepared]:
+def _records(
+    journal: Journal, archive: Archive, kept: int, redact: bool
+) -> Iterator[PreparedRecord]:
     voice = authorship.voice_in(Audience(archive.origin, archive.owner), None)
     caller, eraser = Message("assistant"), eraser_for(journal, archive.owner)
     for at, said in enumerate(archive.said):
@@ -194,11 +195,11 @@ def _records(journal: Journal, archive: Archive, kept: int, redact: bool) -> Ite
         entry = Entry(ref, message.role, records.fingerprint(message), said.created, spans)
         digest = records.content_hash(message, entry.fingerprint)
         is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
-        yield insertion.prepare(Record(entry, said.scope, digest, True, is_searched, body), stored)
+        yield tables.prepare(Record(entry, said.scope, digest, True, is_searched, body), stored)
 
 
-def _batches(found: Iterable[Prepared]) -> Iterator[list[Prepared]]:
-    batch: list[Prepared] = []
+def _batches(found: Iterable[PreparedRecord]) -> Iterator[list[PreparedRecord]]:
+    batch: list[PreparedRecord] = []
     size = 0
     for each in found:
         batch.append(each)
@@ -210,7 +211,7 @@ def _batches(found: Iterable[Prepared]) -> Iterator[list[Prepared]]:
         yield batch
 
 
-def _read_ahead(batches: Iterator[list[Prepared]]) -> Iterator[list[Prepared]]:
+def _read_ahead(batches: Iterator[list[PreparedRecord]]) -> Iterator[list[PreparedRecord]]:
     """A thread makes the next batch while SQLite, which needs no interpreter, writes this one."""
     batch = next(batches, None)
     with ThreadPoolExecutor(1) as reader:
@@ -222,7 +223,7 @@ def _read_ahead(batches: Iterator[list[Prepared]]) -> Iterator[list[Prepared]]:
                 time.sleep(max(resume - time.monotonic(), 0))
 
 
-def _with_free_refs(journal: Journal, batch: Sequence[Prepared]) -> Iterator[Prepared]:
+def _with_free_refs(journal: Journal, batch: Sequence[PreparedRecord]) -> Iterator[PreparedRecord]:
     """A ref that names other words here cannot be kept. One that names the same is shared."""
     sql = "SELECT ref, digest FROM messages WHERE ref IN (SELECT value FROM json_each(?))"
     taken = dict(journal.query(sql, [json.dumps([each.record.entry.ref for each in batch])]))
@@ -235,7 +236,7 @@ def _with_free_refs(journal: Journal, batch: Sequence[Prepared]) -> Iterator[Pre
             yield each._replace(record=record._replace(entry=entry))
 
 
-def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Prepared]) -> None:
+def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[PreparedRecord]) -> None:
     name, times = archive.id, [each.record.entry.created for each in batch]
     about = (archive.origin, archive.participants, archive.delegated_by)
     state = {key: value for key, value in zip(_IMPORTED_STATE, about, strict=True) if value}
@@ -243,8 +244,8 @@ def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Prepa
         earlier = journal.query("SELECT created, updated FROM conversations WHERE id = ?", [name])
         times += earlier[0] if earlier and kept else ()
         batch = list(_with_free_refs(journal, batch))
-        insertion.insert(db, name, batch)
-        changes = Changes(state=state, sessions=archive.sessions)
+        tables.insert(db, name, batch)
+        changes = PendingWrites(state=state, sessions=archive.sessions)
         tables.save(journal, name, archive.owner, 0, (), changes)
         tables.save_branch(db, name, kept, [each.record.entry for each in batch])
         # Its age is that of what was said, not of the import.

@@ -1,4 +1,4 @@
-"""The conversation that `certify` holds with a copy, with a script in place of every model."""
+"""Hold the conversation that `certify` tests a copy with. A script stands in for every model."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class _Historian(Host):
 
 
 class Trial:
-    """Each step builds on the ones before it, and raises if the copy fails it."""
+    """Tests one copy in steps. Each builds on the ones before it, and raises if the copy fails."""
 
     def __init__(self, runtime: Runtime, directory: Path) -> None:
         self._site = throwaway_site(directory, OFFLINE_CONFIG)

@@ -27,7 +27,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Certificate:
-    """`checks` end at the first that failed."""
+    """Records the result of `certify`. Its `checks` end at the first one that failed."""
 
     copy: Copy
     node_version: str

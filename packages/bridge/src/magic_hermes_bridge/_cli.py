@@ -62,7 +62,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _as_it_applies_here(error: BridgeError) -> BridgeError:
-    """The bridge can be installed without the command that its usual advice names."""
+    """Reword advice that names the `magic-hermes` command, if that is not installed."""
     if "`magic-hermes " not in error.fix or find_spec("magic_hermes"):
         return error
     needs = f"Node {MINIMUM_NODE} or newer and a copy (`npm install {manifest().package}`)"

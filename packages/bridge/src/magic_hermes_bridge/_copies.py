@@ -39,18 +39,18 @@ class Copy:
 
     @cached_property
     def lane(self) -> int | None:
-        """The newest store schema that this copy supports, and migrates the store to."""
+        """Return the newest store schema that this copy supports, and migrates the store to."""
         found = self._search(rb"LATEST_SUPPORTED_VERSION\d* ?= ?(\d+)")
         return int(found[1]) if found else None
 
     @cached_property
     def honours_storage_dir(self) -> bool:
-        """Series up to 0.38 ignore MAGIC_CONTEXT_STORAGE_DIR; the code itself says which do."""
+        """Tell whether this copy reads MAGIC_CONTEXT_STORAGE_DIR. Series up to 0.38 do not."""
         return self._search(STORAGE_DIR_VARIABLE.encode()) is not None
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the copy's code. Two builds can share a version number, but not this."""
+        """Return a digest of the copy's code, since two builds can share a version number."""
         import hashlib  # Costs milliseconds to import, and most starts never get here.
 
         digest = hashlib.sha256()
@@ -68,7 +68,7 @@ class Copy:
 
 
 def read_copy(root: str | os.PathLike[str], source: str = "given") -> Copy:
-    """The copy at `root`, or `UpstreamMissing` with what is wrong with it."""
+    """Return the copy at `root`, or raise `UpstreamMissing` with what is wrong with it."""
     root = Path(root).expanduser().resolve()
     try:
         return Copy(root, _checked_version(root), source)
@@ -79,7 +79,7 @@ def read_copy(root: str | os.PathLike[str], source: str = "given") -> Copy:
 
 
 def find_copies() -> list[Copy]:
-    """Every usable copy, in order of precedence."""
+    """List every usable copy, in order of precedence."""
     copies: dict[Path, Copy] = {}
     for source, root in _candidates():
         with suppress(UpstreamMissing):
@@ -89,7 +89,7 @@ def find_copies() -> list[Copy]:
 
 
 def find_copy() -> Copy:
-    """The copy to run. One that the environment names is never passed over for another."""
+    """Return the copy to run. A bad copy that the environment names is an error."""
     for source, root in _candidates():
         try:
             return read_copy(root, source)
@@ -138,18 +138,18 @@ def _npm_prefixes() -> Iterator[tuple[str, Path]]:
 
 
 def global_npm_prefixes() -> list[Path]:
-    """The folders in which `npm install --global` may have made a node_modules."""
+    """List the folders in which `npm install --global` may have made a node_modules."""
     entries = map(Path, search_path())
     return list(entries) if sys.platform == "win32" else [path.parent / "lib" for path in entries]
 
 
 def search_path() -> list[str]:
-    """PATH without its relative entries, through which a project could supply the code we run."""
+    """Return PATH's absolute entries. A project could supply code through a relative one."""
     return [entry for entry in os.get_exec_path() if Path(entry).is_absolute()]
 
 
 def store_path(copy: Copy | None = None) -> Path:
-    """The store that `copy` opens; without a copy, the one that current series open."""
+    """Return the store that `copy` opens or, without a copy, that current series open."""
     private = os.environ.get(PRIVATE_DATA_VARIABLE)
     if private and not os.environ.get("XDG_DATA_HOME"):
         return Path(private).absolute() / STORE_IN_DATA_HOME

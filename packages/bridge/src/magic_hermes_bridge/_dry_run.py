@@ -18,7 +18,7 @@ _CHUNK = re.compile(r"^Messages (\d+)-(\d+):", re.MULTILINE)
 
 @contextmanager
 def throwaway_home() -> Iterator[Path]:
-    """It changes the whole process's environment and stops its sidecars, so it is for commands."""
+    """Move the whole process into a temporary home, and stop its sidecars afterwards."""
     before = dict(os.environ)
     with TemporaryDirectory(prefix="magic-hermes-") as folder:
         during = throwaway_site(Path(folder).resolve(), OFFLINE_CONFIG).environment()
@@ -31,7 +31,7 @@ def throwaway_home() -> Iterator[Path]:
 
 
 def filler_summary(prompt: str, text: str) -> str | None:
-    """An answer that the historian's validator accepts. None if the prompt is not its."""
+    """Return a summary that upstream accepts, or None if the prompt is not the historian's."""
     if not (chunks := _CHUNK.findall(prompt)):
         return None
     start, end = chunks[-1]

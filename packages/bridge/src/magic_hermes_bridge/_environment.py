@@ -35,7 +35,7 @@ class Site(NamedTuple):
         return {**kept, _LOG_VARIABLE: kept.get(_LOG_VARIABLE) or str(self._prepared_log())}
 
     def _prepared_log(self) -> Path:
-        """Left alone, upstream logs without bound to a world-readable file in /tmp."""
+        """Prepare a private, rotated log. Upstream's own is unbounded and world-readable."""
         log = self.files / "logs" / "magic-context.log"
         with suppress(OSError):
             make_private_directory(log.parent)
@@ -50,7 +50,7 @@ def shared_site(copy: Copy) -> Site:
 
 
 def site_of_store(copy: Copy, store: Path, files: Path) -> Site:
-    """Upstream takes no path to a store, only the folders above one."""
+    """Point upstream at `store` by naming a folder above it, since it takes no file path."""
     store = store.absolute()
     if store.resolve() == store_path(copy).resolve():
         return Site(store_path(copy), files)
@@ -68,7 +68,7 @@ def site_of_store(copy: Copy, store: Path, files: Path) -> Site:
 
 
 def throwaway_site(directory: Path, config: bytes | None) -> Site:
-    """A home of its own under `directory`. Even loading can rewrite upstream's config file."""
+    """Make a home under `directory`, since even loading can rewrite upstream's config file."""
     home = make_private_directory(directory / "home")
     if config is not None:
         folder = make_private_directory(home / ".config" / "cortexkit")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class BridgeError(Exception):
-    """`reason` says what is wrong and `fix`, when there is one, what to do. Both are for users."""
+    """Tells the user what is wrong, in `reason`, and what to do about it, in `fix`."""
 
     def __init__(self, reason: str, fix: str = "") -> None:
         super().__init__(f"{reason} {fix}".strip())

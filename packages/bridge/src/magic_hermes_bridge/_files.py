@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 def read_object(path: Path) -> Json:
-    """Raises OSError or ValueError. Parsing bytes lets `json` detect a BOM or UTF-16."""
+    """Read a JSON object in any Unicode encoding, or raise OSError or ValueError."""
     value = json.loads(path.read_bytes())
     if not isinstance(value, dict):
         raise ValueError("it is not a JSON object")
@@ -19,7 +19,7 @@ def read_object(path: Path) -> Json:
 
 
 def read_cache(path: Path) -> Json:
-    """A file that can be made again: anything wrong with it means that it is empty."""
+    """Read a file that can be made again. A missing or damaged one reads as empty."""
     try:
         return read_object(path)
     except (OSError, ValueError):

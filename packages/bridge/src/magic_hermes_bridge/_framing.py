@@ -23,7 +23,7 @@ def encode(frame: Json) -> bytes:
 
 
 def batches(items: Iterable[Json]) -> Iterator[list[Json]]:
-    """Groups items so that a long list crosses the pipe in frames of about a megabyte."""
+    """Group items so that a long list crosses the pipe in frames of about a megabyte."""
     batch: list[Json] = []
     total = 0
     for item in items:
@@ -64,7 +64,7 @@ class Decoder:
 
 
 def _dump(value: Json) -> str:
-    """ASCII only, so that lone surrogates survive."""
+    """Serialise a value as ASCII, so that lone surrogates survive."""
     try:
         return json.dumps(value, separators=(",", ":"), allow_nan=False)
     except ValueError:

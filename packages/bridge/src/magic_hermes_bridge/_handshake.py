@@ -39,19 +39,19 @@ def open_store(
 def tool_schemas(
     runtime: Runtime, project: str | os.PathLike[str] | None = None, *, timeout: float = 60
 ) -> tuple[ToolSchema, ...]:
-    """The `ctx_*` tools that a session in `project` would have. The shared store stays closed."""
+    """List the `ctx_*` tools of a session in `project`, without opening the shared store."""
     return _surface(runtime, project, timeout).tools
 
 
 def list_commands(
     runtime: Runtime, project: str | os.PathLike[str] | None = None, *, timeout: float = 60
 ) -> tuple[Command, ...]:
-    """Upstream's slash commands, learnt and cached together with `tool_schemas`."""
+    """List upstream's slash commands. They are cached together with `tool_schemas`."""
     return _surface(runtime, project, timeout).commands
 
 
 def _surface(runtime: Runtime, project: str | os.PathLike[str] | None, timeout: float) -> Handshake:
-    """Settings change the tools and their descriptions, so they are part of the cache's key."""
+    """Return what the copy registers. The cache is keyed by its code and its settings."""
     user = _config_at(user_config_path())
     local = _config_at(Path(project) / _PROJECT_CONFIG) if project else None
     key = repr((_CACHE_FORMAT, runtime.copy.fingerprint, user, local))

@@ -27,11 +27,11 @@ class Host:
         """Show text that no running command collects. Notices arrive one at a time, in order."""
 
     def list_sessions(self) -> Iterable[SessionInfo]:
-        """The conversations that the Dreamer's retrospective and primers may read."""
+        """List the conversations that the Dreamer's retrospective and primers may read."""
         return ()
 
     def load_session(self, session_id: str) -> Iterable[Entry]:
-        """The branch of a conversation that `list_sessions` named."""
+        """Return the branch of a conversation that `list_sessions` named."""
         return ()
 
 

@@ -11,7 +11,7 @@ from ._peer import Deadline
 from ._types import Render, RenderedMessage
 
 
-class Mirror:
+class SessionMirror:
     def __init__(self) -> None:
         self.ids: list[str] = []
         self.host_prompt: str | None = None
@@ -33,7 +33,7 @@ class Mirror:
             self._lock.release()
 
     def apply(self, items: Sequence[int | Json], reply: Json) -> Render:
-        """A number among `items` is the position of an unchanged message in the last render."""
+        """Rebuild a render. A number among `items` is a message's position in the last one."""
         last = self._render
         messages = tuple(
             last.messages[item]
@@ -48,7 +48,7 @@ class Mirror:
 
 
 def shared_length(first: list[str], second: list[str]) -> int:
-    """How many leading ids are the same."""
+    """Count the leading ids that the two lists share."""
     shorter = min(len(first), len(second))
     if first[:shorter] == second[:shorter]:
         return shorter

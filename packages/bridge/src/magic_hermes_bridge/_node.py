@@ -60,7 +60,7 @@ class Node(NamedTuple):
 
 
 def find_node() -> Node:
-    """The first Node that is new enough. One that the environment names is the only candidate."""
+    """Return the Node that the environment names, or else the first that is new enough."""
     if named := os.environ.get(NODE_VARIABLE):
         return _named_node(named)
     too_old, unanswered = [], []
@@ -95,7 +95,7 @@ def fetch_node(prefix: Path | None = None, *, timeout: float = 900) -> Node:
 
 
 def node_in(prefix: Path) -> Path:
-    """Where conda puts the executable."""
+    """Return the path at which conda puts the executable."""
     return prefix / ("node.exe" if sys.platform == "win32" else "bin/node")
 
 
@@ -145,7 +145,7 @@ def _numbers_in(path: Path) -> list[int]:
 
 
 def _probe(path: Path) -> Node | None:
-    """None if it is no Node. One that is too slow to tell may be, so that is raised."""
+    """Return the Node at `path`, or None if it is not one. Raise if it answers too slowly."""
     try:
         build = (path, path.stat().st_mtime_ns)
         if build not in _versions:

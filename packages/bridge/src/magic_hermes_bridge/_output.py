@@ -10,7 +10,7 @@ from ._types import Notice
 OnNotice = Callable[[Notice], object]
 
 
-class Output:
+class NoticeCollector:
     def __init__(self, on_notice: OnNotice | None) -> None:
         self.notices: list[Notice] = []
         self.prompts: list[str] = []

@@ -16,20 +16,20 @@ def xdg(variable: str, default: str) -> Path:
 
 
 def data_root() -> Path:
-    """Our own files: the install record, certificates, and our copies of upstream and Node."""
+    """Return the folder of our install record, certificates, and copies of upstream and Node."""
     return xdg("XDG_DATA_HOME", ".local/share") / "magic-hermes"
 
 
 def npm_prefix() -> Path:
-    """The `npm install --prefix` of our own copy of upstream."""
+    """Return the `npm install --prefix` of our own copy of upstream."""
     return data_root() / "npm"
 
 
 def node_prefix() -> Path:
-    """Where `fetch_node` puts Node."""
+    """Return the folder in which `fetch_node` puts Node."""
     return data_root() / "node"
 
 
 def user_config_path() -> Path:
-    """Upstream's user-level settings, which Pi and OpenCode read too."""
+    """Return the path of upstream's user settings, which Pi and OpenCode read too."""
     return xdg("XDG_CONFIG_HOME", ".config") / "cortexkit" / "magic-context.jsonc"

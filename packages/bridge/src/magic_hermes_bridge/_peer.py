@@ -29,7 +29,7 @@ _is_interrupted: ContextVar[Callable[[], bool]] = ContextVar("is_interrupted", d
 
 @contextmanager
 def interruptible(is_interrupted: Callable[[], bool]) -> Iterator[None]:
-    """Within it, this thread's calls ask that several times a second while they wait."""
+    """Make this thread's calls poll `is_interrupted` while they wait, and stop if it is true."""
     token = _is_interrupted.set(is_interrupted)
     try:
         yield
@@ -38,7 +38,7 @@ def interruptible(is_interrupted: Callable[[], bool]) -> Iterator[None]:
 
 
 def copy_of(failure: SidecarError) -> SidecarError:
-    """One failure ends many calls, and each needs a traceback of its own."""
+    """Copy a failure, so that each call that it ends has a traceback of its own."""
     return type(failure)(failure.reason, failure.fix)
 
 
@@ -55,7 +55,7 @@ class Deadline:
         return SidecarTimeout(f"Magic Context did not answer within {self.seconds:g} s.")
 
 
-class Call:
+class PendingCall:
     """A request that has been sent."""
 
     def __init__(
@@ -69,7 +69,7 @@ class Call:
         self.frames: queue.SimpleQueue[Json | SidecarError] = queue.SimpleQueue()
 
     def result(self, deadline: Deadline, on_item: Callable[[Any], object] | None = None) -> Any:
-        """Waits for the reply, handing the items of each part to `on_item` in this thread."""
+        """Wait for the reply, handing the items of each part to `on_item` in this thread."""
         while "reply" not in (frame := self._next(deadline)):
             for item in frame["items"]:
                 if on_item:
@@ -106,7 +106,7 @@ class Peer:
         self._handler = handler
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
-        self._waiting: dict[int, Call] = {}
+        self._waiting: dict[int, PendingCall] = {}
         self._serving: dict[int, threading.Event] = {}
         self._failure: SidecarError | None = None
         self.active_at = time.monotonic()
@@ -115,12 +115,12 @@ class Peer:
     def serving(self) -> bool:
         return bool(self._serving)
 
-    def unanswered(self) -> list[Call]:
+    def unanswered(self) -> list[PendingCall]:
         with self._lock:
             return list(self._waiting.values())
 
-    def send(self, method: str, params: Json) -> Call:
-        call = Call(next(self._numbers), method, params.get("session"), self._is_silent)
+    def send(self, method: str, params: Json) -> PendingCall:
+        call = PendingCall(next(self._numbers), method, params.get("session"), self._is_silent)
         line = encode({"call": call.number, "method": method, "params": params})
         with self._lock:
             if self._failure:
@@ -130,15 +130,15 @@ class Peer:
         return call
 
     def wait(
-        self, call: Call, deadline: Deadline, on_item: Callable[[Any], object] | None = None
+        self, call: PendingCall, deadline: Deadline, on_item: Callable[[Any], object] | None = None
     ) -> Any:
-        """The call's result. If the wait ends any other way, Ctrl-C included, it is cancelled."""
+        """Return the call's result. Cancel the call if the wait ends any other way."""
         try:
             return call.result(deadline, on_item)
         finally:
             self.cancel(call)
 
-    def cancel(self, call: Call) -> None:
+    def cancel(self, call: PendingCall) -> None:
         if call.number in self._waiting:
             call.abandoned_at = time.monotonic()
             self._write(encode({"cancel": call.number}))
@@ -156,7 +156,7 @@ class Peer:
                 call.frames.put(frame)
 
     def fail(self, failure: SidecarError) -> None:
-        """Ends every call in both directions, now and from now on."""
+        """End every call in both directions, and refuse later ones."""
         with self._lock:
             self._failure = self._failure or failure
             while self._waiting:

@@ -62,7 +62,7 @@ class Pool:
         self.close()
 
     def pids(self) -> list[int]:
-        """The sidecars that are running, those on their way out included."""
+        """List the process ids of the running sidecars, including those that are exiting."""
         with self._changed:
             everyone = [*self._sidecars.values(), *self._leaving]
         return [sidecar.process.pid for sidecar in everyone if sidecar.process.running]
@@ -97,7 +97,7 @@ class Pool:
 
     @contextmanager
     def _borrow(self, runtime: Runtime, project: Path, deadline: Deadline) -> Iterator[Sidecar]:
-        """The project's sidecar, with upstream loaded."""
+        """Lend out the project's sidecar, with upstream loaded."""
         key, settings, own_settings = (
             self._key(runtime, project),
             user_stamp(),
@@ -149,7 +149,7 @@ class Pool:
         return self._sidecars[key]
 
     def _make_room(self) -> bool:
-        """Retires the sidecar that has been quiet longest; one with children only if it must."""
+        """Retire the sidecar that has been unused longest, preferring one with no children."""
         unused = {
             key: (sidecar.peer.serving, sidecar.used_at)
             for key, sidecar in self._sidecars.items()
@@ -219,7 +219,7 @@ def _close_all() -> None:
 
 
 def _forget_all() -> None:
-    """A fork has none of the threads that serve its parent's sidecars."""
+    """Forget the parent's sidecars after a fork, which has none of their threads."""
     for pool in _pools:
         pool._reset()
 
@@ -231,5 +231,5 @@ _shared = Pool()
 
 
 def shared_pool() -> Pool:
-    """The process-wide pool."""
+    """Return the process-wide pool."""
     return _shared

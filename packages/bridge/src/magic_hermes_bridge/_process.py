@@ -54,15 +54,18 @@ class Process:
         return self._child.returncode
 
     def is_silent(self, waited: float) -> bool:
-        """Whether its heartbeat has ceased. That is first believed after a second's wait, since
-        it may be this process that was stopped, or the whole machine."""
+        """Tell whether the heartbeat has stopped.
+
+        The caller must have waited a second first, since it may be this process that was suspended,
+        or the whole machine.
+        """
         if self._heard_at is None or time.monotonic() - self._heard_at < _SILENT_SECONDS:
             return False
         self._found_silent |= waited > 1
         return self._found_silent
 
     def listen(self, on_output: Callable[[bytes], None], on_exit: Callable[[str], None]) -> None:
-        """`on_exit` gets a description of how the process ended."""
+        """Read the output in a thread, and then tell `on_exit` how the process ended."""
 
         def read() -> None:
             try:
@@ -86,7 +89,7 @@ class Process:
             self._child.terminate()
 
     def stop(self, grace: float) -> None:
-        """Asks the process to go, and kills it after `grace` seconds."""
+        """Ask the process to exit, and kill it after `grace` seconds."""
         self.ask_to_stop()
         try:
             self._child.wait(grace)

@@ -12,7 +12,7 @@ from ._paths import data_root
 def project_directory(
     directory: str | os.PathLike[str], home_scope: str | os.PathLike[str] | None = None
 ) -> Path:
-    """`directory`, or a stand-in for it at `home_scope` if upstream would take it for home.
+    """Return `directory`, or a stand-in at `home_scope` if upstream would take it for home.
 
     Memory gathered at home is shared by exactly those who use the same `home_scope`.
     """
@@ -25,14 +25,14 @@ def project_directory(
 
 
 def _counts_as_home(directory: Path) -> bool:
-    """Where home is a git repository, as for dotfiles, so does every plain folder under it."""
+    """Tell whether a folder is home, or belongs to a repository there, as for dotfiles."""
     home = Path.home().resolve()
     roots = (each for each in (directory, *directory.parents) if os.path.lexists(each / ".git"))
     return home in (directory, next(roots, None))
 
 
 def _make_empty_repository(git: Path) -> None:
-    """It hides any repository above; having no commit, it is identified by its path."""
+    """Make a repository that hides any above it. With no commit, its path identifies it."""
     make_private_directory(git / "objects")
     make_private_directory(git / "refs")
     (git / "HEAD").write_text("ref: refs/heads/main\n", encoding="utf-8")

@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 class InstallRecord(NamedTuple):
-    """`extra` holds the installer's own fields, and any that a later release added."""
+    """Names the bound copy and Node. `extra` holds every other field of the file."""
 
     package_root: Path | None = None
     node: Path | None = None
@@ -26,7 +26,7 @@ def install_record_path() -> Path:
 
 
 def read_install_record() -> InstallRecord:
-    """The record, or an empty one if there is none. A damaged one raises `Unavailable`."""
+    """Return the record, which is empty if absent. A damaged one raises `Unavailable`."""
     path = install_record_path()
     try:
         fields = read_object(path)

@@ -1,4 +1,4 @@
-"""The verdict: can Magic Context run here, and with what?"""
+"""Decide whether Magic Context can run here, and with which copy and which Node."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Runtime(NamedTuple):
 
 
 def find_runtime(package_root: str | os.PathLike[str] | None = None) -> Runtime:
-    """What a sidecar would run, or `Unavailable` with the reason and the fix. Writes nothing."""
+    """Return what a sidecar would run, or raise `Unavailable`. This writes nothing."""
     copy = find_copy() if package_root is None else read_copy(package_root)
     accepted = manifest().accepted_series
     if copy.series not in accepted and not is_certified(copy):
@@ -46,7 +46,7 @@ def certificate_path(copy: Copy) -> Path:
 
 
 def is_certified(copy: Copy) -> bool:
-    """Whether `certify` passed on exactly this code."""
+    """Tell whether `certify` passed on exactly this code."""
     certificate = read_cache(certificate_path(copy))
     return certificate.get("format") == CERTIFICATE_FORMAT and certificate.get("passed") is True
 
@@ -61,7 +61,7 @@ def sidecar_command(runtime: Runtime) -> list[str]:
 
 
 def sidecar_package_root(argv: Sequence[str]) -> Path | None:
-    """The copy that a process runs if `argv` is that of one of our sidecars, or else None."""
+    """Return the copy that one of our sidecars runs, or None for any other command line."""
     from urllib.parse import unquote_to_bytes
 
     if len(argv) < 3 or not argv[-1].startswith(_SIDECAR_FLAG) or not argv[-2].endswith("main.mjs"):

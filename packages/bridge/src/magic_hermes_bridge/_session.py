@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from ._errors import BridgeError, Interrupted, SidecarTimeout, StoreChanged
 from ._files import Json
 from ._host import Host
-from ._output import OnNotice, Output
-from ._peer import Call, Deadline
+from ._output import NoticeCollector, OnNotice
+from ._peer import Deadline, PendingCall
 from ._pool import Pool, shared_pool
 from ._project import project_directory
 from ._runtime import Runtime
@@ -35,8 +35,10 @@ _COMMAND_SECONDS = 3600
 
 
 class Session:
-    """Cheap to make, safe to share between threads, and indifferent to its sidecar's comings and
-    goings. Every call takes the whole current branch, of which only the new part is sent.
+    """Holds one conversation with upstream, across any number of sidecars.
+
+    It is cheap to make and safe to share between threads. Every call takes the whole current
+    branch, of which only the new part is sent.
 
     `model` and `host` may be assigned at any time. `forked_from` names a session whose summaries
     and notes this one starts with; it has no effect once this one has any of its own. Without
@@ -66,7 +68,7 @@ class Session:
         self._updates = Updates()
 
     def fork(self, session_id: str) -> Session:
-        """A session for a branch of this one, at its tip or after `HistoryRewound`."""
+        """Return a session for a branch of this one, at its tip or after `HistoryRewound`."""
         shared = (self.project, self.model, self.host)
         return Session(
             self.runtime,
@@ -83,7 +85,7 @@ class Session:
             self.handshake(timeout=0)
 
     def handshake(self, *, timeout: float = _CALL_SECONDS) -> Handshake:
-        """The tools and commands that upstream registered for this project."""
+        """Return the tools and commands that upstream registered for this project."""
         deadline = Deadline(timeout)
         with self._pool._borrow(self.runtime, self.project, deadline) as sidecar:
             return sidecar.handshake(deadline)
@@ -96,7 +98,7 @@ class Session:
         tokens: int | None = None,
         timeout: float = _CALL_SECONDS,
     ) -> Render:
-        """The next request. `tokens` is its expected size before any trimming of the caller's."""
+        """Render the next request. `tokens` is its expected size before the caller trims it."""
         deadline = Deadline(timeout)
 
         def render(sidecar: Sidecar) -> Render:
@@ -116,7 +118,7 @@ class Session:
     def read_ahead(
         self, branch: Branch, system_prompt: str, *, timeout: float = _CALL_SECONDS
     ) -> None:
-        """Start on a long history that upstream has not seen. `is_behind` until it is through."""
+        """Start reading a long, unseen history. `is_behind` is true until that is done."""
         deadline = Deadline(timeout)
 
         def start(sidecar: Sidecar) -> None:
@@ -130,18 +132,18 @@ class Session:
         self._on_sidecar(deadline, start)
 
     def is_behind(self) -> bool:
-        """Whether its sidecar still owes an answer that nobody waits for. A call would wait too."""
+        """Tell whether a call would queue behind an answer that nobody waits for."""
         sidecar = self._pool._running(self.runtime, self.project)
         return bool(sidecar and sidecar.overdue())
 
     def end_turn(self, branch: Branch, *, timeout: float = _CALL_SECONDS) -> None:
-        """The turn is over, and `branch` ends with the assistant's reply."""
+        """Report the end of a turn. `branch` ends with the assistant's reply."""
         self._call("end_turn", {}, branch, Deadline(timeout))
 
     def report_overflow(
         self, branch: Branch, error: str, *, timeout: float = _CALL_SECONDS
     ) -> None:
-        """The provider refused the request as too long. Upstream reads the limit from `error`."""
+        """Report that a request was too long. Upstream reads the limit from `error`."""
         # Upstream knows an overflow by its wording, and does not know every provider's.
         message = f"context_length_exceeded: {error}"
         self._call("report_error", {"message": message}, branch, Deadline(timeout))
@@ -155,7 +157,7 @@ class Session:
         call_id: str | None = None,
         timeout: float = _CALL_SECONDS,
     ) -> ToolResult:
-        """After `SidecarError` the call may or may not have taken effect; it is never repeated."""
+        """Run a tool, once only. After `SidecarError` it may or may not have taken effect."""
         params = {"name": name, "args": dict(arguments), "callId": call_id}
         return tool_result_from_wire(self._call("call_tool", params, branch, Deadline(timeout)))
 
@@ -169,7 +171,7 @@ class Session:
         timeout: float = _COMMAND_SECONDS,
     ) -> CommandResult:
         """Run a slash command. Other calls go on meanwhile; a timeout cancels its children."""
-        output = Output(on_notice)
+        output = NoticeCollector(on_notice)
         params = {"name": name.removeprefix("/"), "args": arguments}
         self._call("run_command", params, branch, Deadline(timeout), output.add)
         return CommandResult(tuple(output.notices), tuple(output.prompts))
@@ -187,7 +189,7 @@ class Session:
 
         With `go_on` a timeout ends only the wait, and `cancel` ends the work.
         """
-        deadline, output = Deadline(timeout), Output(on_notice)
+        deadline, output = Deadline(timeout), NoticeCollector(on_notice)
 
         def compact(sidecar: Sidecar) -> Any:
             call = self._send(sidecar, "compact", {"keep": keep}, branch, deadline)
@@ -203,7 +205,7 @@ class Session:
         return Compaction(done["progressed"], done["summarisedThrough"], tuple(output.notices))
 
     def cancel(self) -> bool:
-        """Stop this session's commands and their children. Says whether any was running."""
+        """Stop this session's commands and their children, and tell whether any was running."""
         if not (sidecar := self._pool._running(self.runtime, self.project)):
             return False
         commands = (call for call in sidecar.peer.unanswered() if call.method in COMMANDS)
@@ -213,16 +215,18 @@ class Session:
         return bool(own)
 
     def run_due_work(self, branch: Branch, *, timeout: float = _CALL_SECONDS) -> bool:
-        """Start upstream's periodic upkeep in the background, unless this sidecar has done it and
-        no Dreamer task has fallen due since. Says whether it was started."""
+        """Start upstream's periodic upkeep in the background, and tell whether it was started.
+
+        A sidecar does it once, and again whenever a Dreamer task has fallen due.
+        """
         return bool(self._call("run_due_work", {}, branch, Deadline(timeout)))
 
     def is_busy(self) -> bool:
-        """Whether upstream is working in the background for this session or its project."""
+        """Tell whether upstream is working in the background for this session or its project."""
         return not self.wait_idle(0)
 
     def wait_idle(self, timeout: float) -> bool:
-        """Wait for that work, and say whether it ended in time. Starts no sidecar."""
+        """Wait for background work, and tell whether it ended in time. No sidecar is started."""
         sidecar = self._pool._running(self.runtime, self.project)
         deadline = Deadline(timeout + 5)
         try:
@@ -269,7 +273,7 @@ class Session:
 
     def _send(
         self, sidecar: Sidecar, method: str, params: Json, branch: Branch, deadline: Deadline
-    ) -> Call:
+    ) -> PendingCall:
         with sidecar.attach(self.id, self.project, self.host, deadline) as mirror:
             self._updates.apply(sidecar.peer, mirror, branch, self._state(), deadline)
             return sidecar.peer.send(method, {"session": self.id, **params})

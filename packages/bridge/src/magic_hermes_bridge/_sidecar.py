@@ -6,7 +6,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from ._failures import error_at_exit
 from ._files import Json
 from ._framing import Decoder
 from ._host import Host, answer
-from ._mirror import Mirror
+from ._mirror import SessionMirror
 from ._paths import npm_prefix
-from ._peer import Call, Deadline, Peer
+from ._peer import Deadline, Peer, PendingCall, logger
 from ._process import Process
 from ._runtime import Runtime, sidecar_command
 from ._settings import Stamp, user_stamp
@@ -58,7 +58,7 @@ class Sidecar:
         self.is_outdated = False
         self._site = site
         self._lock = threading.Lock()
-        self._mirrors: OrderedDict[str, Mirror] = OrderedDict()
+        self._mirrors: OrderedDict[str, SessionMirror] = OrderedDict()
         # Outlives the mirror, because work for a session can outlive the session.
         self._hosts: OrderedDict[str, tuple[Path, Host]] = OrderedDict()
         self._decoder = Decoder()
@@ -91,8 +91,8 @@ class Sidecar:
     @contextmanager
     def attach(
         self, session_id: str, project: Path, host: Host, deadline: Deadline
-    ) -> Iterator[Mirror]:
-        """The session's mirror, for this thread alone."""
+    ) -> Iterator[SessionMirror]:
+        """Lend the session's mirror to this thread alone."""
         while True:
             mirror = self._mirror_of(session_id, project, host)
             with mirror.held(deadline):
@@ -102,14 +102,14 @@ class Sidecar:
                     yield mirror
                     return
 
-    def _mirror_of(self, session_id: str, project: Path, host: Host) -> Mirror:
-        """The least recently used session makes room, and is replayed when it comes back."""
+    def _mirror_of(self, session_id: str, project: Path, host: Host) -> SessionMirror:
+        """Return the session's mirror, closing the least recently used one to make room."""
         with self._lock:
             self._hosts[session_id] = (project, host)
             self._hosts.move_to_end(session_id)
             if len(self._hosts) > _MAX_HOSTS:
                 self._hosts.popitem(last=False)
-            mirror = self._mirrors.pop(session_id, None) or Mirror()
+            mirror = self._mirrors.pop(session_id, None) or SessionMirror()
             spare = [name for name, other in self._mirrors.items() if not other.in_use]
             for name in spare[: max(0, len(self._mirrors) + 1 - MAX_SESSIONS)]:
                 self._close(name)
@@ -121,14 +121,14 @@ class Sidecar:
             if (mirror := self._mirrors.get(session_id)) and not mirror.in_use:
                 self._close(session_id)
 
-    def overdue(self) -> list[Call]:
-        """Requests that nobody waits for any more, and that a new one might queue behind."""
+    def overdue(self) -> list[PendingCall]:
+        """List the requests that nobody waits for, and that a new one might queue behind."""
         # A cancelled command runs on to its end, and holds nothing up.
         calls = (call for call in self.peer.unanswered() if call.method not in (*COMMANDS, "wait"))
         return [call for call in calls if call.abandoned_at]
 
     def is_hung(self, patience: float) -> bool:
-        """Whether a request is still unanswered long after its caller gave up."""
+        """Tell whether a request is still unanswered long after its caller gave up."""
         now = time.monotonic()
         if self.hello in self.peer.unanswered():
             return now - self._started_at > _BOOT_SECONDS
@@ -142,8 +142,10 @@ class Sidecar:
 
     def _close(self, session_id: str) -> None:
         del self._mirrors[session_id]
-        with suppress(SidecarError):
+        try:
             self.peer.send("close", {"session": session_id})
+        except SidecarError as error:
+            logger.debug("A session's sidecar had already gone: %s", error)
 
     def _receive(self, data: bytes) -> None:
         for frame in self._decoder.feed(data):
@@ -166,7 +168,7 @@ class Sidecar:
         return answer(host, method, params, cancelled, self._call_child_tool)
 
     def _host_for(self, session_id: str | None, project: str | None) -> Host:
-        """The Dreamer works for no session; its project's most recent host answers it."""
+        """Return the session's host or, for the Dreamer, the project's most recent one."""
         with self._lock:
             if session_id and session_id in self._hosts:
                 return self._hosts[session_id][1]

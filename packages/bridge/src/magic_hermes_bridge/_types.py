@@ -38,7 +38,7 @@ class Model:
 
 @dataclass(frozen=True)
 class RenderedMessage:
-    """`entry_id` is None for a message that upstream made. Treat `message` as read-only."""
+    """One read-only message of a render. `entry_id` is None if upstream made it."""
 
     entry_id: str | None
     message: Json
@@ -46,10 +46,11 @@ class RenderedMessage:
 
 @dataclass(frozen=True)
 class Render:
-    """A message that has not changed since the last render is the same object as it was then.
+    """A request as upstream wants it sent.
 
-    `summarised_through` is the last entry under a published summary. Upstream chooses when to
-    use a summary, so that entry can still be among `messages`.
+    A message that has not changed since the last render is the same object as it was then.
+    `summarised_through` is the last entry under a published summary. Upstream chooses when to use a
+    summary, so that entry can still be among `messages`.
     """
 
     system_prompt: str
@@ -87,7 +88,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class CommandResult:
-    """`prompts` are messages that upstream asks to have sent as the user's, as /ctx-aug does."""
+    """A command's output. `prompts` are messages that it wants sent as the user's."""
 
     notices: tuple[Notice, ...]
     prompts: tuple[str, ...] = ()
@@ -99,7 +100,7 @@ class CommandResult:
 
 @dataclass(frozen=True)
 class Compaction:
-    """`progressed` says whether any summary was added. `notices` are upstream's account."""
+    """The result of `Session.compact`. `progressed` is true if any summary was added."""
 
     progressed: bool
     summarised_through: str | None
@@ -125,7 +126,7 @@ class Handshake:
 
 @dataclass(frozen=True)
 class Usage:
-    """`input` leaves out cached tokens."""
+    """The tokens that a child used. `input` leaves out cached tokens."""
 
     input: int = 0
     output: int = 0
@@ -166,7 +167,7 @@ class ChildToolCall:
 
 @dataclass(frozen=True)
 class ChildResult:
-    """`truncated` means that the model ran out of output tokens: a failure, to upstream."""
+    """A child's answer. `truncated` means that it ran out of tokens, which upstream rejects."""
 
     text: str = ""
     error: str | None = None

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from ._errors import UpstreamError
 from ._files import Json
 from ._framing import batches
-from ._mirror import Mirror, shared_length
-from ._peer import Call, Deadline, Peer
+from ._mirror import SessionMirror, shared_length
+from ._peer import Deadline, Peer, PendingCall
 from ._types import Entry
 from ._wire import entry_to_wire
 
@@ -19,13 +19,13 @@ _MAX_LIVE_ENTRIES = 500
 
 
 class Updates:
-    """One for each session. It outlives sidecars, so that a replay announces nothing twice."""
+    """Sends one session's new entries. It outlives sidecars, so nothing is announced twice."""
 
     def __init__(self) -> None:
         self._announced: list[str] = []
 
     def apply(
-        self, peer: Peer, mirror: Mirror, branch: Branch, params: Json, deadline: Deadline
+        self, peer: Peer, mirror: SessionMirror, branch: Branch, params: Json, deadline: Deadline
     ) -> None:
         try:
             for call in self.send(peer, mirror, branch, params):
@@ -34,8 +34,10 @@ class Updates:
             mirror.ids = []
             raise
 
-    def send(self, peer: Peer, mirror: Mirror, branch: Branch, params: Json) -> Iterator[Call]:
-        """Yields each frame's call as it goes out."""
+    def send(
+        self, peer: Peer, mirror: SessionMirror, branch: Branch, params: Json
+    ) -> Iterator[PendingCall]:
+        """Send the entries that the sidecar lacks, and yield each frame's call as it goes out."""
         ids = [entry.id for entry in branch]
         keep = shared_length(mirror.ids, ids)
         frames = batches(self._missing(branch, ids, keep))
@@ -53,7 +55,7 @@ class Updates:
             batch = following
 
     def _missing(self, branch: Branch, ids: list[str], keep: int) -> Iterator[Json]:
-        """The entries from `keep` on. Upstream gets Pi's events for the live ones, once each."""
+        """Yield the entries from `keep` on, marking those for which Pi's events are still due."""
         known = max(keep, shared_length(self._announced, ids))
         following_along = known > 0 and len(ids) - known <= _MAX_LIVE_ENTRIES
         for index in range(keep, len(ids)):

@@ -102,7 +102,7 @@ class Inspection:
         return f"{key} is {' and '.join(self.checkout.values(key)) or 'unset'}"
 
     def _push_routes(self) -> Iterator[tuple[str, str, str]]:
-        """Each way a push can leave that no other facet covers: cause, URL and fix."""
+        """Yield the cause, URL and fix of each push route that no other facet covers."""
         checkout = self.checkout
         urls = checkout.values(URL)
         # Maestro's comparison accepts some URLs of other repositories, such as `repo.git.git`.

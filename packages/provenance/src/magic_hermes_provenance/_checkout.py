@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ._git import Git
+from ._git import GitRunner
 from ._urls import identity
 
 URL = "remote.origin.url"
@@ -22,7 +22,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Checkout:
-    git: Git
+    git: GitRunner
     config_file: Path
     settings: tuple[Setting, ...]
     branch: str | None
@@ -54,11 +54,11 @@ class Checkout:
         return identity(url, self.root) == identity(other, self.root)
 
     def is_shared(self, setting: Setting) -> bool:
-        """Whether `setting` sits in the one config file that all worktrees share."""
+        """Tell whether `setting` is in the config file that all worktrees share."""
         return (self.root / setting.source.removeprefix("file:")).resolve() == self.config_file
 
     def push_urls(self, remote: str) -> list[str]:
-        """Where `git push REMOTE` goes. A name that is no remote is a URL to git."""
+        """List the URLs that `git push REMOTE` goes to. Git takes an unknown name for a URL."""
         urls = _get_url(self.git, "--push", "--all", "--", remote)
         return [self.pushed(remote)] if urls is None else urls.split("\n")
 
@@ -83,7 +83,7 @@ class Checkout:
 
 
 def read_checkout(path: Path, timeout: float) -> Checkout:
-    git = Git(_root(Git(path, timeout)), timeout)
+    git = GitRunner(_root(GitRunner(path, timeout)), timeout)
     head = git.lookup("symbolic-ref", "HEAD", absent="not a symbolic ref")
     default = git.lookup("symbolic-ref", "refs/remotes/origin/HEAD", absent="not a symbolic ref")
     return Checkout(
@@ -96,16 +96,16 @@ def read_checkout(path: Path, timeout: float) -> Checkout:
     )
 
 
-def _root(git: Git) -> Path:
+def _root(git: GitRunner) -> Path:
     work_tree = git.lookup("rev-parse", "--show-toplevel", absent="must be run in a work tree")
     return Path(work_tree or git.run("rev-parse", "--absolute-git-dir"))
 
 
-def _get_url(git: Git, *args: str) -> str | None:
+def _get_url(git: GitRunner, *args: str) -> str | None:
     return git.lookup("remote", "get-url", *args, absent="No such remote")
 
 
-def _settings(git: Git) -> tuple[Setting, ...]:
+def _settings(git: GitRunner) -> tuple[Setting, ...]:
     fields = git.run("config", "--list", "--null", "--show-scope", "--show-origin").split("\0")
     settings = []
     for scope, source, entry in zip(fields[0::3], fields[1::3], fields[2::3], strict=False):

@@ -23,11 +23,11 @@ _REDIRECTING = {
 
 
 class ProvenanceError(Exception):
-    """Why a check could not run, or a repair was not made."""
+    """A check could not run, or a repair was not made."""
 
 
 @dataclass(frozen=True)
-class Git:
+class GitRunner:
     directory: Path
     timeout: float
 
@@ -35,7 +35,7 @@ class Git:
         return self._output(self._call(args))
 
     def lookup(self, *args: str, absent: str) -> str | None:
-        """Like `run`, but None when git fails with the complaint `absent`."""
+        """Run git, and return None if it fails with the complaint `absent`."""
         result = self._call(args)
         if result.returncode and absent in os.fsdecode(result.stderr):
             return None

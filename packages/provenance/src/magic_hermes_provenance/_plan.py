@@ -56,7 +56,7 @@ def _require_same_repository(inspection: Inspection, push_url: str | None) -> No
 
 
 def _require_no_rewrite(inspection: Inspection, wanted: _Values) -> None:
-    """A rewrite rule that catches the pin would undo the repair as soon as it is written."""
+    """Refuse if a URL rewrite rule matches the pin, since it would undo the repair."""
     checkout, pin = inspection.checkout, inspection.pin
     if URL not in wanted:
         return
@@ -68,7 +68,7 @@ def _require_no_rewrite(inspection: Inspection, wanted: _Values) -> None:
 
 
 def _require_shared(checkout: Checkout, key: str) -> None:
-    """Only the shared config is edited, so a value from any other file must not outlive that."""
+    """Refuse if another file sets `key`, since only the shared config is edited."""
     last_value_wins = key.endswith(".remote")
     for setting in checkout.settings:
         overridden = last_value_wins and setting.scope in ("system", "global")

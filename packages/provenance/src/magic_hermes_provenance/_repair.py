@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ._check import EXPECTED_ORIGIN, Inspection, check
 from ._checkout import read_checkout
-from ._git import DEFAULT_TIMEOUT, Git, ProvenanceError
+from ._git import DEFAULT_TIMEOUT, GitRunner, ProvenanceError
 from ._plan import plan
 from ._report import Outcome, RepairLog, Report, Write
 from ._urls import displayable
@@ -59,7 +59,7 @@ def _repair(
     raise ProvenanceError(f"the writes were undone, as the recheck found: {remaining.message}")
 
 
-def _edited(git: Git, config: bytes, writes: list[Write]) -> bytes:
+def _edited(git: GitRunner, config: bytes, writes: list[Write]) -> bytes:
     import tempfile  # Slow to import, and a plain check has no use for it.
 
     with tempfile.TemporaryDirectory() as directory:

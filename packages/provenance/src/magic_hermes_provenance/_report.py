@@ -57,7 +57,7 @@ class Report:
         return self._drift("advisory")
 
     def as_dict(self) -> dict[str, Any]:
-        """The document that `--json` prints."""
+        """Return the document that `--json` prints."""
         return asdict(self) | {"repo": str(self.repo), "healthy": self.healthy}
 
     def _drift(self, tier: Tier) -> tuple[Facet, ...]:

@@ -7,13 +7,13 @@ from ._checkout import Checkout
 
 
 def stray_remotes(checkout: Checkout, pin: str) -> dict[str, str]:
-    """Each drifted `branch.*.remote`, with its right value."""
+    """Map each drifted `branch.*.remote` to its right value."""
     strays = (branch for branch in checkout.tracking_branches if _strays(checkout, branch, pin))
     return {f"branch.{branch}.remote": "origin" for branch in strays}
 
 
 def stray_merges(checkout: Checkout) -> dict[str, str]:
-    """Each drifted `branch.*.merge`. A topic branch may start from any other, so it has none."""
+    """Map each drifted `branch.*.merge` to its right value. A topic branch may track any."""
     strays = {}
     for branch in checkout.tracking_branches:
         key, itself = f"branch.{branch}.merge", f"refs/heads/{branch}"

@@ -18,12 +18,12 @@ _SECRETS = [
 
 
 def matches_pin(url: str, pin: str) -> bool:
-    """Maestro's comparison, quirks included: it drops `.git` anywhere, not only at the end."""
+    """Compare a URL with the pin as maestro does, which drops `.git` anywhere in it."""
     return url.strip().lower().replace(".git", "") == pin.strip().lower().replace(".git", "")
 
 
 def identity(url: str, base: Path) -> tuple[str, str]:
-    """The host and path that `url` names, whatever the route. Local paths start from `base`."""
+    """Return the host and path that `url` names. Local paths start from `base`."""
     url = url.strip()
     if url.startswith("file://"):
         return _local(unquote(url.removeprefix("file://")), base)
@@ -39,7 +39,7 @@ def is_https(url: str) -> bool:
 
 
 def displayable(text: str) -> str:
-    """`text` on one line, with credentials masked and control characters spelled out."""
+    """Put `text` on one line, with credentials masked and control characters spelled out."""
     for secret, mask in _SECRETS:
         text = secret.sub(mask, text)
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -23,7 +23,7 @@ _BRANCH_PREFIX = "sync/magic-context-"
 
 
 class Adoption:
-    """Making one checks the preconditions and changes nothing."""
+    """Proposes one version. The constructor checks the preconditions and changes nothing."""
 
     def __init__(self, root: Path, version: Version, wait: float, steps: Steps) -> None:
         self._version, self._wait, self._steps = version, wait, steps

@@ -42,7 +42,7 @@ def _is_release_change(git: Git, workspace: Workspace, base: str, name: str) -> 
 
 
 def _remainder(workspace: Workspace, name: str, text: str) -> object:
-    """Level what a release may change, so that any difference left is something else."""
+    """Return a file's content without the parts that a release may change."""
     if name in PIN_FILES:
         return without_pin(name, text, read_pin(workspace.root).package)
     return workspace.with_version(name, text, workspace.version)

@@ -13,7 +13,7 @@ from .check import require_agreement
 from .deploy import SMOKE_VARIABLE, find_deployment
 from .errors import ReleaseError
 from .pin import read_pin
-from .publish import Release
+from .publish import Publication
 from .steps import Steps, say
 from .versions import parse_version
 from .workspace import Workspace
@@ -32,7 +32,7 @@ def check(root: Path, _: Namespace) -> None:
 
 def publish(root: Path, options: Namespace) -> None:
     deployment = find_deployment(smoke=_switch(SMOKE_VARIABLE)) if options.deploy else None
-    Release(root, options.version, Steps(options.dry_run)).publish(deployment)
+    Publication(root, options.version, Steps(options.dry_run)).publish(deployment)
 
 
 def next_upstream(root: Path, _: Namespace) -> None:

@@ -38,7 +38,7 @@ class Deployment:
     smoke: bool
 
     def require_libraries(self, workspace: Workspace) -> None:
-        """Deploying adds none, since Hermes pins its own. So a lack must stop it before the tag."""
+        """Refuse if Hermes' environment lacks a library, since deploying installs none."""
         needs = workspace.libraries_needed_by(PLUGIN)
         found = self._versions([need.name for need in needs])
         unmet = [str(need) for need in needs if not any(need.specifier.filter(found[need.name]))]

@@ -76,7 +76,7 @@ class GitHub:
             self._run("release", "edit", tag, "--draft=false", *described, stdin=notes)
 
     def pull_requests(self, *filters: str) -> list[PullRequest]:
-        """List those from this repository's own branches; a fork's can have any name."""
+        """List the pull requests from this repository's branches, leaving out those of forks."""
         fields = "number,headRefName,body,url,isCrossRepository"
         listed = self._run("pr", "list", *filters, "--limit", "1000", "--json", fields)
         return [

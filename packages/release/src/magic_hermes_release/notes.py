@@ -45,7 +45,7 @@ To verify downloaded files: `sha256sum --check --ignore-missing SHA256SUMS`.
 
 
 def changes_in(root: Path, version: Version) -> str:
-    """The changelog's section. A patch needs none: the sync workflow cuts those unattended."""
+    """Return the changelog's section for `version`. An unattended patch release needs none."""
     text = read_text(root / CHANGELOG)
     headings = [found for found in _HEADING.finditer(text) if found["title"] is not None]
     ends = [*(heading.start() for heading in headings[1:]), len(text)]

@@ -69,7 +69,7 @@ def _install(root: Path, *flags: str) -> None:
 
 
 def _drop_inventory(root: Path) -> None:
-    """npm trusts this file over node_modules, and updates it even when it installs nothing."""
+    """Delete npm's cached inventory, which it trusts over the contents of node_modules."""
     (root / NPM_PREFIX / "node_modules" / ".package-lock.json").unlink(missing_ok=True)
 
 

@@ -22,8 +22,8 @@ from .steps import Steps, say
 from .workspace import Workspace
 
 
-class Release:
-    """Making one checks the preconditions and changes nothing."""
+class Publication:
+    """Publishes one version. The constructor checks the preconditions and changes nothing."""
 
     def __init__(self, root: Path, wanted: Version | None, steps: Steps) -> None:
         require_pin_agreement(root)

@@ -17,7 +17,7 @@ from .versions import series_of
 from .workspace import Workspace
 
 
-class Route(NamedTuple):
+class SyncRoute(NamedTuple):
     name: Literal["none", "patch", "adopt"]
     version: Version
 
@@ -29,7 +29,7 @@ def next_upstream(root: Path) -> Version | None:
     return newest if newest > pinned else None
 
 
-def choose_route(root: Path, requested: Version | None, allow_series_jump: bool) -> Route:
+def choose_route(root: Path, requested: Version | None, allow_series_jump: bool) -> SyncRoute:
     git, pin = Git(root), read_pin(root)
     github = GitHub(git)
     if requested:
@@ -38,11 +38,11 @@ def choose_route(root: Path, requested: Version | None, allow_series_jump: bool)
             raise ReleaseError(f"v{requested} is not a stable release of {UPSTREAM}")
     # A run that died after its push has moved the pin, so no later one would see work to do.
     if is_unfinished(git, github, git.remote(), Workspace(root).version):
-        return Route("patch", pin.version)
+        return SyncRoute("patch", pin.version)
     version = requested or next_upstream(root) or pin.version
     if version == pin.version:
-        return Route("none", version)
-    return Route("adopt" if pin.is_series_jump(version) else "patch", version)
+        return SyncRoute("none", version)
+    return SyncRoute("adopt" if pin.is_series_jump(version) else "patch", version)
 
 
 def require_allowed(pin: Pin, version: Version, allow_series_jump: bool) -> None:

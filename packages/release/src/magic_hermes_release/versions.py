@@ -17,7 +17,7 @@ def parse_version(text: object, where: str) -> Version:
 
 
 def version_of_tag(tag: str) -> Version | None:
-    """Return None for a prerelease's tag or another product's, such as `dashboard-v1.2.3`."""
+    """Return a tag's version, or None for a prerelease or a tag like `dashboard-v1.2.3`."""
     return Version(tag) if tag.startswith("v") and _STABLE.fullmatch(tag[1:]) else None
 
 

@@ -50,7 +50,7 @@ class Workspace:
 
     @property
     def version(self) -> Version:
-        """The highest, since an interrupted release may have set only some."""
+        """Return the highest version, since an interrupted release may have set only some."""
         return max(package.version for package in self.packages.values())
 
     @property
@@ -71,7 +71,7 @@ class Workspace:
         return sorted(names)
 
     def libraries_needed_by(self, wheel: str) -> list[Requirement]:
-        """What those wheels need from others, without their extras."""
+        """List the third-party requirements of `wheel` and its siblings, without extras."""
         return [
             each
             for name in self.needed_by(wheel)

@@ -1,4 +1,4 @@
-"""The program. It imports no other wheel before it can say which one is missing."""
+"""Run the program, or say which wheel it lacks."""
 
 import sys
 

@@ -45,7 +45,7 @@ def backup_name(store: Path, label: str = "", folder: Path | None = None) -> Pat
 
 @contextmanager
 def draft_for(target: Path) -> Iterator[Path]:
-    """A private, empty file beside `target`, removed unless it gets published."""
+    """Yield a private, empty file beside `target`, and remove it unless it was published."""
     with explained(target):
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, name = tempfile.mkstemp(".partial", ".", target.parent)

@@ -8,7 +8,7 @@ from ._errors import StoreError
 from ._guard import guard_status
 from ._historian import DAY, historian_failures
 from ._output import Output
-from ._package import Package
+from ._package import CopyLocator
 from ._sqlite import require_file
 from ._store import check_integrity, store_lane
 
@@ -51,7 +51,7 @@ def _integrity(store: Path) -> _Verdict:
     return True, "integrity_check is ok"
 
 
-def _lane(store: Path, package: Package) -> _Verdict:
+def _lane(store: Path, package: CopyLocator) -> _Verdict:
     lane, copy = store_lane(store), f"Magic Context {package.copy.version}"
     if gap := package.lane - lane:
         return False, f"{copy} is on lane {package.lane}, and {package.describe_gap(gap)}"

@@ -43,7 +43,7 @@ def _signal(holder: Holder, send: Callable[[psutil.Process], None]) -> bool:
 
 
 def _process(holder: Holder) -> psutil.Process | None:
-    """The holder's process, unless it has ended or its PID now belongs to another."""
+    """Return the holder's process, unless it has ended or its PID belongs to another."""
     with suppress(psutil.Error):
         process = psutil.Process(holder.pid)
         if process.create_time() == holder.started_at and process.status() != psutil.STATUS_ZOMBIE:

@@ -19,7 +19,7 @@ Kind = Literal[
 
 
 class StoreError(Exception):
-    """The message is one line, for users. `kind` is for programs."""
+    """A failure, with a one-line message for users and a `kind` for programs."""
 
     def __init__(self, kind: Kind, message: str) -> None:
         super().__init__(message)
@@ -27,5 +27,5 @@ class StoreError(Exception):
 
     @property
     def is_refusal(self) -> bool:
-        """Nothing is broken: going on would have been unsafe."""
+        """Tell whether the command stopped for safety, with nothing broken."""
         return self.kind in ("held", "blocked", "ahead")

@@ -91,5 +91,5 @@ def _retired() -> bool:
 
 
 def _release(version: str) -> tuple[list[int], bool]:
-    """A sort key under which a pre-release comes before its release."""
+    """Return a sort key under which a pre-release comes before its release."""
     return [int(part) for part in re.findall(r"\d+", version)[:3]], "-" not in version

@@ -19,7 +19,7 @@ _COPY_SOURCES = {"pi": ("pi", "omp", "npm"), "opencode": ("opencode",)}
 
 
 def upstream_takes_for_pi(argv: Sequence[str]) -> bool:
-    """The rule of upstream's process scan, which also catches `node lint.js pi-coding-agent/`."""
+    """Apply upstream's rule for finding Pi, which also catches `node x.js pi-coding-agent/`."""
     command = " ".join(argv).lower()
     program, script = _names(command.split())
     if program in _RUNTIMES:
@@ -28,7 +28,7 @@ def upstream_takes_for_pi(argv: Sequence[str]) -> bool:
 
 
 def classify(argv: Sequence[str]) -> HolderKind:
-    """Narrower than upstream's rule, because this one decides who may be signalled."""
+    """Name the harness. This decides who may be signalled, so it is stricter than upstream."""
     if sidecar_package_root(argv):
         return "hermes-sidecar"
     operands = [word for word in argv if not word.startswith("-")]
@@ -43,7 +43,7 @@ def classify(argv: Sequence[str]) -> HolderKind:
 
 
 def stores_for(environment: Mapping[str, str]) -> set[Path]:
-    """The stores that a harness with this environment may open, depending on its series."""
+    """Return the stores that a harness with this environment may open, in any series."""
     folders = [environment.get("MAGIC_CONTEXT_STORAGE_DIR", "").strip()]
     if data := environment.get("XDG_DATA_HOME"):
         folders.append(f"{data}/cortexkit/magic-context")
@@ -55,7 +55,7 @@ def stores_for(environment: Mapping[str, str]) -> set[Path]:
 def copy_run_by(
     kind: HolderKind, argv: Sequence[str], environment: Mapping[str, str]
 ) -> Copy | None:
-    """The copy on disk that such a process loads, when there is no doubt about which."""
+    """Return the copy that a harness loads, or None if there is any doubt."""
     if root := sidecar_package_root(argv):
         try:
             return read_copy(root)
@@ -68,6 +68,6 @@ def copy_run_by(
 
 
 def _names(words: Sequence[str]) -> tuple[str, str]:
-    """The file names of the program and of its first argument."""
+    """Return the file names of the program and of its first argument."""
     first, second, *_ = (re.split(r"[/\\]", word)[-1].lower() for word in [*words[:2], "", ""])
     return first.removesuffix(".exe"), second

@@ -43,7 +43,7 @@ class HistorianFailure:
 def historian_failures(
     path: StrPath | None = None, *, within: float | None = None
 ) -> list[HistorianFailure]:
-    """Failing sessions, newest first; with `within`, those that failed in the last so many seconds.
+    """List the failing sessions, newest first, optionally only of the last `within` seconds.
 
     They come from `session_meta`, where the guard cannot relabel them.
     """
@@ -61,7 +61,7 @@ def historian_failures(
 
 
 def partial_successes(path: StrPath | None = None, *, within: float = DAY) -> int:
-    """How many runs of the last `within` seconds succeeded on only part of their chunk."""
+    """Count the runs of the last `within` seconds that summarised only part of their chunk."""
     since = (milliseconds_ago(within),)
     return int(
         read(locate_store(path), lambda c: c.execute(_PARTIAL_SUCCESSES, since).fetchone()[0])

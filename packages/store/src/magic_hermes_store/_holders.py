@@ -42,7 +42,7 @@ class Holder:
 
 
 def find_holders(store: Path, suspects: Iterable[int] = ()) -> list[Holder]:
-    """`suspects` are the PIDs that upstream has named, by rules that may be newer than ours."""
+    """List the store's holders, including the `suspects` that upstream has named."""
     scan = _Scan(store, set(suspects))
     holders = []
     for pid in psutil.pids():

@@ -33,7 +33,7 @@ class Migration:
     _backed_up_state: object = None
 
     def obstacles(self) -> list[Holder]:
-        """Those that upstream would name, and our sidecars, which it cannot see."""
+        """List the holders that upstream would name, and our sidecars, which it cannot see."""
         holders = find_holders(self.store)
         return [h for h in holders if h.named_by_upstream or h.kind == "hermes-sidecar"]
 

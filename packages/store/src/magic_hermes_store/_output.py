@@ -11,7 +11,7 @@ from ._holders import Holder
 
 
 class Output:
-    """Lines go out at once. Fields end up in one JSON document, also after an error."""
+    """Prints lines at once, or collects fields for one JSON document, also after an error."""
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
@@ -70,7 +70,7 @@ def _plain(value: object) -> object:
 
 
 def _print(line: str, stream: TextIO) -> None:
-    """Paths, process names and stored errors must not break a line or steer the terminal."""
+    """Print a line in which no path or stored error can steer the terminal."""
     line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
     encoding = stream.encoding or "utf-8"
     print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

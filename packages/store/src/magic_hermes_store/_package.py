@@ -17,7 +17,7 @@ _FULL_INSTALL = "magic-hermes"
 
 
 @dataclass
-class Package:
+class CopyLocator:
     program: str
     """How the command was started. Only a full install has `magic-hermes install`."""
     named: str | None = None
@@ -30,7 +30,7 @@ class Package:
             raise self.explain(error) from error
 
     def copy_if_any(self) -> Copy | None:
-        """A copy that was named must exist."""
+        """Return the copy, or None if there is none. A copy that was named must exist."""
         try:
             return self.copy
         except StoreError:
@@ -60,7 +60,7 @@ class Package:
             raise self.explain(error) from error
 
     def describe_gap(self, gap: int) -> str:
-        """`gap` is the copy's lane minus the store's."""
+        """Describe `gap`, which is the copy's lane minus the store's."""
         if gap > 0:
             first = f"{self._certify}, then " if self.needs_certifying else ""
             return f"the store is {gap} behind; run {first}`db migrate`"
@@ -74,7 +74,7 @@ class Package:
         return "install a newer Magic Context, and name it with --package-root"
 
     def explain(self, error: BridgeError) -> StoreError:
-        """The bridge's fixes are written for a full install."""
+        """Reword the bridge's advice for a machine that may not have the full install."""
         if self.program == _FULL_INSTALL or f"`{_FULL_INSTALL} " not in error.fix:
             return StoreError("upstream", str(error))
         fix = ""
@@ -94,7 +94,7 @@ class Package:
 
 
 def _search() -> Copy:
-    """./node_modules comes last: a project's copy must not migrate the store past Hermes' own."""
+    """Find a copy. ./node_modules comes last, so that it cannot migrate the store past ours."""
     try:
         return bridge.find_copy()
     except UpstreamMissing:

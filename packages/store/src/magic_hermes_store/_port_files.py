@@ -29,7 +29,10 @@ class PortFile:
         return process_start <= self.started_at + _START_TOLERANCE
 
     def was_written_by(self, process_start: float) -> bool:
-        """Stricter than upstream: a process that is younger than the record reuses its PID."""
+        """Tell whether the process wrote this record.
+
+        One that started later only reuses the PID.
+        """
         return process_start <= (self.started_at or self.written_at) + _CLOCK_ERROR
 
 
@@ -38,7 +41,7 @@ def port_files(store: Path) -> list[PortFile]:
 
 
 def junk_port_files(store: Path) -> list[Path]:
-    """Unreadable records that are recent enough to make upstream refuse a migration."""
+    """List the unreadable records that are recent enough to make upstream refuse a migration."""
     junk = []
     for path in _paths(store):
         with suppress(OSError):

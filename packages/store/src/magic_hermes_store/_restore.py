@@ -56,7 +56,7 @@ def _replace(store: Path, draft: Path) -> Path | None:
 
 
 def _back_up_and_overwrite(store: Path, draft: Path) -> Path:
-    """Under one lock, so no write can fall between the two."""
+    """Back the store up and overwrite it under one lock, so that no write is lost between."""
     with exclusive(store) as connection:
         kept = backup_name(store, "-replaced")
         with draft_for(kept) as kept_draft, explained(store):
@@ -68,7 +68,7 @@ def _back_up_and_overwrite(store: Path, draft: Path) -> Path:
 
 @contextmanager
 def exclusive(store: Path) -> Iterator[sqlite3.Connection]:
-    """The only connection. Its lock also finds holders that we cannot see, as another user's."""
+    """Open the store exclusively. The lock also detects holders that we cannot see."""
     try:
         with writable(store) as connection:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -93,7 +93,7 @@ def overwrite(connection: sqlite3.Connection, source: Path) -> None:
 
 
 def _inherit_access(store: Path, draft: Path) -> None:
-    """A restore that root runs must not lock the store's owner out."""
+    """Give the draft the store's access, so that a restore by root locks nobody out."""
     previous = store if store.exists() else store.parent
     if previous.is_file():
         shutil.copymode(previous, draft)

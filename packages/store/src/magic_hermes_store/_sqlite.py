@@ -28,7 +28,7 @@ _CAUSES: list[tuple[str, Kind, str]] = [
 
 
 def companions(path: Path) -> list[Path]:
-    """The files that SQLite keeps beside a database."""
+    """List the files that SQLite keeps beside a database."""
     return [Path(f"{path.resolve()}-{suffix}") for suffix in ("wal", "shm", "journal")]
 
 
@@ -53,7 +53,7 @@ def read(path: Path, query: Callable[[sqlite3.Connection], T], wait: float | Non
 
 @contextmanager
 def writable(path: Path) -> Iterator[sqlite3.Connection]:
-    """A connection in autocommit mode. A transaction that is left open is rolled back."""
+    """Open the store in autocommit mode. A transaction that is left open is rolled back."""
     with explained(path):
         require_file(path)
         with closing(_connect(path, "mode=rw", None)) as connection:
@@ -82,7 +82,7 @@ def require_file(path: Path) -> None:
 
 
 def definition(connection: sqlite3.Connection, kind: str, name: str) -> str | None:
-    """The SQL that created a table or trigger, if it exists."""
+    """Return the SQL that created a table or trigger, if it exists."""
     sql = "SELECT sql FROM sqlite_master WHERE type = ? AND name = ? COLLATE NOCASE"
     row = connection.execute(sql, (kind, name)).fetchone()
     return str(row[0]) if row else None

@@ -35,7 +35,7 @@ def installed_copy() -> Copy | None:
 
 
 def locate_store(path: StrPath | None = None, *, copy: Copy | None = None) -> Path:
-    """`path`, or else MAGIC_CONTEXT_DB_PATH, or else the one that Magic Context (`copy`) opens."""
+    """Return `path`, or else MAGIC_CONTEXT_DB_PATH, or else the store that `copy` opens."""
     if path is None:
         path = os.environ.get("MAGIC_CONTEXT_DB_PATH") or store_path(copy or installed_copy())
     # Unlike Path's method, this leaves a `~name` that is no user as it is.
@@ -43,7 +43,7 @@ def locate_store(path: StrPath | None = None, *, copy: Copy | None = None) -> Pa
 
 
 def store_lane(path: StrPath | None = None) -> int:
-    """The store's schema version, as upstream counts it. An empty database is on lane 0."""
+    """Return the store's schema version as upstream counts it. An empty database has 0."""
     store = locate_store(path)
     return read(store, lambda connection: lane_of(connection, store))
 
@@ -62,7 +62,7 @@ def lane_of(connection: sqlite3.Connection, path: Path) -> int:
 def check_integrity(
     path: StrPath | None = None, *, timeout: float | None = None, full: bool = False
 ) -> Integrity:
-    """SQLite's `quick_check`, or with `full` its `integrity_check`, within `timeout` seconds."""
+    """Run SQLite's `quick_check`, or with `full` its `integrity_check`, within `timeout`."""
     deadline = None if timeout is None else time.monotonic() + timeout
 
     def check(connection: sqlite3.Connection) -> Integrity:

@@ -29,7 +29,7 @@ _UNTOUCHED: list[_Run] = [("failed", "timeout"), ("failed", ""), ("success", Non
 
 
 def is_current(sql: str) -> bool:
-    """Whether `sql` is our trigger, apart from layout, case and the quoting of names."""
+    """Tell whether `sql` is our trigger, apart from layout, case and the quoting of names."""
     return _tokens(sql) == _tokens(TRIGGER_SQL)
 
 

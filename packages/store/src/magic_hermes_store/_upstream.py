@@ -11,7 +11,7 @@ from magic_hermes_bridge import BridgeError, Copy, Runtime, StoreRefused, Upstre
 
 from ._backup import copy_pages
 from ._errors import StoreError
-from ._package import Package
+from ._package import CopyLocator
 from ._restore import exclusive, overwrite
 from ._store import store_lane
 
@@ -20,7 +20,7 @@ _LAYOUT = "cortexkit/magic-context/context.db"
 
 @dataclass(frozen=True)
 class Upstream:
-    package: Package
+    package: CopyLocator
     runtime: Runtime
     store: Path
 
@@ -30,7 +30,7 @@ class Upstream:
         return self._open(name) if name else self._open_a_copy()
 
     def _open_a_copy(self) -> StoreRefused | None:
-        """The store stays locked, so that no write falls between the copy and its return."""
+        """Migrate a copy of the store and put it back, keeping the store locked meanwhile."""
         beside = self.store.resolve().parent  # a temporary folder may be too small for it
         with exclusive(self.store) as store, TemporaryDirectory(".partial", ".", beside) as folder:
             staged = Path(folder, _LAYOUT)
@@ -59,7 +59,7 @@ class Upstream:
 
 
 def _reachable_name(store: Path, copy: Copy) -> Path | None:
-    """A name for `store` that `copy` can be given: it takes a folder, never a file."""
+    """Return a path to `store` that `copy` can be pointed at, if there is one."""
     shared = bridge.store_path(copy)
     if shared.resolve() == store.resolve():
         return shared

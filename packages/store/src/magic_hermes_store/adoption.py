@@ -11,7 +11,7 @@ from ._sqlite import definition, explained, read
 
 
 def adopt(store: Path, copy: Path) -> Path:
-    """Move it to the store's place if that holds nothing, else among the backups; say where."""
+    """Move `copy` to the store's place if that is empty, or else to the backups. Return where."""
     kept = backup_name(store, "-imported")
     with explained(copy):
         copy.chmod(0o600)

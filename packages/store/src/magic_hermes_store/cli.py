@@ -13,7 +13,7 @@ from . import _guard_commands as guard
 from ._check import EXIT_CODES, check
 from ._errors import StoreError
 from ._output import Output
-from ._package import Package
+from ._package import CopyLocator
 from ._sqlite import explained
 from ._store import locate_store
 
@@ -41,8 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _certify(run: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
-    """The bridge's command, on the copy that `db` would use."""
-    if args.package_root is None and (copy := Package(_PROGRAM).copy_if_any()):
+    """Run the bridge's `certify` on the copy that `db` would use."""
+    if args.package_root is None and (copy := CopyLocator(_PROGRAM).copy_if_any()):
         args.package_root = copy.root
     return run(args)
 
@@ -107,7 +107,7 @@ def _group(
 
 
 def _add_common_options(parser: argparse.ArgumentParser) -> None:
-    """They are accepted before or after the command, so neither place may supply a default."""
+    """Add the options that may come before or after the command, and so have no default."""
     add = partial(parser.add_argument, default=argparse.SUPPRESS)
     store = "the store (default: MAGIC_CONTEXT_DB_PATH, or else the shared one)"
     add("--db", type=_path, metavar="PATH", help=store)
@@ -129,7 +129,7 @@ def _seconds(text: str) -> float:
 
 
 def _run(handler: _Handler, program: str, args: argparse.Namespace) -> int:
-    args.package, out = Package(program, args.package_root), Output(args.json)
+    args.package, out = CopyLocator(program, args.package_root), Output(args.json)
     try:
         store = locate_store(args.db, copy=args.package.copy_if_any())
         out.record(store=store)

@@ -24,7 +24,7 @@ _KEYS = ("id", "_hash", "harness", "project_path", "type", "status", "role", "ca
 
 
 def hermes_sessions(store: Path) -> set[str]:
-    """Upstream files a few rows of each under `pi`, so it is `session_meta` that decides."""
+    """List Hermes' sessions by `session_meta`, since other tables file some under `pi`."""
 
     def query(db: sqlite3.Connection) -> set[str]:
         tables = _tables(db)
@@ -45,7 +45,7 @@ def hermes_sessions(store: Path) -> set[str]:
 
 
 def delete_sessions(store: Path, sessions: set[str]) -> None:
-    """Memories and smart notes belong to a project, and stay."""
+    """Delete these sessions' rows. Memories and smart notes belong to a project, and stay."""
     with _erasing(store) as db:
         for table, columns in _tables(db).items():
             if "session_id" in columns:
@@ -55,7 +55,7 @@ def delete_sessions(store: Path, sessions: set[str]) -> None:
 
 
 def count_text(store: Path, sessions: set[str], erase: Callable[[str], str]) -> int:
-    """The rows of these sessions, and of the memories that they made, which `erase` changes."""
+    """Count the rows that `erase` would change in these sessions and their memories."""
     return read(store, lambda db: sum(1 for _ in _changes(db, sessions, erase)))
 
 
@@ -101,7 +101,7 @@ def _changes(
 
 
 def _key(db: sqlite3.Connection, table: str) -> str:
-    """A table without rowids holds upstream's bookkeeping, and no text."""
+    """Return the SQL for a row's key. A table without rowids holds no text, and needs none."""
     [(sql,)] = db.execute("SELECT sql FROM sqlite_master WHERE name = ?", [table])
     return "NULL" if "WITHOUT ROWID" in sql.upper() else "rowid"
 
@@ -115,7 +115,7 @@ def _erased(value: object, erase: Callable[[str], str]) -> str | bytes | None:
 
 @contextmanager
 def _erasing(store: Path) -> Iterator[sqlite3.Connection]:
-    """One transaction. Then the words must also leave the indexes, the free pages and the log."""
+    """Run one transaction, then clear its words from the indexes, free pages and log."""
     with writable(store) as db:
         db.execute("PRAGMA secure_delete = 1")
         db.execute("BEGIN IMMEDIATE")
@@ -128,7 +128,7 @@ def _erasing(store: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _tables(db: sqlite3.Connection) -> dict[str, set[str]]:
-    """With their columns. A full-text index counts as one."""
+    """Map each table to its columns. A full-text index counts as one table."""
     names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
     return {
         name: {column for (column,) in db.execute("SELECT name FROM pragma_table_info(?)", [name])}
@@ -143,6 +143,6 @@ def _indexes(db: sqlite3.Connection) -> list[str]:
 
 
 def _normalized_hash(content: str) -> str:
-    """That by which upstream recognises a memory it has already. The old one would tell on it."""
+    """Hash a memory as upstream does to find duplicates. The old hash would reveal its text."""
     normalized = " ".join(content.lower().split())
     return hashlib.md5(normalized.encode(), usedforsecurity=False).hexdigest()

@@ -53,22 +53,22 @@ class HistorianState(NamedTuple):
 
 
 class StoreReader:
-    """A store that does not exist yet reads as empty. Any other fault is a `StoreError`."""
+    """Reads the store. One that does not exist reads as empty; other faults raise `StoreError`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def memories(self, project: str) -> list[StoredMemory]:
-        """Oldest first, archived ones included."""
+        """List a project's memories, oldest first, including the archived ones."""
         return self._memories("project_path = ? ORDER BY id", project)
 
     def memory(self, memory_id: int, *, archived_too: bool = False) -> StoredMemory | None:
-        """Of any project."""
+        """Return a memory of any project by its id."""
         found = self._memories("id = ?", memory_id)
         return next((memory for memory in found if memory.active or archived_too), None)
 
     def dream_runs(self, project: str) -> list[tuple[float, float]]:
-        """When each began and ended."""
+        """List when each of the project's Dreamer runs began and ended."""
         sql = "SELECT started_at / 1000.0, finished_at / 1000.0 FROM dream_runs"
         return self._rows(f"{sql} WHERE project_path = ?", project)
 
@@ -80,7 +80,7 @@ class StoreReader:
         )
 
     def notes_until(self, session: str, moment: float) -> list[StoredFact]:
-        """The session's own open notes, without the smart ones, that were written by then."""
+        """List the session's open notes that were written by `moment`, without smart notes."""
         return self._facts(
             "SELECT id, '', content, updated_at FROM notes WHERE session_id = ?"
             " AND type = 'session' AND status = 'active' AND created_at <= ? ORDER BY id",
@@ -89,13 +89,13 @@ class StoreReader:
         )
 
     def learnt_since(self, moment: float) -> list[StoredMemory]:
-        """The historian's active memories, of any project."""
+        """List the active memories, of any project, that the historian wrote since `moment`."""
         return self._memories(
             "source_type = 'historian' AND status = 'active' AND created_at / 1000.0 >= ?", moment
         )
 
     def summaries(self, session: str) -> list[tuple[str, float]]:
-        """Newest first: upstream's id for the last message of each, and when it was written."""
+        """List each summary's last message id and the time it was written, newest first."""
         return self._rows(
             "SELECT coalesce(end_message_id, ''), created_at / 1000.0 FROM compartments"
             " WHERE session_id = ? ORDER BY sequence DESC",
@@ -103,7 +103,7 @@ class StoreReader:
         )
 
     def last_tagged(self, session: str) -> str | None:
-        """Upstream's id for the latest part of a message that it has read."""
+        """Return upstream's id for the latest part of a message that it has read."""
         rows = self._rows(
             "SELECT message_id FROM tags WHERE session_id = ? AND type = 'message'"
             " ORDER BY tag_number DESC LIMIT 1",

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
-from magic_hermes.hermes.agents.runner import HermesRunner
+from magic_hermes.hermes.child_agents import HermesRunner
 from magic_hermes.magic_context.callbacks import UpstreamCallbacks
 
 RECALL = bridge.ToolSchema("ctx_search", "Search.", {"type": "object", "properties": {}})

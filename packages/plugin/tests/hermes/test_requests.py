@@ -12,7 +12,7 @@ from agent.anthropic_adapter import convert_messages_to_anthropic
 from agent.error_classifier import classify_api_error
 from agent.prompt_caching import apply_anthropic_cache_control
 
-from magic_hermes.hermes import errors, internals, middleware, replies, sessions
+from magic_hermes.hermes import internals, middleware, replies, sessions
 from magic_hermes.hermes.requests import RequestPath
 from magic_hermes_governor.journal import Slot
 from magic_hermes_governor.message import from_chat
@@ -308,9 +308,9 @@ def test_a_lower_limit_on_images_costs_no_text(start, limit):
     assert log_lines(900) in last.text
 
 
-@pytest.mark.parametrize("kind", errors.RETRYING)
+@pytest.mark.parametrize("kind", replies.RETRYING)
 def test_hermes_simply_retries_what_we_raise(kind):
-    verdict = classify_api_error(middleware.TryAgain(errors.RETRYING[kind]))
+    verdict = classify_api_error(middleware.TryAgain(replies.RETRYING[kind]))
     assert (verdict.reason.value, verdict.retryable) == ("unknown", True)
 
 

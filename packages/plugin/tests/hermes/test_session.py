@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes.hermes import callers, internals, profiles, sessions
+from magic_hermes.hermes import callers, completions, internals, profiles, sessions
 from magic_hermes.hermes.session import AgentSession
 from magic_hermes.profile.profile import LiveProfile
 from magic_hermes.profile.settings import Settings
@@ -155,7 +155,7 @@ def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatc
 
     turn("resumed", "The kiln is hot.")
     monkeypatch.setattr(sessions, "find", lambda _: None)
-    monkeypatch.setattr(internals, "configured_model", lambda window: Model("next", window))
+    monkeypatch.setattr(completions, "configured_model", lambda window: Model("next", window))
     session = Terminal().process_command()
     assert session.conversation.transcript.entries and session.model.name == "next"
 

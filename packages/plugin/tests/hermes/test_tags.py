@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from magic_hermes.hermes.tags import StreamedTags, strip_tags
+from magic_hermes.hermes.replies import StreamedTags, strip_tags
 
 
 def test_tags_go_and_section_signs_stay():

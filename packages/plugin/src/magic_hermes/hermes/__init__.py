@@ -1,1 +1,1 @@
-"""The only code that imports Hermes: its hooks, its middleware and its agents."""
+"""Adapt the governor to Hermes. No other folder imports Hermes."""

@@ -1,13 +1,14 @@
-"""Hermes' own compressor on a recording, with filler where its model would write a summary."""
+"""Score Hermes' own compressor on a recording, with filler in place of its model's summaries."""
 
 from __future__ import annotations
 
 from importlib.util import find_spec
-from typing import Any
 
 from magic_hermes_governor.message import Message, from_chat, to_chat
 from magic_hermes_governor.replay import Recording, Requests, Score
 from magic_hermes_governor.tokens import message_tokens, text_tokens
+
+from . import internals
 
 _FILLER = "A summary. " * 250
 
@@ -17,7 +18,7 @@ def is_installed() -> bool:
 
 
 def score_builtin(recording: Recording, window: int, fixed: int) -> Score:
-    """Its cost includes what the summariser would have read."""
+    """Return the compressor's score. Its cost includes what the summariser would have read."""
     read: list[int] = []
     score = recording.score(_requests(recording, window, fixed, read), fixed)
     score.cost += sum(read)
@@ -29,11 +30,11 @@ def _requests(recording: Recording, window: int, fixed: int, read: list[int]) ->
 
     compressor = ContextCompressor("replay", quiet_mode=True, config_context_length=window)
 
-    def summarise(turns: list[dict[str, Any]], *_: Any, **__: Any) -> Any:
-        read.append(text_tokens(compressor._serialize_for_summary(turns)))
-        return compressor._with_summary_prefix(_FILLER)
+    def summarise(text: str) -> str:
+        read.append(text_tokens(text))
+        return _FILLER
 
-    compressor._generate_summary = summarise
+    internals.replace_summariser(compressor, summarise)
     sent: list[Message] = []
     tokens, done = fixed, 0
     for step in recording.steps:

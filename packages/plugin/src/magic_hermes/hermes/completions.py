@@ -1,4 +1,4 @@
-"""Background model calls through Hermes' auxiliary routes, which can be cancelled in flight."""
+"""Call a model in the background through Hermes' auxiliary routes. A call can be cancelled."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def complete(
 
 
 def route(conversation: Model, wanted: str | None) -> dict[str, str]:
-    """If Hermes has no key for that provider, the conversation's own is asked for the model."""
+    """Choose the provider for a model. If Hermes has no key for it, ask the conversation's own."""
     from agent.auxiliary_client import resolve_provider_client
 
     if not wanted or wanted == conversation.qualified_name:
@@ -63,8 +63,20 @@ def route(conversation: Model, wanted: str | None) -> dict[str, str]:
     return {"model": wanted if conversation.provider in _AGGREGATORS or not name else name}
 
 
+def configured_model(window: int) -> Model:
+    """Return the model that the next agent will get."""
+    from hermes_cli.config import load_config
+    from hermes_cli.runtime_provider import resolve_runtime_provider
+
+    configured = load_config().get("model") or ""
+    name = configured if isinstance(configured, str) else configured.get("default") or ""
+    runtime = resolve_runtime_provider()
+    fields = (runtime.get(key) or "" for key in ("provider", "api_mode", "base_url", "api_key"))
+    return Model(name, window, *fields)
+
+
 def historian_window(conversation: Model) -> int:
-    """Magic Context sizes its chunks by this."""
+    """Return the window of the historian's model, by which Magic Context sizes its chunks."""
     from agent.model_metadata import get_model_context_length
     from hermes_cli.config import load_config
 
@@ -84,7 +96,7 @@ def historian_window(conversation: Model) -> int:
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """One for the process: Hermes keeps a client for each loop."""
+    """Return the process's one event loop, since Hermes keeps a client for each loop."""
     loop = asyncio.new_event_loop()
     loop.set_default_executor(_DaemonThreads())
     threading.Thread(target=loop.run_forever, name="magic-hermes auxiliary", daemon=True).start()
@@ -92,7 +104,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 class _DaemonThreads(ThreadPoolExecutor):
-    """Some of Hermes' clients block in a thread, and an abandoned one must not hold up exit."""
+    """An executor whose threads do not hold up exit. Some of Hermes' clients block in one."""
 
     def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()

@@ -12,13 +12,12 @@ from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.hermes_db import is_resent
 from magic_hermes_governor.transcript import Parent
 
-from .messages import read_messages
+from .internals import STORED_MARK
+from .requests import read_messages
 
 # Hermes announces each compression and rebuilds the system prompt, so this should be rare.
 WORTH_MESSAGES = 400
 WORTH_CHARS = 2_000_000
-
-_STORED = "_db_persisted"
 
 
 def is_due(conversation: Conversation) -> bool:
@@ -34,7 +33,7 @@ def shortened(
     *,
     force: bool,
 ) -> list[dict[str, Any]]:
-    """What Hermes is to keep. `force` is the user's `/compress`, whose figures Hermes prints."""
+    """Return the messages that Hermes is to keep. `force` means the user's `/compress`."""
     if is_resent(conversation.transcript.id):
         return history
     messages = read_messages(history)
@@ -47,11 +46,11 @@ def shortened(
     if not dropped:
         return history
     # Under a rotated id, Hermes stores only the messages that lack its mark.
-    kept = ({k: v for k, v in each.items() if k != _STORED} for each in history[dropped:])
+    kept = ({k: v for k, v in each.items() if k != STORED_MARK} for each in history[dropped:])
     return [*stand_in, *kept]
 
 
 def mark_stored(messages: Iterable[dict[str, Any]]) -> None:
-    """Hermes has stored them in place. Unmarked, they would be stored again on leaving."""
+    """Mark messages that Hermes has stored in place, or it would store them again on leaving."""
     for message in messages:
-        message[_STORED] = True
+        message[STORED_MARK] = True

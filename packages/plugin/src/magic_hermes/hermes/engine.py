@@ -1,4 +1,4 @@
-"""The context engine. Hermes copies it for every agent, so it holds numbers and delegates."""
+"""Implement Hermes' context engine. Hermes copies it for every agent, so it only delegates."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from magic_hermes_governor.fail_open import failing_open
 from magic_hermes_governor.model import Model, Usage
 
 from . import internals, sessions, slash
-from .agents import registry
 
 if TYPE_CHECKING:
     from .session import AgentSession
@@ -36,7 +35,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         return sessions.new()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> ContextEngine:
-        return registry.being_built.get() or type(self)()
+        return sessions.child_being_built.get() or type(self)()
 
     def update_model(
         self,
@@ -56,7 +55,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
             )
 
     def bind_session_state(self, session_db: Any = None, session_id: str = "", **_: Any) -> None:
-        """Undocumented, and the only word that the engine gets of `/branch` and `/resume`."""
+        """Follow the agent to a session. Only this call tells of `/branch` and `/resume`."""
         with failing_open("binding a session"):
             self._session.bind(session_id, session_db, internals.calling_agent(self))
             sessions.remember(self._session)
@@ -79,7 +78,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
             sessions.remember(session)
 
     def on_session_end(self, session_id: str, messages: Messages | None = None, **_: Any) -> None:
-        """Not the end of anything, but the last sight of a turn that was interrupted."""
+        """Record an interrupted turn. Despite the method's name, the session may go on."""
         with failing_open("recording a session"):
             if messages and session_id == self._session.id and sessions.writable(self._session):
                 self._session.record_interrupted_turn(messages)
@@ -109,14 +108,14 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
                 session.close_turn(messages)
 
     def should_compress(self, prompt_tokens: int | None = None, **_: Any) -> bool:
-        """Never for pressure, which Hermes judges from a transcript that is not what we send."""
+        """Ignore token pressure, which Hermes judges from a transcript that we do not send."""
         with failing_open("weighing compression"):
             if session := sessions.writable(self._session):
                 return session.should_compress()
         return False
 
     def should_defer_preflight_to_real_usage(self, rough_tokens: int = 0, **_: Any) -> bool:
-        """Asked before each request, which marks this as the agent that is speaking."""
+        """Note that this agent is the one speaking, as Hermes asks this before each request."""
         with failing_open("noting the agent"):
             sessions.remember(self._session)
         return not self.should_compress()

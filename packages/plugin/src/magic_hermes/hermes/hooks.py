@@ -1,4 +1,4 @@
-"""The hooks that mark a turn's start and end, and that clean a reply before it is stored."""
+"""Answer Hermes' hooks, which tell of turns, replies, tool results and a session's end."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import Any
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
-from . import approval, compat, host_tools, learning, sessions, tool_output
+from . import approval, host_tools, internals, learning, sessions
+
+_PREVIEW_CHARS = 1_500  # of anything up to this, the preview is the whole
 
 
 def register(ctx: Any) -> None:
@@ -16,10 +18,10 @@ def register(ctx: Any) -> None:
     ctx.register_hook("subagent_start", on_delegation)
     ctx.register_hook("pre_tool_call", host_tools.on_tool_call)
     ctx.register_hook("pre_tool_call", approval.on_tool_call)
-    ctx.register_hook("post_tool_call", tool_output.on_tool_result)
+    ctx.register_hook("post_tool_call", on_tool_result)
     learning.register(ctx)
     logger.addFilter(_mask_credentials)
-    if not compat.HAS_TURN_COMPLETE:
+    if not internals.engine_has("on_turn_complete"):
         ctx.register_hook("post_llm_call", on_turn_end)
 
 
@@ -52,7 +54,7 @@ def on_delegation(parent_session_id: str = "", child_session_id: str = "", **_: 
 
 
 def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> None:
-    """This is the very object that Hermes goes on to show and store."""
+    """Mend the reply, which is the very object that Hermes goes on to show and store."""
     with failing_open("cleaning a reply"):
         if session := sessions.find(session_id):
             from .replies import mend  # it loads the engine
@@ -65,3 +67,13 @@ def _mask_credentials(record: logging.LogRecord) -> bool:
 
     record.msg, record.args = mask(record.getMessage()), ()
     return True
+
+
+def on_tool_result(
+    session_id: str = "", tool_call_id: str = "", result: Any = None, **_: Any
+) -> None:
+    """Keep a tool's whole output, before Hermes moves a large one to a temporary file."""
+    if isinstance(result, str) and len(result) > _PREVIEW_CHARS and tool_call_id:
+        with failing_open("keeping a tool's output"):
+            if session := sessions.writable(sessions.find(session_id)):
+                session.conversation.observe_output(tool_call_id, result)

@@ -1,4 +1,7 @@
-"""What we need from Hermes beyond its plugin API. Each does without where a host differs."""
+"""Reach what Hermes' plugin API does not offer. No other module touches its private members.
+
+A function does without a member that the installed Hermes lacks. 0.19 is the oldest that we run on.
+"""
 
 from __future__ import annotations
 
@@ -6,28 +9,44 @@ import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from types import FrameType
-from typing import Any
-
-from magic_hermes_governor.model import Model
-
-from .tags import StreamedTags
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
+from importlib import import_module
+from types import FrameType, SimpleNamespace
+from typing import Any, NamedTuple
 
 FOLDERS_AT_START = (os.environ.get("TERMINAL_CWD", ""), os.environ.get("MESSAGING_CWD", ""))
+STORED_MARK = "_db_persisted"
+"""The key that Hermes sets on a message once it has stored it."""
+
+
+# The process
+
+
+@cache
+def engine_has(method: str) -> bool:
+    """Tell whether this Hermes calls that method of a context engine."""
+    from agent.context_engine import ContextEngine
+
+    return hasattr(ContextEngine, method)
 
 
 def is_background_review() -> bool:
-    """A review runs under its parent's session id, and replays its parent's history."""
+    """Tell whether this is a review, which replays its parent's history under its parent's id."""
     provenance = sys.modules.get("tools.skill_provenance")
     return bool(provenance and provenance.is_background_review())
 
 
 def is_one_shot() -> bool:
-    """`hermes -z` and `hermes chat -q` exit after their turn, taking background work with them."""
+    """Tell whether Hermes exits after one turn, as `hermes -z` and `hermes chat -q` do."""
     options = {word.partition("=")[0] for word in sys.argv[1:]}
     asks_once = "chat" in options and bool(options & {"-q", "--query"})  # a gateway's -q is quiet
     return asks_once or "-z" in options or "hermes_cli.oneshot" in sys.modules
+
+
+def runs_gateway() -> bool:
+    running = getattr(sys.modules.get("gateway.run"), "_gateway_runner_ref", None)
+    return running is not None and running() is not None
 
 
 def sees_images(provider: str, model: str) -> bool:
@@ -39,34 +58,14 @@ def sees_images(provider: str, model: str) -> bool:
     return False
 
 
-def session_variable(name: str) -> str:
-    from gateway.session_context import get_session_env
-
-    return str(get_session_env(name) or "")
-
-
-def session_folder() -> str:
-    """The folder that the host has pinned for the session which is running now, if any."""
-    with suppress(ImportError):
-        from agent.runtime_cwd import _session_cwd_override
-
-        return str(_session_cwd_override())
-    return ""
-
-
 def configured_folder() -> str:
     from hermes_cli.config import load_config
 
     return str((load_config().get("terminal") or {}).get("cwd") or "")
 
 
-def runs_gateway() -> bool:
-    running = getattr(sys.modules.get("gateway.run"), "_gateway_runner_ref", None)
-    return running is not None and running() is not None
-
-
 def cron_job(job_id: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The job, and the chats to which it delivers."""
+    """Return a scheduled job, and the chats to which it delivers."""
     from cron.jobs import get_job
     from cron.scheduler import _resolve_delivery_targets
 
@@ -79,8 +78,65 @@ def cron_job(job_id: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     return {}, [{"platform": platform, "chat_id": chat}] if platform else []
 
 
+def wrap_tool_lines(describe: Callable[[str, Any], str]) -> None:
+    """Show a finished tool call in the terminal as `describe` words it, unless that is empty."""
+    display: Any = sys.modules.get("agent.display")
+    theirs = getattr(display, "_get_cute_tool_message", None)
+    if theirs is None or theirs.__module__ == __name__:
+        return
+
+    def line(name: str, arguments: Any, duration: float, result: Any = None, **more: Any) -> Any:
+        if not (said := describe(name, arguments)):
+            return theirs(name, arguments, duration, result=result, **more)
+        _, failure = display._detect_tool_failure(name, result)
+        return f"{display.get_skin_tool_prefix()} 🧠 {said}  {duration:.1f}s{failure}"
+
+    display._get_cute_tool_message = line
+
+
+def replace_summariser(compressor: Any, summarise: Callable[[str], str]) -> None:
+    """Have Hermes' own compressor call `summarise` with the text that it would send its model."""
+
+    def generate(turns: list[dict[str, Any]], *_: Any, **__: Any) -> Any:
+        return compressor._with_summary_prefix(summarise(compressor._serialize_for_summary(turns)))
+
+    compressor._generate_summary = generate
+
+
+# The session that is running
+
+
+def session_variable(name: str) -> str:
+    from gateway.session_context import get_session_env
+
+    return str(get_session_env(name) or "")
+
+
+def session_folder() -> str:
+    """Return the folder that Hermes has pinned for the running session, if any."""
+    with suppress(ImportError):
+        from agent.runtime_cwd import _session_cwd_override
+
+        return str(_session_cwd_override())
+    return ""
+
+
+def parent_session(session_db: Any, session: str) -> tuple[str, float]:
+    """Return the id of a session's parent, and the time at which the session began."""
+    row = (session_db.get_session(session) if session_db is not None else None) or {}
+    return str(row.get("parent_session_id") or ""), float(row.get("started_at") or 0)
+
+
+def forget_file_reads(task_id: str) -> None:
+    """Stop Hermes from answering a repeated read with "unchanged" when the first is out of view."""
+    for name in ("tools.file_tools_read_tracking", "tools.file_tools"):
+        with suppress(ImportError, AttributeError):
+            import_module(name).reset_file_dedup(task_id)
+            return
+
+
 def typing_session() -> tuple[str, str] | None:
-    """The id of the session in which a command is being typed, and its folder if it has its own."""
+    """Return the id of the session in which a command is typed, and its own folder if any."""
     for frame in _frames():
         if frame.f_globals.get("__name__") == "tui_gateway.server" and "params" in frame.f_locals:
             window = frame.f_globals["_sessions"].get(frame.f_locals["params"].get("session_id"))
@@ -94,7 +150,7 @@ def typing_session() -> tuple[str, str] | None:
 
 @contextmanager
 def catching_ctrl_c() -> Iterator[Callable[[], bool]]:
-    """Have the terminal treat the command under way as a turn. Yields a test that takes a press."""
+    """Have the terminal treat the running command as a turn. Yield a function to take a press."""
     terminal = next(filter(None, map(_terminal_in, _frames())), None)
     agent = getattr(terminal, "agent", None)
     if terminal is None or agent is None or getattr(terminal, "_agent_running", True):
@@ -119,26 +175,33 @@ def _terminal_in(frame: FrameType) -> Any:
     return frame.f_locals.get("self") if frame.f_code.co_name == "process_command" else None
 
 
-def configured_model(window: int) -> Model:
-    """The one that the next agent will get."""
-    from hermes_cli.config import load_config
-    from hermes_cli.runtime_provider import resolve_runtime_provider
-
-    configured = load_config().get("model") or ""
-    name = configured if isinstance(configured, str) else configured.get("default") or ""
-    runtime = resolve_runtime_provider()
-    route = (runtime.get(key) or "" for key in ("provider", "api_mode", "base_url", "api_key"))
-    return Model(name, window, *route)
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
 
 
-def parent_session(session_db: Any, session: str) -> tuple[str, float]:
-    """Its id, and when this session began."""
-    row = (session_db.get_session(session) if session_db is not None else None) or {}
-    return str(row.get("parent_session_id") or ""), float(row.get("started_at") or 0)
+# An agent
+
+
+class GatewayIdentity(NamedTuple):
+    """The person and chat for which the gateway built an agent. All are empty in the terminal."""
+
+    user_id: str
+    user_name: str
+    chat_id: str
+    chat_type: str
+    gateway_session_key: str
+
+
+def gateway_identity(agent: Any) -> GatewayIdentity:
+    values = (getattr(agent, f"_{name}", None) for name in GatewayIdentity._fields)
+    return GatewayIdentity(*(str(value or "") for value in values))
 
 
 def calling_agent(engine: object) -> Any:
-    """The agent that is binding this engine. Only it can show a warning or filter the stream."""
+    """Return the agent that is binding this engine, which Hermes does not pass to it."""
     for frame in _frames():
         for name in ("agent", "self"):
             candidate = frame.f_locals.get(name)
@@ -147,21 +210,20 @@ def calling_agent(engine: object) -> Any:
     return None
 
 
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
+def show_warning(agent: Any, text: str) -> None:
+    if warn := getattr(agent, "_emit_warning", None):
+        warn(text)
 
 
-def strip_streamed_tags(agent: Any) -> None:
+def wrap_stream_filter(agent: Any, wrapper: type[Any]) -> None:
+    """Wrap the filter through which an agent streams its reply, unless that is done already."""
     scrubber = getattr(agent, "_stream_context_scrubber", None)
-    if scrubber is not None and not isinstance(scrubber, _TagScrubber):
-        agent._stream_context_scrubber = _TagScrubber(scrubber)
+    if scrubber is not None and not isinstance(scrubber, wrapper):
+        agent._stream_context_scrubber = wrapper(scrubber)
 
 
 def fit_closing_summary(agent: Any, fit: Callable[[list[Any]], list[Any]]) -> None:
-    """At its iteration limit Hermes sends the whole transcript, and appends the exchange to it."""
+    """Fit the request that Hermes sends at its iteration limit, which passes no middleware."""
     summarise = getattr(type(agent), "_handle_max_iterations", None)
     owner = weakref.ref(agent)
 
@@ -172,28 +234,51 @@ def fit_closing_summary(agent: Any, fit: Callable[[list[Any]], list[Any]]) -> No
         try:
             return summarise(owner(), fitted, *arguments, **options)
         finally:
-            messages += fitted[count:]
+            messages += fitted[count:]  # Hermes appends the exchange to the list that it is given
 
     if summarise:
         agent._handle_max_iterations = summarise_fitted
 
 
-class _TagScrubber:
-    """Hermes' own filter on streamed text, with ours behind it."""
+def confine(agent: Any, tools: set[str], system_prompt: str) -> None:
+    """Leave a child agent only these tools and this prompt, and keep it from printing."""
+    # In a kanban worker, or once an MCP server has connected, Hermes adds tools unasked.
+    agent.tools = [tool for tool in agent.tools if tool["function"]["name"] in tools]
+    agent.valid_tool_names = tools
+    agent._skip_mcp_refresh = True
+    # Hermes appends the AGENTS.md beside any path in a call's arguments, even a refused one.
+    agent._subdirectory_hints = SimpleNamespace(check_tool_call=_nothing)
+    agent._cached_system_prompt = system_prompt  # in place of Hermes' persona
+    agent._dump_api_request_debug = _nothing  # writes a failed request among the sessions
+    agent._print_fn = _nothing
+    agent.suppress_status_output = True
+    agent.tool_delay = 0
 
-    def __init__(self, inner: Any) -> None:
-        self._inner = inner
-        self._tags = StreamedTags()
 
-    def feed(self, text: str) -> str:
-        return self._tags.feed(self._inner.feed(text))
+def keeping_session_id(is_building_child: Callable[[], bool]) -> AbstractContextManager[None]:
+    """Keep the process-wide HERMES_SESSION_ID, which building a child agent would overwrite."""
+    try:
+        from agent.delegation_context import delegated_child_context
+    except ImportError:
+        _guard_session_id(is_building_child)
+        return nullcontext()
+    context: AbstractContextManager[None] = delegated_child_context()
+    return context
 
-    def flush(self) -> str:
-        return self._tags.feed(self._inner.flush()) + self._tags.flush()
 
-    def reset(self) -> None:
-        self._inner.reset()
-        self._tags.flush()
+@cache
+def _guard_session_id(is_building_child: Callable[[], bool]) -> None:
+    """Patch Hermes 0.19. Restoring the variable afterwards would leave it wrong for a second."""
+    from gateway import session_context
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
+    publish = session_context.set_current_session_id
+
+    def set_current_session_id(session_id: str) -> None:
+        if not is_building_child():
+            publish(session_id)
+
+    session_context.set_current_session_id = set_current_session_id
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    return None

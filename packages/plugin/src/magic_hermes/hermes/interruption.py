@@ -17,7 +17,7 @@ _waiting: dict[str, threading.Event] = {}
 
 
 def interrupt(session_id: str) -> bool:
-    """Says whether a command of that session was under way."""
+    """Interrupt the session's running command, and tell whether there was one."""
     if asked := _waiting.get(session_id):
         asked.set()
     return asked is not None
@@ -25,7 +25,7 @@ def interrupt(session_id: str) -> bool:
 
 @contextmanager
 def interruptible(session_id: str) -> Iterator[None]:
-    """One interrupt ends one wait, so that the command can still put things in order."""
+    """Let each interrupt end one wait, so that the command can still put things in order."""
     asked = _waiting[session_id] = threading.Event()
 
     def take_interrupt() -> bool:

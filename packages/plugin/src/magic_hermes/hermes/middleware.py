@@ -1,4 +1,4 @@
-"""The two middleware callbacks. They fire for every agent in the process, whatever its engine."""
+"""Rewrite and retry requests. Hermes calls these for every agent, whatever its engine."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from typing import Any
 from magic_hermes_governor.fail_open import failing_open
 
 from . import sessions
-from .agents import registry
 
 
 class TryAgain(RuntimeError):
-    """Hermes retries an error that it does not recognise, and asks for the request anew."""
+    """An error that Hermes does not recognise, so that it asks for the request again."""
 
 
 def register(ctx: Any) -> None:
@@ -30,7 +29,7 @@ def on_request(
 ) -> dict[str, Any] | None:
     rewritten = None
     with failing_open("fitting a request"):
-        if child := registry.by_session.get(session_id):
+        if child := sessions.children.get(session_id):
             rewritten = child.fit(api_mode, request, model)
         elif session := sessions.find(session_id, model):
             rewritten = session.requests.rewrite(api_mode, request, task_id)
@@ -45,7 +44,7 @@ def around_call(
     api_mode: str = "",
     **_: Any,
 ) -> Any:
-    child, session = registry.by_session.get(session_id), sessions.find(session_id, model)
+    child, session = sessions.children.get(session_id), sessions.find(session_id, model)
     if (path := child or (session.requests if session else None)) is None:
         return next_call(request)
     if session and (refusal := session.requests.refusal(api_mode)):

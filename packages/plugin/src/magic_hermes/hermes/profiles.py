@@ -1,4 +1,4 @@
-"""One Profile for each Hermes home. Newer hosts serve several homes from one process."""
+"""Keep one profile for each Hermes home. Newer hosts serve several homes from one process."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..profile.config_file import read_text, require_one_section
 from ..profile.errors import SetupError
 from ..profile.profile import LiveProfile
 from ..profile.settings import Settings
-from .agents.runner import HermesRunner
+from .child_agents import HermesRunner
 
 _lock = threading.Lock()
 _profiles: dict[str, LiveProfile] = {}

@@ -1,7 +1,7 @@
-"""`doctor --provider`, inside Hermes' interpreter. Each step reads and prints one JSON value.
+"""Run the steps of `doctor --provider` inside Hermes' interpreter.
 
-`route` runs in the user's home, for the credentials; `talk` in a throwaway one, which gets them
-through a pipe and never on disk.
+Each step reads and prints one JSON value. `route` runs in the user's home, to get the credentials.
+`talk` runs in a throwaway home, which gets them through a pipe and never on disk.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def route(_: Json) -> Json:
 
 
 def talk(plan: Json) -> Json:
-    """Every prompt in turn, with `/compress` before the last."""
+    """Send every prompt in turn, with `/compress` before the last."""
     from hermes_constants import parse_reasoning_effort
     from hermes_state import SessionDB
     from run_agent import AIAgent

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
@@ -20,7 +20,7 @@ from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fail_open import failing_open
 from magic_hermes_governor.fitting import Budget
 from magic_hermes_governor.journal import fingerprint
-from magic_hermes_governor.message import Item, Message
+from magic_hermes_governor.message import Item, Message, from_chat
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import (
     CHAT,
@@ -32,13 +32,13 @@ from magic_hermes_governor.providers import (
 )
 
 from ..profile.profile import LiveProfile
-from . import compat, errors, internals
-from .messages import HostMessages, read_messages
+from . import internals, replies
 
 T = TypeVar("T")
+HostMessages = Sequence[Mapping[str, Any]]
 
 
-class Speaker(Protocol):
+class Requester(Protocol):
     """The agent whose requests these are."""
 
     profile: LiveProfile
@@ -57,24 +57,24 @@ class _Attempt:
 
     sent: Sent | None = None
     withheld: str = ""
-    """Why it must not be sent."""
+    """The reason why the request must not be sent, if there is one."""
     parsed: dict[RequestFormat, ParseCache] = field(default_factory=dict)
     state: UnsavedState | None = None
-    """For a review, which may not write to the conversation."""
+    """The state of a background review, which may not write to the conversation."""
 
 
 class RequestPath:
-    def __init__(self, speaker: Speaker) -> None:
-        self._speaker = speaker
+    def __init__(self, requester: Requester) -> None:
+        self._requester = requester
         self._selected: PreparedRequest | None = None
-        """What `select_context` made of the request that is under way."""
+        """The request under way, as `select_context` prepared it."""
         self._own, self._reviews = _Attempt(), _Attempt()
 
     def select(self, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
-        """At `select_context`: we see the exact transcript, and the host converts our answer."""
-        tools = getattr(self._speaker.agent, "tools", None)
+        """Answer `select_context`, where we see the exact transcript and Hermes converts it."""
+        tools = getattr(self._requester.agent, "tools", None)
         request: Payload = {"messages": request_messages, "tools": tools}
-        self._speaker.conversation.record(read_messages(history))
+        self._requester.conversation.record(read_messages(history))
         with suppress(OverBudget):  # `rewrite` finds the same, and can refuse
             self._selected = self._prepare(*CHAT.read(request), request)
             request = with_history(CHAT, request, self._selected.fitted)
@@ -85,7 +85,7 @@ class RequestPath:
         self._reviews = _Attempt()
 
     def rewrite(self, api_mode: str, request: Payload, task_id: str) -> Payload | None:
-        """At `llm_request`: the last look at a request, on every attempt."""
+        """Answer `llm_request`, which is the last look at a request on every attempt."""
         attempt = self._attempt
         attempt.sent, attempt.withheld = None, ""
         if (request_format := FORMATS.get(api_mode)) is None:
@@ -97,21 +97,21 @@ class RequestPath:
                 attempt.withheld = str(reason)
                 return request
             if not prepared.extends_last:
-                compat.forget_file_reads(task_id)
+                internals.forget_file_reads(task_id)
             sent = Sent(self._erased(written), prepared.fitted, prepared.budget)
             attempt.sent = self._route.finish(request_format, sent)
             return attempt.sent.request
         # The last resort. Sending the transcript as it is would end a long conversation.
         known = None
         with failing_open("reading a provider's limits"):
-            known = UnsavedState(self._speaker.conversation)
+            known = UnsavedState(self._requester.conversation)
         with closing(UnrecordedConversation(known)) as unrecorded:
             return unrecorded.fit(
-                request_format, self._erased(request), self._speaker.model
+                request_format, self._erased(request), self._requester.model
             ).request
 
     def refusal(self, api_mode: str) -> Any:
-        """The reply that takes the place of a request which must not be sent."""
+        """Return the reply that takes the place of a request which must not be sent."""
         if not (reason := self._attempt.withheld):
             return None
         return FORMATS[api_mode].reply(
@@ -123,9 +123,9 @@ class RequestPath:
         self._route.observe_answer()
 
     def reason_to_try_again(self, error: BaseException) -> str:
-        """Empty if the error is Hermes' to handle."""
-        conversation, is_own = self._speaker.conversation, self._attempt is self._own
-        if (sent := self._attempt.sent) and (refusal := errors.refusal_in(error)):
+        """Return why the request is worth repeating, or nothing if the error is Hermes' own."""
+        conversation, is_own = self._requester.conversation, self._attempt is self._own
+        if (sent := self._attempt.sent) and (refusal := replies.refusal_in(error)):
             remedy = self._route.observe_refusal(refusal, sent)
             if remedy.notice and is_own:
                 conversation.notify(remedy.notice)
@@ -133,36 +133,36 @@ class RequestPath:
             if remedy.overflow_tokens and is_own:
                 window = refusal.limit or None
                 can_retry = conversation.observe_overflow(window, remedy.overflow_tokens)
-            return errors.RETRYING[refusal.kind] if can_retry else ""
+            return replies.RETRYING[refusal.kind] if can_retry else ""
         size = conversation.unfitted_size()
-        misread = errors.mistaken_for_overflow(error, *size, self._speaker.model.window)
+        misread = replies.mistaken_for_overflow(error, *size, self._requester.model.window)
         return f"the provider failed with {type(error).__name__}" if misread else ""
 
     def fit_transcript(self, messages: list[Payload]) -> list[Payload]:
-        """For a request that Hermes builds from its transcript, and sends past every seam."""
+        """Fit a request that Hermes builds from its transcript and sends past every seam."""
         with failing_open("fitting a closing summary"):
             if not internals.is_background_review():
-                fitted = self._speaker.conversation.preview(read_messages(messages))
+                fitted = self._requester.conversation.preview(read_messages(messages))
                 written = with_history(CHAT, {"messages": []}, replace(fitted, system=""))
                 messages = self._route.finish_messages(written["messages"])
         return self._erased(messages)
 
     @property
     def _attempt(self) -> _Attempt:
-        """A review runs beside its parent, under the same session id."""
+        """Return the current attempt. A review runs beside its parent, under the same id."""
         return self._reviews if internals.is_background_review() else self._own
 
     @property
     def _route(self) -> Route:
-        conversation, attempt = self._speaker.conversation, self._attempt
+        conversation, attempt = self._requester.conversation, self._attempt
         if attempt is self._reviews and attempt.state is None:
             attempt.state = UnsavedState(conversation)
-        return Route(attempt.state or conversation, self._speaker.model)
+        return Route(attempt.state or conversation, self._requester.model)
 
     def _erased(self, value: T) -> T:
-        """Whatever a backend or the host has kept, erased text is never sent."""
+        """Remove erased text, whatever a backend or the host has kept of it."""
         with failing_open("leaving out erased text"):
-            erased: T = self._speaker.conversation.eraser.value(value)
+            erased: T = self._requester.conversation.eraser.value(value)
             return erased
         return value
 
@@ -173,7 +173,7 @@ class RequestPath:
             cache = self._attempt.parsed.setdefault(request_format, ParseCache())
             prepared = self._prepare(*request_format.read(request, cache), request)
             return prepared, with_history(request_format, request, prepared.fitted)
-        prepared = self._speaker.conversation.refit(self._selected, self._budget(request))
+        prepared = self._requester.conversation.refit(self._selected, self._budget(request))
         if prepared is self._selected:
             return prepared, request
         system, sent = request_format.read(request)
@@ -183,17 +183,17 @@ class RequestPath:
         return prepared, with_history(request_format, request, fitted)
 
     def _prepare(self, system: str, messages: list[Message], request: Payload) -> PreparedRequest:
-        return self._speaker.conversation.prepare(
+        return self._requester.conversation.prepare(
             system,
             messages,
             self._budget(request),
             has_tools="ctx_expand" in limits.tool_definitions(request),
-            record=not compat.HAS_SELECT_CONTEXT,  # there, the transcript is the only source
+            record=not internals.engine_has("select_context"),  # which records the transcript
             is_replay=internals.is_background_review(),
         )
 
     def _budget(self, request: Payload) -> Budget:
-        settings, model = self._speaker.profile.settings, self._speaker.model
+        settings, model = self._requester.profile.settings, self._requester.model
         tools = limits.tool_definitions(request)
         # A model without the tools cannot get folded content back, so it keeps all that fits.
         target = settings.target_tokens or (None if "ctx_expand" in tools else model.window)
@@ -214,3 +214,8 @@ def _as_sent(items: Sequence[Item], sent: Sequence[Message]) -> list[Item]:
         for item in reversed(items)
     ]
     return swapped[::-1]
+
+
+def read_messages(history: HostMessages) -> list[Message]:
+    """Convert Hermes' working list to our messages."""
+    return [from_chat(raw) for raw in history if isinstance(raw, Mapping)]

@@ -1,7 +1,8 @@
-"""One agent's place in a conversation. Agents come and go; the conversation is shared."""
+"""Hold one agent's place in a conversation. Agents come and go, and share the conversation."""
 
 from __future__ import annotations
 
+import math
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -19,12 +20,11 @@ from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
 from magic_hermes_governor.transcript import Parent
 
-from . import compression, internals, learning, lineage, profiles, surfaces, tool_lines
+from . import completions, compression, internals, learning, profiles, replies, surfaces, tool_lines
 from .audiences import audience_at
 from .cron_jobs import scope_of_job
 from .interruption import interruptible
-from .messages import HostMessages, read_messages
-from .requests import RequestPath
+from .requests import HostMessages, RequestPath, read_messages
 
 _BACKGROUND_WAIT_SECONDS = 10
 
@@ -53,7 +53,7 @@ class AgentSession:
 
     @property
     def is_background(self) -> bool:
-        """A delegated child, a cron job or a review: nobody types commands there."""
+        """Tell whether this is a delegated child, a cron job or a review, where nobody types."""
         return self.platform in ("subagent", "cron") or self._session_db is None
 
     @property
@@ -66,7 +66,7 @@ class AgentSession:
 
     @property
     def speaker(self) -> Speaker | None:
-        """None where no person writes the prompts."""
+        """Return the person who writes the prompts, or None where no person does."""
         if self._delegated or self.platform in ("subagent", "cron"):
             return None
         if (place := self.place) is None:
@@ -87,10 +87,10 @@ class AgentSession:
         if agent is not None:
             self._agent = weakref.ref(agent)
             self._place = surfaces.place_of_agent(agent, self.platform, self.gateway_key)
-            self._speaker_name = storable(str(getattr(agent, "_user_name", None) or ""))
+            self._speaker_name = storable(internals.gateway_identity(agent).user_name)
             self.platform = getattr(agent, "platform", None) or self.platform
-            internals.strip_streamed_tags(agent)
-            tool_lines.install()
+            internals.wrap_stream_filter(agent, replies.StreamFilter)
+            internals.wrap_tool_lines(tool_lines.describe)
             internals.fit_closing_summary(agent, self.requests.fit_transcript)
 
     def stand_in(
@@ -107,7 +107,7 @@ class AgentSession:
         last = self.conversation.transcript.last_event("request")
         self.model = Model(window=last.body["window"]) if last else Model()
         with failing_open("finding the configured model"):
-            self.model = internals.configured_model(self.model.window)
+            self.model = completions.configured_model(self.model.window)
 
     def rotate(self, old_id: str, session_id: str) -> None:
         self.id = old_id
@@ -154,7 +154,7 @@ class AgentSession:
         self.conversation.record_interrupted_turn(read_messages(history), wait)
 
     def call_tool(self, name: str, arguments: Any, history: HostMessages | None) -> str:
-        """Without a history, nothing is recorded first."""
+        """Run one of our tools, after recording `history` if it is given."""
         if not isinstance(arguments, Mapping):
             raise ToolError("the arguments must be a JSON object")
         conversation = self._synced_conversation()
@@ -170,7 +170,7 @@ class AgentSession:
             return compression.shortened(self.conversation, history, self._parents(), force=force)
 
     def inherit_from(self, parent: AgentSession) -> None:
-        """A delegated task keeps the readers and the scope of the turn that started it."""
+        """Give a delegated task the readers and the scope of the turn that started it."""
         conversation = parent.conversation
         audience = replace(conversation.scope.audience, origin="delegated")
         self._delegated = conversation.transcript.id, replace(conversation.scope, audience=audience)
@@ -188,8 +188,7 @@ class AgentSession:
 
     def tell_user(self, text: str) -> None:
         logger.warning("%s", text)
-        if warn := getattr(self.agent, "_emit_warning", None):
-            warn(text)
+        internals.show_warning(self.agent, text)
 
     def _synced_conversation(self) -> Conversation:
         conversation = self.conversation
@@ -197,12 +196,26 @@ class AgentSession:
         return conversation
 
     def _parents(self) -> Iterator[Parent]:
-        return lineage.parents(
-            self.profile.conversations, self._session_db, self.id, self._earlier_id
-        )
+        """Yield the conversations that this one may have branched from, nearest first."""
+        for name, branched_at in _ancestors(self._session_db, self.id, self._earlier_id):
+            # A branch that was branched again before anyone spoke in it has no transcript.
+            if transcript := self.profile.conversations.transcript(name):
+                yield Parent(transcript, branched_at)
 
 
 def _weakly(tell: Callable[[str], None]) -> Callable[[str], None]:
-    """A conversation outlives its agents, and must not keep one's session alive."""
+    """Refer to a method weakly, since a conversation must not keep an agent's session alive."""
     method = weakref.WeakMethod(tell)
     return lambda text: (method() or logger.warning)(text)
+
+
+def _ancestors(session_db: Any, session: str, earlier: str) -> Iterator[tuple[str, float]]:
+    seen = {session, ""}
+    while True:
+        session, branched_at = internals.parent_session(session_db, session)
+        if session in seen:
+            break
+        seen.add(session)
+        yield session, branched_at or math.inf
+    if earlier not in seen:
+        yield earlier, math.inf

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from itertools import count
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -11,7 +12,12 @@ from weakref import WeakKeyDictionary
 from . import internals
 
 if TYPE_CHECKING:
+    from .child_agents import ChildEngine
     from .session import AgentSession
+
+children: dict[str, ChildEngine] = {}
+"""The engines of our own child agents that are running, by session id."""
+child_being_built: ContextVar[ChildEngine | None] = ContextVar("magic_hermes_child", default=None)
 
 _lock = threading.Lock()
 _order = count()
@@ -19,7 +25,7 @@ _sessions: WeakKeyDictionary[AgentSession, int] = WeakKeyDictionary()
 
 
 def new() -> AgentSession:
-    """The engine is loaded here, with the first agent, so that Hermes starts without it."""
+    """Create a session. The governor is imported only here, so that Hermes starts without it."""
     from .session import AgentSession
 
     return AgentSession()
@@ -37,9 +43,10 @@ def newest(wanted: Callable[[AgentSession], bool]) -> AgentSession | None:
 
 
 def find(session_id: str, model: str = "") -> AgentSession | None:
-    """Several live agents can share an id, and a model switch leaves the old one behind.
+    """Return the live session that best matches this id.
 
-    So can two callers of the API server, whose ids it derives from their first words.
+    Several live agents can share an id, and a model switch leaves the old one behind. Two callers
+    of the API server can share one too, as it derives ids from their first words.
     """
     if not session_id:
         return None
@@ -59,5 +66,5 @@ def find(session_id: str, model: str = "") -> AgentSession | None:
 
 
 def writable(session: AgentSession | None) -> AgentSession | None:
-    """None for a background review, which replays its parent's history and may only read."""
+    """Return the session, or None in a background review, which may only read."""
     return session if session and session.id and not internals.is_background_review() else None

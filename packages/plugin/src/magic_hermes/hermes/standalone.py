@@ -1,4 +1,4 @@
-"""Hermes' models for a shell command, which runs outside any agent."""
+"""Load Hermes' models for a shell command, which runs outside any agent."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _ROUTE = ("provider", "api_mode", "base_url", "api_key")
 
 
 def load_hermes(home: Path, settings: Settings, command: str) -> tuple[AgentRunner, Model]:
-    """A runner, and the model that a new conversation of this profile would get."""
+    """Return a runner, and the model that a new conversation of this profile would get."""
     if find_spec("run_agent") is None:
         raise SetupError(
             f"Hermes is not installed beside this program; use `hermes magic {command}`"
@@ -28,7 +28,7 @@ def load_hermes(home: Path, settings: Settings, command: str) -> tuple[AgentRunn
     from hermes_cli.env_loader import load_hermes_dotenv
     from hermes_cli.runtime_provider import resolve_runtime_provider
 
-    from .agents.runner import HermesRunner
+    from .child_agents import HermesRunner
 
     load_hermes_dotenv(hermes_home=home)
     section = load_config().get("model") or {}

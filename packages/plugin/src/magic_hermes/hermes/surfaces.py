@@ -23,12 +23,9 @@ _terminal_folders: dict[Path, Path] = {}
 def place_of_agent(agent: Any, platform: str, gateway_key: str) -> Place | None:
     """None for an agent that was built for no one in particular, as the terminal's is."""
     platform = getattr(agent, "platform", None) or platform
-    key = getattr(agent, "_gateway_session_key", None) or gateway_key
+    user, _, chat, chat_type, key = internals.gateway_identity(agent)
     if platform == API_SERVER:
-        return Place(platform, key or _KEYLESS_API_CALLER)
-    user, chat, chat_type = (
-        str(getattr(agent, name, None) or "") for name in ("_user_id", "_chat_id", "_chat_type")
-    )
+        return Place(platform, key or gateway_key or _KEYLESS_API_CALLER)
     return Place(platform, user, chat or user, chat_type) if user or chat else None
 
 

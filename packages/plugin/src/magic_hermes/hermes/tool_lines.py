@@ -1,11 +1,7 @@
-"""One plain line for a save or a recall, where Hermes would show `ctx_memor 0.0s`.
-
-Hermes has no way for a plugin to label a tool, so we wrap the function that writes the line.
-"""
+"""Word the terminal's line for a save or a recall, where Hermes would show `ctx_memor 0.0s`."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,24 +16,9 @@ _VERBS = {
 _SUBJECTS = {"ctx_memory": "memories", "ctx_note": "notes", "ctx_expand": "earlier messages"}
 
 
-def install() -> None:
-    display: Any = sys.modules.get("agent.display")
-    theirs = getattr(display, "_get_cute_tool_message", None)
-    if theirs is None or theirs.__module__ == __name__:
-        return
-
-    def line(name: str, arguments: Any, duration: float, result: Any = None, **more: Any) -> Any:
-        if not (said := isinstance(arguments, Mapping) and describe(name, arguments)):
-            return theirs(name, arguments, duration, result=result, **more)
-        _, failure = display._detect_tool_failure(name, result)
-        return f"{display.get_skin_tool_prefix()} 🧠 {said}  {duration:.1f}s{failure}"
-
-    display._get_cute_tool_message = line
-
-
-def describe(tool: str, arguments: Mapping[str, Any]) -> str:
-    """Empty for a tool that is not about memory."""
-    if tool != "ctx_search" and tool not in _SUBJECTS:
+def describe(tool: str, arguments: Any) -> str:
+    """Return the line for a call, or nothing if the tool is not about memory."""
+    if not isinstance(arguments, Mapping) or tool not in ("ctx_search", *_SUBJECTS):
         return ""
     action = str(arguments.get("action") or ("write" if arguments.get("content") else ""))
     verb = _VERBS.get(tool, {}).get(action, "recall")

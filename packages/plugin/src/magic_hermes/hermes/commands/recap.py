@@ -21,7 +21,7 @@ from magic_hermes_governor.recap import (
 
 from ...profile.latest_import import import_latest
 from ...profile.recap import handoff_folder, recap_sources
-from ..agents.runner import HermesRunner
+from ..child_agents import HermesRunner
 from . import DASHES, NO_CONVERSATION, Call
 
 _OPTION = re.compile(rf"(?<!\S){DASHES}([a-z]+)(?:[\s=]+|$)")

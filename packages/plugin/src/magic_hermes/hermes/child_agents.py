@@ -1,33 +1,34 @@
-"""Run a job on a real Hermes agent, to its end or until it is cancelled."""
+"""Run one background job on a Hermes agent that has the job's tools and no others."""
 
 from __future__ import annotations
 
+import json
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from agent.context_engine import ContextEngine
 from hermes_constants import get_default_hermes_root, get_hermes_home, parse_reasoning_effort
 
-from magic_hermes_governor.model import Model
-from magic_hermes_governor.providers import FORMATS
+from magic_hermes_governor.conversation import UnrecordedConversation
+from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.providers import FORMATS, Payload
 
-from ...magic_context.agents.job import Job
-from ...magic_context.agents.runner import ChildError
-from ...profile.settings import Settings
-from .. import completions, internals
-from ..completions import Cancelled, route
-from . import isolation, registry
-from .engine import ChildEngine
+from ..magic_context.agents.job import Job
+from ..magic_context.agents.runner import ChildError
+from ..profile.settings import Settings
+from . import completions, internals, replies, sessions
+from .completions import Cancelled, route
 
 _CANCEL_POLL_SECONDS = 0.1
 _ROUTE = ("provider", "base_url", "api_key", "api_mode")
 
 
 class ModelFailed(Exception):
-    """The job may well succeed later."""
+    """The model gave no answer. The job may well succeed later."""
 
 
 class HermesRunner:
@@ -54,16 +55,16 @@ def _run(job: Job, conversation: Model, wanted: str | None) -> str:
     engine, session = ChildEngine(job), f"magic-hermes-child-{secrets.token_hex(6)}"
     with ExitStack() as stack:
         stack.callback(engine.close)
-        stack.enter_context(isolation.as_a_child())
+        stack.enter_context(internals.keeping_session_id(_is_building_child))
         agent = _build(engine, session, _runtime(conversation, wanted))
         stack.callback(agent.close)
         if agent.context_compressor is not engine:
             raise ChildError(
                 "magic-hermes is not Hermes' context engine; see `magic-hermes doctor`"
             )
-        isolation.confine(agent, job)
-        engine.stop, registry.by_session[session] = agent.interrupt, engine
-        stack.callback(registry.by_session.pop, session)
+        internals.confine(agent, {tool.name for tool in job.tools}, job.system_prompt)
+        engine.stop, sessions.children[session] = agent.interrupt, engine
+        stack.callback(sessions.children.pop, session)
         with _interrupted_by(job.cancelled, agent):
             result = agent.run_conversation(job.prompt, task_id=session)
         if result.get("completed"):
@@ -94,7 +95,7 @@ def _build(engine: ChildEngine, session: str, runtime: dict[str, Any]) -> Any:
     from run_agent import AIAgent
 
     thinking = engine.job.thinking
-    token = registry.being_built.set(engine)
+    token = sessions.child_being_built.set(engine)
     try:
         return AIAgent(
             **runtime,
@@ -109,7 +110,11 @@ def _build(engine: ChildEngine, session: str, runtime: dict[str, Any]) -> Any:
             skip_context_files=True,
         )
     finally:
-        registry.being_built.reset(token)
+        sessions.child_being_built.reset(token)
+
+
+def _is_building_child() -> bool:
+    return sessions.child_being_built.get() is not None
 
 
 @contextmanager
@@ -140,3 +145,67 @@ def _answer(job: Job, result: dict[str, Any]) -> str:
         # Hermes' own account may quote the request.
         raise ModelFailed("Hermes got no answer; its agent.log says why")
     return str(result.get("final_response") or "")
+
+
+class ChildEngine(ContextEngine):  # type: ignore[misc]
+    """The context engine of a child agent. Nothing that the child says is recorded."""
+
+    last_real_prompt_tokens = 0
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.stop: Callable[[], object] = lambda: None
+        self._conversation = UnrecordedConversation()
+        self._unanswered = 0
+        """The estimated tokens of the request whose usage has not been reported."""
+
+    @property
+    def name(self) -> str:
+        return "magic-context"
+
+    def get_tool_schemas(self, **_: Any) -> list[dict[str, Any]]:
+        return [
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            for tool in self.job.tools
+        ]
+
+    def handle_tool_call(self, name: str, args: Any, **_: Any) -> str:
+        self.count_unreported_step()
+        call = self.job.call(name, args if isinstance(args, Mapping) else {})
+        if self.job.overrun:
+            self.stop()
+        return (
+            json.dumps({"error": call.result}, ensure_ascii=False) if call.failed else call.result
+        )
+
+    def fit(self, api_mode: str, request: Payload, model: str) -> Payload:
+        sent = self._conversation.fit(FORMATS[api_mode], request, Model(model, self.context_length))
+        self._unanswered = sent.fitted.estimate
+        return sent.request
+
+    def reason_to_try_again(self, error: BaseException) -> str:
+        if (refusal := replies.refusal_in(error)) and self._conversation.observe_refusal(refusal):
+            return replies.RETRYING[refusal.kind]
+        return ""
+
+    def update_from_response(self, usage: Mapping[str, Any], **_: Any) -> None:
+        used = Usage.from_hermes(usage)
+        if used.prompt:
+            self._conversation.observe_usage(used.prompt)
+            self.job.count_step(used)
+            self._unanswered = 0
+
+    def count_unreported_step(self) -> None:
+        """Count a step by our estimate, so that limits hold when a provider reports no usage."""
+        if self._unanswered:
+            self.job.count_step(Usage(prompt=self._unanswered))
+            self._unanswered = 0
+
+    def should_compress(self, prompt_tokens: int | None = None, **_: Any) -> bool:
+        return False
+
+    def compress(self, messages: list[Payload], *_: Any, **__: Any) -> list[Payload]:
+        return messages
+
+    def close(self) -> None:
+        self._conversation.close()

@@ -14,11 +14,11 @@ from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.conversation.embedded import EmbeddedFactory
 from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.memory.scope import Scope, resolve_scope
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.repair.live import LiveJournal
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
+from magic_hermes_governor.viewer import Viewer, resolve_viewer
 
 KEY = "sk-proj-" + "a1B2c3D4" * 5
 _CALLS = count(1)
@@ -63,7 +63,7 @@ class Chat:
     def restart(self) -> None:
         journal = LiveJournal(self.home / "magic-hermes" / "journal.db", self.told.append)
         self.conversation = Conversation(
-            journal, self.session, self.backends, self.options, self._scope()
+            journal, self.session, self.backends, self.options, self._viewer()
         )
         self.conversation.attach(Model("scripted", self.window), self.told.append)
 
@@ -89,7 +89,7 @@ class Chat:
     ) -> Sent:
         """One turn, with a file read if there is `output`. Returns its first request."""
         self.messages.append({"role": "user", "content": text})
-        self.conversation.open_turn(self._read(), self._scope(), parents=self._parents())
+        self.conversation.open_turn(self._read(), self._viewer(), parents=self._parents())
         sent = self.request()
         if output is not None:
             function = {"name": "read_file", "arguments": json.dumps({"path": path})}
@@ -140,8 +140,8 @@ class Chat:
     def ref(self, ordinal: int) -> str:
         return self.transcript.entries[ordinal - 1].ref
 
-    def _scope(self) -> Scope:
-        return resolve_scope(self.home, Path.cwd(), user=self.user)
+    def _viewer(self) -> Viewer:
+        return resolve_viewer(self.home, Path.cwd(), reader=self.user)
 
     def _parents(self) -> list[Parent]:
         return [Parent(chat.transcript, branched_at) for chat, branched_at in self.parents]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes_governor.journal import Audience
 from magic_hermes_governor.message import from_chat
 
 from .support import run_json
@@ -41,8 +40,8 @@ def command(text, exit_code):
 
 def turn(chat, text, *steps, reply="Done.", origin="terminal"):
     chat.messages.append({"role": "user", "content": text})
-    scope = replace(chat.conversation.scope, audience=Audience(origin))
-    chat.conversation.open_turn([from_chat(each) for each in chat.messages], scope)
+    viewer = replace(chat.conversation.viewer, origin=origin)
+    chat.conversation.open_turn([from_chat(each) for each in chat.messages], viewer)
     chat.messages += [message for each in steps for message in each]
     chat.messages.append({"role": "assistant", "content": reply})
     chat.conversation.close_turn([from_chat(each) for each in chat.messages])

@@ -89,7 +89,7 @@ def test_calls_that_the_host_strips_from_a_second_copy_are_sent():
     once = [{**m, "timestamp": 1e9 + n} for n, m in enumerate(chat.messages)]
     prompt = {"role": "user", "content": "Next."}
     chat.conversation.open_turn(
-        [from_chat(m) for m in [*once, *once, prompt]], chat.conversation.scope
+        [from_chat(m) for m in [*once, *once, prompt]], chat.conversation.viewer
     )
     chat.messages = [*once, once[0], {"role": "assistant", "content": ""}, once[3], prompt]
     assert chat.request().texts == ["Read it.", "", "The vault is number 9921.", "Noted.", "Next."]
@@ -145,7 +145,7 @@ def test_a_result_that_the_host_moved_is_kept_whole(was_rewritten):
     chat, output = Chat(), log_lines(3_000) + "The vault is number 9921."
     preview = preview_of(output[:-30] if was_rewritten else output)
     chat.messages.append({"role": "user", "content": "Run it."})
-    chat.conversation.open_turn([from_chat(chat.messages[0])], chat.conversation.scope)
+    chat.conversation.open_turn([from_chat(chat.messages[0])], chat.conversation.viewer)
     chat.conversation.observe_output("c1", output)
     chat.messages += [
         {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "terminal"}}]},

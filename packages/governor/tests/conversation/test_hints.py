@@ -3,10 +3,9 @@ import json
 import pytest
 
 from magic_hermes_governor.conversation.hints import HINTS
-from magic_hermes_governor.journal.audience import Audience
 from magic_hermes_governor.memory.changes import undo
 from magic_hermes_governor.memory.journal_memories import journal_store
-from magic_hermes_governor.memory.scope import resolve_scope
+from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
 
 FACT = "Our invoices are archived in the glacier bucket."
@@ -159,7 +158,7 @@ def test_forgetting_takes_back_a_hint_and_undoing_it_lifts_that(earlier):
     earlier.tool("ctx_memory", action="archive", ids=[1])
     assert "glacier" not in chat.say("Go on.").text
     assert "was forgotten" in chat.tool("ctx_search", query="glacier bucket")
-    undo(journal_store(chat.journal, chat.conversation.scope), 1)
+    undo(journal_store(chat.journal, chat.conversation.viewer), 1)
     assert FACT in Chat("afterwards").say(QUESTION).prompt
 
 
@@ -174,7 +173,7 @@ def test_what_is_said_again_after_forgetting_counts(earlier):
 def test_a_jobs_prompt_is_never_a_hint_and_its_result_yields_to_people(home, origin):
     for run in range(12):
         job = Chat(f"job {run}")
-        job._scope = lambda: resolve_scope(home / ".hermes", home, Audience(origin))
+        job._viewer = lambda: resolve_viewer(home / ".hermes", home, origin=origin)
         job.say(
             "Check that the invoices are archived, and feed the pelican colony.",
             f"The invoices are archived; the pelican colony was fed {run} fish.",

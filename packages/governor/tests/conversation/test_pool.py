@@ -6,8 +6,8 @@ import pytest
 from magic_hermes_governor.conversation import pool as pools
 from magic_hermes_governor.conversation.context import Options
 from magic_hermes_governor.conversation.embedded import EmbeddedFactory
-from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.repair.live import LiveJournal
+from magic_hermes_governor.viewer import resolve_viewer
 
 from ..support import assistant, read, step, user
 
@@ -21,7 +21,7 @@ def pool(tmp_path):
 
 
 def scope(reader=""):
-    return resolve_scope(Path.home() / ".hermes", Path.home(), user=reader)
+    return resolve_viewer(Path.home() / ".hermes", Path.home(), reader=reader)
 
 
 def turn(pool, session, history, prompt, reply="Hello!", reader="", calls=0):

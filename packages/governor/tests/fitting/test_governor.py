@@ -8,10 +8,10 @@ import pytest
 from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fitting.planner import size
 from magic_hermes_governor.fitting.validity import repaired
-from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import Item, Message, ToolCall
 from magic_hermes_governor.search.expand import expand, pages
 from magic_hermes_governor.tokens import message_tokens
+from testbed.viewers import viewing
 
 from ..support import Chat, assert_valid, extends, filler, shown, step, text_of
 
@@ -30,7 +30,7 @@ def work(chat, turns, tokens=3_000):
 
 def expanded(chat, stub):
     ref = re.search(r'ctx_expand\(ref=\\?"(\w+)', stub)[1]
-    return expand(Visibility(chat.journal, "scope", chat.transcript.id), ref)
+    return expand(viewing(chat.journal, "scope", chat.transcript.id), ref)
 
 
 def test_a_short_conversation_is_sent_as_it_is(start):

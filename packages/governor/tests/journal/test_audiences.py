@@ -3,10 +3,11 @@ from contextlib import closing
 
 import pytest
 
+from magic_hermes_governor.journal import Visibility
 from magic_hermes_governor.journal.audience import participants_of, stored_audience
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.search.expand import expand
+from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import Chat
 
 from ..fixtures import ANN, CRON, PROJECT, TERMINAL, THREAD, format_1_journal
@@ -35,7 +36,7 @@ def test_an_old_thread_stops_belonging_to_its_first_speaker(tmp_path, has_state_
     ]
     assert set(participants_of(journal, THREAD)) == {"telegram:1", "telegram:2"}
     ann, bob, eve = (
-        visible(resolve_scope(tmp_path, tmp_path, user=f"telegram:{n}").visibility(journal))
+        visible(Visibility(journal, resolve_viewer(tmp_path, tmp_path, f"telegram:{n}")))
         for n in "123"
     )
     assert (ann, ann & bob, eve) == ({ANN, THREAD}, {THREAD}, set())
@@ -45,8 +46,8 @@ def test_a_direct_chat_that_was_filed_under_the_gateways_checkout_stays_its_user
     path = format_1_journal(tmp_path)
     with closing(sqlite3.connect(path)) as old, old:
         old.execute("UPDATE messages SET scope = ? WHERE conversation = ?", [PROJECT, ANN])
-    scope = resolve_scope(tmp_path, tmp_path, user="telegram:1")
-    assert ANN in visible(scope.visibility(Journal.open(path)))
+    viewer = resolve_viewer(tmp_path, tmp_path, reader="telegram:1")
+    assert ANN in visible(Visibility(Journal.open(path), viewer))
 
 
 @pytest.mark.parametrize(
@@ -62,5 +63,5 @@ def test_a_bare_repetition_of_a_password_is_masked_in_other_conversations(said, 
     earlier, later = Chat("earlier"), Chat("later")
     earlier.say(said, reply)
     assert SECRET in earlier.tool("ctx_expand", ref=earlier.ref(2))
-    visibility = later.conversation.scope.visibility(later.journal, "later")
+    visibility = Visibility(later.journal, later.conversation.viewer.in_conversation("later"))
     assert expand(visibility, earlier.ref(2)) == reply.replace(SECRET, "[redacted]")

@@ -4,9 +4,9 @@ import pytest
 
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import database
-from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search.results import search
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
+from testbed.viewers import viewing
 
 from ..support import Chat, assistant, read, step, text_of, user
 
@@ -20,9 +20,7 @@ def chat(tmp_path):
 
 
 def found(chat, query):
-    return [
-        hit.text for hit in search(Visibility(chat.journal, "scope", chat.transcript.id), query)
-    ]
+    return [hit.text for hit in search(viewing(chat.journal, "scope", chat.transcript.id), query)]
 
 
 def test_a_message_is_kept_exactly(tmp_path):

@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 
 from magic_hermes_governor.errors import NotFound, ToolError
-from magic_hermes_governor.journal import Audience, Edit, Journal
+from magic_hermes_governor.journal import Edit, Journal
 from magic_hermes_governor.memory import (
     PERSONAL,
     HostMemory,
     history,
     journal_store,
     recent_changes,
-    resolve_scope,
     undo,
 )
+from magic_hermes_governor.viewer import resolve_viewer, viewer_of_scope
 from testbed.chat import Chat
 
 from ..fixtures import format_1_journal
@@ -28,9 +28,9 @@ def at_home(home, monkeypatch):
     monkeypatch.chdir(home)
 
 
-def store_of(journal, audience=None, **options):
-    scope = resolve_scope(Path.home() / ".hermes", Path.cwd(), audience, **options)
-    return journal_store(journal, scope, Edit("user"))
+def store_of(journal, **options):
+    viewer = resolve_viewer(Path.home() / ".hermes", Path.cwd(), **options)
+    return journal_store(journal, viewer, Edit("user"))
 
 
 def texts(store):
@@ -44,9 +44,9 @@ def test_a_personal_memory_follows_its_person_and_stays_out_of_shared_chats(tmp_
     assert f"#1 PERSONAL {PEANUTS} ({date.today()})" in Chat("project").say("Hello.").system
 
     owners = ("telegram:1",)
-    assert texts(store_of(chat.journal, Audience("direct", "telegram:1", owners))) == [PEANUTS]
-    assert texts(store_of(chat.journal, Audience("direct", "telegram:2", owners))) == []
-    shared = store_of(chat.journal, Audience("shared", "chat:telegram:-5", owners))
+    assert texts(store_of(chat.journal, reader="telegram:1", owners=owners)) == [PEANUTS]
+    assert texts(store_of(chat.journal, reader="telegram:2", owners=owners)) == []
+    shared = store_of(chat.journal, reader="chat:telegram:-5", owners=owners)
     assert texts(shared) == recent_changes(shared) == []
     with pytest.raises(ToolError, match="direct chat only"):
         shared.write("I like tea.", PERSONAL)
@@ -57,7 +57,7 @@ def test_a_personal_memory_follows_its_person_and_stays_out_of_shared_chats(tmp_
 def test_a_shared_chat_reads_the_teams_memories_and_cannot_change_them():
     journal = Journal.in_memory()
     store_of(journal, explicit="team").write("Deploy on Fridays.", "CONSTRAINTS")
-    shared = store_of(journal, Audience("shared", "chat:telegram:-5"), explicit="team")
+    shared = store_of(journal, reader="chat:telegram:-5", explicit="team")
     own = shared.write("Lunch is at noon.", "CONSTRAINTS")
     with pytest.raises(ToolError, match="only reads"):
         shared.retire([own.id, 1])
@@ -106,8 +106,7 @@ def test_memories_of_the_first_format_have_a_history_too(home):
     [(memory_id, holder, content)] = journal.query(
         "SELECT id, holder, content FROM facts WHERE kind = 'memory' AND active LIMIT 1"
     )
-    scope = resolve_scope(home, home)
-    store = journal_store(journal, type(scope)(holder, home, home), Edit("user"))
+    store = journal_store(journal, viewer_of_scope(home, holder), Edit("user"))
     store.update(memory_id, "Something else.")
     assert [change.after.author for change in history(store, memory_id)] == ["", "user"]
     assert [memory.content for memory in undo(store, memory_id)] == [content]

@@ -1,8 +1,8 @@
 from magic_hermes_governor.journal.audience import ORIGIN
-from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.search.results import search
 from magic_hermes_governor.transcript.transcript import Transcript
+from testbed.viewers import viewing
 
 
 def hold(journal, *said, session="chat", scope="here", owner="", origin="terminal"):
@@ -15,7 +15,7 @@ def hold(journal, *said, session="chat", scope="here", owner="", origin="termina
     transcript.set_state(ORIGIN, origin)
     transcript.record([from_chat(message) for message in messages])
     transcript.flush()
-    return Visibility(journal, scope, session, owner)
+    return viewing(journal, scope, session, owner)
 
 
 def tool_use(output, tool="read_file", call_id="c1"):

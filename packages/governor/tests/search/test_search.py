@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
-from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search import postings, reach
 from magic_hermes_governor.search.expand import expand, pages
 from magic_hermes_governor.search.results import search
 from testbed.bench.search import word_forms
 from testbed.chat import KEY
+from testbed.viewers import viewing
 
 from .support import hold, ordinals, small_talk, tool_use
 
@@ -114,7 +114,7 @@ def test_nothing_comes_from_beyond_the_reach(journal):
     hold(journal, "walrus tusks?", "earlier", session="c")
     visibility = hold(journal, "walrus tusks?", "now")
     assert [hit.session for hit in search(visibility, "walrus tusks")] == ["chat", "c", "chat", "c"]
-    alone = Visibility(journal, "here", "chat", other_conversations=False)
+    alone = viewing(journal, "here", "chat", extent="conversation")
     assert {hit.session for hit in search(alone, "walrus tusks")} == {"chat"}
 
 

@@ -69,7 +69,7 @@ def test_pruning_reaches_what_other_conversations_were_shown(quoted):
 def test_pruning_takes_the_delegated_tasks_along():
     parent, child = Chat("parent"), Chat("child")
     parent.say("Delegate it.")
-    child.conversation.open_turn([], child.conversation.scope, delegated_by="parent")
+    child.conversation.open_turn([], child.conversation.viewer, delegated_by="parent")
     child.say(SAID)
     assert sorted(run_json("prune", "--session", "parent")["sessions"]) == ["child", "parent"]
 

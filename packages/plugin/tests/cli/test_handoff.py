@@ -3,7 +3,6 @@ import os
 import re
 import stat
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,8 +12,8 @@ from magic_hermes.cli.context import Context
 from magic_hermes.hermes.commands import Call
 from magic_hermes.hermes.commands import recap as commands
 from magic_hermes_governor.errors import NotFound, ToolError
-from magic_hermes_governor.journal import Audience
 from magic_hermes_governor.message import from_chat
+from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
 
 from ..recap_support import command, project, step, turn
@@ -28,7 +27,7 @@ PLAN = "Here is the plan:\n1. Port the parser.\n2. Swap the queue for NATS.\nSha
 def slash(chat, handler, arguments=""):
     conversation, profile = chat.conversation, Context(chat.home).profile
     session = SimpleNamespace(
-        conversation=conversation, profile=profile, scope=lambda: conversation.scope
+        conversation=conversation, profile=profile, viewer=lambda: conversation.viewer
     )
     return handler(Call("", arguments, session, lambda _: False))
 
@@ -153,10 +152,9 @@ def test_a_continued_brief_loses_what_is_forgotten_erased_or_pruned(work):
 def test_a_brief_does_not_follow_its_conversation_to_other_readers(work):
     chat = continued()
     chat.say("Go on.")
-    shared = Audience("shared", "chat:telegram:-5")
-    scope = replace(chat.conversation.scope, key=shared.reader, audience=shared, personal=None)
+    viewer = resolve_viewer(chat.home, chat.home, "chat:telegram:-5")
     chat.messages.append({"role": "user", "content": "Hello all."})
-    chat.conversation.open_turn([from_chat(each) for each in chat.messages], scope)
+    chat.conversation.open_turn([from_chat(each) for each in chat.messages], viewer)
     assert "Never commit" not in chat.request().text
     assert "Never commit" not in slash(chat, commands.handoff)
     for arguments in ("", "work"):

@@ -141,7 +141,7 @@ def test_a_forgotten_memory_is_listed_on_request_and_can_be_saved_again(either):
 def test_any_change_can_be_undone(either, home):
     with closing(Journal.open(journal_path(home / ".hermes"))) as journal:
         context = Context(home / ".hermes")
-        store = context.profile.memories(context.scope, lambda: journal)
+        store = context.profile.memories(context.viewer, lambda: journal)
         birch, tls = (store.write(text, "NAMING") for text in ("Host birch.", "Use TLS."))
         store.update(birch.id, "Host cedar.")
         merged = store.merge([birch.id, tls.id], "Host cedar, with TLS.")

@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from magic_hermes_governor.memory.checkout import binding_path
-from magic_hermes_governor.memory.scope import resolve_scope
+from magic_hermes_governor.viewer import binding_path, resolve_viewer
 from testbed.chat import Chat
 
 from ..support import Ran, files_under, run, run_json
@@ -30,14 +29,14 @@ def project(tmp_path, monkeypatch):
 
 
 def key(home, folder, **given):
-    return resolve_scope(home / ".hermes", folder, **given).key
+    return resolve_viewer(home / ".hermes", folder, **given).scope.key
 
 
 def test_a_setting_outranks_a_binding_which_outranks_the_project(home, project):
     assert key(home, project) == f"project:{project}"
-    assert key(home, project, user="telegram:1") == "user:telegram:1"
+    assert key(home, project, reader="telegram:1") == "user:telegram:1"
     run("scope", "bind", "acme")
-    assert key(home, project, user="telegram:1") == "named:acme"
+    assert key(home, project, reader="telegram:1") == "named:acme"
     assert key(home, project, explicit="mine") == "named:mine"
 
 
@@ -45,14 +44,14 @@ def test_outside_a_project_it_is_the_profile_or_the_gateway_user(home, tmp_path)
     for folder in (home, home / ".hermes", tmp_path.parents[-1]):
         assert key(home, folder) == "profile"
     assert key(home, tmp_path) == f"project:{tmp_path}"
-    assert key(home, tmp_path, user="telegram:1") == "user:telegram:1"
+    assert key(home, tmp_path, reader="telegram:1") == "user:telegram:1"
 
 
 def test_dotfiles_in_git_do_not_make_home_a_project(home, monkeypatch):
     checkout(home)
     monkeypatch.chdir(home)
     assert key(home, home) == "profile"
-    assert key(home, home / "notes", user="slack:7") == "user:slack:7"
+    assert key(home, home / "notes", reader="slack:7") == "user:slack:7"
     assert run("scope", "bind", "acme").code == 1
 
 

@@ -53,7 +53,7 @@ class Agent:
     def say(self, content, *outputs):
         """A turn with one call for each output. Returns its last request."""
         self.history.append({"role": "user", "content": content})
-        self.conversation.open_turn(list(map(from_chat, self.history)), self.conversation.scope)
+        self.conversation.open_turn(list(map(from_chat, self.history)), self.conversation.viewer)
         for output in outputs:
             call = self.step(Reply(calls=[Call("read_file", {})]))["tool_calls"][0]
             self.history.append({"role": "tool", "tool_call_id": call["id"], "content": output})

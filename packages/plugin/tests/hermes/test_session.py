@@ -87,8 +87,8 @@ def test_each_surface_has_its_origin_and_its_reader(agent, origin, reader):
         origin,
         reader,
     )
-    assert (conversation.scope.personal is None) == (origin == "shared")
-    assert conversation.scope.audience.is_owner == (origin == "terminal")
+    assert (conversation.viewer.personal is None) == (origin == "shared")
+    assert conversation.viewer.is_owner == (origin == "terminal")
 
 
 def test_a_thread_knows_who_said_each_thing_and_only_they_find_it_later():
@@ -103,15 +103,15 @@ def test_a_thread_knows_who_said_each_thing_and_only_they_find_it_later():
 
 def test_a_direct_chat_becomes_shared_when_a_second_person_speaks():
     turn("room", **ANN)
-    assert turn("room", **BOB | {"_chat_id": "1"}).scope().key == "chat:telegram:1"
-    assert turn("room", **ANN).scope().key == "chat:telegram:1"
+    assert turn("room", **BOB | {"_chat_id": "1"}).viewer().scope.key == "chat:telegram:1"
+    assert turn("room", **ANN).viewer().scope.key == "chat:telegram:1"
 
 
 def test_a_conversation_keeps_its_readers_when_nobody_is_named():
     turn("thread", **ANN | GROUP)
     turn("ann", **ANN)
-    assert turn("thread").scope().key == "chat:telegram:-100"
-    assert built("ann", platform="telegram", _chat_id="1").scope().key == "user:telegram:1"
+    assert turn("thread").viewer().scope.key == "chat:telegram:-100"
+    assert built("ann", platform="telegram", _chat_id="1").viewer().scope.key == "user:telegram:1"
 
 
 def test_what_the_terminal_said_before_a_handover_is_not_opened_to_the_group():
@@ -130,8 +130,8 @@ def test_a_gateways_helper_agent_is_not_the_terminal(monkeypatch):
 def test_a_delegated_task_has_its_parents_readers_and_no_speaker():
     child = built("child", platform="subagent")
     child.inherit_from(turn("thread", **ANN | GROUP))
-    scope = child.scope()
-    assert (scope.key, scope.audience.origin, child.speaker) == (
+    viewer = child.viewer()
+    assert (viewer.scope.key, viewer.origin, child.speaker) == (
         "chat:telegram:-100",
         "delegated",
         None,
@@ -140,10 +140,12 @@ def test_a_delegated_task_has_its_parents_readers_and_no_speaker():
 
 def test_the_folder_is_that_of_the_conversation_and_not_of_the_process(home, monkeypatch):
     session = built("s")
-    assert session.scope().key == f"project:{home / 'shop'}"
+    assert session.viewer().scope.key == f"project:{home / 'shop'}"
     monkeypatch.setenv("TERMINAL_CWD", str(home))
-    assert session.scope().key == built("new").scope().key == f"project:{home / 'shop'}"
-    assert built("editor", platform="acp", session_cwd=str(home)).scope().key == "profile"
+    assert (
+        session.viewer().scope.key == built("new").viewer().scope.key == f"project:{home / 'shop'}"
+    )
+    assert built("editor", platform="acp", session_cwd=str(home)).viewer().scope.key == "profile"
 
 
 def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatch):
@@ -198,6 +200,6 @@ def test_a_job_has_the_scope_of_those_who_read_it(
     targets = [{"platform": "telegram", "chat_id": chat} for chat in delivered]
     monkeypatch.setattr(internals, "cron_job", {"job": (job, targets)}.get)
 
-    found = built("cron_job_20260101_060000", platform="cron").scope()
+    found = built("cron_job_20260101_060000", platform="cron").viewer()
 
-    assert (found.key, found.audience.origin) == (scope.format(home=home), "cron")
+    assert (found.scope.key, found.origin) == (scope.format(home=home), "cron")

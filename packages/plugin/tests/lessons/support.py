@@ -57,7 +57,7 @@ def skill(**more):
 
 def work(chat, prompt, commands, *, tool="terminal", result=None, reply="Done."):
     chat.messages.append({"role": "user", "content": prompt})
-    chat.conversation.open_turn(chat._read(), chat._scope())
+    chat.conversation.open_turn(chat._read(), chat._viewer())
     for command in commands:
         function = {"name": tool, "arguments": json.dumps({"command": command})}
         call = {"id": f"lesson_{next(_CALLS)}", "function": function}

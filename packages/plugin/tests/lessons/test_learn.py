@@ -178,7 +178,7 @@ def test_a_timeout_ends_the_run_and_a_second_run_meanwhile_is_refused(teacher):
     context, teacher.script = Context(Chat().home), hang
     Chat().say(SAID)
     with context.cleanup:
-        lessons = open_lessons(context.profile, context.scope, context.writable_journal)
+        lessons = open_lessons(context.profile, context.viewer, context.writable_journal)
         done = Learner(lessons, ["memory"], lambda: (teacher, Model()), timeout=0.05).run()
     assert (done.error, done.unread) == ("the model gave no answer in 0.05 s", 2)
     assert len(teacher.shown) == 1 and teacher.learn(memory())["proposed"]

@@ -7,8 +7,7 @@ from ruamel.yaml import YAML
 
 from magic_hermes.cli.context import Context
 from magic_hermes.hermes import approval
-from magic_hermes_governor.journal import Audience
-from magic_hermes_governor.memory import resolve_scope
+from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import Chat
 
 from ..support import run, run_json
@@ -89,7 +88,7 @@ def test_a_gateway_user_gets_no_skill_and_learns_into_a_scope_of_their_own(teach
     monkeypatch.setenv("MAGIC_HERMES_SCOPE", "shop")
     chat, bob = Chat(user="telegram:2"), ["--user", "telegram:2"]
     profile = Context(chat.home).profile
-    chat._scope = lambda: profile.scope(Path.cwd(), "telegram:2")
+    chat._viewer = lambda: profile.viewer(Path.cwd(), "telegram:2")
     for _ in range(2):
         work(chat, SAID, RELEASE)
     done = teacher.learn(skill(), memory(), options=["--session", "chat"])
@@ -101,8 +100,7 @@ def test_a_gateway_user_gets_no_skill_and_learns_into_a_scope_of_their_own(teach
 def test_a_shared_chat_learns_from_itself_and_for_itself(teacher):
     Chat("direct", user="telegram:1").say("I have gout.")
     group, there = Chat("group"), ["--session", "group"]
-    audience = Audience("shared", "chat:telegram:-100")
-    group._scope = lambda: resolve_scope(group.home, Path.cwd(), audience)
+    group._viewer = lambda: resolve_viewer(group.home, Path.cwd(), "chat:telegram:-100")
     group.say(SAID)
     teacher.learn(memory(category="PERSONAL"), options=there)
     assert "gout" not in teacher.shown[0] and waiting("--user", "telegram:1") == []

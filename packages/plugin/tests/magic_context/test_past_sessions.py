@@ -5,17 +5,17 @@ from magic_hermes_governor.conversation.context import ConversationContext
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.state import Slot
-from magic_hermes_governor.memory.scope import resolve_scope
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
+from magic_hermes_governor.viewer import resolve_viewer
 
 
 @pytest.fixture
 def asking(tmp_path):
     """Ann's present conversation."""
-    scope, journal = resolve_scope(tmp_path, tmp_path, explicit="team"), Journal.in_memory()
-    transcript = Transcript(journal, "now", scope=scope.key, owner="ann")
-    yield ConversationContext(transcript, Governor(transcript, ""), scope, print, print)
+    viewer, journal = resolve_viewer(tmp_path, tmp_path, explicit="team"), Journal.in_memory()
+    transcript = Transcript(journal, "now", scope=viewer.scope.key, owner="ann")
+    yield ConversationContext(transcript, Governor(transcript, ""), viewer, print, print)
     journal.close()
 
 
@@ -25,7 +25,7 @@ def exchange(*texts):
 
 
 def held(asking, session, *texts, owner="ann", scope=None, parent=None, state=()):
-    scope = scope or asking.scope.key
+    scope = scope or asking.viewer.scope.key
     transcript = Transcript(asking.transcript.journal, session, scope=scope, owner=owner)
     if parent:
         assert transcript.inherit(Parent(parent), exchange(*texts))

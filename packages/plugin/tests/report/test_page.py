@@ -21,7 +21,7 @@ def page(*words):
 
 
 def memories_of(chat):
-    store = journal_store(chat.journal, chat.conversation.scope)
+    store = journal_store(chat.journal, chat.conversation.viewer)
     return read_report_data(chat.journal, "chat", store).memories
 
 

@@ -25,6 +25,7 @@ from magic_hermes_governor.transfer.files import read_contents
 from magic_hermes_governor.transfer.importer import Importer
 from magic_hermes_governor.transfer.placement import Placement
 from magic_hermes_governor.transfer.spool import spool_file
+from testbed.viewers import viewing
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 _SCOPE = "profile"
@@ -110,7 +111,7 @@ def imported(journal: Journal, messages: Sequence[Json], meaning: Meaning | None
 
 
 def seen_later(journal: Journal) -> Visibility:
-    return Visibility(journal, _SCOPE, "later")
+    return viewing(journal, _SCOPE, "later")
 
 
 def _turns(conversation: Json, style: LocomoStyle) -> Iterator[tuple[str, Json]]:

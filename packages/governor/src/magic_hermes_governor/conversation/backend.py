@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ..fitting.governor import Draft, Fitted
-from ..memory.scope import Scope
 from ..model import Usage
 from ..transcript.history import History
+from ..viewer import Viewer
 from .context import ConversationContext
 
 
@@ -80,7 +80,7 @@ class BackendFactory(Protocol):
     @property
     def name(self) -> str: ...
 
-    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]: ...
+    def tool_schemas(self, viewer: Viewer) -> list[dict[str, Any]]: ...
 
     def commands(self) -> dict[str, str]:
         """Slash commands beyond the usual ones, with their descriptions."""

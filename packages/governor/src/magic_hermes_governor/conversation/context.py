@@ -9,17 +9,17 @@ from typing import Any
 from ..completion import Completer
 from ..fitting.budget import Budget
 from ..fitting.governor import Governor
-from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Speaker
+from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
 from ..journal.state import Slot
 from ..journal.visibility import Visibility
 from ..memory.journal_memories import journal_store, turn_edit
-from ..memory.scope import Scope
 from ..memory.store import MemoryStore, OpenStore, ReadHost
 from ..model import Model
 from ..search.options import SearchOptions
 from ..tools.tool import ToolContext
 from ..transcript.transcript import Transcript
+from ..viewer import Speaker, Viewer
 
 _BUDGET: Slot[dict[str, Any] | None] = Slot("budget", None)
 SCOPE_SHOWN: Slot[str | None] = Slot("scope shown", None)
@@ -41,11 +41,11 @@ class Options:
 
 @dataclass
 class ConversationContext:
-    """The scope and the model can change between turns."""
+    """The viewer and the model can change between turns."""
 
     transcript: Transcript
     governor: Governor
-    scope: Scope
+    viewer: Viewer
     notify: Callable[[str], None]
     """Tell the user, once. Like `log`, it may be called from any thread."""
     log: Callable[[str, dict[str, Any]], None]
@@ -56,15 +56,11 @@ class ConversationContext:
     open_memories: OpenStore | None = None
     """Set by a backend that does not keep memories in the journal."""
 
-    @property
-    def audience(self) -> Audience:
-        return self.scope.audience
-
-    def enter_turn(self, scope: Scope, speaker: Speaker | None) -> None:
+    def enter_turn(self, viewer: Viewer, speaker: Speaker | None) -> None:
         """Record who can read this turn, and who speaks in it."""
-        self.scope, self.speaker, transcript = scope, speaker, self.transcript
-        transcript.scope, transcript.owner = scope.key, scope.audience.reader
-        transcript.set_state(ORIGIN, scope.audience.origin)
+        self.viewer, self.speaker, transcript = viewer, speaker, self.transcript
+        transcript.scope, transcript.owner = viewer.scope.key, viewer.reader
+        transcript.set_state(ORIGIN, viewer.origin)
         if speaker and speaker.id:
             known = transcript.state(PARTICIPANTS)
             name = speaker.name or known.get(speaker.id, "")
@@ -82,19 +78,19 @@ class ConversationContext:
 
     @property
     def visibility(self) -> Visibility:
-        return self.scope.visibility(self.transcript.journal, self.transcript.id)
+        return Visibility(self.transcript.journal, self.viewer.in_conversation(self.transcript.id))
 
     @property
     def eraser(self) -> Eraser:
         """As of now, for background work that may have begun before an erasure."""
-        return eraser_for(self.transcript.journal, self.audience.reader)
+        return eraser_for(self.transcript.journal, self.viewer.reader)
 
     @property
     def memories(self) -> MemoryStore:
         transcript, options = self.transcript, self.options
         open_store = self.open_memories or options.open_memories
         return open_store(
-            transcript.journal, self.scope, turn_edit(transcript), options.host_memories
+            transcript.journal, self.viewer, turn_edit(transcript), options.host_memories
         )
 
     @property
@@ -109,6 +105,6 @@ class ConversationContext:
 
     def note_scope(self) -> bool:
         """Record this turn's scope, and say whether the turn before had another."""
-        earlier = self.transcript.state(SCOPE_SHOWN) or self.scope.key
-        self.transcript.set_state(SCOPE_SHOWN, self.scope.key)
-        return earlier != self.scope.key
+        earlier = self.transcript.state(SCOPE_SHOWN) or self.viewer.scope.key
+        self.transcript.set_state(SCOPE_SHOWN, self.viewer.scope.key)
+        return earlier != self.viewer.scope.key

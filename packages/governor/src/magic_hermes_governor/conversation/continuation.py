@@ -97,13 +97,13 @@ def _journal_sources(context: ConversationContext) -> Sources:
         context.visibility,
         (),
         lambda conversation: sorted(Facts(journal, "note", conversation).active()),
-        folder=folder_of(context.scope),
+        folder=folder_of(context.viewer),
     )
 
 
 def _reach(visibility: Visibility) -> list[str]:
-    return [visibility.scope, visibility.owner]
+    return [visibility.viewer.scope.key, visibility.viewer.reader]
 
 
 def _revised(visibility: Visibility) -> float:
-    return sum(revised_memories(visibility.journal, visibility.memory_scopes).values())
+    return sum(revised_memories(visibility.journal, visibility.viewer.readable_keys).values())

@@ -12,14 +12,12 @@ from ..fail_open import failing_open
 from ..fitting.budget import Budget
 from ..fitting.governor import Fitted, Governor
 from ..hermes_db.chats import host_session
-from ..journal.audience import Speaker
 from ..journal.authorship import voice_in
 from ..journal.database import Journal
 from ..journal.erased import Eraser, eraser_for
 from ..journal.facts import Facts
 from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
-from ..memory.scope import Scope
 from ..message import Message
 from ..model import Model, Usage
 from ..recap.sources import Sources
@@ -27,6 +25,7 @@ from ..repair.live import LiveJournal
 from ..transcript.intake import Intake
 from ..transcript.transcript import Parent, Transcript
 from ..transfer.deletions import sync_deletions
+from ..viewer import Speaker, Viewer
 from . import continuation, release
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .context import ConversationContext, Options
@@ -68,14 +67,14 @@ class Conversation:
         session: str,
         backends: BackendFactory,
         options: Options,
-        scope: Scope,
+        viewer: Viewer,
     ) -> None:
         self._journal, self._session = journal, session
         self._backends, self._options = backends, options
         self._lock = threading.RLock()
         self._saver = Saver()
-        self._intake = Intake(options.redact, voice_in(scope.audience, None))
-        journal.recovering(lambda opened: self._open(opened, scope, Model()))
+        self._intake = Intake(options.redact, voice_in(viewer.origin, viewer.reader))
+        journal.recovering(lambda opened: self._open(opened, viewer, Model()))
 
     @property
     def transcript(self) -> Transcript:
@@ -83,8 +82,8 @@ class Conversation:
         return self._context.transcript
 
     @property
-    def scope(self) -> Scope:
-        return self._context.scope
+    def viewer(self) -> Viewer:
+        return self._context.viewer
 
     @property
     def eraser(self) -> Eraser:
@@ -101,7 +100,7 @@ class Conversation:
     def open_turn(
         self,
         messages: Sequence[Message],
-        scope: Scope,
+        viewer: Viewer,
         *,
         speaker: Speaker | None = None,
         delegated_by: str | None = None,
@@ -113,14 +112,14 @@ class Conversation:
             transcript.set_state(DELEGATED_BY, delegated_by)
         if not transcript.entries and len(messages) > 1:
             self._fork(messages, parents, opens_turn=True)
-        if scope.audience.reader != self.scope.audience.reader:
-            self._intake.eraser = eraser_for(transcript.journal, scope.audience.reader)
-        self._context.enter_turn(scope, speaker)
-        self._intake.voice = voice_in(scope.audience, speaker)
+        if viewer.reader != self.viewer.reader:
+            self._intake.eraser = eraser_for(transcript.journal, viewer.reader)
+        self._context.enter_turn(viewer, speaker)
+        self._intake.voice = voice_in(viewer.origin, viewer.reader, speaker)
         self._intake.outputs.clear()
         transcript.open_turn(messages)
-        if scope.problem:
-            self.notify(scope.problem)
+        if viewer.problem:
+            self.notify(viewer.problem)
         continuation.open_turn(self._context)
         self._backend.observe_turn_start()
 
@@ -270,7 +269,7 @@ class Conversation:
 
     @_serialised
     def explain(self) -> str:
-        return explain(self.transcript, self.scope, self._backend)
+        return explain(self.transcript, self.viewer, self._backend)
 
     @_serialised
     def save(self) -> None:
@@ -298,15 +297,13 @@ class Conversation:
         self._lock.release()
         return self.transcript.saved or self.transcript.journal.path is None
 
-    def _open(self, journal: Journal, scope: Scope, model: Model) -> None:
-        transcript = Transcript(
-            journal, self._session, scope=scope.key, owner=scope.audience.reader
-        )
+    def _open(self, journal: Journal, viewer: Viewer, model: Model) -> None:
+        transcript = Transcript(journal, self._session, scope=viewer.scope.key, owner=viewer.reader)
         transcript.intake = self._intake
-        self._intake.eraser = eraser_for(journal, scope.audience.reader)
+        self._intake.eraser = eraser_for(journal, viewer.reader)
         governor = Governor(transcript, self._backends.name)
         self._context = ConversationContext(
-            transcript, governor, scope, self.notify, self._saver.log, model, self._options
+            transcript, governor, viewer, self.notify, self._saver.log, model, self._options
         )
         self._backend = self._backends.open(self._context)
         self._renderer = Renderer(self._context, self._backend, self._backends.name)
@@ -315,7 +312,7 @@ class Conversation:
         """After an erasure or a repair, perhaps in mid-turn."""
         self._backend.close()
         old = self._context
-        self._open(journal, old.scope, old.model)
+        self._open(journal, old.viewer, old.model)
         self._context.speaker = old.speaker
 
     def _fork(

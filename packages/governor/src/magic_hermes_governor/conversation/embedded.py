@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..fitting.governor import Draft
-from ..memory.scope import Scope
 from ..tools.registry import TOOLS, call_tool
+from ..viewer import Viewer
 from .backend import Backend, CommandOutput, RenderInput
 from .checkpoints import Checkpoints
 from .context import ConversationContext
@@ -17,7 +17,7 @@ from .recall import Recall
 class EmbeddedFactory:
     name = "embedded"
 
-    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
+    def tool_schemas(self, viewer: Viewer) -> list[dict[str, Any]]:
         return [tool.schema() for tool in TOOLS.values()]
 
     def commands(self) -> dict[str, str]:

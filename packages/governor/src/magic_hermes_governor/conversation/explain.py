@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..memory.scope import Scope
 from ..recap.conversations import CONTINUES
 from ..secrets.redaction import mask
 from ..text import printable
 from ..transcript.transcript import Transcript
+from ..viewer import Viewer
 from .backend import Backend
 from .context import SCOPE_SHOWN
 from .status import describe_fold, describe_size
@@ -40,7 +40,7 @@ CAUSES = {
 }
 
 
-def explain(transcript: Transcript, scope: Scope, backend: Backend) -> str:
+def explain(transcript: Transcript, viewer: Viewer, backend: Backend) -> str:
     if (request := transcript.last_event("request")) is None:
         return "No request has been answered in this conversation yet."
     sizes = request.body["parts"]
@@ -48,9 +48,9 @@ def explain(transcript: Transcript, scope: Scope, backend: Backend) -> str:
     lines = [
         f"The last request: {describe_size(request.body)}",
         f"  {parts}",
-        f"Scope: {scope}",
+        f"Scope: {viewer.describe_scope()}",
     ]
-    if transcript.state(SCOPE_SHOWN) in (None, scope.key):
+    if transcript.state(SCOPE_SHOWN) in (None, viewer.scope.key):
         if source := transcript.state(CONTINUES).get("source"):
             lines.append(f"Goes on from {source}, whose brief is in the system prompt")
         lines += backend.explain()

@@ -93,7 +93,7 @@ class Hints:
     def _valid(self, refs: Collection[str]) -> set[str]:
         visibility = self._context.visibility
         found = existing_refs(visibility.journal, list(filter(MESSAGE_REF.fullmatch, refs)))
-        revised = revised_memories(visibility.journal, visibility.memory_scopes)
+        revised = revised_memories(visibility.journal, visibility.viewer.readable_keys)
         if (latest := sum(revised.values())) == self._context.transcript.state(_REVISIONS_SEEN):
             return found
         self._context.transcript.set_state(_REVISIONS_SEEN, latest)

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from ..hermes_db import chats
 from ..journal.database import Journal
 from ..journal.tables import conversation_of
-from ..memory.scope import Scope
 from ..message import Message
 from ..repair.live import LiveJournal
 from ..transcript.transcript import Transcript
+from ..viewer import Viewer
 from .backend import BackendFactory
 from .context import Options
 from .conversation import Conversation
@@ -28,12 +28,12 @@ class ConversationPool:
         self._starting: deque[str] = deque(maxlen=256)
         """Derived ids under which a chat has begun that the journal may not hold yet."""
 
-    def get(self, session: str, scope: Callable[[], Scope]) -> Conversation:
-        """The scope counts only if it has to be opened."""
+    def get(self, session: str, viewer: Callable[[], Viewer]) -> Conversation:
+        """The viewer counts only if it has to be opened."""
         with self._lock:
             if session not in self._open:
                 self._open[session] = Conversation(
-                    self.journal, session, self.backends, self._options, scope()
+                    self.journal, session, self.backends, self._options, viewer()
                 )
                 for surplus in list(self._open)[:-MAX_OPEN_CONVERSATIONS]:
                     if self._open[surplus].try_close():

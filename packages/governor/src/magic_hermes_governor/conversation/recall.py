@@ -71,7 +71,7 @@ class Recall:
             memory_block(self._memories(context.memories), context.model.window, self._zone),
             note_block(self._notes.active() if self._embedded else []),
         ]
-        saving = saving_guidance(has_personal=context.scope.personal is not None)
+        saving = saving_guidance(has_personal=context.viewer.personal is not None)
         guidance = f"{FOLDING} {saving}" if self._embedded else saving
         parts = [guidance if request.has_tools else "", *(block.text for block in blocks)]
         text = "\n\n".join(filter(None, parts))
@@ -119,7 +119,7 @@ class Recall:
         return self._context.transcript.state(_SHOWN)
 
     def _memories(self, store: MemoryStore) -> list[Fact]:
-        ours = store.active(without="" if self._embedded else store.scope.learning.key)
+        ours = store.active(without="" if self._embedded else store.viewer.learning.key)
         return [memory for memory in ours if not store.kept_by_host(memory.content)]
 
     def _fitting(self, memories: Sequence[Fact]) -> list[Fact]:

@@ -16,28 +16,24 @@ from ..journal.facts import Facts
 from ..journal.refs import FACT_REF, MESSAGE_REF
 from ..journal.state import quotes_messages
 from ..message import Message, from_chat
+from ..viewer import Viewer
 from . import quotations
 from .target import Target
 
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
-class Reach(NamedTuple):
-    """Whose copies. The default is everybody's, as the machine's owner may ask."""
+def conversations_of(journal: Journal, viewer: Viewer) -> list[str]:
+    """List the conversations that this viewer may erase from. For the terminal, that is all."""
+    sql = "SELECT id FROM conversations WHERE ?1 IN ('', owner)"
+    return [conversation for (conversation,) in journal.query(sql, [viewer.reader])]
 
-    reader: str = ""
-    scope: str = ""
-    """That of the memories."""
 
-    def conversations(self, journal: Journal) -> list[str]:
-        sql = "SELECT id FROM conversations WHERE ?1 IN ('', owner)"
-        return [conversation for (conversation,) in journal.query(sql, [self.reader])]
-
-    def messages(self) -> tuple[str, str]:
-        """SQL over `messages`, with its parameter."""
-        theirs = "SELECT id FROM conversations WHERE owner = ?1"
-        held = f"SELECT message FROM branches WHERE conversation IN ({theirs})"
-        return f"?1 = '' OR conversation IN ({theirs}) OR id IN ({held})", self.reader
+def _messages_of(viewer: Viewer) -> tuple[str, str]:
+    """Return SQL over `messages` for those conversations, with its parameter."""
+    theirs = "SELECT id FROM conversations WHERE owner = ?1"
+    held = f"SELECT message FROM branches WHERE conversation IN ({theirs})"
+    return f"?1 = '' OR conversation IN ({theirs}) OR id IN ({held})", viewer.reader
 
 
 class Copy(NamedTuple):
@@ -50,15 +46,15 @@ class Copy(NamedTuple):
     """As it reads once erased."""
 
 
-def target_of(journal: Journal, named: str, reach: Reach) -> Target:
+def target_of(journal: Journal, named: str, viewer: Viewer) -> Target:
     """A ref stands for all that it holds; anything else for itself."""
     if MESSAGE_REF.fullmatch(named):
-        condition, reader = reach.messages()
+        condition, reader = _messages_of(viewer)
         for _, body in rewriting.bodies(journal, f"({condition}) AND ref = ?2", reader, named):
             if message := rewriting.readable(body):
                 return Target.of_message(message, named)
     elif FACT_REF.fullmatch(named):
-        for ref, _, _, content in _facts(journal, reach):
+        for ref, _, _, content in _facts(journal, viewer):
             if ref == named:
                 return Target([content], ref=named)
     else:
@@ -66,45 +62,45 @@ def target_of(journal: Journal, named: str, reach: Reach) -> Target:
     raise NotFound(f"there is no {named} here")
 
 
-def find(journal: Journal, target: Target, reach: Reach) -> list[Copy]:
+def find(journal: Journal, target: Target, viewer: Viewer) -> list[Copy]:
     found = []
-    for message_id, _, new in _messages(journal, target, reach):
+    for message_id, _, new in _messages(journal, target, viewer):
         [row] = journal.query("SELECT ref, conversation FROM messages WHERE id = ?", [message_id])
         texts = (text for text in erased.strings_in(new.source) if erased.MARK in text)
         found.append(Copy(row[0], row[1], new.role, next(texts, new.text)))
-    facts = (fact for fact in _facts(journal, reach) if target.is_in(fact.text))
+    facts = (fact for fact in _facts(journal, viewer) if target.is_in(fact.text))
     return found + [fact._replace(text=target.eraser.text(fact.text)) for fact in facts]
 
 
-def erase(journal: Journal, target: Target, reach: Reach) -> Target:
+def erase(journal: Journal, target: Target, viewer: Viewer) -> Target:
     """Returns the target together with the parts of it that turned up in our quotations."""
     with journal.rewrite() as db:
-        refs = {copy.ref for copy in find(journal, target, reach)}
-        if target.ref or reach.reader:  # the latter may be quoted to a reader out of reach
+        refs = {copy.ref for copy in find(journal, target, viewer)}
+        if target.ref or viewer.reader:  # the latter may be quoted to a reader out of reach
             parts = quotations.withdraw_from_messages(journal, refs)
         else:
             quoting = quotations.quoting_messages(journal, refs)
             parts = [piece for _, message in quoting for piece in target.pieces_in(message.text)]
             target, parts = Target([*target.texts, *parts]), []
-        renamed = _as_host_will_bring(journal, target, reach)
-        erased.keep(db, reach.reader, target.eraser.patterns)
-        for message_id, old, new in _messages(journal, target, reach):
+        renamed = _as_host_will_bring(journal, target, viewer)
+        erased.keep(db, viewer.reader, target.eraser.patterns)
+        for message_id, old, new in _messages(journal, target, viewer):
             rewriting.replace(journal, message_id, old, new)
         db.executemany("UPDATE messages SET fingerprint = ?, digest = ? WHERE id = ?", renamed)
-        conversations = set(reach.conversations(journal))
-        _erase_from_facts(db, target, reach, conversations)
-        _erase_from_state(db, target, refs, None if not reach.reader else conversations)
+        conversations = set(conversations_of(journal, viewer))
+        _erase_from_facts(db, target, viewer, conversations)
+        _erase_from_state(db, target, refs, None if not viewer.reader else conversations)
         proposals.erase_citing(db, refs)
-        proposals.erase_holding(db, reach.scope if reach.reader else "", target.is_in)
+        proposals.erase_holding(db, viewer.scope.key if viewer.reader else "", target.is_in)
         rewriting.drop_removed_terms(db)
     return Target([*target.texts, *parts], target.images, target.ref)
 
 
-def allow(journal: Journal, text: str, reach: Reach) -> bool:
+def allow(journal: Journal, text: str, viewer: Viewer) -> bool:
     """Let an erased text be said again. False if it was not erased."""
     spellings = Target.of_text(text).spellings
     sql = f"SELECT rowid, {', '.join(erased.Pattern._fields)} FROM erased WHERE ?1 IN ('', reader)"
-    rows = journal.query(sql, [reach.reader])
+    rows = journal.query(sql, [viewer.reader])
     if known := [[at] for at, *row in rows if any(map(erased.Pattern(*row).is_all_of, spellings))]:
         with journal.rewrite() as db:
             db.executemany("DELETE FROM erased WHERE rowid = ?", known)
@@ -112,9 +108,9 @@ def allow(journal: Journal, text: str, reach: Reach) -> bool:
 
 
 def _messages(
-    journal: Journal, target: Target, reach: Reach
+    journal: Journal, target: Target, viewer: Viewer
 ) -> Iterator[tuple[int, Message, Message]]:
-    for message_id, body in rewriting.bodies(journal, *reach.messages()):
+    for message_id, body in rewriting.bodies(journal, *_messages_of(viewer)):
         old = rewriting.readable(body)
         if old is None or not target.is_in(old.source):
             continue
@@ -123,34 +119,34 @@ def _messages(
 
 
 def _as_host_will_bring(
-    journal: Journal, target: Target, reach: Reach
+    journal: Journal, target: Target, viewer: Viewer
 ) -> list[tuple[str, str, int]]:
     """A message that we stored masked is recognised by the host's text, which we lack."""
-    earlier, names = erased.eraser_for(journal, reach.reader), {}
+    earlier, names = erased.eraser_for(journal, viewer.reader), {}
     for row in filter(target.is_in, read_host_rows(home_of(journal.path)) if journal.path else []):
         old = earlier.message(from_chat(as_chat(row)))
         new = target.eraser.message(old)
         names[records.content_hash(old)] = records.fingerprint(new), records.content_hash(new)
-    condition, reader = reach.messages()
+    condition, reader = _messages_of(viewer)
     sql = f"SELECT digest, id FROM messages WHERE ({condition}) AND digest IN {_LISTED}"
     return [
         (*names[digest], at) for digest, at in journal.query(sql, [reader, json.dumps([*names])])
     ]
 
 
-def _facts(journal: Journal, reach: Reach) -> Iterator[Copy]:
-    holders = {reach.scope, *reach.conversations(journal)}
+def _facts(journal: Journal, viewer: Viewer) -> Iterator[Copy]:
+    holders = {viewer.scope.key, *conversations_of(journal, viewer)}
     for kind, holder in journal.query("SELECT DISTINCT kind, holder FROM facts"):
-        if not reach.reader or holder in holders:
+        if not viewer.reader or holder in holders:
             for fact in Facts(journal, kind, holder).all():
                 yield Copy(fact.ref, holder, kind, fact.content)
 
 
 def _erase_from_facts(
-    db: sqlite3.Connection, target: Target, reach: Reach, conversations: Collection[str]
+    db: sqlite3.Connection, target: Target, viewer: Viewer, conversations: Collection[str]
 ) -> None:
     facts = f"SELECT id FROM facts WHERE ? = '' OR holder IN {_LISTED}"
-    chosen = [reach.reader, json.dumps([reach.scope, *conversations])]
+    chosen = [viewer.reader, json.dumps([viewer.scope.key, *conversations])]
     for table, columns in schema.tables(db).items():
         if "content" in columns:
             owner = "id" if table == "facts" else "fact"

@@ -1,16 +1,6 @@
 """Store every conversation of one profile in one SQLite file."""
 
-from .audience import (
-    TERMINAL,
-    Audience,
-    Origin,
-    Speaker,
-    gateway_users,
-    is_owner,
-    participants_of,
-    shared_chat,
-    stored_audience,
-)
+from .audience import gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
 from .facts import Fact, Facts, Kind, storable_fact
@@ -38,19 +28,15 @@ __all__ = [
     "FACT_REF",
     "MARK",
     "MESSAGE_REF",
-    "TERMINAL",
-    "Audience",
     "Edit",
     "Entry",
     "Fact",
     "Facts",
     "Journal",
     "Kind",
-    "Origin",
     "Place",
     "Register",
     "Slot",
-    "Speaker",
     "Version",
     "Visibility",
     "attended_conversations",
@@ -63,7 +49,6 @@ __all__ = [
     "gateway_users",
     "holders_of_fact",
     "host_sessions",
-    "is_owner",
     "latest_conversations",
     "participants_of",
     "place_of",
@@ -72,7 +57,6 @@ __all__ = [
     "read_state",
     "result_fingerprint",
     "set_aside_files",
-    "shared_chat",
     "snapshot",
     "spoken_refs",
     "storable_fact",

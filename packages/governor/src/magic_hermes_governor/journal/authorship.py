@@ -12,7 +12,7 @@ from ..attribution.rules import attribute
 from ..attribution.spans import DELEGATOR, SCHEDULER, Author, Kind, Span, Voice
 from ..errors import JournalCorrupt
 from ..message import Message
-from .audience import Audience, Speaker
+from ..viewer import Origin, Reader, Speaker
 from .database import Journal
 from .sqlite import insert_rows
 
@@ -24,14 +24,15 @@ _AUTHORS = {author.value: author for author in Author}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
-def voice_in(audience: Audience, speaker: Speaker | None) -> Voice:
+def voice_in(origin: Origin, reader: Reader, speaker: Speaker | None = None) -> Voice:
     """Return the voice of whoever writes in the user's role."""
-    if audience.origin == "cron":
+    if origin == "cron":
         return SCHEDULER
-    if audience.origin == "delegated":
+    if origin == "delegated":
         return DELEGATOR
-    sole_reader = "" if audience.is_shared else audience.reader
-    return Voice(speaker.id if speaker else sole_reader, audience.is_shared)
+    is_shared = reader.kind == "chat"
+    sole_reader = "" if is_shared else reader
+    return Voice(speaker.id if speaker else sole_reader, is_shared)
 
 
 def spans_at(messages: Sequence[Message], at: int, voice: Voice) -> tuple[Span, ...]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..text import storable
-from .audience import TERMINAL, Origin, shared_chat
+from ..viewer import TERMINAL, Origin, Reader
 from .sqlite import connect_read_only
 
 API_SERVER = "api_server"
@@ -45,13 +45,13 @@ class Place(NamedTuple):
         return is_slack_group or self.chat_type not in _PRIVATE_CHAT_TYPES
 
     @property
-    def chat_reader(self) -> str:
-        return storable(shared_chat(self.platform, self.chat))
+    def chat_reader(self) -> Reader:
+        return Reader.chat(self.platform, self.chat)
 
     @property
-    def reader(self) -> str:
+    def reader(self) -> Reader:
         """A chat with nobody's name on it is treated as shared: it gets no one's private words."""
-        return self.chat_reader if self.is_shared or not self.person else self.person
+        return self.chat_reader if self.is_shared or not self.person else Reader(self.person)
 
 
 def place_of(session: Mapping[str, Any]) -> Place | None:
@@ -66,10 +66,10 @@ def place_of(session: Mapping[str, Any]) -> Place | None:
     return Place(source, user, chat or keyed_chat or session_id, chat_type or keyed_type)
 
 
-def audience_of(session: Mapping[str, Any]) -> tuple[Origin, str]:
+def audience_of(session: Mapping[str, Any]) -> tuple[Origin, Reader]:
     """The origin and the reader of such a row. A delegated task's reader is its parent's."""
     if place := place_of(session):
-        return ("direct" if place.reader == place.person else "shared"), place.reader
+        return place.reader.origin, place.reader
     return _UNATTENDED.get(str(session.get("source")), "terminal"), TERMINAL
 
 

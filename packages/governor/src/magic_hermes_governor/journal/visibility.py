@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..secrets.redaction import mask, mask_values
-from .audience import PARTICIPANTS, TERMINAL
+from ..viewer import TERMINAL, Viewer
+from ..viewer.keys import CHAT_GLOB
+from .audience import PARTICIPANTS
 from .database import Journal
 from .disclosures import disclosed
 
@@ -16,7 +18,7 @@ _THEIRS = f"SELECT id FROM conversations WHERE owner IN {_LISTED}"
 _JOINED = (
     "SELECT c.id FROM conversations c"
     f" CROSS JOIN state s ON s.conversation = c.id AND s.name = '{PARTICIPANTS.key}'"
-    f" CROSS JOIN json_each(s.value) p WHERE c.owner GLOB 'chat:*' AND p.key IN {_LISTED}"
+    f" CROSS JOIN json_each(s.value) p WHERE c.owner GLOB '{CHAT_GLOB}' AND p.key IN {_LISTED}"
 )
 
 
@@ -29,54 +31,47 @@ class Visibility:
     """
 
     journal: Journal
-    scope: str
-    conversation: str = ""
-    owner: str = TERMINAL
-    """The audience's reader."""
-    other_conversations: bool = True
-    aliases: tuple[str, ...] = ()
-    other_scopes: tuple[str, ...] = ()
-    """Those whose memories it reads besides its own."""
-    all_scopes: bool = False
-    exact: bool = False
-    """For the user's own shell, where no model reads along: nothing is masked."""
-
-    @property
-    def memory_scopes(self) -> tuple[str, ...]:
-        return (*self.other_scopes, self.scope)
+    viewer: Viewer
 
     def everywhere(self) -> Visibility:
         """The same reader's conversations in every scope."""
-        return replace(self, all_scopes=True)
+        return replace(self, viewer=self.viewer.everywhere())
 
     def condition(self) -> tuple[str, list[object]]:
         """SQL over `messages m` and `branches b`, with its parameters."""
-        if not self.other_conversations:
-            return "b.conversation = ?", [self.conversation]
-        readers = json.dumps([self.owner, *self.aliases])
+        if self.viewer.extent == "conversation":
+            return "b.conversation = ?", [self.viewer.conversation]
+        readers = json.dumps(self.viewer.readers)
         return (
             f"(b.conversation = ? OR ((? OR m.scope = ?) AND b.conversation IN ({_THEIRS})"
-            f" OR ? AND m.scope GLOB 'chat:*' AND b.conversation IN ({_JOINED}))"
+            f" OR ? AND m.scope GLOB '{CHAT_GLOB}' AND b.conversation IN ({_JOINED}))"
             " AND b.conversation NOT IN (SELECT conversation FROM hosted WHERE deleted))",
-            [self.conversation, self._spans_scopes, self.scope, readers, self._sees_chats, readers],
+            [
+                self.viewer.conversation,
+                self._spans_scopes,
+                self.viewer.scope.key,
+                readers,
+                self._sees_chats,
+                readers,
+            ],
         )
 
     def scopes_condition(self) -> tuple[str, list[object]]:
         """SQL over `messages m` that an index can answer. What is visible elsewhere meets it."""
-        if not self.other_conversations:
+        if self.viewer.extent == "conversation":
             return "0", []
         if self._spans_scopes:
             return "1", []
         if self._sees_chats:
-            return "(m.scope = ? OR m.scope GLOB 'chat:*')", [self.scope]
-        return "m.scope = ?", [self.scope]
+            return f"(m.scope = ? OR m.scope GLOB '{CHAT_GLOB}')", [self.viewer.scope.key]
+        return "m.scope = ?", [self.viewer.scope.key]
 
     def shown(self, text: str, conversation: str | None = None) -> str:
         """Text from that conversation, or a memory, as the caller may have it.
 
         Pass the whole text and cut it afterwards: half a key is not recognisable.
         """
-        if self.exact or conversation == self.conversation:
+        if self.viewer.exact or conversation == self.viewer.conversation:
             return text
         if conversation is None:
             return mask_values(mask(text), set().union(*self._disclosed.values()))
@@ -88,9 +83,9 @@ class Visibility:
 
     @property
     def _sees_chats(self) -> bool:
-        return self.all_scopes or self.owner != TERMINAL
+        return self.viewer.extent == "everywhere" or self.viewer.reader != TERMINAL
 
     @property
     def _spans_scopes(self) -> bool:
         # A private conversation can move to a shared chat, and its earlier part stays private.
-        return self.all_scopes and not self.owner.startswith("chat:")
+        return self.viewer.extent == "everywhere" and not self.viewer.is_shared

@@ -76,7 +76,7 @@ class Excerpts:
     def _prose(
         self, ref: str, message: Message, call: ToolCall | None
     ) -> Iterator[tuple[str, str, str]]:
-        is_shared = self._visibility.owner.startswith("chat:")
+        is_shared = self._visibility.viewer.is_shared
         for span in spans_of(self._visibility.journal, ref):
             if voice := _voice(span, call):
                 text = span.of(message.text)

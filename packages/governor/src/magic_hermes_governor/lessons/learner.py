@@ -115,7 +115,7 @@ class Learner:
     def _material(self, portion: Portion, room: int) -> Material:
         lessons = self._lessons
         words = frozenset[str]().union(*(key_words(line.text) for line in portion.excerpts))
-        personal = lessons.scope.personal
+        personal = lessons.viewer.personal
         return Material(
             self._kinds,
             [name for name in CATEGORIES if name != PERSONAL or personal],

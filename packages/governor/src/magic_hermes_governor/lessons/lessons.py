@@ -13,10 +13,10 @@ from ..journal.facts import Fact
 from ..journal.refs import MESSAGE_REF
 from ..journal.versions import Edit
 from ..journal.visibility import Visibility
-from ..memory.scope import Scope
 from ..memory.store import MemoryStore, checked_content
 from ..search.outdated import Outdated
 from ..search.turns import Turns
+from ..viewer import Viewer
 from .proposal import Proposal, adds_nothing, is_much_like
 from .skills import skill_names, write_skill
 
@@ -33,21 +33,21 @@ class Lessons:
     def __init__(
         self,
         journal: Journal,
-        scope: Scope,
-        open_memories: Callable[[Scope, Edit], MemoryStore],
+        viewer: Viewer,
+        open_memories: Callable[[Viewer, Edit], MemoryStore],
         skills: Path,
     ) -> None:
-        self.journal, self.scope, self.key = journal, scope, scope.learning.key
+        self.journal, self.viewer, self.key = journal, viewer, viewer.learning.key
         self._open_memories, self._skills = open_memories, skills
 
     @property
     def visibility(self) -> Visibility:
         """Of no conversation in particular, so that all text is masked."""
-        return self.scope.visibility(self.journal)
+        return Visibility(self.journal, self.viewer)
 
     @property
     def memories(self) -> MemoryStore:
-        return self._open_memories(self.scope, Edit())
+        return self._open_memories(self.viewer, Edit())
 
     def pending(self) -> list[Proposal]:
         return list(self._standing(self.stored("pending")))
@@ -116,15 +116,18 @@ class Lessons:
         quoted = (each.ref for each in proposal.evidence if MESSAGE_REF.fullmatch(each.ref))
         said = Turns(self.visibility).named(next(quoted, ""))
         edit = Edit(author, said.conversation, said.ref) if said else Edit(author)
-        store = self._open_memories(self.scope, edit)
+        store = self._open_memories(self.viewer, edit)
         old = next((memory for memory in store.active() if memory.ref == proposal.replaces), None)
         if old and proposal.kind == "conflict":
             store.retire([old.id])
             return f"Forgot memory #{old.id} in {old.holder}."
-        if old and (old.holder != self.scope.key or not self.scope.private):
+        if old and (
+            old.holder != self.viewer.scope.key or self.viewer.learning == self.viewer.scope
+        ):
             saved = store.update(old.id, proposal.text)
             return f"Reworded memory #{saved.id} in {saved.holder}."
-        learning = replace(self.scope.learning, personal=self.scope.personal)
+        personal = tuple(filter(None, [self.viewer.personal]))
+        learning = replace(self.viewer, scope=self.viewer.learning, other_scopes=personal)
         saved = self._open_memories(learning, edit).write(proposal.text, proposal.category)
         return f"Remembered as #{saved.id} in {saved.holder}."
 
@@ -139,11 +142,10 @@ class Lessons:
             if not all(each and not outdated.by(each) for each in said):
                 continue
             if proposal.kind == "skill":
-                stands = self.scope.audience.is_owner
+                stands = self.viewer.is_owner
                 stands = stands and proposal.name not in skill_names(self._skills)
             elif proposal.kind == "conflict":
-                team = self.scope.team
-                stands = not team or active[proposal.replaces].holder != team.key
+                stands = self.viewer.may_write(active[proposal.replaces].holder)
             else:
                 latest = self.last_said(proposal)
                 stands = not any(_settles(memory, proposal, latest) for memory in memories)

@@ -33,7 +33,7 @@ def candidates(visibility: Visibility) -> list[Candidate]:
         " WHERE c.owner IN (SELECT value FROM json_each(?)) AND m.scope = ?"
         f" AND {origin_sql('c.id')} NOT IN ('cron', 'delegated') AND {visible}"
         " ORDER BY c.updated DESC, c.id, ordinal",
-        [json.dumps([visibility.owner, *visibility.aliases]), visibility.scope, *parameters],
+        [json.dumps(visibility.viewer.readers), visibility.viewer.scope.key, *parameters],
     )
     return list(map(Candidate._make, rows))
 
@@ -47,7 +47,7 @@ def messages_between(
         "SELECT ref, ordinal, created, body FROM branches b CROSS JOIN messages m"
         " ON id = message WHERE b.conversation = ? AND ordinal BETWEEN ? AND ?"
         f" AND m.scope = ? AND {visible} ORDER BY ordinal",
-        [conversation, first, last, visibility.scope, *parameters],
+        [conversation, first, last, visibility.viewer.scope.key, *parameters],
     ):
         with suppress(JournalCorrupt):
             yield ref, ordinal, created, unpack(body)

@@ -51,7 +51,7 @@ class MemoryCommands:
         for memory in self._store.active() if active else self._store.all():
             if memory.ref == named[0] or memory.id == int(named[1] or 0):
                 return memory
-        scope = self._store.scope.key
+        scope = self._store.viewer.scope.key
         raise NotFound(f"there is no memory {named[0]} in {scope}; see `{self._memories}`")
 
     def forget(self, name: str) -> Answer:
@@ -62,12 +62,12 @@ class MemoryCommands:
     def listing(self, *, with_forgotten: bool) -> Answer:
         store = self._store
         memories = sorted(store.all() if with_forgotten else store.active())
-        own = [self._line(memory) for memory in memories if memory.holder == store.scope.key]
-        lines = own or [f"No memories in {store.scope.key}."]
-        for scope in store.scope.chain[:-1]:
+        own = [self._line(memory) for memory in memories if memory.holder == store.viewer.scope.key]
+        lines = own or [f"No memories in {store.viewer.scope.key}."]
+        for scope in store.viewer.other_scopes:
             if found := [self._line(memory) for memory in memories if memory.holder == scope.key]:
                 lines += ["", f"From {scope.key}:", *found]
-        if store.scope.audience.is_owner:
+        if store.viewer.is_owner:
             lines += self._host_lines()
         return Answer(lines, memories)
 

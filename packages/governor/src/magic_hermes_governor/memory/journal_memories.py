@@ -9,7 +9,7 @@ from ..journal.database import Journal
 from ..journal.facts import Fact, Facts, storable_fact
 from ..journal.versions import Edit, Version, next_version, read_versions, write_versions
 from ..transcript.transcript import Transcript
-from .scope import Scope
+from ..viewer import Viewer
 from .store import MemoryStore, ReadHost
 
 
@@ -76,9 +76,9 @@ class JournalMemories:
 
 
 def journal_store(
-    journal: Journal, scope: Scope, edit: Edit | None = None, read_host: ReadHost = list
+    journal: Journal, viewer: Viewer, edit: Edit | None = None, read_host: ReadHost = list
 ) -> MemoryStore:
-    return MemoryStore(scope, lambda each: JournalMemories(journal, each.key, edit), read_host)
+    return MemoryStore(viewer, lambda each: JournalMemories(journal, each.key, edit), read_host)
 
 
 def turn_edit(transcript: Transcript) -> Edit:

@@ -11,6 +11,7 @@ from ..journal.facts import Fact
 from ..language.periods import day_of
 from ..secrets.redaction import mask
 from ..tokens import text_tokens
+from ..viewer import ScopeKey
 
 FOLDING = (
     "Old parts of this conversation are folded to save room, and nothing is lost: before you guess"
@@ -41,7 +42,7 @@ def memory_block(newest_first: Sequence[Fact], window: int, zone: tzinfo | None)
     least, most = _MEMORY_TOKENS
     tokens = min(max(least, int(window * _MEMORY_SHARE)), most)
     # What holds for the person in every project is not crowded out by a busy one.
-    ranked = sorted(newest_first, key=lambda memory: not memory.holder.startswith("personal:"))
+    ranked = sorted(newest_first, key=lambda memory: ScopeKey(memory.holder).kind != "personal")
     return _block("saved-memories", ranked, tokens, zone)
 
 

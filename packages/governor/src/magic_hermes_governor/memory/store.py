@@ -12,7 +12,7 @@ from ..journal.database import Journal
 from ..journal.facts import Fact, storable_fact
 from ..journal.versions import Edit, Version
 from ..language.similarity import key_words, resemblance
-from .scope import Scope
+from ..viewer import Scope, Viewer
 
 PERSONAL = "PERSONAL"
 CATEGORIES = ("PROJECT_RULES", "ARCHITECTURE", "CONSTRAINTS", "CONFIG_VALUES", "NAMING", PERSONAL)
@@ -61,12 +61,14 @@ class MemoryStore:
 
     def __init__(
         self,
-        scope: Scope,
+        viewer: Viewer,
         open_scope: Callable[[Scope], ScopeMemories],
         read_host: ReadHost = list,
     ) -> None:
-        self.scope, self._read_host = scope, read_host
-        self._scopes = {each.key: open_scope(each) for each in scope.chain}
+        self.viewer, self._read_host = viewer, read_host
+        self._scopes: dict[str, ScopeMemories] = {
+            each.key: open_scope(each) for each in viewer.readable
+        }
 
     @cached_property
     def host(self) -> list[HostMemory]:
@@ -149,18 +151,18 @@ class MemoryStore:
 
     def _destination(self, category: str) -> ScopeMemories:
         if category != PERSONAL:
-            return self._scopes[self.scope.key]
-        if self.scope.personal is None:
+            return self._scopes[self.viewer.scope.key]
+        if self.viewer.personal is None:
             raise ToolError("nothing was saved: personal memories are kept in a direct chat only")
-        return self._scopes[self.scope.personal.key]
+        return self._scopes[self.viewer.personal.key]
 
     def _holder_of(self, memory: Fact) -> ScopeMemories:
-        if self.scope.team and memory.holder == self.scope.team.key:
+        if not self.viewer.may_write(memory.holder):
             raise ToolError(f"#{memory.id} belongs to {memory.holder}, which this chat only reads")
         return self._scopes[memory.holder]
 
 
-OpenStore = Callable[[Journal, Scope, Edit, ReadHost], MemoryStore]
+OpenStore = Callable[[Journal, Viewer, Edit, ReadHost], MemoryStore]
 
 
 def _crosses_scopes(memories: Sequence[Fact], category: str) -> bool:

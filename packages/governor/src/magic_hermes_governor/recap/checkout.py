@@ -6,8 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from ..journal.audience import TERMINAL
-from ..memory.scope import Scope
+from ..viewer import TERMINAL, Viewer
 
 _GIT_SECONDS = 5
 _FILES_LISTED = 20
@@ -15,14 +14,14 @@ _FILES_LISTED = 20
 _STATUS = "git --no-optional-locks -c core.fsmonitor=false -c core.quotePath=false status"
 
 
-def folder_of(scope: Scope) -> Path | None:
+def folder_of(viewer: Viewer) -> Path | None:
     """None for a reader who is not the machine's owner."""
-    if not scope.audience.is_owner:
+    if not viewer.is_owner:
         return None
-    if scope.directory != scope.placeholder_directory:
-        return scope.directory
-    is_named = scope.origin in ("binding", "setting")
-    return Path.cwd() if is_named and scope.audience.reader == TERMINAL else None
+    if viewer.scope.project:
+        return viewer.scope.project
+    is_named = viewer.reason in ("binding", "setting")
+    return Path.cwd() if is_named and viewer.reader == TERMINAL else None
 
 
 def checkout_lines(folder: Path) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from ..memory.projects import PROJECT
+from ..viewer import ScopeKey
 
 LABELS = {
     "asked": "Asked",
@@ -66,6 +66,9 @@ class Recap:
 
 
 def project_name(scope: str) -> str:
-    if scope.startswith(PROJECT):
-        return PurePath(scope.removeprefix(PROJECT)).name
-    return "no project" if scope == "profile" else scope.removeprefix("named:")
+    key = ScopeKey(scope)
+    if key.kind == "project":
+        return PurePath(key.name).name
+    if key.kind == "named":
+        return key.name
+    return "no project" if key.kind == "profile" else key

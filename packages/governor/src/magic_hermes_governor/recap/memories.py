@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..journal.facts import Fact
 from ..language.periods import Period
 from ..memory.changes import Change, recent_changes
+from ..viewer import ScopeKey
 from .lines import Line, project_name
 from .quoting import CORRECTED, Quoter
 from .sources import Sources
@@ -40,7 +41,7 @@ def memory_line(quoter: Quoter, memory: Fact, chars: int) -> Line:
 
 def group_of(memory: Fact) -> str:
     """Its scope, as a recap's days are divided."""
-    return "personal" if memory.holder.startswith("personal:") else memory.holder
+    return "personal" if ScopeKey(memory.holder).kind == "personal" else memory.holder
 
 
 def _project_of(memory: Fact) -> str:

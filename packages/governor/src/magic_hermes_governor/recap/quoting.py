@@ -12,6 +12,7 @@ from ..language.words import sentences
 from ..search.outdated import Outdated, Retired
 from ..search.turns import Said
 from ..text import one_line, printable, storable
+from ..viewer import Scope, ScopeKey
 from .lines import Line, project_name
 
 LINE_CHARS = 160
@@ -25,7 +26,7 @@ class Quoter:
     """What was corrected is marked in an account of the past, and left out of one to act on."""
 
     def __init__(self, visibility: Visibility, *, keeps_corrected: bool = True) -> None:
-        self._visibility = replace(visibility, exact=False)
+        self._visibility = Visibility(visibility.journal, replace(visibility.viewer, exact=False))
         self._keeps_corrected = keeps_corrected
         self._outdated: dict[str, Outdated] = {}
 
@@ -72,8 +73,11 @@ class Quoter:
 
     def _outdated_in(self, scope: str) -> Outdated:
         if scope not in self._outdated:
-            others = (*self._visibility.other_scopes, scope)
-            self._outdated[scope] = Outdated(replace(self._visibility, other_scopes=others))
+            viewer = self._visibility.viewer
+            others = (*viewer.other_scopes, Scope(ScopeKey(scope), viewer.scope.home))
+            self._outdated[scope] = Outdated(
+                Visibility(self._visibility.journal, replace(viewer, other_scopes=others))
+            )
         return self._outdated[scope]
 
 

@@ -12,8 +12,8 @@ from ..activity.guidance import open_todos
 from ..activity.steps import Step, is_work
 from ..journal.records import result_fingerprint
 from ..journal.rows import Row, Rows
-from ..memory.projects import PROJECT
 from ..message import Item
+from ..viewer import ScopeKey
 from .lines import Line
 from .quoting import Quoter
 
@@ -87,5 +87,5 @@ def _has_failed(step: Step) -> bool:
 
 def _shortened(path: str, scope: str) -> str:
     """A model names one file now by its whole path and now by a relative one."""
-    file, folder = PurePath(path), scope.removeprefix(PROJECT)
+    file, folder = PurePath(path), ScopeKey(scope).name
     return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else path

@@ -84,7 +84,7 @@ def in_reach(reach: Reach, passages: Sequence[int], count: int, only: str = "1")
             [
                 json.dumps(passages[start : start + size]),
                 *parameters,
-                reach.visibility.conversation,
+                reach.visibility.viewer.conversation,
             ],
         )
         for candidate in map(Candidate._make, rows):

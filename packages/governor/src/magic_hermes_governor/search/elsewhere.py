@@ -21,7 +21,7 @@ def hits_elsewhere(
     """How many good matches each other scope has, among the best few."""
     everywhere, memories = visibility.everywhere(), memories_elsewhere(visibility)
     other_scope = "SELECT 1 FROM messages WHERE scope < ?1 OR scope > ?1 LIMIT 1"
-    has_others = memories or visibility.journal.query(other_scope, [visibility.scope])
+    has_others = memories or visibility.journal.query(other_scope, [visibility.viewer.scope.key])
     if everywhere == visibility or not has_others:
         return Counter()
     by_words = SearchOptions(options.zone)

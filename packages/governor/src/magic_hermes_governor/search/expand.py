@@ -19,10 +19,10 @@ PAGE_TOKENS = 8_000
 def expand(visibility: Visibility, ref: str) -> str:
     if fact := FACT_REF.fullmatch(ref):
         kind: Kind = "memory" if fact[1] == "memory" else "note"
-        own = visibility.conversation
+        own = visibility.viewer.conversation
         found = [
             visibility.shown(fact.content, own if kind == "note" else None)
-            for holder in (visibility.memory_scopes if kind == "memory" else [own])
+            for holder in (visibility.viewer.readable_keys if kind == "memory" else [own])
             for fact in Facts(visibility.journal, kind, holder).active()
             if fact.ref == ref
         ]
@@ -31,7 +31,7 @@ def expand(visibility: Visibility, ref: str) -> str:
         rows = visibility.journal.query(
             "SELECT body, b.conversation FROM messages m JOIN branches b ON b.message = m.id"
             f" WHERE ref = ? AND {visible} ORDER BY b.conversation = ? DESC LIMIT 1",
-            [ascii(ref)[1:-1], *parameters, visibility.conversation],
+            [ascii(ref)[1:-1], *parameters, visibility.viewer.conversation],
         )
         found = [visibility.shown(full_text(unpack(body)), holder) for body, holder in rows]
     if not found:

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
 
-from ..journal.audience import TERMINAL
 from ..journal.database import Journal
 from ..journal.facts import Fact, Facts
 from ..journal.visibility import Visibility
+from ..viewer import ScopeKey
 from .postings import Postings
 from .terms import stemmed
 
@@ -40,25 +40,26 @@ def searched_facts(
 ) -> list[Fact]:
     journal, found = visibility.journal, []
     if "memory" in sources:
-        scopes = visibility.memory_scopes if memories is None else ()
+        scopes = visibility.viewer.readable_keys if memories is None else ()
         found = [*(memories or ()), *_memories_of(journal, scopes)]
-        if visibility.all_scopes:
+        if visibility.viewer.extent == "everywhere":
             known = {memory.content for memory in found}
             found += [each for each in memories_elsewhere(visibility) if each.content not in known]
     if "note" in sources:
-        found += Facts(journal, "note", visibility.conversation).active()
+        found += Facts(journal, "note", visibility.viewer.conversation).active()
     return found
 
 
 def memories_elsewhere(visibility: Visibility) -> list[Fact]:
     """The machine's owner has those of every project. Nobody else has any."""
-    if TERMINAL not in (visibility.owner, *visibility.aliases):
+    if not visibility.viewer.is_owner:
         return []
-    rows = visibility.journal.query(
-        "SELECT DISTINCT holder FROM facts WHERE kind = 'memory'"
-        " AND (holder = 'profile' OR holder GLOB 'project:*' OR holder GLOB 'named:*')"
-    )
-    others = [scope for (scope,) in rows if scope not in visibility.memory_scopes]
+    rows = visibility.journal.query("SELECT DISTINCT holder FROM facts WHERE kind = 'memory'")
+    others = [
+        scope
+        for (scope,) in rows
+        if scope not in visibility.viewer.readable_keys and not ScopeKey(scope).is_private
+    ]
     return _memories_of(visibility.journal, others)
 
 

@@ -76,7 +76,7 @@ class Lookup:
                 score = sum(p.weight for p in held) + _FOR_A_FACTS_MEANING * (near or 0)
                 found.append((score, fact, held, is_close))
         for _, fact, held, is_close in sorted(found, key=lambda each: -each[0]):
-            session = visibility.conversation if fact.kind == "note" else ""
+            session = visibility.viewer.conversation if fact.kind == "note" else ""
             text = visibility.shown(fact.content, session or None)
             day = day_of(fact.updated, self._options.zone)
             hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
@@ -93,7 +93,7 @@ class Lookup:
         else:
             pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
             self._comparison = pool.comparison
-            for found, _, held in rank(pool, reach.visibility.conversation):
+            for found, _, held in rank(pool, reach.visibility.viewer.conversation):
                 for message in candidates.read(reach.journal, [found.id]).values():
                     yield self._message_hit(found, message, held, pool.nearness.get(found.id))
 

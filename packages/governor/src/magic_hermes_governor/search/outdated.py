@@ -73,7 +73,7 @@ class Outdated:
     @cached_property
     def _retired(self) -> list[Retired]:
         """The latest first."""
-        journal, scopes = self._visibility.journal, self._visibility.memory_scopes
+        journal, scopes = self._visibility.journal, self._visibility.viewer.readable_keys
         if not (revised := revised_memories(journal, scopes)):
             return []
         facts = {f.id: f for scope in scopes for f in Facts(journal, "memory", scope).all()}

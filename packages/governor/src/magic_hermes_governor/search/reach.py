@@ -79,7 +79,7 @@ class Reach:
             f"SELECT m.id FROM messages m {index} WHERE {in_scopes} AND {in_period} UNION ALL"
             f" SELECT b.message FROM branches b {own} WHERE b.conversation = ? AND {in_period}"
         )
-        parameters = [*scopes, *bounds, self.visibility.conversation, *bounds]
+        parameters = [*scopes, *bounds, self.visibility.viewer.conversation, *bounds]
         if self.journal.query(f"{listing} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
             return None
         [(listed,)] = self.journal.query(

@@ -30,7 +30,7 @@ class ToolContext:
 
     @property
     def notes(self) -> Facts:
-        return Facts(self.visibility.journal, "note", self.visibility.conversation)
+        return Facts(self.visibility.journal, "note", self.visibility.viewer.conversation)
 
     def holding(self, *ordinals: int) -> Transcript:
         """Return the caller's transcript, or raise if it lacks one of these messages."""

@@ -15,13 +15,14 @@ from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
 from ..errors import JournalCorrupt
 from ..journal import authorship, index, records, tables
-from ..journal.audience import ORIGIN, PARTICIPANTS, Audience, Origin
+from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.database import Journal
 from ..journal.erased import eraser_for
 from ..journal.records import Entry, Record
 from ..journal.state import DELEGATED_BY, read_state
 from ..journal.tables import PendingWrites, PreparedRecord
 from ..message import Message, from_chat
+from ..viewer import Origin, Reader
 from .fact_archive import ArchivedFact, read_facts
 
 T = TypeVar("T")
@@ -176,7 +177,7 @@ def _spans(stored: str) -> tuple[Span, ...]:
 def _records(
     journal: Journal, archive: Archive, kept: int, redact: bool
 ) -> Iterator[PreparedRecord]:
-    voice = authorship.voice_in(Audience(archive.origin, archive.owner), None)
+    voice = authorship.voice_in(archive.origin, Reader(archive.owner))
     caller, eraser = Message("assistant"), eraser_for(journal, archive.owner)
     for at, said in enumerate(archive.said):
         message = said.message

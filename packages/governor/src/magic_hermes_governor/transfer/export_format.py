@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple, get_args
 
 from ..attribution.spans import Author, Kind, Span
-from ..journal.audience import Origin
 from ..journal.refs import MESSAGE_REF
 from ..journal.versions import Version
 from ..message import Message
 from ..text import storable
+from ..viewer import Origin
 from .archive import Archive, ArchivedMessage
 from .errors import InvalidImport
 from .fact_archive import ArchivedFact

@@ -8,10 +8,10 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from ..journal.audience import Origin
 from ..journal.records import fingerprint
 from ..journal.state import Register
 from ..message import Message
+from ..viewer import Origin
 from . import archive as archives
 from .archive import Archive, ArchivedMessage, Reiterable, StoredEntry
 from .errors import InvalidImport

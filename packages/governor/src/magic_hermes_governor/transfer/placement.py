@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..journal.audience import Audience, Origin
 from ..journal.places import audience_of, place_of
-from ..memory.scope import resolve_scope
+from ..viewer import Origin, resolve_viewer
 
 
 class Placement(NamedTuple):
@@ -32,7 +31,9 @@ def place(
     folders = [Path(f) for f in recorded if isinstance(f, str) and f.isprintable() and f]
     existing = [folder for folder in folders if os.path.isdir(folder)]  # noqa: PTH112
     folder = next(iter(existing + folders[::-1]), Path.home() if owner else fallback)
-    scope = resolve_scope(home, folder, Audience(origin, owner), explicit=explicit)
+    viewer = resolve_viewer(home, folder, owner, origin, explicit=explicit)
     where = place_of(session)
     speakers = (where.person,) if where and where.person else ()
-    return Placement(scope.key, owner, origin if session.get("source") else "imported", speakers)
+    return Placement(
+        viewer.scope.key, owner, origin if session.get("source") else "imported", speakers
+    )

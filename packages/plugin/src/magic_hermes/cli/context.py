@@ -13,8 +13,8 @@ from pathlib import Path
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import JournalError, NotFound, ToolError
 from magic_hermes_governor.journal import Journal, conversation_of, latest_conversations
-from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.transfer import without_deleted
+from magic_hermes_governor.viewer import Viewer
 from magic_hermes_store import StoreError
 
 from ..profile.config_file import read_config
@@ -58,9 +58,9 @@ class Context:
         return self.profile.settings
 
     @cached_property
-    def scope(self) -> Scope:
+    def viewer(self) -> Viewer:
         """That of a conversation started in the current directory."""
-        return self.profile.scope(Path.cwd())
+        return self.profile.viewer(Path.cwd())
 
     @cached_property
     def journal(self) -> Journal:

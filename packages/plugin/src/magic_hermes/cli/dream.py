@@ -16,7 +16,7 @@ from ..hermes.standalone import load_hermes
 from ..magic_context.dream import Dream, DreamReport
 from ..profile.terminal import print_safely
 from .context import CommandError, Context, attach
-from .options import add_user, scope_of
+from .options import add_user, viewer_of
 
 _BUSY = 75  # EX_TEMPFAIL
 _COUNTS = ("input", "output", "cache_read", "cache_write")
@@ -49,7 +49,7 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
     runner, model = load_hermes(context.home, context.settings, "dream")
     transcript = Transcript(context.journal, "magic-hermes")
     conversation = ConversationContext(
-        transcript, Governor(transcript, ""), scope_of(context, arguments), _progress, log, model
+        transcript, Governor(transcript, ""), viewer_of(context, arguments), _progress, log, model
     )
     try:
         report = Dream(bridge.find_runtime(), conversation, runner).run(arguments.task, announce)

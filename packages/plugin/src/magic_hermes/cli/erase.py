@@ -6,14 +6,15 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from magic_hermes_governor.erasure import LEAST_CHARS, Copy, Reach, Target, erasure
+from magic_hermes_governor.erasure import LEAST_CHARS, Copy, Target, erasure
 from magic_hermes_governor.hermes_db import read_host_rows, sessions_of
 from magic_hermes_governor.journal import MARK, Journal, conversation_info
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import one_line
+from magic_hermes_governor.viewer import PROFILE, Reader, Viewer
 
 from ..magic_context.erasure import UpstreamCopies
 from . import copies
@@ -65,20 +66,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(context: Context, arguments: argparse.Namespace) -> int:
-    named, reach = _named(arguments.what), _reach(context, arguments.session)
+    named, viewer = _named(arguments.what), _viewer(context, arguments.session)
     if arguments.allow:
-        return _allow(context, named, reach)
+        return _allow(context, named, viewer)
     with closing(Journal.read_only(context.journal_path)) as journal:
-        target = erasure.target_of(journal, named, reach)
+        target = erasure.target_of(journal, named, viewer)
     if not (target.texts or target.images):
         raise CommandError(f"name a text of at least {LEAST_CHARS} characters")
-    before = after = _survey(context, target, reach)
+    before = after = _survey(context, target, viewer)
     lines = list(_found(before))
     if before and not arguments.dry_run:
         _refuse_a_common_word(target, before, wanted=arguments.all)
-        _erase(context, target, reach, before)
-        after = _survey(context, target, reach)
-        lines += _outcome(after, is_proved=not reach.reader)
+        _erase(context, target, viewer, before)
+        after = _survey(context, target, viewer)
+        lines += _outcome(after, is_proved=not viewer.reader)
     context.show(
         {
             "copies": [copy._asdict() | {"text": _excerpt(copy)} for copy in before.stored],
@@ -101,18 +102,20 @@ def _named(what: str) -> str:
     return text
 
 
-def _reach(context: Context, session: str | None) -> Reach:
+def _viewer(context: Context, session: str | None) -> Viewer:
     if session is None:
-        return Reach()
+        return context.profile.viewer_of(PROFILE)
     info = conversation_info(context.journal, context.conversation(session))
     context.journal.close()
     if info is None:
         raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
-    return Reach(info.owner, info.scope)
+    return replace(context.profile.viewer_of(info.scope), reader=Reader(info.owner))
 
 
-def _allow(context: Context, text: str, reach: Reach) -> int:
-    if not (context.journal_path.exists() and erasure.allow(context.writable_journal, text, reach)):
+def _allow(context: Context, text: str, viewer: Viewer) -> int:
+    if not (
+        context.journal_path.exists() and erasure.allow(context.writable_journal, text, viewer)
+    ):
         raise CommandError("that text was not erased")
     context.show({"allowed": True}, ["It may be said again, also by what Hermes still has of it."])
     return 0
@@ -127,18 +130,18 @@ def _refuse_a_common_word(target: Target, found: Survey, *, wanted: bool) -> Non
         )
 
 
-def _survey(context: Context, target: Target, reach: Reach) -> Survey:
+def _survey(context: Context, target: Target, viewer: Viewer) -> Survey:
     """Whether others have said it too is not for one gateway user to learn, so no file is named."""
     with closing(Journal.read_only(context.journal_path)) as journal:
-        stored = erasure.find(journal, target, reach)
-        theirs = reach.conversations(journal) if reach.reader else None
+        stored = erasure.find(journal, target, viewer)
+        theirs = erasure.conversations_of(journal, viewer) if viewer.reader else None
         sessions = None if theirs is None else sessions_of(journal, theirs)
     upstream = UpstreamCopies(context.warn)
     rows = upstream.count_text(theirs, target.erased_from)
     hosted = {
         row["session_id"] for row in read_host_rows(context.home, sessions) if target.is_in(row)
     }
-    if reach.reader:
+    if viewer.reader:
         return Survey(stored, rows, [], sorted(hosted), [])
     ours = [*sorted(context.journal_path.parent.rglob("*")), *upstream.files(None)]
     ours += [part for store in upstream.stores for part in (store, Path(f"{store}-wal"))]
@@ -147,19 +150,19 @@ def _survey(context: Context, target: Target, reach: Reach) -> Survey:
     return Survey(stored, rows, files[0], sorted(hosted), files[1])
 
 
-def _erase(context: Context, target: Target, reach: Reach, found: Survey) -> None:
+def _erase(context: Context, target: Target, viewer: Viewer, found: Survey) -> None:
     journal = context.writable_journal
-    theirs = reach.conversations(journal) if reach.reader else None
-    copies.edit_journal_copies(context, lambda copy: erasure.erase(copy, target, reach))
-    quoted = erasure.erase(journal, target, reach)
+    theirs = erasure.conversations_of(journal, viewer) if viewer.reader else None
+    copies.edit_journal_copies(context, lambda copy: erasure.erase(copy, target, viewer))
+    quoted = erasure.erase(journal, target, viewer)
     copies.shrink(context)
     journal.close()
     upstream = UpstreamCopies(context.warn)
     upstream.replace_text(theirs, quoted.erased_from)
     copies.delete_reports(context)
-    if target.ref or reach.reader:
+    if target.ref or viewer.reader:
         copies.delete_handoffs(context, {copy.ref for copy in found.stored})
-    for path in [*upstream.files(theirs), *([] if reach.reader else copies.handoffs(context))]:
+    for path in [*upstream.files(theirs), *([] if viewer.reader else copies.handoffs(context))]:
         copies.erase_from_file(path, target)
 
 

@@ -68,7 +68,7 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
     except InvalidImport as error:
         name = arguments.agent or ("standard input" if arguments.file == "-" else path)
         raise CommandError(f"{name}: {error}") from error
-    context.profile.keep(context.scope, context.writable_journal)
+    context.profile.keep(context.viewer, context.writable_journal)
     counts = {name: value for name, value in vars(result).items() if name != "skipped"}
     skipped = {"skipped": +result.skipped} if +result.skipped else {}
     context.show(counts | skipped, [describe(result)])

@@ -22,16 +22,16 @@ from magic_hermes_governor.lessons import (
     run_lines,
     waiting,
 )
-from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.text import storable
 from magic_hermes_governor.transfer import record_deletions
+from magic_hermes_governor.viewer import Viewer
 
 from ..hermes import approval
 from ..hermes.standalone import load_hermes
-from ..profile.lessons import division_of_work, kinds_for, open_lessons, scope_of_conversation
+from ..profile.lessons import division_of_work, kinds_for, open_lessons, viewer_of_conversation
 from .context import CommandError, Context, attach
-from .options import add_user, scope_of
+from .options import add_user, viewer_of
 
 _REVIEW = "magic-hermes review"
 _WAIT_SECONDS = 1_800
@@ -70,11 +70,11 @@ def _learn(context: Context, arguments: argparse.Namespace) -> None:
     def connect() -> tuple[Completer, Model]:
         return load_hermes(context.home, context.settings, "learn")
 
-    cap, scope = read_cap(arguments.max_tokens), _scope(context, arguments)
-    kinds, lines = kinds_for(context.profile, scope), division_of_work(context.profile)
+    cap, viewer = read_cap(arguments.max_tokens), _scope(context, arguments)
+    kinds, lines = kinds_for(context.profile, viewer), division_of_work(context.profile)
     run = Run(Cost(cap))
     if kinds and context.journal_path.exists():
-        learner = Learner(_for_writing(context, scope), kinds, connect, cap=cap)
+        learner = Learner(_for_writing(context, viewer), kinds, connect, cap=cap)
         run = learner.run(_WAIT_SECONDS if arguments.wait else 0)
     if kinds:
         lines += run_lines(run, _review_command(arguments))
@@ -86,8 +86,8 @@ def _learn(context: Context, arguments: argparse.Namespace) -> None:
 
 def _review(context: Context, arguments: argparse.Namespace) -> None:
     decision = read_decision(storable(" ".join(arguments.words)))
-    scope, command = _scope(context, arguments), _review_command(arguments)
-    lessons = open_lessons(context.profile, scope, context.journal)
+    viewer, command = _scope(context, arguments), _review_command(arguments)
+    lessons = open_lessons(context.profile, viewer, context.journal)
     if decision is None:
         done = waiting(lessons, command, context.profile.search.zone)
     elif approval.is_started_by_a_tool():
@@ -96,22 +96,22 @@ def _review(context: Context, arguments: argparse.Namespace) -> None:
         lessons.get(decision.numbers[0])  # a mistake creates no journal
         if decision.text == "-":
             decision = decision._replace(text=_standard_input())
-        done = decide(_for_writing(context, scope), decision, "user", command)
+        done = decide(_for_writing(context, viewer), decision, "user", command)
     context.show([*map(_as_json, done.proposals)], done.lines)
 
 
-def _scope(context: Context, arguments: argparse.Namespace) -> Scope:
+def _scope(context: Context, arguments: argparse.Namespace) -> Viewer:
     if arguments.session is None:
-        return scope_of(context, arguments)
+        return viewer_of(context, arguments)
     if arguments.user:
         raise CommandError("give --user or --session, not both")
     conversation = context.conversation(arguments.session)
-    return scope_of_conversation(context.profile, context.journal, conversation)
+    return viewer_of_conversation(context.profile, context.journal, conversation)
 
 
-def _for_writing(context: Context, scope: Scope) -> Lessons:
+def _for_writing(context: Context, viewer: Viewer) -> Lessons:
     record_deletions(context.home, context.writable_journal)
-    return open_lessons(context.profile, scope, context.writable_journal)
+    return open_lessons(context.profile, viewer, context.writable_journal)
 
 
 def _review_command(arguments: argparse.Namespace) -> str:

@@ -35,10 +35,10 @@ def _run(context: Context, arguments: argparse.Namespace) -> None:
         with call.cleanup:
             journal = call.writable_journal if writes else call.journal
             if writes:
-                call.profile.keep(call.scope, journal)
+                call.profile.keep(call.viewer, journal)
             edit = Edit(f"agent {one_line(storable(agent), 40)}".strip())
-            memories = call.profile.memories(call.scope, lambda: journal, edit)
-            sources = recap_sources(call.profile, call.scope, journal)
+            memories = call.profile.memories(call.viewer, lambda: journal, edit)
+            sources = recap_sources(call.profile, call.viewer, journal)
             yield AgentContext(sources.visibility, memories, search=search, sources=sources)
 
     serve(open_context)

@@ -6,21 +6,21 @@ import argparse
 from typing import Any
 
 from magic_hermes_governor.conversation import timestamp
-from magic_hermes_governor.journal import Fact, Journal
+from magic_hermes_governor.journal import Fact, Journal, Visibility
 from magic_hermes_governor.memory import (
     CATEGORIES,
     PERSONAL,
     RECENT_DAYS,
     Change,
     MemoryCommands,
-    Scope,
     checked_content,
 )
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import storable
+from magic_hermes_governor.viewer import Viewer
 
 from .context import Context, attach
-from .options import add_user, count, scope_of
+from .options import add_user, count, viewer_of
 
 
 def configure_remember(parser: argparse.ArgumentParser) -> None:
@@ -65,10 +65,10 @@ def configure_memories(parser: argparse.ArgumentParser) -> None:
 def _remember(context: Context, arguments: argparse.Namespace) -> None:
     typed = storable(" ".join(arguments.text)).strip()
     content = checked_content(typed)  # before the journal is opened, and so created
-    scope = scope_of(context, arguments)
-    context.profile.keep(scope, context.writable_journal)
-    content = scope.visibility(context.writable_journal).shown(content)
-    commands = _commands(context, scope, context.writable_journal)
+    viewer = viewer_of(context, arguments)
+    context.profile.keep(viewer, context.writable_journal)
+    content = Visibility(context.writable_journal, viewer).shown(content)
+    commands = _commands(context, viewer, context.writable_journal)
     answer = commands.remember(content, PERSONAL if arguments.me else arguments.category)
     if content != typed:
         context.warn("what looked like a credential was masked")
@@ -76,18 +76,18 @@ def _remember(context: Context, arguments: argparse.Namespace) -> None:
 
 
 def _forget(context: Context, arguments: argparse.Namespace) -> None:
-    scope = scope_of(context, arguments)
-    memory = _commands(context, scope, context.journal).named(arguments.id)
-    answer = _commands(context, scope, context.writable_journal).forget(memory.ref)
+    viewer = viewer_of(context, arguments)
+    memory = _commands(context, viewer, context.journal).named(arguments.id)
+    answer = _commands(context, viewer, context.writable_journal).forget(memory.ref)
     context.show(_memory_json(memory), answer.lines)
 
 
 def _memories(context: Context, arguments: argparse.Namespace) -> None:
-    scope = scope_of(context, arguments)
-    commands = _commands(context, scope, context.journal)
+    viewer = viewer_of(context, arguments)
+    commands = _commands(context, viewer, context.journal)
     if arguments.undo is not None:
         commands.change_named(arguments.undo)  # a mistake creates no journal
-        answer = _commands(context, scope, context.writable_journal).undo(arguments.undo)
+        answer = _commands(context, viewer, context.writable_journal).undo(arguments.undo)
     elif arguments.history is not None:
         answer = commands.history(arguments.history)
     elif arguments.changes:
@@ -98,8 +98,8 @@ def _memories(context: Context, arguments: argparse.Namespace) -> None:
     context.show(result, answer.lines)
 
 
-def _commands(context: Context, scope: Scope, journal: Journal) -> MemoryCommands:
-    store = context.profile.memories(scope, lambda: journal)
+def _commands(context: Context, viewer: Viewer, journal: Journal) -> MemoryCommands:
+    store = context.profile.memories(viewer, lambda: journal)
     return MemoryCommands(store, context.profile.search.zone, in_chat=False)
 
 

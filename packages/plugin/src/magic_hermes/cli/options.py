@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.viewer import Viewer
 
 from .context import Context
 
@@ -23,12 +23,12 @@ def add_user(parser: argparse.ArgumentParser, *, required: bool = False) -> None
     )
 
 
-def scope_of(context: Context, arguments: argparse.Namespace) -> Scope:
+def viewer_of(context: Context, arguments: argparse.Namespace) -> Viewer:
     """That of a conversation which this user starts in the current directory."""
-    scope = context.profile.scope(Path.cwd(), arguments.user)
-    if scope.problem:
-        context.warn(scope.problem)
-    return scope
+    viewer = context.profile.viewer(Path.cwd(), arguments.user)
+    if viewer.problem:
+        context.warn(viewer.problem)
+    return viewer
 
 
 def count(typed: str) -> int:

@@ -24,7 +24,7 @@ from magic_hermes_governor.text import storable
 from ..profile.errors import SetupError
 from ..profile.recap import handoff_folder, recap_sources
 from .context import CommandError, Context, attach
-from .options import add_user, scope_of
+from .options import add_user, viewer_of
 
 
 def configure_recap(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +82,7 @@ def _handoff(context: Context, arguments: argparse.Namespace) -> None:
     session = chosen_conversation(sources.visibility, arguments.session or "")
     text = brief_of(sources, session, storable(arguments.goal))
     path = save_handoff(
-        text, handoff_folder(context.profile), project_name(sources.visibility.scope)
+        text, handoff_folder(context.profile), project_name(sources.visibility.viewer.scope.key)
     )
     result = {"session": session, "path": str(path), "text": text}
     return context.show(result, [*text.splitlines(), "", f"Saved as {path}"])
@@ -100,5 +100,5 @@ def _list(context: Context, sources: Sources) -> None:
 
 
 def _sources(context: Context, arguments: argparse.Namespace) -> Sources:
-    scope = scope_of(context, arguments)
-    return recap_sources(context.profile, scope, context.journal, everywhere=arguments.all)
+    viewer = viewer_of(context, arguments)
+    return recap_sources(context.profile, viewer, context.journal, everywhere=arguments.all)

@@ -9,10 +9,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from magic_hermes_governor.journal import conversation_info
-from magic_hermes_governor.memory import PERSONAL, Scope
+from magic_hermes_governor.memory import PERSONAL
 from magic_hermes_governor.recap import Recap, asked_recap
+from magic_hermes_governor.viewer import Viewer
 
-from ..profile.lessons import open_lessons, scope_of_conversation
+from ..profile.lessons import open_lessons, viewer_of_conversation
 from ..profile.recap import recap_sources
 from ..report.data import read_report_data
 from ..report.page import render
@@ -35,13 +36,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(context: Context, arguments: argparse.Namespace) -> None:
     journal, conversation = context.journal, context.conversation(arguments.session)
     # A report is passed on, so it leaves out the reader's personal memories.
-    scope = scope_of_conversation(context.profile, journal, conversation)
-    scope = replace(scope, personal=None, former=None)
-    pending = open_lessons(context.profile, scope, journal).pending()
+    viewer = viewer_of_conversation(context.profile, journal, conversation)
+    viewer = replace(
+        viewer,
+        other_scopes=tuple(each for each in viewer.other_scopes if each.key.kind != "personal"),
+    )
+    pending = open_lessons(context.profile, viewer, journal).pending()
     proposals = [proposal for proposal in pending if proposal.category != PERSONAL]
-    scope = replace(scope, private=None, team=None)
-    data = read_report_data(journal, conversation, context.profile.memories(scope, lambda: journal))
-    page = render(data, _recap(context, scope, conversation), proposals)
+    viewer = replace(viewer, other_scopes=())
+    data = read_report_data(
+        journal, conversation, context.profile.memories(viewer, lambda: journal)
+    )
+    page = render(data, _recap(context, viewer, conversation), proposals)
     name = arguments.output or _private_path(context, conversation)
     write_output(context, name, [page.encode()])
     if name != "-":
@@ -51,8 +57,8 @@ def run(context: Context, arguments: argparse.Namespace) -> None:
         context.show({"path": path, "session": data.session, **counts}, [path])
 
 
-def _recap(context: Context, scope: Scope, conversation: str) -> Recap:
-    sources = recap_sources(context.profile, scope, context.journal)
+def _recap(context: Context, viewer: Viewer, conversation: str) -> Recap:
+    sources = recap_sources(context.profile, viewer, context.journal)
     info = conversation_info(context.journal, conversation)
     last = datetime.fromtimestamp(info.updated if info else 0, sources.zone).date()
     return asked_recap(sources, str(last - timedelta(days=6)), str(last))

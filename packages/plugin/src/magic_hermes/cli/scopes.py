@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from magic_hermes_governor.conversation import timestamp
-from magic_hermes_governor.memory import (
+from magic_hermes_governor.viewer import (
     BindingError,
+    ScopeKey,
     binding_path,
     find_work_tree,
     read_binding,
@@ -25,7 +26,7 @@ from ..profile.scopes import (
     merge_scopes,
 )
 from .context import CommandError, Context, attach
-from .options import add_user, scope_of
+from .options import add_user, viewer_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,18 +53,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _status(context: Context, arguments: argparse.Namespace) -> None:
-    scope, bound = scope_of(context, arguments), None
+    viewer, bound = viewer_of(context, arguments), None
     if work_tree := find_work_tree(context.home, Path.cwd()):
         with suppress(BindingError):  # scope_of has said so
             bound = read_binding(work_tree)
-    lines = [f"Scope: {scope}"]
-    if bound and scope.origin == "setting":
+    lines = [f"Scope: {viewer.describe_scope()}"]
+    if bound and viewer.reason == "setting":
         lines.append(f"This checkout is bound to {bound}, which the setting overrides.")
-    context.show({"scope": scope.key, "origin": scope.origin, "binding": bound}, lines)
+    context.show({"scope": viewer.scope.key, "origin": viewer.reason, "binding": bound}, lines)
 
 
 def _list(context: Context, arguments: argparse.Namespace) -> None:
-    here, profile = context.scope.key, context.profile
+    here, profile = context.viewer.scope.key, context.profile
     keys = known_scopes(profile, context.journal) | {here}
     rows = describe_scopes(profile, context.journal, keys)
     lines = []
@@ -71,7 +72,9 @@ def _list(context: Context, arguments: argparse.Namespace) -> None:
         used = time.strftime(", last used %Y-%m-%d", time.localtime(row.updated))
         mark = "*" if row.scope == here else " "
         lines.append(f"{mark} {row.scope}: {_holdings(row)}{used if row.updated else ''}")
-        lines += [f"    in {each}" for each in row.folders if row.scope != f"project:{each}"]
+        lines += [
+            f"    in {each}" for each in row.folders if row.scope != ScopeKey.project(Path(each))
+        ]
     listed = [
         {**row._asdict(), "updated": _timestamp(row.updated), "current": row.scope == here}
         for row in rows
@@ -82,10 +85,10 @@ def _list(context: Context, arguments: argparse.Namespace) -> None:
 def _merge(context: Context, arguments: argparse.Namespace) -> None:
     profile, known = context.profile, known_scopes(context.profile, context.journal)
     source = find_scope(profile, arguments.source, known, Path.cwd())
-    target = context.scope.key
+    target: str = context.viewer.scope.key
     if arguments.target is not None:
         target = find_scope(profile, arguments.target, known, Path.cwd())
-    profile.keep(context.scope, context.writable_journal)
+    profile.keep(context.viewer, context.writable_journal)
     moved = merge_scopes(profile, context.writable_journal, source, target)
     counts = {name: getattr(moved, name) for name in ("memories", "conversations", "messages")}
     said = f"Moved {_holdings(moved)} from {source} to {target}."
@@ -93,8 +96,8 @@ def _merge(context: Context, arguments: argparse.Namespace) -> None:
 
 
 def _choose(context: Context, arguments: argparse.Namespace) -> None:
-    audience = scope_of(context, arguments).audience
-    choose_project(context.profile, context.journal, audience, arguments.name, Path.cwd())
+    viewer = viewer_of(context, arguments)
+    choose_project(context.profile, context.journal, viewer, arguments.name, Path.cwd())
     _status(context, arguments)
 
 

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from magic_hermes_governor.errors import NotFound
@@ -31,10 +32,11 @@ from magic_hermes_governor.search import (
 )
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import storable
+from magic_hermes_governor.viewer import Scope, ScopeKey, Viewer
 
 from ..magic_context.memories import as_fact, store_of
 from .context import CommandError, Context, attach
-from .options import add_user, count, scope_of
+from .options import add_user, count, viewer_of
 
 _FEW_MESSAGES = 20  # a turn's worth, which a running Hermes is about to embed
 _REF = re.compile(f"{MESSAGE_REF.pattern}|{FACT_REF.pattern}")
@@ -85,13 +87,20 @@ def _range(context: Context, arguments: argparse.Namespace) -> tuple[Visibility,
     """What to search, and its name."""
     if arguments.session is not None:
         session = context.conversation(arguments.session)
-        return Visibility(context.journal, "", session, other_conversations=False), [], session
-    scope = scope_of(context, arguments)
-    visibility = replace(scope.visibility(context.journal), exact=True)
-    memories = context.profile.memories(scope, lambda: context.journal).active()
+        return (
+            Visibility(
+                context.journal,
+                replace(context.viewer, conversation=session, extent="conversation"),
+            ),
+            [],
+            session,
+        )
+    viewer = viewer_of(context, arguments)
+    visibility = Visibility(context.journal, replace(viewer, exact=True))
+    memories = context.profile.memories(viewer, lambda: context.journal).active()
     if arguments.all:
         return visibility.everywhere(), memories, "any scope"
-    return visibility, memories, scope.key
+    return visibility, memories, viewer.scope.key
 
 
 def _as_json(hit: Hit) -> dict[str, Any]:
@@ -131,5 +140,11 @@ def _from_journal(journal: Journal, ref: re.Match[str]) -> str | None:
     )
     for holder in holders:
         with suppress(NotFound):
-            return expand(Visibility(journal, holder, holder, exact=True), ref[0])
+            return expand(
+                Visibility(
+                    journal,
+                    Viewer(Scope(ScopeKey(holder), Path()), conversation=holder, exact=True),
+                ),
+                ref[0],
+            )
     return None

@@ -58,7 +58,7 @@ def _add_session(parser: argparse.ArgumentParser) -> None:
 def _status(context: Context, arguments: argparse.Namespace) -> None:
     runtime, conversation = context.profile.runtime, _chosen(context, arguments.session)
     info = conversation_info(context.journal, conversation)
-    scope = info.scope if info and info.scope else context.scope.key
+    scope = info.scope if info and info.scope else context.viewer.scope.key
     transcript = Transcript(context.journal, conversation, scope=scope)
     search = context.profile.search.progress(context.journal)
     status = status_of(transcript, "magic-context" if runtime else "embedded", search)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from magic_hermes_governor.journal import API_SERVER, TERMINAL, Audience, Place, shared_chat
+from magic_hermes_governor.journal import API_SERVER, Place
+from magic_hermes_governor.viewer import TERMINAL, Reader
 
 from . import internals
 
@@ -15,27 +16,21 @@ if TYPE_CHECKING:
 _SEVERAL_IDS = ("whatsapp", API_SERVER)
 
 
-def audience_at(profile: LiveProfile, session: str, place: Place | None) -> Audience:
-    reader = _reader(profile, session, place)
-    if reader == TERMINAL:
-        return profile.audience("terminal", reader)
-    return profile.audience("shared" if Audience(reader=reader).is_shared else "direct", reader)
-
-
-def _reader(profile: LiveProfile, session: str, place: Place | None) -> str:
+def reader_at(profile: LiveProfile, session: str, place: Place | None) -> Reader:
+    owners = profile.settings.owners
     if place and place.is_shared:
         return place.chat_reader
     if place and place.person:
         others = set(profile.participants(session)) - {place.person}
         is_one_person = place.platform in _SEVERAL_IDS or all(
-            profile.audience("direct", each).is_owner for each in (place.person, *others)
+            Reader(each).is_owner(owners) for each in (place.person, *others)
         )
-        return place.chat_reader if others and not is_one_person else place.person
+        return place.chat_reader if others and not is_one_person else place.reader
 
     # Nobody is named: the terminal, an event of the gateway's, or one of its helper agents.
-    stored = profile.stored_audience(session)
+    stored = profile.stored_reader(session)
     if place is None and not internals.runs_gateway():
-        return stored.reader if stored and not stored.is_owner else TERMINAL
-    if stored and (place is None or stored.reader != TERMINAL):
-        return stored.reader
-    return place.chat_reader if place else shared_chat("gateway", session)
+        return stored if stored and not stored.is_owner(owners) else TERMINAL
+    if stored is not None and (place is None or stored != TERMINAL):
+        return stored
+    return place.chat_reader if place else Reader.chat("gateway", session)

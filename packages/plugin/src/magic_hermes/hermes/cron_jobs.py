@@ -6,16 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from magic_hermes_governor.journal import (
-    API_SERVER,
-    TERMINAL,
-    Place,
-    host_sessions,
-    is_owner,
-    place_of,
-    shared_chat,
-)
-from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.journal import API_SERVER, Place, host_sessions, place_of
+from magic_hermes_governor.viewer import TERMINAL, Reader, Viewer
 
 from . import internals, surfaces
 
@@ -23,7 +15,7 @@ if TYPE_CHECKING:
     from ..profile.profile import LiveProfile
 
 
-def scope_of_job(profile: LiveProfile, session: str) -> Scope:
+def viewer_of_job(profile: LiveProfile, session: str) -> Viewer:
     job_id = session.removeprefix("cron_").rsplit("_", 2)[0]
     job, targets = internals.cron_job(job_id)
     origin = job.get("origin")
@@ -31,30 +23,30 @@ def scope_of_job(profile: LiveProfile, session: str) -> Scope:
     readers = {_reader_of_chat(profile, target, origin) for target in targets} or {made_in}
     owners = profile.settings.owners
 
-    if is_owner(maker, owners) and all(is_owner(each, owners) for each in readers):
+    if maker.is_owner(owners) and all(each.is_owner(owners) for each in readers):
         reader = maker
-    elif len(readers) == 1 and (readers <= {made_in, maker} or is_owner(maker, owners)):
+    elif len(readers) == 1 and (readers <= {made_in, maker} or maker.is_owner(owners)):
         [reader] = readers
     else:
-        reader = shared_chat("cron", job_id)  # several people read it, and have nothing in common
+        reader = Reader.chat("cron", job_id)  # several people read it, and have nothing in common
 
     workdir = job.get("workdir") if reader == TERMINAL else None
     folder = Path(workdir) if workdir else surfaces.gateway_folder()
-    return profile.scope_for(profile.audience("cron", reader), folder)
+    return profile.viewer(folder, reader, "cron")
 
 
-def _maker(profile: LiveProfile, origin: Mapping[str, Any]) -> tuple[str, str]:
+def _maker(profile: LiveProfile, origin: Mapping[str, Any]) -> tuple[Reader, Reader]:
     """The reader of the chat in which the job was made, and the person who made it."""
     made_in = _reader_of_chat(profile, origin, origin)
-    return made_in, _place(origin).person or made_in
+    return made_in, Reader(_place(origin).person or made_in)
 
 
-def _reader_of_chat(profile: LiveProfile, chat: Mapping[str, Any], origin: object) -> str:
+def _reader_of_chat(profile: LiveProfile, chat: Mapping[str, Any], origin: object) -> Reader:
     """A job does not say whether a chat is direct. Hermes' sessions in that chat do."""
     place = _place(chat)
     if place.platform == API_SERVER:
-        stored = profile.stored_audience(place.chat)
-        return stored.reader if stored else place.chat_reader
+        stored = profile.stored_reader(place.chat)
+        return place.chat_reader if stored is None else stored
     rows = host_sessions(profile.home, source=place.platform, chat_id=place.chat)
     seen = {each.reader for each in map(place_of, rows) if each and (each.person or each.is_shared)}
     if seen:
@@ -62,7 +54,7 @@ def _reader_of_chat(profile: LiveProfile, chat: Mapping[str, Any], origin: objec
     # On most platforms a direct chat has the id of its user.
     person = place._replace(user=place.chat).person
     known = {*profile.settings.owners, _place(origin).person if isinstance(origin, Mapping) else ""}
-    return person if person in known else place.chat_reader
+    return Reader(person) if person in known else place.chat_reader
 
 
 def _place(chat: Mapping[str, Any]) -> Place:

@@ -140,7 +140,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         with failing_open("listing tools"):
             backends = self._session.profile.conversations.backends
             slash.offer(backends.commands())
-            return backends.tool_schemas(self._session.scope())
+            return backends.tool_schemas(self._session.viewer())
         return []
 
     def handle_tool_call(self, name: str, args: Any, **details: Any) -> str:

@@ -31,17 +31,17 @@ def on_tool_call(
 
 
 def _against_search(session: AgentSession) -> str:
-    if session.conversation.scope.audience.is_shared or session.profile.serves_several_people():
+    if session.conversation.viewer.is_shared or session.profile.serves_several_people():
         return "This would read other people's private chats. Search with ctx_search."
     return ""
 
 
 def _against_saving(session: AgentSession, args: Mapping[str, Any]) -> str:
-    scope, journal = session.conversation.scope, session.conversation.transcript.journal
+    viewer, journal = session.conversation.viewer, session.conversation.transcript.journal
     writes = [each for each in args.get("operations") or [args] if each.get("action") != "remove"]
-    if writes and not scope.audience.is_owner and session.profile.serves_several_people():
+    if writes and not viewer.is_owner and session.profile.serves_several_people():
         return "Nothing was changed: other people would be shown this. Save it with ctx_memory."
-    store = session.profile.memories(scope, lambda: journal)
+    store = session.profile.memories(viewer, lambda: journal)
     for write in writes:
         is_new = write.get("action") == "add"
         if is_new and (same := store.personal_like(str(write.get("content") or ""))):

@@ -34,7 +34,7 @@ def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
         # A gateway that stops names itself as the platform. Its conversations go on afterwards.
         if not (profile.settings.learn and session_id) or platform in ("gateway", "subagent"):
             return
-        if profile.stored_audience(session_id) is None:
+        if profile.stored_reader(session_id) is None:
             return
         command = ["-m", "magic_hermes.cli", "learn", f"--session={session_id}", "--wait"]
         if profile.home.parent.name != "profiles":
@@ -54,6 +54,6 @@ def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
 def announce(profile: Profile, conversation: Conversation) -> None:
     from ..profile.lessons import open_lessons
 
-    lessons = open_lessons(profile, conversation.scope, conversation.transcript.journal)
+    lessons = open_lessons(profile, conversation.viewer, conversation.transcript.journal)
     if count := len(lessons.pending()):
         conversation.notify(f"proposed lessons that await /ctx-review: {count}")

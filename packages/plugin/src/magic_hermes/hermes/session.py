@@ -13,16 +13,16 @@ from typing import Any
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.fail_open import failing_open, logger
-from magic_hermes_governor.journal import API_SERVER, TERMINAL, Place, Speaker
-from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.journal import API_SERVER, Place
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
 from magic_hermes_governor.transcript import Parent
+from magic_hermes_governor.viewer import TERMINAL, Speaker, Viewer
 
 from . import completions, compression, internals, learning, profiles, replies, surfaces, tool_lines
-from .audiences import audience_at
-from .cron_jobs import scope_of_job
+from .audiences import reader_at
+from .cron_jobs import viewer_of_job
 from .interruption import interruptible
 from .requests import HostMessages, RequestPath, read_messages
 
@@ -37,7 +37,7 @@ class AgentSession:
         self.gateway_key = ""
         self.model = Model()
         self.requests = RequestPath(weakref.proxy(self))
-        self._delegated: tuple[str, Scope] | None = None
+        self._delegated: tuple[str, Viewer] | None = None
         self._live: AgentSession | None = None
         self._earlier_id = ""
         self._chat = ""
@@ -75,7 +75,7 @@ class AgentSession:
 
     @property
     def conversation(self) -> Conversation:
-        conversation = self.profile.conversations.get(self._chat or self.id, self.scope)
+        conversation = self.profile.conversations.get(self._chat or self.id, self.viewer)
         if not internals.is_background_review():
             conversation.attach(self.model, _weakly((self._live or self).tell_user))
         return conversation
@@ -118,13 +118,13 @@ class AgentSession:
         if sender and sender != (place := self.place or Place(self.platform)).user:
             self._place, self._speaker_name = place._replace(user=sender), ""
         self.profile.conversations.journal.retry()
-        messages, scope = read_messages(history), self.scope()
-        self.profile.keep(scope, self.profile.conversations.journal.current)
-        self._chat = self.profile.conversations.chat(self.id, messages, scope.audience.reader)
+        messages, viewer = read_messages(history), self.viewer()
+        self.profile.keep(viewer, self.profile.conversations.journal.current)
+        self._chat = self.profile.conversations.chat(self.id, messages, viewer.reader)
         conversation = self._synced_conversation()
         conversation.open_turn(
             messages,
-            scope,
+            viewer,
             speaker=self.speaker,
             delegated_by=self._delegated[0] if self._delegated else None,
             parents=self._parents(),
@@ -172,19 +172,21 @@ class AgentSession:
     def inherit_from(self, parent: AgentSession) -> None:
         """Give a delegated task the readers and the scope of the turn that started it."""
         conversation = parent.conversation
-        audience = replace(conversation.scope.audience, origin="delegated")
-        self._delegated = conversation.transcript.id, replace(conversation.scope, audience=audience)
+        self._delegated = (
+            conversation.transcript.id,
+            replace(conversation.viewer, origin="delegated"),
+        )
 
-    def scope(self) -> Scope:
+    def viewer(self) -> Viewer:
         if self._delegated:
             return self._delegated[1]
         if self.platform == "cron":
-            return scope_of_job(self.profile, self.id)
-        audience = audience_at(self.profile, self.id, self.place)
-        if audience.reader != TERMINAL:
-            return self.profile.scope_for(audience, surfaces.gateway_folder())
+            return viewer_of_job(self.profile, self.id)
+        reader = reader_at(self.profile, self.id, self.place)
+        if reader != TERMINAL:
+            return self.profile.viewer(surfaces.gateway_folder(), reader)
         folder = Path(self._folder) if self._folder else surfaces.terminal_folder(self.agent)
-        return self.profile.scope_for(audience, folder)
+        return self.profile.viewer(folder)
 
     def tell_user(self, text: str) -> None:
         logger.warning("%s", text)

@@ -102,7 +102,7 @@ class UpstreamCallbacks(bridge.Host):
             requests.run, self._runner, masking, self._context.model
         )
         text = self._context.visibility.shown(self._context.eraser.text(result.text))
-        if not self._context.audience.is_owner:  # a later series may escape the bridge's own check
+        if not self._context.viewer.is_owner:  # a later series may escape the bridge's own check
             text = _OBSERVATIONS.sub("", text)
         return replace(result, text=text)
 

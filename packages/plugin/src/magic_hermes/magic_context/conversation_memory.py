@@ -17,7 +17,8 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput
 from magic_hermes_governor.fitting import Draft
 from magic_hermes_governor.journal import Edit, Journal, Slot, Version
-from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, Scope, recent_changes
+from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, recent_changes
+from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoreError
 
 from .memories import MagicContextMemories, store_of
@@ -85,12 +86,14 @@ class ConversationMemory:
         cause, self._cause = self._cause, ""
         return cause
 
-    def _open(self, journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost) -> MemoryStore:
+    def _open(
+        self, journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
+    ) -> MemoryStore:
         def open_scope(each: Scope) -> MagicContextMemories:
             place = (self._store, self._project(each), self._session_in(each))
             return MagicContextMemories(journal, each, edit, *place)
 
-        return MemoryStore(scope, open_scope, read_host)
+        return MemoryStore(viewer, open_scope, read_host)
 
     def _project(self, scope: Scope) -> str:
         if scope.key not in self._projects:
@@ -101,7 +104,7 @@ class ConversationMemory:
         return MemoryWriter(self._session_in(scope), self._store, self._project(scope))
 
     def _session_in(self, scope: Scope) -> CallUpstream:
-        is_ours = scope.key == self._context.scope.learning.key
+        is_ours = scope.key == self._context.viewer.learning.key
         return self._upstream if is_ours else passing_session(self._runtime, scope)
 
     def _cause_for_rebuilding(self) -> str:
@@ -109,7 +112,7 @@ class ConversationMemory:
         if transcript.last_event("request") is None:
             return ""
         since = transcript.state(_REVISED) or transcript.entries[0].created
-        shown_by_it = {m.id for m in store.all() if m.holder == store.scope.learning.key}
+        shown_by_it = {m.id for m in store.all() if m.holder == store.viewer.learning.key}
         changes = [c for c in recent_changes(store, since) if c.after.fact in shown_by_it]
         block = _flat(unescape(transcript.state(INJECTED_MEMORIES)))
         visibility = self._context.visibility

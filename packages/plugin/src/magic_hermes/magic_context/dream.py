@@ -80,10 +80,10 @@ class Dream:
         self.session = bridge.Session(
             runtime,
             _session_name(context),
-            upstream_project(context.scope.learning),
+            upstream_project(context.viewer.learning),
             bridge.Model(context.model.provider, context.model.name, context.model.window, 0),
             UpstreamCallbacks(replace(context, log=self._log), runner, afresh=True),
-            user_profile=context.audience.is_owner,
+            user_profile=context.viewer.is_owner,
         )
 
     def run(self, task: str, progress: Callable[[str], object] = lambda text: None) -> DreamReport:
@@ -106,7 +106,7 @@ class Dream:
 
     def _memories(self) -> dict[int, StoredMemory]:
         with suppress(StoreError):
-            project = project_identity(self._context.scope.learning)
+            project = project_identity(self._context.viewer.learning)
             return {memory.id: memory for memory in sorted(self._store.memories(project))}
         return {}
 
@@ -167,7 +167,7 @@ class BackgroundDream:
 
 def _session_name(context: ConversationContext) -> str:
     """Upstream keeps a row for each name. Two users must not share one, or they share a host."""
-    whose = ascii((str(context.scope.placeholder_directory), context.audience.reader))
+    whose = ascii((str(context.viewer.scope.placeholder_directory), context.viewer.reader))
     return f"magic-hermes-dream-{hashlib.sha256(whose.encode()).hexdigest()[:12]}"
 
 

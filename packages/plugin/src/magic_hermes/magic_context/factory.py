@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import Backend, ConversationContext, EmbeddedFactory
-from magic_hermes_governor.memory import Scope
 from magic_hermes_governor.providers import portable_schema
+from magic_hermes_governor.viewer import Viewer
 
 from . import tools
 from .agents.runner import AgentRunner
@@ -34,12 +34,12 @@ class MagicContextFactory:
         with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
             self._ask(bridge.list_commands)
 
-    def tool_schemas(self, scope: Scope) -> list[dict[str, Any]]:
+    def tool_schemas(self, viewer: Viewer) -> list[dict[str, Any]]:
         with suppress(bridge.BridgeError):
-            if schemas := self._ask(bridge.tool_schemas, scope.learning.directory):
+            if schemas := self._ask(bridge.tool_schemas, viewer.learning.directory):
                 return tools.extended(map(_as_offered, schemas))
         # The arguments are the same, and an agent cannot be given tools later.
-        return EmbeddedFactory().tool_schemas(scope)
+        return EmbeddedFactory().tool_schemas(viewer)
 
     def commands(self) -> dict[str, str]:
         with suppress(bridge.BridgeError):

@@ -12,10 +12,10 @@ from magic_hermes_governor.memory import (
     JournalMemories,
     MemoryStore,
     ReadHost,
-    Scope,
     is_for_looking,
     was_served_by,
 )
+from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 
 from .memory_mirror import Mirror
@@ -102,7 +102,7 @@ class MagicContextMemories:
 
 
 def magic_context_store(
-    runtime: bridge.Runtime, journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost
+    runtime: bridge.Runtime, journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
 ) -> MemoryStore:
     """For a caller that has no upstream session."""
 
@@ -110,13 +110,15 @@ def magic_context_store(
         upstream, project = passing_session(runtime, each), project_identity(each)
         return MagicContextMemories(journal, each, edit, store_of(runtime), project, upstream)
 
-    return MemoryStore(scope, open_scope, read_host)
+    return MemoryStore(viewer, open_scope, read_host)
 
 
-def embedded_store(journal: Journal, scope: Scope, edit: Edit, read_host: ReadHost) -> MemoryStore:
+def embedded_store(
+    journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
+) -> MemoryStore:
     """The journal's memories. After Magic Context, the shared store is read one last time."""
     return MemoryStore(
-        scope, lambda each: JournalMemories(_taken_along(journal, each), each.key, edit), read_host
+        viewer, lambda each: JournalMemories(_taken_along(journal, each), each.key, edit), read_host
     )
 
 

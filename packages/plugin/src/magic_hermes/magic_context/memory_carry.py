@@ -17,7 +17,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import Fact, Facts, Journal, Kind
-from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreError
 
 from .memories import store_of
@@ -75,7 +75,7 @@ class MemoryCarrier:
 
     def _outstanding(self) -> Iterator[_Task]:
         transcript = self._context.transcript
-        for scope in reversed(self._context.scope.chain):
+        for scope in reversed(self._context.viewer.readable):
             yield from _memories(transcript.journal, scope, self._writer(scope))
         for note, link in _differing(transcript.journal, "note", transcript.id):
             yield note, link, partial(_carry_note, self._upstream)

@@ -16,7 +16,8 @@ from magic_hermes_governor.journal import (
     conversation_of,
     storable_fact,
 )
-from magic_hermes_governor.memory import PERSONAL, JournalMemories, Scope, copy_of_memories
+from magic_hermes_governor.memory import PERSONAL, JournalMemories, copy_of_memories
+from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoredMemory, StoreReader
 
 from .memory_links import UNLINKED, Link, Links, left_behind, wording
@@ -25,7 +26,7 @@ from .session_names import possible_conversations
 
 
 def as_memory(row: StoredMemory, scope: Scope) -> Fact:
-    category = PERSONAL if scope.origin == "personal" else row.category
+    category = PERSONAL if scope.key.kind == "personal" else row.category
     content = row.content.rstrip(REVIVAL_MARK)
     return Fact(row.id, "memory", category, content, row.active, row.updated, scope.key)
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError
-from magic_hermes_governor.memory import PERSONAL, Scope
+from magic_hermes_governor.memory import PERSONAL
+from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreReader
 
 from .memory_links import Link, left_behind

@@ -17,7 +17,7 @@ from .session import stored_session_id
 
 
 def list_sessions(context: ConversationContext) -> list[bridge.SessionInfo]:
-    project = upstream_project(context.scope.learning)
+    project = upstream_project(context.viewer.learning)
     return [
         bridge.SessionInfo(session, project, int(updated * 1000))
         for session, (_, updated) in _conversations(context).items()
@@ -30,7 +30,7 @@ def load_session(context: ConversationContext, session: str) -> Iterator[bridge.
         return
     journal, conversation = context.transcript.journal, found[0]
     # A line that a branch shares would be read twice, and pass for the user's repeating it.
-    shown = spoken_refs(journal, conversation, context.scope.key)
+    shown = spoken_refs(journal, conversation, context.viewer.scope.key)
     masked = partial(context.visibility.shown, conversation=conversation)
     for entry in UpstreamEntries(Transcript(journal, conversation)).current():
         yield entry._replace(message=partial(_spoken, entry, masked if entry.id in shown else None))
@@ -40,7 +40,9 @@ def _conversations(context: ConversationContext) -> dict[str, tuple[str, float]]
     journal = context.transcript.journal
     return {
         stored_session_id(journal, each.id) or each.id: (each.id, each.updated)
-        for each in attended_conversations(journal, context.transcript.owner, context.scope.key)
+        for each in attended_conversations(
+            journal, context.transcript.owner, context.viewer.scope.key
+        )
     }
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.memory import Scope
+from magic_hermes_governor.viewer import Scope
 
 _GIT_SECONDS = 10
 

@@ -107,7 +107,7 @@ class RenderedHistory:
         """Memories come from other conversations. A profile may be one that upstream had cached."""
 
         def shown(block: re.Match[str]) -> str:
-            if "user-profile" in block[1] and not self._context.audience.is_owner:
+            if "user-profile" in block[1] and not self._context.viewer.is_owner:
                 return ""
             return self._masked(block[0])
 

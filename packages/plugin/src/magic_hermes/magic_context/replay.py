@@ -11,12 +11,12 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.conversation import Conversation, Options
 from magic_hermes_governor.fitting import Budget
-from magic_hermes_governor.memory import resolve_scope
 from magic_hermes_governor.message import Message
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.replay import Recording, Requests, Score
 from magic_hermes_governor.tokens import text_tokens
+from magic_hermes_governor.viewer import resolve_viewer
 
 from .agents.job import Job
 from .agents.runner import ChildError
@@ -35,8 +35,8 @@ def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: B
     with bridge.throwaway_home() as home:
         journal = LiveJournal(home / "journal.db", lambda _: None)
         with closing(journal.current):
-            scope, backends = resolve_scope(home, home), MagicContextFactory(runtime, runner)
-            conversation = Conversation(journal, "replay", backends, Options(hints=False), scope)
+            viewer, backends = resolve_viewer(home, home), MagicContextFactory(runtime, runner)
+            conversation = Conversation(journal, "replay", backends, Options(hints=False), viewer)
             conversation.attach(Model("replay", budget.window), lambda _: None)
             score = recording.score(_requests(conversation, recording, budget), budget.tools)
             conversation.try_close()
@@ -53,7 +53,7 @@ def _requests(conversation: Conversation, recording: Recording, budget: Budget) 
         if not history:
             continue
         if history[-1].role == "user":
-            conversation.open_turn(history, conversation.scope)
+            conversation.open_turn(history, conversation.viewer)
         fitted = conversation.prepare("", history, budget).fitted
         conversation.observe_response(Usage(fitted.estimate))
         yield step, [Message("system", fitted.system), *(item.message for item in fitted.items)]

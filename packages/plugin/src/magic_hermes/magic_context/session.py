@@ -128,7 +128,7 @@ class UpstreamSession:
         return session
 
     def _current(self) -> bridge.Session:
-        transcript, scope = self._context.transcript, self._context.scope.learning
+        transcript, scope = self._context.transcript, self._context.viewer.learning
         stored = transcript.state(_STATE)
         if stored is None or stored["conversation"] != transcript.id:
             stored = self._fork(new_name=False)  # a new conversation, or the start of a /branch
@@ -146,7 +146,7 @@ class UpstreamSession:
             )
         elif self._described != (self._context.model, self._context.budget.window):
             self.session.model = self._described_model()
-        self.session.user_profile = self._context.audience.is_owner
+        self.session.user_profile = self._context.viewer.is_owner
         return self.session
 
     def _fork(self, *, new_name: bool) -> _Stored:
@@ -156,7 +156,7 @@ class UpstreamSession:
             id=fork_name(transcript.id) if new_name else transcript.id,
             forked_from=earlier["id"] if earlier else None,
             conversation=transcript.id,
-            scope=self._context.scope.learning.key,
+            scope=self._context.viewer.learning.key,
         )
         transcript.set_state(_STATE, stored)
         return stored

@@ -12,26 +12,26 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationPool, Options
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import (
-    Audience,
     Edit,
     Journal,
-    Origin,
     gateway_users,
     participants_of,
     stored_audience,
 )
-from magic_hermes_governor.memory import (
-    MemoryStore,
-    Projects,
-    Scope,
-    is_common_folder,
-    move_scope,
-    resolve_scope,
-    scope_named,
-    stored_scopes,
-)
+from magic_hermes_governor.memory import MemoryStore, move_scope, stored_scopes
 from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.search import SearchOptions
+from magic_hermes_governor.viewer import (
+    TERMINAL,
+    Origin,
+    Projects,
+    Reader,
+    ScopeKey,
+    Viewer,
+    is_common_folder,
+    resolve_viewer,
+    viewer_of_scope,
+)
 from magic_hermes_store import StoreError
 
 from ..magic_context.agents.runner import AgentRunner
@@ -63,43 +63,38 @@ class Profile:
     def search(self) -> SearchOptions:
         return search_options(self.home, self.settings, self._notify, live=self._is_live)
 
-    def scope(self, cwd: Path, user: str = "") -> Scope:
-        """That of a conversation which the terminal, or this gateway user, starts in `cwd`."""
-        return self.scope_for(self.audience("direct" if user else "terminal", user), cwd)
+    def viewer(self, cwd: Path, reader: str = TERMINAL, origin: Origin | None = None) -> Viewer:
+        """Return the viewer of a conversation that this reader starts in `cwd`."""
+        owners, explicit = self.settings.owners, self.settings.scope
+        return resolve_viewer(self.home, cwd, reader, origin, owners=owners, explicit=explicit)
 
-    def audience(self, origin: Origin, reader: str) -> Audience:
-        return Audience(origin, reader, self.settings.owners)
+    def viewer_of(self, key: str) -> Viewer:
+        return viewer_of_scope(self.home, key)
 
-    def scope_for(self, audience: Audience, cwd: Path) -> Scope:
-        return resolve_scope(self.home, cwd, audience, explicit=self.settings.scope)
+    def scope_of_folder(self, folder: Path) -> ScopeKey:
+        """Return the folder's own scope, whatever the `scope` setting says."""
+        return resolve_viewer(self.home, folder).scope.key
 
-    def scope_of_folder(self, folder: Path) -> Scope:
-        """Whatever the `scope` setting says."""
-        return resolve_scope(self.home, folder)
-
-    def scope_named(self, key: str) -> Scope:
-        return scope_named(self.home, key)
-
-    def keep(self, scope: Scope, journal: Journal) -> None:
+    def keep(self, viewer: Viewer, journal: Journal) -> None:
         """Call this before storing something in a scope, so that its project is known later."""
         with suppress(OSError, JournalError, StoreError):  # the next turn tries again
             stored = set() if self._kept_stored else stored_scopes(journal)
             common = {key for key in stored if is_common_folder(self.home, key)}
             for key in common:  # the first release took Downloads for a project
                 self.move(journal, key, "profile", with_history=True)
-            Projects(self.home).keep(scope.root, stored - common)
+            Projects(self.home).keep(viewer.root, stored - common)
             self._kept_stored = True
 
     def move(self, journal: Journal, source: str, target: str, *, with_history: bool) -> None:
         """Magic Context's memories are copied to the journal, and carried on from there."""
-        self.memories(self.scope_named(source), lambda: journal).sync()
+        self.memories(self.viewer_of(source), lambda: journal).sync()
         move_scope(journal, source, target, with_history=with_history)
 
     def memories(
-        self, scope: Scope, journal: Callable[[], Journal], edit: Edit | None = None
+        self, viewer: Viewer, journal: Callable[[], Journal], edit: Edit | None = None
     ) -> MemoryStore:
         """Changes are the user's, unless `edit` says otherwise."""
-        given = (journal(), scope, edit or Edit("user"), self._host_memories)
+        given = (journal(), viewer, edit or Edit("user"), self._host_memories)
         return magic_context_store(self.runtime, *given) if self.runtime else embedded_store(*given)
 
 
@@ -128,10 +123,10 @@ class LiveProfile(Profile):
                 )
             return self._conversations
 
-    def stored_audience(self, session: str) -> Audience | None:
-        """Who could read that session's latest turn. None if it has had none."""
+    def stored_reader(self, session: str) -> Reader | None:
+        """Return who could read that session's latest turn, or None if it has had none."""
         stored = self.conversations.journal.recovering(lambda it: stored_audience(it, session))
-        return self.audience(*stored) if stored else None
+        return stored[1] if stored else None
 
     def participants(self, session: str) -> dict[str, str]:
         return self.conversations.journal.recovering(lambda it: participants_of(it, session))

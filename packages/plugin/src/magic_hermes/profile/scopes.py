@@ -8,19 +8,12 @@ from typing import NamedTuple
 
 from magic_hermes_bridge import BridgeError
 from magic_hermes_governor.errors import NotFound, ToolError
-from magic_hermes_governor.journal import TERMINAL, Audience, Journal
-from magic_hermes_governor.memory import (
-    Projects,
-    ScopeUsage,
-    project_key,
-    scope_usage,
-    stored_scopes,
-)
+from magic_hermes_governor.journal import Journal
+from magic_hermes_governor.memory import ScopeUsage, scope_usage, stored_scopes
+from magic_hermes_governor.viewer import PROFILE, TERMINAL, Projects, ScopeKey, Viewer
 
 from ..magic_context.memory_carry import carry_over
 from .profile import Profile
-
-_OF_ONE_READER = ("user:", "personal:", "chat:")
 
 
 class ScopeRow(NamedTuple):
@@ -38,7 +31,7 @@ def known_scopes(profile: Profile, journal: Journal) -> set[str]:
 
 def shareable(keys: Collection[str]) -> list[str]:
     """Projects, named scopes and the profile's: those that are no one person's or chat's."""
-    return sorted(key for key in keys if not key.startswith(_OF_ONE_READER))
+    return sorted(key for key in keys if not ScopeKey(key).is_private)
 
 
 def describe_scopes(profile: Profile, journal: Journal, keys: Collection[str]) -> list[ScopeRow]:
@@ -46,7 +39,7 @@ def describe_scopes(profile: Profile, journal: Journal, keys: Collection[str]) -
     usage, projects = scope_usage(journal), Projects(profile.home)
     rows = []
     for key in sorted(keys):
-        memories = profile.memories(profile.scope_named(key), lambda: journal).active()
+        memories = profile.memories(profile.viewer_of(key), lambda: journal).active()
         conversations, messages, updated = usage.get(key, ScopeUsage())
         updated = max([updated, *(memory.updated for memory in memories)])
         folders = [str(folder) for folder in folders_of(projects, key)]
@@ -64,49 +57,49 @@ def find_scope(profile: Profile, typed: str, known: Collection[str], cwd: Path) 
     name, projects = typed.strip().strip("\"'"), Projects(profile.home)
     if not name or not name.isprintable():
         raise NotFound(f"{typed!r} cannot name a scope")
-    if name in known or name == "profile" or (name.startswith("named:") and name != "named:"):
+    if name in known or name == PROFILE or (ScopeKey(name).kind == "named" and ScopeKey(name).name):
         return name
     folder = _folder(name, cwd)
-    if folder and project_key(folder) in known and not projects.recognise(folder).merged:
-        return projects.recognise(folder).scope if folder.is_dir() else project_key(folder)
+    if folder and ScopeKey.project(folder) in known and not projects.recognise(folder).merged:
+        return projects.recognise(folder).scope if folder.is_dir() else ScopeKey.project(folder)
     if folder and folder.is_dir() and ("/" in name or name in (".", "..", "~")):
-        return profile.scope_of_folder(folder).key
+        return profile.scope_of_folder(folder)
     named = [key for key in shareable(known) if name.casefold() in _short_names(projects, key)]
     if len(named) > 1:
         raise NotFound(f"{name!r} could be {' or '.join(named)}; give one of these")
     if named:
         return named[0]
     if folder and folder.is_dir():
-        return profile.scope_of_folder(folder).key
+        return profile.scope_of_folder(folder)
     raise NotFound(f"there is no scope or folder {name!r}")
 
 
-def require_choice(profile: Profile, audience: Audience) -> None:
+def require_choice(profile: Profile, viewer: Viewer) -> None:
     """Raises `ToolError` unless this reader may choose a project."""
-    if audience.reader == TERMINAL:
+    if viewer.reader == TERMINAL:
         raise ToolError("in the terminal, the project is the folder in which Hermes was started")
-    if audience.is_shared:
+    if viewer.is_shared:
         raise ToolError("a project's memory is private; choose one in a direct chat")
-    if not audience.is_owner:
+    if not viewer.is_owner:
         raise ToolError(
-            f"only an owner can choose a project; add {audience.reader} to magic_hermes.owners"
+            f"only an owner can choose a project; add {viewer.reader} to magic_hermes.owners"
         )
     if name := profile.settings.scope:
         raise ToolError(f"magic_hermes.scope makes the scope named:{name} in every project")
 
 
 def choose_project(
-    profile: Profile, journal: Journal, audience: Audience, typed: str, cwd: Path
+    profile: Profile, journal: Journal, viewer: Viewer, typed: str, cwd: Path
 ) -> None:
     """For all of that account's direct chats and cron jobs. `off` returns to its own scope."""
-    require_choice(profile, audience)
+    require_choice(profile, viewer)
     projects, key = Projects(profile.home), None
     if typed.strip().lower() != "off":
         known = shareable(known_scopes(profile, journal))
         key = find_scope(profile, typed, known, cwd)
         if folder := projects.folder_of(key):
             projects.keep(folder if folder.is_dir() else None, known)
-    projects.choose(audience.reader, key)
+    projects.choose(viewer.reader, key)
 
 
 def merge_scopes(profile: Profile, journal: Journal, source: str, target: str) -> ScopeRow:
@@ -120,7 +113,7 @@ def merge_scopes(profile: Profile, journal: Journal, source: str, target: str) -
         Projects(profile.home).merge(source, target)
     if profile.runtime:
         try:
-            carry_over(profile.runtime, journal, profile.scope_named(target))
+            carry_over(profile.runtime, journal, profile.viewer_of(target).scope)
         except (ToolError, BridgeError) as error:
             raise ToolError(
                 f"they are merged, but Magic Context gets the memories only at the next turn in"
@@ -130,8 +123,9 @@ def merge_scopes(profile: Profile, journal: Journal, source: str, target: str) -
 
 
 def _folder(name: str, cwd: Path) -> Path | None:
+    key = ScopeKey(name)
     try:
-        folder = (cwd / Path(name.removeprefix("project:")).expanduser()).resolve()
+        folder = (cwd / Path(key.name if key.kind == "project" else name).expanduser()).resolve()
         folder.is_dir()
     except (OSError, RuntimeError):  # a name too long for a path, or ~ with an unknown user
         return None
@@ -139,5 +133,6 @@ def _folder(name: str, cwd: Path) -> Path | None:
 
 
 def _short_names(projects: Projects, key: str) -> set[str]:
-    own = Path(key).name if key.startswith("project:") else key.partition(":")[2]
+    parsed = ScopeKey(key)
+    own = Path(parsed.name).name if parsed.kind == "project" else parsed.name
     return {name.casefold() for name in (own, *(f.name for f in projects.folders_of(key)))}

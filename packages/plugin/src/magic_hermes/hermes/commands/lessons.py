@@ -27,10 +27,10 @@ _CAP_OPTION = re.compile(rf"\A{DASHES}max-tokens[\s=]+")
 def learn(call: Call) -> str:
     session, lessons = call.session, _lessons(call)
     cap = read_cap(_CAP_OPTION.sub("", call.arguments)) if call.arguments else DEFAULT_CAP
-    if cap > DEFAULT_CAP and not lessons.scope.audience.is_owner:
+    if cap > DEFAULT_CAP and not lessons.viewer.is_owner:
         raise ToolError(f"only this machine's owner may spend more than {DEFAULT_CAP:,} tokens")
     lines = division_of_work(session.profile)
-    if kinds := kinds_for(session.profile, lessons.scope):
+    if kinds := kinds_for(session.profile, lessons.viewer):
         run = Learner(lessons, kinds, lambda: (completions, session.model), cap=cap).run()
         lines += run_lines(run, _REVIEW)
         if run.error:
@@ -53,4 +53,4 @@ def review(call: Call) -> str:
 def _lessons(call: Call) -> Lessons:
     session = call.session
     session.conversation.sync_deletions(session.profile.home)
-    return open_lessons(session.profile, session.scope(), session.conversation.transcript.journal)
+    return open_lessons(session.profile, session.viewer(), session.conversation.transcript.journal)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from magic_hermes_governor.errors import ToolError
-from magic_hermes_governor.journal import Edit
+from magic_hermes_governor.journal import Edit, Visibility
 from magic_hermes_governor.memory import CATEGORIES, PERSONAL, RECENT_DAYS, MemoryCommands
 from magic_hermes_governor.tools import masked_for_saving
 
@@ -22,9 +22,11 @@ def remember(call: Call) -> str:
     elif option != "me":  # a fact may well begin with some program's option
         text = call.arguments
     commands, session = _commands(call), call.session
-    scope, transcript = session.scope(), session.conversation.transcript
-    session.profile.keep(scope, transcript.journal)
-    text, notice = masked_for_saving(scope.visibility(transcript.journal, transcript.id), text)
+    viewer, transcript = session.viewer(), session.conversation.transcript
+    session.profile.keep(viewer, transcript.journal)
+    text, notice = masked_for_saving(
+        Visibility(transcript.journal, viewer.in_conversation(transcript.id)), text
+    )
     answer = commands.remember(text, PERSONAL if option == "me" else CATEGORIES[0])
     return "\n".join(filter(None, [*answer.lines, notice.strip()]))
 
@@ -60,7 +62,9 @@ def _commands(call: Call) -> MemoryCommands:
     transcript = session.conversation.transcript
     if transcript.journal.path is None:
         raise ToolError("the journal cannot be opened; `magic-hermes doctor` says why")
-    scope, speaker = session.scope(), session.speaker
+    viewer, speaker = session.viewer(), session.speaker
     author = f"user {speaker.id}" if speaker and speaker.id else "user"
-    store = session.profile.memories(scope, lambda: transcript.journal, Edit(author, transcript.id))
+    store = session.profile.memories(
+        viewer, lambda: transcript.journal, Edit(author, transcript.id)
+    )
     return MemoryCommands(store, session.profile.search.zone, in_chat=True)

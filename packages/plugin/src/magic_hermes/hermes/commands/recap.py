@@ -56,7 +56,10 @@ def handoff(call: Call) -> str:
         return NO_CONVERSATION
     sources = _sources(call)
     text = brief_of(sources, transcript.id, call.arguments)
-    folder, project = handoff_folder(call.session.profile), project_name(sources.visibility.scope)
+    folder, project = (
+        handoff_folder(call.session.profile),
+        project_name(sources.visibility.viewer.scope.key),
+    )
     try:
         ending = f"Saved as {save_handoff(text, folder, project)}"
     except OSError as error:
@@ -70,7 +73,7 @@ def continue_(call: Call) -> str:
     conversation, visibility = session.conversation, sources.visibility
     if "from" in given:
         agent, _, only = given["from"].partition(" ")
-        place = (session.profile, session.scope(), visibility.journal)
+        place = (session.profile, session.viewer(), visibility.journal)
         named = import_latest(*place, agent.lower(), only.strip() or named or None)
     briefs = saved_briefs(handoff_folder(session.profile), visibility)
     saved = next(
@@ -90,8 +93,8 @@ def _sources(call: Call, *, everywhere: bool = False) -> Sources:
     session, conversation = call.session, call.session.conversation
     conversation.save()
     journal, name = conversation.transcript.journal, conversation.transcript.id
-    scope = session.scope()
-    return recap_sources(session.profile, scope, journal, everywhere=everywhere, conversation=name)
+    viewer = session.viewer()
+    return recap_sources(session.profile, viewer, journal, everywhere=everywhere, conversation=name)
 
 
 def _options(

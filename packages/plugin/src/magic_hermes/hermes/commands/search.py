@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.journal import Visibility
 from magic_hermes_governor.language import ALL_TIME, period_between
 from magic_hermes_governor.search import hit_lines, is_miss
 from magic_hermes_governor.tools import ToolContext, elsewhere, find
@@ -23,9 +24,9 @@ def run(call: Call) -> str:
     query, everywhere = _ALL.subn("", _BOUND.sub("", call.arguments))
     if not query.strip() and period == ALL_TIME:
         raise ToolError("give a few words, or --since DATE")
-    transcript, scope = session.conversation.transcript, session.scope()
-    visibility = scope.visibility(transcript.journal, transcript.id)
-    memories = session.profile.memories(scope, lambda: transcript.journal)
+    transcript, viewer = session.conversation.transcript, session.viewer()
+    visibility = Visibility(transcript.journal, viewer.in_conversation(transcript.id))
+    memories = session.profile.memories(viewer, lambda: transcript.journal)
     reach = visibility.everywhere() if everywhere else visibility
     context = ToolContext(reach, memories, search=options)
     hits = find(context, query, limit=_HITS, period=period)

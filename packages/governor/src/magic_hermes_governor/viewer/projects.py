@@ -17,9 +17,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from ..files import replace_file
-from ..text import storable
+from .keys import ScopeKey
 
-PROJECT = "project:"
 _COMMAND_SECONDS = 10
 _URL_PARTS = re.compile(r"^\w+://|^[^/]*@|\.git/?$|/$")
 
@@ -68,7 +67,9 @@ class Projects:
         known = self._folders.get(str(root))
         if known and known.inode == _inode(root):
             return known
-        return self._match(root, _examine(root)) if self._folders else Folder(project_key(root))
+        return (
+            self._match(root, _examine(root)) if self._folders else Folder(ScopeKey.project(root))
+        )
 
     def folders_of(self, key: str) -> list[Path]:
         """Those that still exist, the project's own before those that were merged into it."""
@@ -77,10 +78,10 @@ class Projects:
 
     def folder_of(self, key: str) -> Path | None:
         """Where Magic Context finds this project's memories, even if the folder is gone."""
-        if not key.startswith(PROJECT):
+        if ScopeKey(key).kind != "project":
             return None
         own = (path for path in self.folders_of(key) if not self._folders[str(path)].merged)
-        return next(own, Path(key.removeprefix(PROJECT)))
+        return next(own, Path(ScopeKey(key).name))
 
     @property
     def keys(self) -> set[str]:
@@ -95,8 +96,8 @@ class Projects:
         Those keep their keys, or two clones from before would hide one's memory behind the other's.
         """
         before = dict(self._folders)
-        for key in {key for key in stored_keys if key.startswith(PROJECT)} - self.keys:
-            path = Path(key.removeprefix(PROJECT))
+        for key in {key for key in stored_keys if ScopeKey(key).kind == "project"} - self.keys:
+            path = Path(ScopeKey(key).name)
             if str(path) not in self._folders and path.is_dir():
                 self._folders[str(path)] = replace(_examine(path), scope=key)
         if root:
@@ -157,12 +158,8 @@ class Projects:
         replace_file(self._path, [stored.encode()])
 
 
-def project_key(folder: Path) -> str:
-    return PROJECT + storable(str(folder), "backslashreplace")
-
-
 def _examine(root: Path) -> Folder:
-    folder = Folder(project_key(root), _inode(root), _birth(root))
+    folder = Folder(ScopeKey.project(root), _inode(root), _birth(root))
     if not (root / ".git").exists() and not (root / "HEAD").exists():
         return folder
     commits = _output(root, "git", "rev-list", "--max-parents=0", "HEAD").split()

@@ -12,10 +12,10 @@ from magic_hermes_governor.conversation.backend import BackendFactory
 from magic_hermes_governor.conversation.context import Options
 from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.conversation.embedded import EmbeddedFactory
-from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.providers.limits import Budget
 from magic_hermes_governor.repair.live import LiveJournal
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
 from magic_hermes_governor.viewer import Viewer, resolve_viewer

@@ -3,10 +3,10 @@
 import json
 from itertools import count
 
-from magic_hermes_governor.fitting.budget import Budget
 from magic_hermes_governor.fitting.governor import Draft, Governor
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.message import from_chat
+from magic_hermes_governor.providers.limits import Budget
 from magic_hermes_governor.transcript.transcript import Transcript
 
 _ids = count(1)

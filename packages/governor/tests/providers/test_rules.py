@@ -1,7 +1,6 @@
 from agent.gemini_native_adapter import _build_gemini_contents
 
-from magic_hermes_governor.providers.call_ids import unused_id
-from magic_hermes_governor.providers.rules import for_chat_model
+from magic_hermes_governor.providers.rules import for_chat_model, unused_id
 from magic_hermes_governor.providers.thinking import with_valid_thinking
 
 USER = {"role": "user", "content": "Go."}

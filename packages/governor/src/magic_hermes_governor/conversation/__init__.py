@@ -7,9 +7,7 @@ from .embedded import EmbeddedFactory
 from .explain import CAUSES
 from .pool import ConversationPool
 from .recall import Recall, shown_refs
-from .remedies import Sent
 from .request import PreparedRequest, with_history
-from .route import Route, UnsavedState
 from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
 from .unrecorded import UnrecordedConversation
 
@@ -27,10 +25,7 @@ __all__ = [
     "PreparedRequest",
     "Recall",
     "RenderInput",
-    "Route",
-    "Sent",
     "UnrecordedConversation",
-    "UnsavedState",
     "dated",
     "describe_fold",
     "describe_status",

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ..completion import Completer
-from ..fitting.budget import Budget
 from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
@@ -16,6 +15,7 @@ from ..journal.visibility import Visibility
 from ..memory.journal_memories import journal_store, turn_edit
 from ..memory.store import MemoryStore, OpenStore, ReadHost
 from ..model import Model
+from ..providers.limits import Budget
 from ..search.options import SearchOptions
 from ..tools.tool import ToolContext
 from ..transcript.transcript import Transcript

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..fail_open import failing_open
-from ..fitting.budget import Budget
 from ..fitting.governor import Fitted, Governor
 from ..hermes_db.chats import host_session
 from ..journal.authorship import voice_in
@@ -20,6 +19,8 @@ from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
 from ..message import Message
 from ..model import Model, Usage
+from ..providers.limits import Budget
+from ..providers.route import Route
 from ..recap.sources import Sources
 from ..repair.live import LiveJournal
 from ..transcript.intake import Intake
@@ -32,7 +33,7 @@ from .context import ConversationContext, Options
 from .explain import explain
 from .release import Release
 from .renderer import Renderer
-from .request import PreparedRequest
+from .request import PreparedRequest, SavedRouteState
 from .saving import Saver
 from .status import describe_status, status_of
 
@@ -166,6 +167,9 @@ class Conversation:
         self.transcript.set_state(slot, value)
 
     # A request
+
+    def route(self, model: Model) -> Route:
+        return Route(SavedRouteState(self.recall, self.keep), model)
 
     @_serialised
     def prepare(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..fitting.budget import Budget
 from ..fitting.governor import Draft
 from ..model import Usage
+from ..providers.limits import Budget
 from ..tokens import message_tokens
 from . import continuation
 from .backend import Backend, RenderInput

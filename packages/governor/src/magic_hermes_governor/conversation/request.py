@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Fitted
+from ..journal.state import Slot
 from ..model import Usage
 from ..providers.common import Payload, RequestFormat
+from ..providers.limits import Budget
 from ..providers.rules import merge_users
 from ..tokens import message_tokens, text_tokens
 from .backend import RenderInput
@@ -46,3 +48,17 @@ class PreparedRequest:
 def with_history(request_format: RequestFormat, request: Payload, fitted: Fitted) -> Payload:
     messages = merge_users([item.message for item in fitted.items])
     return request_format.write(request, fitted.system, messages)
+
+
+@dataclass(frozen=True)
+class SavedRouteState:
+    """Keeps what a route learns in a conversation's state."""
+
+    recall: Callable[[Slot[Any]], Any]
+    keep: Callable[[Slot[Any], Any], None]
+
+    def get(self, key: str, /) -> Any:
+        return self.recall(Slot(key, {}))
+
+    def __setitem__(self, key: str, value: dict[str, Any], /) -> None:
+        self.keep(Slot(key, {}), value)

@@ -7,44 +7,44 @@ from ..journal.database import Journal
 from ..model import Model
 from ..providers.common import Payload, RequestFormat
 from ..providers.refusals import Refusal
+from ..providers.remedies import SentRequest
+from ..providers.route import Route, RouteState
 from ..transcript.transcript import Transcript
-from .remedies import Sent
 from .request import with_history
-from .route import Route, State, UnsavedState
 
 
 class UnrecordedConversation:
-    def __init__(self, knows: State | None = None) -> None:
+    def __init__(self, knows: RouteState | None = None) -> None:
         self._transcript = Transcript(Journal.in_memory(), "unrecorded")
         self._governor = Governor(self._transcript, "unrecorded")
-        self._state = UnsavedState(knows)
-        self._latest: tuple[Route, Sent] | None = None
+        self._state = knows or {}
+        self._latest: tuple[Route, SentRequest] | None = None
 
-    def fit(self, request_format: RequestFormat, request: Payload, model: Model) -> Sent:
+    def fit(self, request_format: RequestFormat, request: Payload, model: Model) -> SentRequest:
         route = Route(self._state, model)
         budget = route.budget(request, target=model.window)
         system, messages = request_format.read(request)
         draft = Draft(system, self._transcript.history(messages).items(), managed=True)
         fitted = self._governor.fit(draft, budget)
         written = with_history(request_format, request, fitted)
-        sent = route.finish(request_format, Sent(written, fitted, budget))
+        sent = route.finish(request_format, fitted.sent_as(written, budget))
         self._latest = route, sent
         return sent
 
     def observe_usage(self, prompt_tokens: int) -> None:
         if self._latest:
             route, sent = self._latest
-            self._governor.observe_usage(sent.budget, sent.fitted.estimate, prompt_tokens)
+            self._governor.observe_usage(sent.budget, sent.estimate, prompt_tokens)
             route.observe_answer()
 
     def observe_refusal(self, refusal: Refusal) -> bool:
-        """Whether the request is worth sending again."""
+        """Learn from a refusal, and say whether the request is worth sending again."""
         if self._latest is None:
             return False
         route, sent = self._latest
         remedy = route.observe_refusal(refusal, sent)
         if remedy.overflow_tokens:
-            self._governor.observe_usage(sent.budget, sent.fitted.estimate, remedy.overflow_tokens)
+            self._governor.observe_usage(sent.budget, sent.estimate, remedy.overflow_tokens)
         return remedy.retry
 
     def close(self) -> None:

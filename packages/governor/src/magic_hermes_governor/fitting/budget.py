@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-Mode = Literal["hard_cascade", "soft_warn", "fail_closed"]
+from ..providers.limits import Budget
 
 MIN_TAIL_TOKENS = 8_000
 _TAIL_SHARE = 0.08
@@ -14,24 +14,6 @@ _HISTORY_SHARE = 0.22
 _LEAST_HISTORY_TOKENS = 22_000  # with less above the tail, folds would come every other turn
 _SAFETY_MARGIN = 1.04
 _LEAST_TRUSTED_RATIO = 0.85  # the next message may be denser than all that came before
-_AFTER_OVERFLOW = 0.75
-
-
-@dataclass(frozen=True)
-class Budget:
-    """All in the provider's tokens, except `tools`, which is our estimate."""
-
-    window: int
-    reply: int
-    tools: int = 0
-    target: int | None = None
-    """The request size that starts a fold. None picks one from the window."""
-    mode: Mode = "hard_cascade"
-    model: str = ""
-    ceiling: int | None = None
-    """The most that the history may take, by our estimate, after a refusal that named no size."""
-    images: int = 20  # Bedrock's limit, and where Anthropic starts to refuse large ones
-    image_bytes: int = 15_000_000  # Gemini takes 20 MB in all
 
 
 @dataclass(frozen=True)

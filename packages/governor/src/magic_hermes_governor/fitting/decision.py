@@ -6,7 +6,8 @@ from math import sqrt
 from typing import NamedTuple
 
 from ..errors import OverBudget
-from .budget import Budget, Limits
+from ..providers.limits import Budget
+from .budget import Limits
 from .fold import Fold
 from .planner import Planner
 

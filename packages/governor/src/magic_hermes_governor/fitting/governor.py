@@ -10,10 +10,13 @@ from ..activity.dialogue import Utterances
 from ..activity.guidance import reaches_into
 from ..journal.state import Slot
 from ..message import Item
+from ..providers.common import Payload
+from ..providers.limits import Budget
+from ..providers.remedies import SentRequest
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from . import images
-from .budget import Budget, Calibration, Limits
+from .budget import Calibration, Limits
 from .decision import Decision, fold_further, is_worthwhile, threshold
 from .digest import Digest
 from .digest_writer import DigestWriter
@@ -62,6 +65,10 @@ class Fitted:
     over_target: bool
     over_limit: bool
     receipt: Receipt | None
+
+    def sent_as(self, request: Payload, budget: Budget) -> SentRequest:
+        messages = [item.message for item in self.items]
+        return SentRequest(request, budget, messages, self.estimate, self.tokens)
 
 
 class Governor:

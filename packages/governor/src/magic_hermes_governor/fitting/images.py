@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from ..message import Item, Message, is_image_part
-from .budget import Budget
+from ..message import Item
+from ..providers.limits import Budget, image_bytes
 
 
 def excess_through(items: Sequence[Item], budget: Budget) -> int:
@@ -38,20 +37,3 @@ def without_images(item: Item) -> Item:
     note = "[an image was folded away]" if count == 1 else f"[{count} images were folded away]"
     text = f"{message.text}\n{note}" if message.text else note
     return item._replace(message=message._replace(text=text, images=()))
-
-
-def image_bytes(message: Message) -> int:
-    """As they travel: in base64."""
-    if all(message.images):
-        return sum(map(len, message.images))
-    return _bytes_in(getattr(message.source, "content", message.source), in_image=False)
-
-
-def _bytes_in(value: Any, *, in_image: bool) -> int:
-    if isinstance(value, dict):
-        value, in_image = list(value.values()), in_image or is_image_part(value)
-    if isinstance(value, list):
-        return sum(_bytes_in(each, in_image=in_image) for each in value)
-    if not in_image:
-        return 0
-    return len(value) * 4 // 3 if isinstance(value, bytes) else len(str(value))

@@ -5,21 +5,27 @@ thinking, images, cache markers and fields that we have never heard of all survi
 """
 
 from . import limits
-from .call_ids import unused_id
 from .chat import CHAT
 from .common import ParseCache, Payload, RequestFormat
 from .formats import FORMATS
-from .limits import reply_room
+from .limits import Budget, Mode, reply_room
 from .refusals import Refusal, read_refusal
-from .schemas import portable_schema
+from .remedies import SentRequest
+from .route import Route, RouteState
+from .rules import portable_schema, unused_id
 
 __all__ = [
     "CHAT",
     "FORMATS",
+    "Budget",
+    "Mode",
     "ParseCache",
     "Payload",
     "Refusal",
     "RequestFormat",
+    "Route",
+    "RouteState",
+    "SentRequest",
     "limits",
     "portable_schema",
     "read_refusal",

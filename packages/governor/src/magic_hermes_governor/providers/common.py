@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class ParseCache:
-    """One agent's last request, parsed. The next repeats it, and comparing is far cheaper."""
+    """Holds an agent's last request, parsed. Comparing the next is cheaper than parsing it."""
 
     def __init__(self) -> None:
         self.last: tuple[Sequence[Any], Sequence[Any]] = ((), ())
@@ -29,12 +29,12 @@ def parse_all(raws: Sequence[Any], parse: Callable[[Any], T], cache: ParseCache 
 
 class RequestFormat(Protocol):
     def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
-        """The system prompt and the history."""
+        """Return the system prompt and the history."""
 
     def write(self, request: Payload, system: str, messages: Sequence[Message]) -> Payload: ...
 
     def reply(self, text: str) -> Any:
-        """A response that says this, as the provider's client would return it."""
+        """Build a response that says this, as the provider's client would return it."""
 
 
 def typed_text(text: str) -> Payload:
@@ -48,7 +48,7 @@ def with_text(
     keep_images: bool = True,
     new_part: Callable[[str], Payload] = typed_text,
 ) -> Any:
-    """The content, a string or a list of parts, saying this text instead."""
+    """Replace the text of a content, which is a string or a list of parts."""
     old, images = read_content(content)
     if old == text and (keep_images or not images):
         return content

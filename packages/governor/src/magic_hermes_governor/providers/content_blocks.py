@@ -33,17 +33,17 @@ class BlockFormat(ABC):
 
     @abstractmethod
     def result_in(self, block: Payload) -> tuple[str, Any] | None:
-        """The id of the call that a block answers, and its content."""
+        """Return the id of the call that a block answers, and its content."""
 
     @abstractmethod
     def result_block(self, call_id: str, content: Any, original: Payload | None) -> Payload: ...
 
     @abstractmethod
     def plain(self, text: str) -> Any:
-        """Content that is only this text."""
+        """Return content that is only this text."""
 
     def stand_in_thinking(self, request: Payload) -> list[Payload]:
-        """What must open a call that we supply, which has no thinking of its own."""
+        """Return the blocks that must open a call which has no thinking of its own."""
         return []
 
     def read(self, request: Payload, cache: ParseCache | None = None) -> tuple[str, list[Message]]:
@@ -139,7 +139,7 @@ class BlockFormat(ABC):
 
 
 def _with_intact_thinking(blocks: list[Payload], original: list[Payload]) -> list[Payload]:
-    """A signature also covers the blocks before it in its own message."""
+    """Drop signed blocks if any block before them changed, since a signature covers those too."""
     signed = [at for at, block in enumerate(original) if is_signed(block)]
     if not signed or blocks[: signed[-1]] == original[: signed[-1]]:
         return blocks

@@ -1,4 +1,4 @@
-"""Why a provider refused a request, from its own words. Many different faults sound like size."""
+"""Read why a provider refused a request. Many different faults sound like size."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Refusal(NamedTuple):
 
 
 def _patterns(*patterns: str) -> list[re.Pattern[str]]:
-    """`#` stands for the number that is wanted."""
+    """Compile patterns in which `#` stands for the number that is wanted."""
     return [re.compile(each.replace("#", r"(?<![\d.])(\d{1,12})")) for each in patterns]
 
 
@@ -68,7 +68,7 @@ _ROLES = re.compile(r"roles must alternate|unexpected role .{0,12} after role")
 
 
 def read_refusal(status: int | None, message: str, *, sounds_full: bool) -> Refusal | None:
-    """`sounds_full` is the host's opinion that these words mean a full window."""
+    """Classify an error. `sounds_full` is the host's opinion that it means a full window."""
     if status in (401, 402, 403, 429):
         return None
     text = re.sub(r"(?<=\d),(?=\d{3}\b)|`", "", message[:4_000].lower())

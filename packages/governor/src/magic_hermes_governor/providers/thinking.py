@@ -28,7 +28,7 @@ _NOTHING_LEFT = "(thinking left out)"
 def with_valid_thinking(
     request: Payload, known: Bindings, *, always_bound: bool = False
 ) -> tuple[Payload, Bindings]:
-    """The request without its stale blocks, and what to know at the next one."""
+    """Return the request without its stale blocks, and the bindings to keep for the next."""
     messages: list[Payload] = request["messages"]
     tools = request.get("tools") or request.get("toolConfig", {}).get("tools") or []
     prefix = hashlib.sha256(_signed_part(request.get("system")))
@@ -57,13 +57,13 @@ def with_valid_thinking(
 
 
 def without_signed_thinking(messages: list[Payload]) -> list[Payload]:
-    """For chat messages whose final request we will not see."""
+    """Drop all signed thinking from chat messages whose final request we will not see."""
     signed = ("reasoning_details", "anthropic_content_blocks")
     return [{key: raw[key] for key in raw if key not in signed} for raw in messages]
 
 
 def _needed_from(request: Payload) -> int:
-    """Models with a thinking budget bind nothing, and need the thinking of the turn under way."""
+    """Return where the open turn starts, if the model has a budget and so needs its thinking."""
     messages = request["messages"]
     thinking = request.get("additionalModelRequestFields", request).get("thinking")
     if not isinstance(thinking, dict) or thinking.get("type") != "enabled":
@@ -87,7 +87,7 @@ def _last_signature(raw: Payload) -> str:
 
 
 def _untagged(raw: Payload) -> Payload:
-    """Without the number that Magic Context puts before each message."""
+    """Remove the number that Magic Context puts before each message."""
     content = raw.get("content")
     if isinstance(content, str):
         return {**raw, "content": _TAG.sub("", content)}
@@ -110,7 +110,7 @@ def _signed_part(value: Any) -> bytes:
 
 
 def _without_markers(value: Any) -> Any:
-    """Cache markers move at each request, and turn a string into a list of one text block."""
+    """Remove cache markers, which move at each request and turn a string into a list."""
     if isinstance(value, list):
         blocks = [_without_markers(b) for b in value if not (is_signed(b) or "cachePoint" in b)]
         return blocks[0] if len(blocks) == 1 and isinstance(blocks[0], str) else blocks

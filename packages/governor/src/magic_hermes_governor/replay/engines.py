@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 
-from ..fitting.budget import Budget
 from ..fitting.governor import Draft, Governor
 from ..journal.database import Journal
 from ..message import Message
+from ..providers.limits import Budget
 from ..transcript.transcript import Transcript
 from .score import Recording
 

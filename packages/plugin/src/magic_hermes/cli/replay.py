@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from magic_hermes_bridge import BridgeError, Runtime
-from magic_hermes_governor.fitting import Budget
 from magic_hermes_governor.message import Message
-from magic_hermes_governor.providers import reply_room
+from magic_hermes_governor.providers import Budget, reply_room
 from magic_hermes_governor.replay import Recording, Score, embedded_requests
 from magic_hermes_governor.transcript import Transcript
 from magic_hermes_governor.transfer import (

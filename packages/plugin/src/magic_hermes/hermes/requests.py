@@ -10,24 +10,24 @@ from typing import Any, Protocol, TypeVar
 from magic_hermes_governor.conversation import (
     Conversation,
     PreparedRequest,
-    Route,
-    Sent,
     UnrecordedConversation,
-    UnsavedState,
     with_history,
 )
 from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fail_open import failing_open
-from magic_hermes_governor.fitting import Budget
 from magic_hermes_governor.journal import fingerprint
 from magic_hermes_governor.message import Item, Message, from_chat
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import (
     CHAT,
     FORMATS,
+    Budget,
     ParseCache,
     Payload,
     RequestFormat,
+    Route,
+    RouteState,
+    SentRequest,
     limits,
 )
 
@@ -55,11 +55,11 @@ class Requester(Protocol):
 class _Attempt:
     """The request that is under way."""
 
-    sent: Sent | None = None
+    sent: SentRequest | None = None
     withheld: str = ""
     """The reason why the request must not be sent, if there is one."""
     parsed: dict[RequestFormat, ParseCache] = field(default_factory=dict)
-    state: UnsavedState | None = None
+    state: RouteState | None = None
     """The state of a background review, which may not write to the conversation."""
 
 
@@ -98,13 +98,13 @@ class RequestPath:
                 return request
             if not prepared.extends_last:
                 internals.forget_file_reads(task_id)
-            sent = Sent(self._erased(written), prepared.fitted, prepared.budget)
+            sent = prepared.fitted.sent_as(self._erased(written), prepared.budget)
             attempt.sent = self._route.finish(request_format, sent)
             return attempt.sent.request
         # The last resort. Sending the transcript as it is would end a long conversation.
         known = None
         with failing_open("reading a provider's limits"):
-            known = UnsavedState(self._requester.conversation)
+            known = self._route.unsaved_state()
         with closing(UnrecordedConversation(known)) as unrecorded:
             return unrecorded.fit(
                 request_format, self._erased(request), self._requester.model
@@ -154,10 +154,10 @@ class RequestPath:
 
     @property
     def _route(self) -> Route:
-        conversation, attempt = self._requester.conversation, self._attempt
+        route, attempt = self._requester.conversation.route(self._requester.model), self._attempt
         if attempt is self._reviews and attempt.state is None:
-            attempt.state = UnsavedState(conversation)
-        return Route(attempt.state or conversation, self._requester.model)
+            attempt.state = route.unsaved_state()
+        return replace(route, state=attempt.state or route.state)
 
     def _erased(self, value: T) -> T:
         """Remove erased text, whatever a backend or the host has kept of it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:  # reading the settings must not load the engine
-    from magic_hermes_governor.fitting import Mode
+    from magic_hermes_governor.providers import Mode
 
 SECTION = "magic_hermes"
 BackendChoice = Literal["auto", "magic-context", "embedded"]

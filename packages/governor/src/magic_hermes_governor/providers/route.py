@@ -1,59 +1,41 @@
-"""A conversation's dealings with one model: the room that it offers, and the rules that it sets."""
+"""Apply one model's limits and rules to the requests of one conversation."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from ..fitting.budget import Budget, Mode
-from ..journal.state import Slot
 from ..model import Model
-from ..providers import limits
-from ..providers.chat import CHAT
-from ..providers.common import Payload, RequestFormat
-from ..providers.learned import LearnedLimits
-from ..providers.refusals import Refusal
-from ..providers.rules import for_chat_model
-from ..providers.thinking import Bindings, with_valid_thinking, without_signed_thinking
 from ..tokens import text_tokens
-from .remedies import Remedy, Sent, remedy
-
-T = TypeVar("T")
+from . import limits
+from .chat import CHAT
+from .common import Payload, RequestFormat
+from .limits import Budget, LearnedLimits, Mode
+from .refusals import Refusal
+from .remedies import Remedy, SentRequest, remedy
+from .rules import for_chat_model
+from .thinking import with_valid_thinking, without_signed_thinking
 
 _COUNTING_SLACK = 1.1  # a reply cap that is too high gets the request refused
-_LIMITS: Slot[dict[str, Any]] = Slot("provider limits", {})
-_THINKING: Slot[Bindings] = Slot("thinking bindings", {})
+_LIMITS, _THINKING = "provider limits", "thinking bindings"
 
 
-class State(Protocol):
-    def recall(self, slot: Slot[T]) -> T: ...
+class RouteState(Protocol):
+    """JSON objects by name. A dict serves for an agent that must leave no trace."""
 
-    def keep(self, slot: Slot[T], value: T) -> None: ...
+    def get(self, key: str, /) -> dict[str, Any] | None: ...
 
-
-class UnsavedState:
-    """For an agent that must leave no trace. It starts from what the conversation knows."""
-
-    def __init__(self, base: State | None = None) -> None:
-        self._values: dict[str, Any] = {}
-        if base:
-            self._values = {
-                _LIMITS.key: base.recall(_LIMITS),
-                _THINKING.key: base.recall(_THINKING),
-            }
-
-    def recall(self, slot: Slot[T]) -> T:
-        value: T = self._values.get(slot.key, slot.default)
-        return value
-
-    def keep(self, slot: Slot[T], value: T) -> None:
-        self._values[slot.key] = value
+    def __setitem__(self, key: str, value: dict[str, Any], /) -> None: ...
 
 
 @dataclass(frozen=True)
 class Route:
-    state: State
+    state: RouteState
     model: Model
+
+    def unsaved_state(self) -> RouteState:
+        """Return a copy of what is known, whose changes are kept nowhere."""
+        return {key: self.state.get(key) or {} for key in (_LIMITS, _THINKING)}
 
     def budget(self, request: Payload, target: int | None, mode: Mode = "hard_cascade") -> Budget:
         learned = self._learned
@@ -67,22 +49,22 @@ class Route:
             image_bytes=learned.get("image_bytes") or budget.image_bytes,
         )
 
-    def finish(self, request_format: RequestFormat, sent: Sent) -> Sent:
-        """The request as it goes out. Nothing may edit it after this."""
+    def finish(self, request_format: RequestFormat, sent: SentRequest) -> SentRequest:
+        """Apply the model's rules to a request. Nothing may edit it after this."""
         learned, name = self._learned, self.model.name
-        prompt = int(max(sent.fitted.tokens, sent.fitted.estimate) * _COUNTING_SLACK)
+        prompt = int(max(sent.tokens, sent.estimate) * _COUNTING_SLACK)
         room = max(sent.budget.window - prompt, sent.budget.reply)
         request = limits.with_reply_capped(self._capped(sent.request), room)
         if request_format is CHAT:
             request = for_chat_model(request, name, strict_roles=bool(learned.get("roles")))
         if "messages" in request and self._signs_thinking:
-            known, was_refused = self.state.recall(_THINKING), bool(learned.get("thinking"))
+            known, was_refused = self.state.get(_THINKING) or {}, bool(learned.get("thinking"))
             request, bindings = with_valid_thinking(request, known, always_bound=was_refused)
-            self.state.keep(_THINKING, bindings)
+            self.state[_THINKING] = bindings
         return sent._replace(request=request)
 
     def finish_messages(self, messages: list[Payload]) -> list[Payload]:
-        """The same for chat messages, around which the host builds a request by itself."""
+        """Apply the model's rules to chat messages, around which the host builds a request."""
         if self._signs_thinking:
             return without_signed_thinking(messages)
         if self.model.api_mode in ("", "chat_completions"):
@@ -93,13 +75,13 @@ class Route:
 
     def observe_answer(self) -> None:
         if (aged := self._learned.after_answer()) != self._learned:
-            self.state.keep(_LIMITS, aged.to_json())
+            self.state[_LIMITS] = aged.to_json()
 
-    def observe_refusal(self, refusal: Refusal, sent: Sent) -> Remedy:
+    def observe_refusal(self, refusal: Refusal, sent: SentRequest) -> Remedy:
         found = remedy(refusal, sent, self._learned)
-        self.state.keep(_LIMITS, found.learned.to_json())
+        self.state[_LIMITS] = found.learned.to_json()
         if refusal.kind == "thinking":
-            self.state.keep(_THINKING, {})
+            self.state[_THINKING] = {}
         return found
 
     @property
@@ -109,7 +91,7 @@ class Route:
     @property
     def _learned(self) -> LearnedLimits:
         route = f"{self.model.qualified_name}/{self.model.window}"
-        return LearnedLimits.from_json(self.state.recall(_LIMITS), route)
+        return LearnedLimits.from_json(self.state.get(_LIMITS) or {}, route)
 
     def _capped(self, request: Payload) -> Payload:
         cap = self._learned.get("reply")

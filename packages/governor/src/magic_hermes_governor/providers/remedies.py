@@ -1,18 +1,17 @@
-"""What to change after a refusal: the one limit that it was about, and by no more than needed."""
+"""After a refusal, change the one limit that it was about, and by no more than needed."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..fitting.budget import Budget
-from ..fitting.governor import Fitted
-from ..fitting.images import image_bytes
-from ..providers import limits
-from ..providers.common import Payload
-from ..providers.learned import LearnedLimits
-from ..providers.refusals import Refusal
+from ..message import Message
 from ..tokens import message_tokens
+from . import limits
+from .common import Payload
+from .limits import Budget, LearnedLimits, image_bytes
+from .refusals import Refusal
 
 _GUESSED_SHARE = 0.6
 _STATED_SHARE = 0.9
@@ -23,14 +22,18 @@ _UNDERCOUNT = 1.15
 _USUAL_REPLY_CAP, _LEAST_REPLY_CAP = 8_192, 1_024
 
 
-class Sent(NamedTuple):
+class SentRequest(NamedTuple):
     request: Payload
-    fitted: Fitted
     budget: Budget
+    messages: Sequence[Message]
+    estimate: int
+    """The whole request by our own count."""
+    tokens: int
+    """The whole request as the provider is expected to count it."""
 
     @property
     def history(self) -> int:
-        return sum(message_tokens(item.message) for item in self.fitted.items)
+        return sum(map(message_tokens, self.messages))
 
 
 class Remedy(NamedTuple):
@@ -41,7 +44,7 @@ class Remedy(NamedTuple):
     """If the window was full: the size of the request, as the provider counts."""
 
 
-def remedy(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Remedy:
+def remedy(refusal: Refusal, sent: SentRequest, learned: LearnedLimits) -> Remedy:
     if refusal.kind in ("thinking", "roles"):
         return Remedy(learned.stated(refusal.kind, 1))
     if refusal.kind == "reply":
@@ -56,14 +59,14 @@ def remedy(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Remedy:
     return Remedy(
         learned.guessed("ceiling", ceiling),
         "the provider found a request too long and named no limit; the next few are kept smaller",
-        overflow_tokens=(refusal.counted or sent.fitted.tokens) if sent.history > ceiling else 0,
+        overflow_tokens=(refusal.counted or sent.tokens) if sent.history > ceiling else 0,
     )
 
 
-def _stated_window(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Remedy:
-    window, fitted = min(refusal.limit, sent.budget.window), sent.fitted
-    tokens = refusal.counted or fitted.tokens
-    fixed = tokens * (fitted.estimate - sent.history) // max(fitted.estimate, 1)
+def _stated_window(refusal: Refusal, sent: SentRequest, learned: LearnedLimits) -> Remedy:
+    window = min(refusal.limit, sent.budget.window)
+    tokens = refusal.counted or sent.tokens
+    fixed = tokens * (sent.estimate - sent.history) // max(sent.estimate, 1)
     room = window - limits.reply_room(sent.request, window)
     if room - fixed < _LEAST_STATED_ROOM:
         notice = (
@@ -87,7 +90,7 @@ def _stated_window(refusal: Refusal, sent: Sent, learned: LearnedLimits) -> Reme
     return Remedy(learned.stated("window", window), notice, overflow_tokens=excess)
 
 
-def _shorter_reply(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
+def _shorter_reply(stated: int, sent: SentRequest, learned: LearnedLimits) -> Remedy:
     asked = limits.reply_limit(sent.request)
     cap = stated or max(min(asked // 2, _USUAL_REPLY_CAP), _LEAST_REPLY_CAP)
     if cap >= asked:
@@ -96,24 +99,22 @@ def _shorter_reply(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
     return Remedy((learned.stated if stated else learned.guessed)("reply", cap), notice)
 
 
-def _fewer_images(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
-    count = sum(len(item.message.images) for item in sent.fitted.items)
+def _fewer_images(stated: int, sent: SentRequest, learned: LearnedLimits) -> Remedy:
+    count = sum(len(message.images) for message in sent.messages)
     is_stated = 0 < stated < count
     most = stated if is_stated else max(count // 2, 1)
     notice = f"the provider refused a request's images; only the newest are sent, at most {most}"
     changed = (learned.stated if is_stated else learned.guessed)("images", most)
-    return Remedy(
-        changed, notice, retry=count > max(most, len(sent.fitted.items[-1].message.images))
-    )
+    return Remedy(changed, notice, retry=count > max(most, len(sent.messages[-1].images)))
 
 
-def _fewer_bytes(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
+def _fewer_bytes(stated: int, sent: SentRequest, learned: LearnedLimits) -> Remedy:
     size = len(json.dumps(sent.request, default=_as_base64))
     is_stated = 0 < stated < size
     share = _STATED_SHARE * stated / size if is_stated else _GUESSED_SHARE
     learn = learned.stated if is_stated else learned.guessed
     refused = f"the provider refused a request of {size // 1_000:,} kB as too large"
-    pictures = sum(image_bytes(item.message) for item in sent.fitted.items if item.message.images)
+    pictures = sum(image_bytes(message) for message in sent.messages if message.images)
     if pictures > size / 2:
         most = max(int(size * share) - (size - pictures), 1)
         return Remedy(learn("image_bytes", most), f"{refused}; older images are left out")
@@ -122,9 +123,9 @@ def _fewer_bytes(stated: int, sent: Sent, learned: LearnedLimits) -> Remedy:
     return Remedy(learn("ceiling", ceiling), f"{refused}; {outcome}")
 
 
-def _ceiling(sent: Sent, learned: LearnedLimits, share: float) -> int:
+def _ceiling(sent: SentRequest, learned: LearnedLimits, share: float) -> int:
     least = _TURN_TOKENS // 2 if learned.get("ceiling") else _TURN_TOKENS
-    return max(sent.history - int(sent.fitted.estimate * (1 - share)), least)
+    return max(sent.history - int(sent.estimate * (1 - share)), least)
 
 
 def _as_base64(value: object) -> str:

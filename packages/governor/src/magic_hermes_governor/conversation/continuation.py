@@ -17,10 +17,9 @@ from ..journal.state import Slot
 from ..journal.versions import revised_memories
 from ..journal.visibility import Visibility
 from ..recap.brief import BRIEF_TOKENS, brief_of
-from ..recap.checkout import folder_of
-from ..recap.conversations import CONTINUES
+from ..recap.handoffs import CONTINUES
 from ..recap.quoting import Quoter
-from ..recap.sources import Sources
+from ..recap.sources import Sources, folder_of
 from .context import ConversationContext
 
 _BRIEF: Slot[str] = Slot("continued brief", "", quotes=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..recap.conversations import CONTINUES
+from ..recap.handoffs import CONTINUES
 from ..secrets.redaction import mask
 from ..text import printable
 from ..transcript.transcript import Transcript

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from ..errors import NotFound
 from ..hermes_db.host_rows import as_chat, read_host_rows
-from ..journal import erased, proposals, records, rewriting, schema
+from ..journal import erased, records, rewriting, schema
 from ..journal.database import Journal, home_of
 from ..journal.facts import Facts
 from ..journal.refs import FACT_REF, MESSAGE_REF
-from ..journal.state import quotes_messages
+from ..journal.state import decoded, quotes_messages
 from ..message import Message, from_chat
 from ..viewer import Viewer
 from . import quotations
@@ -90,8 +90,9 @@ def erase(journal: Journal, target: Target, viewer: Viewer) -> Target:
         conversations = set(conversations_of(journal, viewer))
         _erase_from_facts(db, target, viewer, conversations)
         _erase_from_state(db, target, refs, None if not viewer.reader else conversations)
-        proposals.erase_citing(db, refs)
-        proposals.erase_holding(db, viewer.scope.key if viewer.reader else "", target.is_in)
+        quotations.erase_proposals(db, lambda body: quotations.cites(body, refs))
+        scope = viewer.scope.key if viewer.reader else ""
+        quotations.erase_proposals(db, lambda body: target.is_in(decoded(body)), scope)
         rewriting.drop_removed_terms(db)
     return Target([*target.texts, *parts], target.images, target.ref)
 

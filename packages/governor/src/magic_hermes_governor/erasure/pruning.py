@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ..journal import index, proposals, rewriting, schema
+from ..journal import index, rewriting, schema
 from ..journal.database import Journal
 from ..journal.facts import Facts
 from ..journal.state import DELEGATED_BY
@@ -58,7 +58,7 @@ def erase(journal: Journal, conversations: Collection[str]) -> Removed:
         _delete(db, "fact", [note.id for note in notes], "facts")
         _delete(db, "conversation", conversations, "conversations")
         refs = _erase_orphans(db) | {note.ref for note in notes}
-        proposals.erase_citing(db, refs)
+        quotations.erase_proposals(db, lambda body: quotations.cites(body, refs))
         quotations.edit_values(db, lambda _, __, value: quotations.without_citing(value, refs))
         quoted = quotations.withdraw_from_messages(journal, refs)
         rewriting.drop_removed_terms(db)

@@ -95,3 +95,16 @@ def _arguments(journal: Journal, result_id: int, call_id: str) -> str:
     )
     asking = rewriting.readable(rows[0][0]) if rows else None
     return "".join(call.arguments for call in asking.calls if call.id == call_id) if asking else ""
+
+
+def erase_proposals(
+    db: sqlite3.Connection, is_reached: Callable[[str], bool], scope: str = ""
+) -> None:
+    """Erase each proposal whose JSON `is_reached`, in one scope or in all.
+
+    A proposal rewords what it quotes, so no part of it can stay. A rejected one keeps its hash.
+    """
+    rows = db.execute("SELECT id, body FROM proposals WHERE ? IN ('', scope)", [scope])
+    reached = [[proposal] for proposal, body in rows if is_reached(body)]
+    db.executemany("DELETE FROM proposals WHERE id = ? AND state != 'rejected'", reached)
+    db.executemany("UPDATE proposals SET body = 'null' WHERE id = ?", reached)

@@ -3,7 +3,7 @@
 from .cost import DEFAULT_CAP, Cost, read_cap
 from .learner import Learner, Run
 from .lessons import Lessons
-from .proposal import LessonKind, Proposal
+from .proposals import LessonKind, Proposal
 from .review import decide, read_decision, waiting
 from .wording import evidence_lines, heading, run_lines
 

@@ -13,7 +13,7 @@ from ..language.words import sentences
 from ..memory.store import MAX_FACT_CHARS
 from ..text import storable
 from .excerpts import ASSISTANT, CALL, OUTPUT, OUTSIDE, USER, Excerpt
-from .proposal import SKILL_NAME, Proposal, Quotation
+from .proposals import SKILL_NAME, Proposal, Quotation
 from .request import Material
 
 MALFORMED = "malformed"

@@ -1,4 +1,4 @@
-"""What a run has spent. It is stored, since a run in the background has nobody to tell."""
+"""Count what a run spends, and store it, since a run in the background has nobody to tell."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Cost:
         return self.cap - self.input - self.output
 
     def add(self, reported: Usage | None, sent: int, received: int) -> None:
-        """Our estimates count where the provider gives none, or the cap would never be reached."""
+        """Count one call, by our estimates if the provider reported no usage."""
         self.calls += 1
         if reported and reported.prompt:
             sent, received = reported.prompt, reported.output

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from ..activity.steps import Step
 from ..attribution.spans import Author, Kind, Span
+from ..errors import JournalCorrupt
 from ..journal.authorship import spans_of
 from ..journal.erased import strings_in
+from ..journal.records import unpack
 from ..journal.visibility import Visibility
 from ..message import Item, Message, ToolCall
 from ..search.outdated import Outdated
 from ..search.turns import Said
 from ..text import storable
-from .studied import messages_between
 
 USER, ASSISTANT, CALL, FAILED_CALL = "user", "assistant", "call", "failed call"
 OUTPUT, OUTSIDE = "output", "outside"
@@ -124,3 +125,18 @@ def _fields(text: str) -> dict[str, Any]:
 def _cut(text: str, voice: str) -> str:
     half = _CHARS[voice] // 2
     return text if len(text) <= 2 * half else f"{text[:half]} … {text[-half:]}"
+
+
+def messages_between(
+    visibility: Visibility, conversation: str, first: int, last: int
+) -> Iterator[tuple[str, int, float, Message]]:
+    """Each with its ref, ordinal and time. A damaged one is left out."""
+    visible, parameters = visibility.condition()
+    for ref, ordinal, created, body in visibility.journal.query(
+        "SELECT ref, ordinal, created, body FROM branches b CROSS JOIN messages m"
+        " ON id = message WHERE b.conversation = ? AND ordinal BETWEEN ? AND ?"
+        f" AND m.scope = ? AND {visible} ORDER BY ordinal",
+        [conversation, first, last, visibility.viewer.scope.key, *parameters],
+    ):
+        with suppress(JournalCorrupt):
+            yield ref, ordinal, created, unpack(body)

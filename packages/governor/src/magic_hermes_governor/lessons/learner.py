@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from filelock import FileLock, Timeout
+
 from ..completion import Completer
-from ..errors import JournalError, describe
+from ..errors import JournalError, ToolError, describe
+from ..journal.database import Journal
 from ..journal.facts import Fact
 from ..journal.state import Register
 from ..language.similarity import key_words
@@ -22,7 +26,7 @@ from .audit import Dropped, audited
 from .cost import DEFAULT_CAP, LEAST_CAP, Cost
 from .excerpts import ASSISTANT, USER
 from .lessons import Lessons
-from .proposal import LessonKind, Proposal
+from .proposals import LessonKind, Proposal
 from .reading import Portion, Reading, procedures
 from .request import (
     MOST_PROPOSALS,
@@ -33,7 +37,6 @@ from .request import (
     proposals_in,
     request_for,
 )
-from .run_lock import one_run
 
 T = TypeVar("T")
 
@@ -84,7 +87,7 @@ class Learner:
     def run(self, wait: float = 0) -> Run:
         """`wait` is for another run in the same scope to end."""
         lessons, run = self._lessons, self._run
-        with one_run(lessons.journal, lessons.key, wait):
+        with _one_run(lessons.journal, lessons.key, wait):
             reading = Reading(lessons.visibility)
             try:
                 self._read_all(reading)
@@ -220,3 +223,19 @@ def _fitting(items: Iterable[T], line: Callable[[T], str], tokens: int) -> list[
             kept.append(item)
             tokens -= needed
     return kept
+
+
+@contextmanager
+def _one_run(journal: Journal, scope: str, wait: float) -> Iterator[None]:
+    """Allow one run at a time in a scope, so that nothing is paid for twice."""
+    if journal.path is None:
+        raise ToolError("the journal cannot be opened; `magic-hermes doctor` says why")
+    name = hashlib.sha256(scope.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+    path = journal.path.with_name("locks") / f"learn-{name}"
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    try:
+        held = FileLock(path, mode=0o600).acquire(timeout=wait)
+    except Timeout as error:
+        raise ToolError(f"another run is learning in {scope}; try again later") from error
+    with held:
+        yield

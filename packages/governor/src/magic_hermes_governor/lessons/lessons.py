@@ -1,13 +1,14 @@
-"""One reader's proposals in one scope: which still stand, and what a person's decision does."""
+"""Keep one reader's proposals in one scope, and carry out a person's decisions on them."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import NotFound, ToolError
-from ..journal import proposals
+from ..files import replace_file
 from ..journal.database import Journal
 from ..journal.facts import Fact
 from ..journal.refs import MESSAGE_REF
@@ -17,8 +18,8 @@ from ..memory.store import MemoryStore, checked_content
 from ..search.outdated import Outdated
 from ..search.turns import Turns
 from ..viewer import Viewer
-from .proposal import Proposal, adds_nothing, is_much_like
-from .skills import skill_names, write_skill
+from . import proposals
+from .proposals import Proposal, adds_nothing, is_much_like
 
 _NO_EFFECT = {
     "memory": "a memory says that already, or was forgotten since",
@@ -28,7 +29,7 @@ _NO_EFFECT = {
 
 
 class Lessons:
-    """Whether a proposal stands is worked out at each look, so every undo reaches it."""
+    """Works out at each look whether a proposal stands, so that every undo reaches it."""
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class Lessons:
 
     @property
     def visibility(self) -> Visibility:
-        """Of no conversation in particular, so that all text is masked."""
+        """Look from outside any conversation, so that all text is masked."""
         return Visibility(self.journal, self.viewer)
 
     @property
@@ -57,7 +58,7 @@ class Lessons:
         return [Proposal.from_stored(row) for row in rows if row.state == state and row.body]
 
     def propose(self, proposal: Proposal, superseded: Collection[int] = ()) -> Proposal | None:
-        """None if it is known, or was proposed before."""
+        """Store the proposal. Return None if it is known, or was proposed before."""
         rows = proposals.read(self.journal, self.key)
         if any(row.state == "rejected" and row.signature == proposal.signature for row in rows):
             return None
@@ -80,12 +81,12 @@ class Lessons:
         raise NotFound(f"no proposal {number} is waiting in {self.key}")
 
     def last_said(self, proposal: Proposal) -> float:
-        """When the latest of the messages that it quotes was written."""
+        """Return when the latest of the messages that it quotes was written."""
         said = filter(None, map(Turns(self.visibility).named, proposal.refs))
         return max((each.created for each in said), default=0)
 
     def accept(self, proposal: Proposal, author: str) -> str:
-        """Says what was done. The effect comes first: a kill in between leaves it done, once."""
+        """Apply the proposal and say what was done. A kill halfway leaves it done, once."""
         if proposal.kind == "skill":
             done = f"Saved as {write_skill(self._skills, proposal)}."
         else:
@@ -97,7 +98,7 @@ class Lessons:
         proposals.decide(self.journal, proposal.id, "rejected")
 
     def edit(self, proposal: Proposal, text: str) -> Proposal:
-        """It still waits. For a conflict, the text is the number of the memory to keep."""
+        """Reword a waiting proposal. For a conflict, the text numbers the memory to keep."""
         if proposal.kind != "conflict":
             edited = replace(proposal, text=self.visibility.shown(checked_content(text)))
         else:
@@ -155,9 +156,30 @@ class Lessons:
 
 
 def _settles(memory: Fact, proposal: Proposal, said: float) -> bool:
-    """It says so already, or did until it was forgotten. Whoever says it again later means it."""
+    """Tell whether the memory says so already, or did and was forgotten after it was said."""
     if memory.ref == proposal.replaces:
         return memory.content == proposal.text
     if memory.active:
         return adds_nothing(proposal.text, memory.content)
     return memory.updated > said and is_much_like(memory.content, proposal.text)
+
+
+_FILE = "SKILL.md"
+
+
+def skill_names(skills: Path) -> set[str]:
+    """List the host's skills, some of which are sorted into category folders."""
+    return {path.parent.name for depth in ("*", "*/*") for path in skills.glob(f"{depth}/{_FILE}")}
+
+
+def write_skill(skills: Path, proposal: Proposal) -> Path:
+    """Save a skill without its evidence, as everyone who talks to the profile can see it."""
+    if "!`" in proposal.text:
+        raise ToolError("Hermes may run what follows !` each time it loads a skill; edit that out")
+    fields = {"name": proposal.name, "description": proposal.description}
+    # A JSON string is a YAML one.
+    head = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items()]
+    path = skills / proposal.name / _FILE
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    replace_file(path, ["\n".join(["---", *head, "---", "", proposal.text, ""]).encode()])
+    return path

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from ..journal.audience import origin_sql
+from ..journal.database import Journal
 from ..journal.visibility import Visibility
 from ..language.similarity import resemblance
 from ..tokens import text_tokens
-from . import studied
 from .excerpts import ASSISTANT, CALL, FAILED_CALL, USER, Excerpt, Excerpts, Turn
 
 _LABEL_TOKENS = 14
@@ -82,7 +84,7 @@ class Reading:
         return [each for found in alike for each in _within(found, tokens // len(alike))]
 
     def mark_read(self, portion: Portion) -> None:
-        studied.mark(self._visibility.journal, portion.messages)
+        mark(self._visibility.journal, portion.messages)
         del self._unread[: len(portion.pieces)]
 
     @cached_property
@@ -115,8 +117,8 @@ def _within(excerpts: list[Excerpt], tokens: int) -> list[Excerpt]:
 
 def _pieces(visibility: Visibility) -> Iterator[Piece]:
     seen: set[int] = set()  # a fork shares its start with another conversation
-    for conversation, rows in groupby(studied.candidates(visibility), lambda row: row.conversation):
-        turns: list[list[studied.Candidate]] = []
+    for conversation, rows in groupby(candidates(visibility), lambda row: row.conversation):
+        turns: list[list[Candidate]] = []
         for row in (row for row in rows if row.message not in seen):
             if not turns or row.role == "user":
                 turns.append([])
@@ -128,3 +130,32 @@ def _pieces(visibility: Visibility) -> Iterator[Piece]:
                 [row.message for row in turn if not row.is_read],
                 any(row.role == "tool" for row in turn),
             )
+
+
+class Candidate(NamedTuple):
+    conversation: str
+    ordinal: int
+    message: int
+    role: str
+    is_read: bool
+
+
+def candidates(visibility: Visibility) -> list[Candidate]:
+    """Of this scope alone and where a person took part; the latest conversation first."""
+    visible, parameters = visibility.condition()
+    rows = visibility.journal.query(
+        "SELECT b.conversation, ordinal, m.id, role, m.id IN (SELECT message FROM studied)"
+        " FROM conversations c CROSS JOIN branches b ON b.conversation = c.id"
+        " CROSS JOIN messages m ON m.id = b.message"
+        " WHERE c.owner IN (SELECT value FROM json_each(?)) AND m.scope = ?"
+        f" AND {origin_sql('c.id')} NOT IN ('cron', 'delegated') AND {visible}"
+        " ORDER BY c.updated DESC, c.id, ordinal",
+        [json.dumps(visibility.viewer.readers), visibility.viewer.scope.key, *parameters],
+    )
+    return list(map(Candidate._make, rows))
+
+
+def mark(journal: Journal, messages: Iterable[int]) -> None:
+    with journal.transaction() as db:
+        rows = [[message] for message in messages]
+        db.executemany("INSERT OR IGNORE INTO studied (message) VALUES (?)", rows)

@@ -12,7 +12,7 @@ from itertools import groupby
 
 from ..journal.facts import Fact
 from .excerpts import Excerpt
-from .proposal import LessonKind, Proposal
+from .proposals import LessonKind, Proposal
 
 MOST_PROPOSALS = 12
 

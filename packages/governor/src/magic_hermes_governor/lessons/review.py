@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import ToolError
 from .cost import last_cost
 from .lessons import Lessons
-from .proposal import Proposal
+from .proposals import Proposal
 from .wording import listing, proposal_lines
 
 _USAGE = "use accept N..., reject N... or edit N TEXT"

@@ -8,7 +8,7 @@ from textwrap import indent
 from ..journal.refs import FACT_REF
 from ..text import one_line
 from .learner import Run
-from .proposal import Proposal
+from .proposals import Proposal
 
 _QUOTE_CHARS = 300
 

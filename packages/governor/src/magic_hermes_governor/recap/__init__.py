@@ -1,13 +1,11 @@
 """Pick up again: what happened in a period, and a brief to go on from. Neither needs a model."""
 
 from .brief import brief_of
-from .checkout import folder_of
-from .conversations import chosen_conversation
-from .lines import LABELS, Day, Line, Recap, project_name
-from .prose import NoSummary, summarised
-from .saved import save_handoff, saved_briefs
-from .sources import Sources
-from .text import asked_recap, recap_lines
+from .days import asked_recap
+from .handoffs import chosen_conversation, save_handoff, saved_briefs
+from .lines import LABELS, Day, Line, Recap, project_name, recap_lines
+from .sources import Sources, folder_of
+from .summary import NoSummary, summarised
 
 __all__ = [
     "LABELS",

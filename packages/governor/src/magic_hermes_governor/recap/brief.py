@@ -18,18 +18,16 @@ from ..journal.rows import IS_CALL, IS_REPLY, Row, Rows
 from ..language.similarity import says_nothing
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
-from .checkout import checkout_lines
-from .conversations import chain_to
+from .handoffs import NEXT, chain_to
 from .lines import LABELS, Line
 from .memories import memory_line
 from .open_items import left_open
 from .quoting import Quoter
 from .requests import asks_nothing, reply_text
-from .sources import Sources
+from .sources import Sources, checkout_lines
 from .work import Work
 
 BRIEF_TOKENS = 6_000
-NEXT = "Next: "
 
 _SHARES = {
     "words": 0.42,

@@ -16,16 +16,19 @@ from typing import NamedTuple
 from ..attribution.spans import Kind
 from ..journal.facts import Fact
 from ..journal.rows import IS_CALL, IS_REQUEST, Row, Rows
-from ..language.periods import Period, day_of
+from ..language.periods import Period, day_of, period_between
 from ..memory.changes import Change
-from .conversations import chain_to
+from .handoffs import chain_to
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of
 from .open_items import left_open
 from .quoting import Quoter
 from .requests import by_job, requests, scheduled
 from .sources import Sources
+from .timeline import timeline
 from .work import Work
+
+DEFAULT_SINCE = "7d"
 
 _MOST_DAYS = 31
 _CALLS_READ, _REQUESTS_READ = 2_000, 5_000
@@ -47,6 +50,15 @@ class _Section:
     is_partial: bool = False
 
 
+def asked_recap(sources: Sources, since: str = "", until: str = "", about: str = "") -> Recap:
+    """Build a recap from typed options. A timeline reaches back all the way by default."""
+    if about:
+        return timeline(sources, about, period_between(since, until, sources.zone))
+    return recap(
+        sources, period_between(since or ("" if until else DEFAULT_SINCE), until, sources.zone)
+    )
+
+
 def recap(sources: Sources, period: Period) -> Recap:
     rows, quoter = Rows(sources.visibility), Quoter(sources.visibility)
     days = list(islice(_active_days(rows, period, sources.zone), _MOST_DAYS + 1))
@@ -66,7 +78,7 @@ def recap(sources: Sources, period: Period) -> Recap:
 
 
 def _active_days(rows: Rows, period: Period, zone: tzinfo | None) -> Iterator[Period]:
-    """Newest first."""
+    """Yield the days that have a message, newest first."""
     while latest := rows.during(period, limit=1):
         date = datetime.fromtimestamp(latest[0].created, zone).date()
         midnight = min(datetime.combine(date, time(), zone).timestamp(), latest[0].created)
@@ -77,7 +89,7 @@ def _active_days(rows: Rows, period: Period, zone: tzinfo | None) -> Iterator[Pe
 def _sections(
     sources: Sources, rows: Rows, period: Period, days: list[Period]
 ) -> dict[tuple[str, str], _Section]:
-    """By date and scope."""
+    """Group the period's requests, calls and changes of memory by date and scope."""
     sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
     quiet_first = sorted(days, key=rows.count)
     calls = _shared_out(rows, quiet_first, IS_CALL, _CALLS_READ)
@@ -99,7 +111,7 @@ def _sections(
 
 
 def _shared_out(rows: Rows, days: list[Period], wanted: str, most: int) -> dict[Period, _Latest]:
-    """Each day gets an equal share, and what it does not need goes to the days after it."""
+    """Give each day an equal share of `most`, and pass on what a day does not need."""
     found = {}
     for done, day in enumerate(days):
         share = most // (len(days) - done)

@@ -1,8 +1,11 @@
-"""A recap as data. Every text in it is one masked line, with nothing that was forgotten."""
+"""Hold a recap as data, and print it as text that reads the same in a terminal and a chat."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date
+from itertools import groupby
 from pathlib import PurePath
 
 from ..viewer import ScopeKey
@@ -29,6 +32,8 @@ LABELS = {
 
 @dataclass(frozen=True)
 class Line:
+    """Holds one masked line of text, with nothing that was forgotten."""
+
     kind: str
     text: str
     ref: str
@@ -41,7 +46,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Day:
-    """One day in one project."""
+    """Holds what happened on one day in one project."""
 
     date: str
     scope: str
@@ -72,3 +77,37 @@ def project_name(scope: str) -> str:
     if key.kind == "named":
         return key.name
     return "no project" if key.kind == "profile" else key
+
+
+def recap_lines(found: Recap) -> list[str]:
+    blocks = [list(_day(day)) for day in found.days]
+    if found.has_earlier:
+        blocks.insert(0, ["Earlier history is left out; ask for it with --until."])
+    projects = sorted({line.project for line in found.open})
+    for project in projects:
+        lines = (_cited(line) for line in found.open if line.project == project)
+        blocks.append([f"Still open · {project}", *lines])
+    if found.current:
+        blocks.append([f"Current · {found.about}", *map(_cited, found.current)])
+    if not blocks:
+        return [
+            f"Nothing mentions {found.about}." if found.about else "Nothing happened in that time."
+        ]
+    return [line for block in blocks for line in ("", *block)][1:]
+
+
+def _day(day: Day) -> Iterator[str]:
+    yield f"{date.fromisoformat(day.date):%A} {day.date} · {day.project}"
+    for kind, lines in groupby(day.lines, key=lambda line: line.kind):
+        for line in lines:
+            yield _cited(line)
+            if line.result:
+                yield f"  → {line.result.text} [{line.result.ref}]"
+        if kind in day.omitted:
+            yield f"- {LABELS[kind]}: {day.omitted[kind]:,} more"
+    if day.is_partial:
+        yield "- Only the later part of this day was read in full."
+
+
+def _cited(line: Line) -> str:
+    return f"- {LABELS[line.kind]}: {line.text} [{line.ref}]"

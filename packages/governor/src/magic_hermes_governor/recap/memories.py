@@ -1,4 +1,4 @@
-"""How memories changed. One that is forgotten by now is named by its number alone."""
+"""Describe how memories changed. A forgotten one is named by its number alone."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .sources import Sources
 
 
 def changes_during(sources: Sources, period: Period) -> list[tuple[Change, Fact]]:
-    """Newest first, each with the memory as it is now."""
+    """List the period's changes, newest first, each with the memory as it is now."""
     found = {}
     for store in sources.memories:
         memories = {memory.id: memory for memory in store.all()}
@@ -40,7 +40,7 @@ def memory_line(quoter: Quoter, memory: Fact, chars: int) -> Line:
 
 
 def group_of(memory: Fact) -> str:
-    """Its scope, as a recap's days are divided."""
+    """Return the scope under which a recap lists this memory."""
     return "personal" if ScopeKey(memory.holder).kind == "personal" else memory.holder
 
 

@@ -1,4 +1,4 @@
-"""Stored text made fit to quote: masked, on one line, and without what was forgotten since."""
+"""Make stored text fit to quote: masked, on one line, and without what was forgotten since."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _HALF = 0.5
 
 
 class Quoter:
-    """What was corrected is marked in an account of the past, and left out of one to act on."""
+    """Marks what was corrected in an account of the past, and omits it from one to act on."""
 
     def __init__(self, visibility: Visibility, *, keeps_corrected: bool = True) -> None:
         self._visibility = Visibility(visibility.journal, replace(visibility.viewer, exact=False))
@@ -31,7 +31,7 @@ class Quoter:
         self._outdated: dict[str, Outdated] = {}
 
     def line(self, kind: str, text: str, row: Row, chars: int = LINE_CHARS) -> Line | None:
-        """None if nothing is left of it."""
+        """Quote the text as a line of a recap, or return None if nothing is left of it."""
         quoted = self.quote(text, row, chars)
         place = (row.ref, row.created, row.conversation, project_name(row.scope))
         return Line(kind, quoted, *place) if quoted else None
@@ -42,17 +42,17 @@ class Quoter:
         return line + CORRECTED if line and is_corrected else line
 
     def plain(self, text: str, chars: int = LINE_CHARS) -> str:
-        """For what is current by its nature, such as a memory."""
+        """Quote a text that is current by its nature, such as a memory."""
         return _fit(self.masked(text, chars), chars)
 
     def masked(self, text: str, chars: int) -> str:
-        """Enough of it to show that many characters. No word is cut: it may be a key."""
+        """Mask enough of the text to show that many characters, without cutting a key in two."""
         if len(text) > (enough := chars + _SPARE_CHARS):
             text = text[:enough] + re.split(r"\s", text[enough : 2 * enough], maxsplit=1)[0]
         return self._visibility.shown(text)
 
     def current(self, text: str, row: Row) -> tuple[str, bool]:
-        """Without the sentences that no longer hold, and whether a corrected one was kept."""
+        """Drop the sentences that no longer hold, and say whether a corrected one was kept."""
         outdated, is_corrected = self._outdated_in(row.scope), False
         if row.role == "assistant":  # it may have drawn on a memory in any turn, in other words
             for forgotten in outdated.forgotten:
@@ -88,7 +88,7 @@ def _without(text: str, retired: Retired) -> str:
 
 
 def _says(words: frozenset[str], retired: Retired) -> bool:
-    """Of a sentence in a message that is known to say it."""
+    """Tell whether a sentence with these words states the retired memory."""
     lost = words & retired.dropped
     if retired.successor.active:
         return bool(lost) and not (retired.added and retired.added <= words)

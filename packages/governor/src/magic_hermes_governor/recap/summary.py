@@ -11,8 +11,7 @@ from ..journal.refs import FACT_REF, MESSAGE_REF
 from ..model import Model
 from ..secrets.redaction import mask
 from ..tokens import chars_within
-from .lines import Recap
-from .text import recap_lines
+from .lines import Recap, recap_lines
 
 _SECONDS = 120
 _INPUT_TOKENS = 16_000  # the auxiliary model's window may be small
@@ -26,7 +25,7 @@ statement, copy the [ref] of the line that it rests on."""
 
 
 class NoSummary(Exception):
-    """Its message holds no text of the conversation."""
+    """Says why there is no summary, without any text of the conversation."""
 
 
 def summarised(found: Recap, completer: Completer, model: Model) -> str:

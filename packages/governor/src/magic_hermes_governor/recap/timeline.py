@@ -1,4 +1,4 @@
-"""The timeline of one person, service or file, and what holds of it now."""
+"""Trace one person, service or file through the history, and say what was said of it last."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ class _Subject:
             yield from work.failed(quoter)
 
     def sequels(self, row: Row, line: Line) -> list[tuple[Row, Line]]:
-        """A correction seldom names its subject."""
+        """Return what the user said next, because a correction seldom names its subject."""
         hit = Hit("message", line.text, *row[:4], created=row.created, label=row.role)
         later = {
             said.ref: said.text for said in said_later(Turns(self._sources.visibility), hit, [])
@@ -124,7 +124,7 @@ class _Subject:
         return [memory_line(self.quoter, each, _QUOTE_CHARS) for each in named[-_MOST_LINES:]]
 
     def _is_news(self, kind: str, text: str) -> bool:
-        """A job says the same every day, but a person who repeats something may be going back."""
+        """Skip a job's repeats. A person who repeats something may be going back to it."""
         is_repeat = text in self._seen
         self._seen.add(text)
         return kind == "said" or not is_repeat

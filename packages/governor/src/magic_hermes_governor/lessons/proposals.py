@@ -1,13 +1,16 @@
-"""A lesson that a model proposes, and the words on which it rests."""
+"""Define a proposed lesson, compare it with others, and keep it in the `proposals` table."""
 
 from __future__ import annotations
 
 import hashlib
+import json
 import re
+import time
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
-from ..journal.proposals import StoredProposal
+from ..journal.database import Journal
+from ..journal.state import decoded
 from ..language.similarity import is_number, key_words, resemblance
 
 LessonKind = Literal["memory", "conflict", "skill"]
@@ -67,7 +70,7 @@ class Proposal:
         return adds_nothing(self.text, other.text)
 
     def revives(self, rejected: Proposal) -> bool:
-        """In doubt, a refusal holds: also for other words, or another name."""
+        """Tell whether this repeats a rejected proposal, even in other words or by another name."""
         if self.kind != rejected.kind or self.kind == "conflict":
             return self.repeats(rejected)
         if set(self.evidence) & set(rejected.evidence):
@@ -77,10 +80,49 @@ class Proposal:
 
 
 def adds_nothing(new: str, known: str) -> bool:
-    """One other word can make another fact."""
+    """Tell whether the new text is known. One other word can make another fact."""
     return key_words(new) <= key_words(known) and is_much_like(new, known)
 
 
 def is_much_like(one: str, other: str) -> bool:
     differing = key_words(one) ^ key_words(other)
     return resemblance(one, other) >= _SAME and not any(map(is_number, differing))
+
+
+State = Literal["pending", "accepted", "rejected", "withdrawn"]
+
+
+class StoredProposal(NamedTuple):
+    id: int
+    state: State
+    signature: str
+    created: float
+    body: dict[str, Any] | None
+    """None once it is erased."""
+
+
+def read(journal: Journal, scope: str) -> list[StoredProposal]:
+    sql = "SELECT id, state, signature, created, body FROM proposals WHERE scope = ? ORDER BY id"
+    rows = map(StoredProposal._make, journal.query(sql, [scope]))
+    return [row._replace(body=decoded(str(row.body))) for row in rows]
+
+
+def add(journal: Journal, scope: str, signature: str, body: dict[str, Any]) -> int:
+    with journal.transaction() as db:
+        added = db.execute(
+            "INSERT INTO proposals (scope, state, signature, created, body)"
+            " VALUES (?, 'pending', ?, ?, ?)",
+            [scope, signature, time.time(), json.dumps(body)],
+        )
+        return added.lastrowid or 0
+
+
+def reword(journal: Journal, proposal: int, body: dict[str, Any]) -> None:
+    with journal.transaction() as db:
+        sql = "UPDATE proposals SET body = ? WHERE id = ? AND state = 'pending'"
+        db.execute(sql, [json.dumps(body), proposal])
+
+
+def decide(journal: Journal, proposal: int, state: State) -> None:
+    with journal.transaction() as db:
+        db.execute("UPDATE proposals SET state = ? WHERE id = ?", [state, proposal])

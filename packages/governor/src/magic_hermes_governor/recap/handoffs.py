@@ -1,4 +1,7 @@
-"""Briefs in files, named by their time, project and conversation, and never by anyone's words."""
+"""Choose the conversation to hand over, and keep briefs in files.
+
+A file is named by its time, project and conversation, and never by anyone's words.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +12,51 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..erasure.quotations import HANDOFF_HEADING
-from ..journal.rows import Rows
+from ..errors import NotFound
+from ..journal.rows import IS_ATTENDED, IS_PROMPT, Rows
+from ..journal.state import Slot, read_state
+from ..journal.tables import conversation_of
 from ..journal.visibility import Visibility
-from .brief import NEXT
+from ..language.periods import ALL_TIME
+from .requests import asks_nothing, words_in
+
+NEXT = "Next: "
+CONTINUES: Slot[dict[str, Any]] = Slot("continues", {})
+"""The conversation that this one goes on from, and for whom its brief was made."""
+
+_PROMPTS_READ = 200
+_GREETING_MESSAGES = 2
+_LONGEST_CHAIN = 8
+
+
+def chosen_conversation(visibility: Visibility, session: str = "") -> str:
+    """Return the named conversation, or the latest in which a person did more than say hello."""
+    rows = Rows(visibility)
+    if session:
+        named = conversation_of(visibility.journal, session) if session.isprintable() else None
+        if named and rows.of_conversation(named, 1):
+            return named
+        raise NotFound(f"there is no session {session!r:.80} in this project")
+    for row in rows.during(ALL_TIME, f"{IS_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
+        messages = rows.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
+        if len(messages) > _GREETING_MESSAGES or not asks_nothing(words_in(rows, row)):
+            return row.conversation
+    raise NotFound("there is no earlier work in this project")
+
+
+def chain_to(visibility: Visibility, conversation: str) -> list[str]:
+    """List the conversations that led to this one, oldest first and itself last."""
+    chain = [conversation]
+    while len(chain) < _LONGEST_CHAIN:
+        earlier = read_state(visibility.journal, chain[0], CONTINUES).get("source")
+        if not earlier or earlier in chain:
+            break
+        chain.insert(0, earlier)
+    return chain
+
 
 _GOAL = re.compile(rf"^## Goal\n- {NEXT}(.*)", re.MULTILINE)
 _NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
@@ -46,7 +88,7 @@ def save_handoff(text: str, folder: Path, project: str = "") -> Path:
 
 
 def saved_briefs(folder: Path, visibility: Visibility) -> list[SavedBrief]:
-    """Newest first: those of conversations that the caller may see."""
+    """List the briefs of the conversations that the caller may see, newest first."""
     return sorted(_read(folder, Rows(visibility)), key=lambda saved: -saved.created)
 
 

@@ -1,6 +1,8 @@
 """A project keeps its memory wherever it goes, and scopes can be listed and merged."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -8,6 +10,7 @@ from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from testbed.chat import Chat
 
+from ....governor.tests.fixtures import format_1_journal
 from ..support import files_under, run, run_json
 from .test_scopes import checkout, git
 
@@ -84,14 +87,21 @@ def test_two_clones_that_each_have_memories_from_before_keep_them(go, home):
     assert remembered() == ["Second."]
 
 
-@pytest.mark.parametrize("name", ["Downloads", "Téléchargements"])
-def test_downloads_is_no_project_and_what_it_held_goes_to_the_profile(go, home, name):
+@pytest.mark.parametrize(("name", "on_magic_context"), [("Downloads", 0), ("Téléchargements", 1)])
+def test_downloads_is_no_project_and_what_it_held_goes_to_the_profile(
+    go, home, name, on_magic_context
+):
     (go(".config") / "user-dirs.dirs").write_text('XDG_DOWNLOAD_DIR="$HOME/Téléchargements"\n')
-    store(home, go(name), "Saved there once.")
+    folder = go(name)
+    with closing(sqlite3.connect(format_1_journal(home / ".hermes"))) as old, old:
+        old.execute("UPDATE facts SET holder = ? WHERE id = 1", [f"project:{folder}"])
+        if on_magic_context:
+            sql = "UPDATE state SET value = json_quote(?) WHERE name = 'scope shown'"
+            old.execute(sql, [f"project:{folder}"])
     assert run_json("scope", "status")["scope"] == "profile"
     run("remember", "And now.")
     go(".")
-    assert set(remembered()) == {"Saved there once.", "And now."}
+    assert set(remembered()) == {"Deploys happen on Tuesdays.", "And now."}
 
 
 def test_a_merge_moves_memory_and_history_and_the_folder_follows(go, home):

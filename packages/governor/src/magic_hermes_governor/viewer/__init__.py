@@ -3,7 +3,7 @@
 from .checkout import BindingError, binding_path, find_work_tree, read_binding, write_binding
 from .keys import PROFILE, TERMINAL, Origin, Reader, ScopeKey, Speaker
 from .projects import Projects
-from .resolve import is_common_folder, resolve_viewer, viewer_of_scope
+from .resolve import resolve_viewer, viewer_of_scope
 from .viewer import Scope, Viewer
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "Viewer",
     "binding_path",
     "find_work_tree",
-    "is_common_folder",
     "read_binding",
     "resolve_viewer",
     "viewer_of_scope",

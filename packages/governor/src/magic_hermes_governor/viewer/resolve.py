@@ -55,13 +55,6 @@ def viewer_of_scope(home: Path, key: str) -> Viewer:
     return Viewer(_stored_scope(Projects(home), key), reason=reason)
 
 
-def is_common_folder(home: Path, key: str) -> bool:
-    """Tell whether this is a project's key for a folder that is no project."""
-    folder = Path(ScopeKey(key).name)
-    is_plain = ScopeKey(key).kind == "project" and not is_project(home, folder)
-    return is_plain and not find_work_tree(home, folder)
-
-
 def _in_gateway(projects: Projects, cwd: Path, reader: Reader, *, is_owner: bool) -> Viewer:
     """Ignore the folder unless it is bound: a gateway starts in some folder by chance."""
     if is_owner and (key := projects.chosen_by(reader)):

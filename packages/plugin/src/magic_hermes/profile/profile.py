@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationPool, Options
-from magic_hermes_governor.errors import JournalError
+from magic_hermes_governor.fail_open import failing_open
 from magic_hermes_governor.journal import (
     Edit,
     Journal,
+    Register,
     gateway_users,
     participants_of,
     stored_audience,
@@ -28,11 +28,9 @@ from magic_hermes_governor.viewer import (
     Reader,
     ScopeKey,
     Viewer,
-    is_common_folder,
     resolve_viewer,
     viewer_of_scope,
 )
-from magic_hermes_store import StoreError
 
 from ..magic_context.agents.runner import AgentRunner
 from ..magic_context.memories import embedded_store, magic_context_store
@@ -77,13 +75,19 @@ class Profile:
 
     def keep(self, viewer: Viewer, journal: Journal) -> None:
         """Call this before storing something in a scope, so that its project is known later."""
-        with suppress(OSError, JournalError, StoreError):  # the next turn tries again
-            stored = set() if self._kept_stored else stored_scopes(journal)
-            common = {key for key in stored if is_common_folder(self.home, key)}
-            for key in common:  # the first release took Downloads for a project
-                self.move(journal, key, "profile", with_history=True)
-            Projects(self.home).keep(viewer.root, stored - common)
+        with failing_open("recording a project"):  # the next turn tries again
+            stored = set() if self._kept_stored else self._settle_scopes(journal)
+            Projects(self.home).keep(viewer.root, stored)
             self._kept_stored = True
+
+    def _settle_scopes(self, journal: Journal) -> set[str]:
+        """Make the moves that an upgrade could not make without the store, and list all scopes."""
+        moves = Register(journal, "scopes to move")
+        for source, target in moves.read().items():
+            if target:
+                self.move(journal, source, target, with_history=True)
+                moves.write(source, None)
+        return stored_scopes(journal)
 
     def move(self, journal: Journal, source: str, target: str, *, with_history: bool) -> None:
         """Magic Context's memories are copied to the journal, and carried on from there."""

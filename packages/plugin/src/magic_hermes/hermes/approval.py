@@ -1,4 +1,4 @@
-"""Only a person decides on a lesson. The model has a shell, so what it starts is refused."""
+"""Let only a person decide on a lesson. The model has a shell, so what it starts is refused."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ _DECISION = re.compile(
 
 
 def on_tool_call(tool_name: str = "", args: Any = None, **_: Any) -> dict[str, str] | None:
-    """Mark what tools start. A command for cron or tmux has neither mark nor Hermes above it."""
+    """Mark the processes that tools start, and block a command that decides on a lesson.
+
+    The command's text is checked as well, because cron and tmux would run it without the mark.
+    """
     os.environ[_MARK] = str(os.getpid())
     is_command = tool_name in _RUNNING_TOOLS and isinstance(args, Mapping)
     if is_command and any(_DECISION.search(str(value)) for value in args.values()):
@@ -33,7 +36,7 @@ def on_tool_call(tool_name: str = "", args: Any = None, **_: Any) -> dict[str, s
 
 
 def is_started_by_a_tool() -> bool:
-    """A process can drop the mark, or leave its parents; it is known by either."""
+    """Tell by the mark or by the parent processes, since a process can shed either one."""
     if "slash_worker" in sys.argv[0]:  # the TUI starts it, for commands that a person types
         return False
     if os.environ.get(_MARK) not in (None, str(os.getpid())):

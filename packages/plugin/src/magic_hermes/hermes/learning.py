@@ -1,4 +1,4 @@
-"""`learn: true`: start a run when a conversation ends, and say in the next what awaits review."""
+"""Learn lessons when a conversation ends, and announce them in the next: `learn: true`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def register(ctx: Any) -> None:
 
 
 def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
-    """In a process of its own: this one may be about to exit, and must not wait for a model."""
+    """Start learning in another process, since this one may be about to exit."""
     with failing_open("starting to learn"):
         from . import profiles
 

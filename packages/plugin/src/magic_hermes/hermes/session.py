@@ -21,9 +21,8 @@ from magic_hermes_governor.transcript import Parent
 from magic_hermes_governor.viewer import TERMINAL, Speaker, Viewer
 
 from . import completions, compression, internals, learning, profiles, replies, surfaces, tool_lines
-from .audiences import reader_at
-from .cron_jobs import viewer_of_job
 from .interruption import interruptible
+from .readers import reader_at, viewer_of_job
 from .requests import HostMessages, RequestPath, read_messages
 
 _BACKGROUND_WAIT_SECONDS = 10

@@ -1,4 +1,4 @@
-"""How each of Hermes' surfaces names a person, a chat and a folder.
+"""Read the person, the chat and the folder, as each of Hermes' surfaces names them.
 
 All of it is read from the agent or from context variables. The process's environment is changed by
 every cron job and every other conversation, so it counts only as it was at the start.
@@ -21,7 +21,7 @@ _terminal_folders: dict[Path, Path] = {}
 
 
 def place_of_agent(agent: Any, platform: str, gateway_key: str) -> Place | None:
-    """None for an agent that was built for no one in particular, as the terminal's is."""
+    """Return the agent's person and chat, or None if it has neither, as in the terminal."""
     platform = getattr(agent, "platform", None) or platform
     user, _, chat, chat_type, key = internals.gateway_identity(agent)
     if platform == API_SERVER:
@@ -30,14 +30,14 @@ def place_of_agent(agent: Any, platform: str, gateway_key: str) -> Place | None:
 
 
 def place_of_source(source: Any) -> Place:
-    """From a gateway's `SessionSource`."""
+    """Convert a gateway's `SessionSource`."""
     platform = "cli" if source.platform.value == "local" else source.platform.value
     user, chat = str(source.user_id or ""), str(source.chat_id or "")
     return Place(platform, user, chat or user, source.chat_type or "")
 
 
 def terminal_folder(agent: Any) -> Path:
-    """The desktop app and an editor have one for each session, the terminal one for the process."""
+    """Return the session's folder in the desktop app or an editor, or else the process's."""
     chosen = internals.session_folder() or getattr(agent, "session_cwd", None)
     if chosen and Path(chosen).expanduser().is_dir():
         return Path(chosen).expanduser()
@@ -50,7 +50,7 @@ def terminal_folder(agent: Any) -> Path:
 
 
 def gateway_folder() -> Path:
-    """Where cron jobs and a gateway's users work. For the users, only a binding there counts."""
+    """Return the folder in which cron jobs and a gateway's users work."""
     named = _first_folder(internals.configured_folder(), *internals.FOLDERS_AT_START)
     return named or (Path.home() if internals.runs_gateway() else _current_folder())
 

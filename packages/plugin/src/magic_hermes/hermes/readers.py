@@ -1,4 +1,4 @@
-"""Whose memory a scheduled job has: that of whoever will read what it delivers."""
+"""Work out who can read a conversation, or what a scheduled job delivers."""
 
 from __future__ import annotations
 
@@ -14,8 +14,33 @@ from . import internals, surfaces
 if TYPE_CHECKING:
     from ..profile.profile import LiveProfile
 
+# One person has a phone number and a hidden id there, and a chat alternates between the two.
+_SEVERAL_IDS = ("whatsapp", API_SERVER)
+
+
+def reader_at(profile: LiveProfile, session: str, place: Place | None) -> Reader:
+    """Return who can read the conversation that an agent serves at this place."""
+    owners = profile.settings.owners
+    if place and place.is_shared:
+        return place.chat_reader
+    if place and place.person:
+        others = set(profile.participants(session)) - {place.person}
+        is_one_person = place.platform in _SEVERAL_IDS or all(
+            Reader(each).is_owner(owners) for each in (place.person, *others)
+        )
+        return place.chat_reader if others and not is_one_person else place.reader
+
+    # Nobody is named: the terminal, an event of the gateway's, or one of its helper agents.
+    stored = profile.stored_reader(session)
+    if place is None and not internals.runs_gateway():
+        return stored if stored and not stored.is_owner(owners) else TERMINAL
+    if stored is not None and (place is None or stored != TERMINAL):
+        return stored
+    return place.chat_reader if place else Reader.chat("gateway", session)
+
 
 def viewer_of_job(profile: LiveProfile, session: str) -> Viewer:
+    """Give a scheduled job the memory of whoever will read what it delivers."""
     job_id = session.removeprefix("cron_").rsplit("_", 2)[0]
     job, targets = internals.cron_job(job_id)
     origin = job.get("origin")
@@ -36,13 +61,13 @@ def viewer_of_job(profile: LiveProfile, session: str) -> Viewer:
 
 
 def _maker(profile: LiveProfile, origin: Mapping[str, Any]) -> tuple[Reader, Reader]:
-    """The reader of the chat in which the job was made, and the person who made it."""
+    """Return the reader of the chat in which the job was made, and the person who made it."""
     made_in = _reader_of_chat(profile, origin, origin)
     return made_in, Reader(_place(origin).person or made_in)
 
 
 def _reader_of_chat(profile: LiveProfile, chat: Mapping[str, Any], origin: object) -> Reader:
-    """A job does not say whether a chat is direct. Hermes' sessions in that chat do."""
+    """Find a chat's reader from Hermes' sessions there, as a job does not say if it is direct."""
     place = _place(chat)
     if place.platform == API_SERVER:
         stored = profile.stored_reader(place.chat)

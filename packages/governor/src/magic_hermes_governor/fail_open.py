@@ -19,3 +19,12 @@ def failing_open(work: str) -> Iterator[None]:
     except Exception as error:  # noqa: BLE001
         frames = "".join(traceback.format_tb(error.__traceback__))
         logger.warning("magic-hermes: %s failed: %s\n%s", work, describe(error), frames)
+
+
+@contextmanager
+def logged(work: str, *errors: type[Exception]) -> Iterator[None]:
+    """Suppress the expected `errors`, and log that `work` failed."""
+    try:
+        yield
+    except errors as error:
+        logger.warning("magic-hermes: %s failed: %s", work, describe(error))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import magic_hermes_bridge as bridge
-from magic_hermes.magic_context.factory import MagicContextFactory
+from magic_hermes.magic_context.backend import MagicContextFactory
 from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.model import Usage
 from magic_hermes_store._sqlite import writable

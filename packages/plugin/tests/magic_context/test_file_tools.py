@@ -3,9 +3,7 @@ import subprocess
 
 import pytest
 
-from magic_hermes.magic_context.agents import read_tools
-from magic_hermes.magic_context.agents.file_tools import file_tools
-from magic_hermes.magic_context.agents.project_files import Project
+from magic_hermes.magic_context.agents.file_tools import MAX_RESULT_CHARS, Project, file_tools
 from magic_hermes_governor.errors import ToolError
 
 EVERYTHING = ("read", "ls", "find", "grep", "write", "edit", "bash")
@@ -127,7 +125,7 @@ def test_a_long_file_is_read_in_pages_that_lose_nothing(call, root):
     seen, offset = [], "1"
     while offset:
         page, _, footer = call("read", path="long.txt", offset=offset).partition("\n\n[")
-        assert len(page) <= read_tools.MAX_RESULT_CHARS
+        assert len(page) <= MAX_RESULT_CHARS
         seen, offset = seen + page.split("\n"), footer.partition("offset=")[2].rstrip("]")
     assert seen == lines
 
@@ -181,7 +179,7 @@ def test_bad_input_is_named_and_changes_nothing(call, root, tool, arguments, com
 
 
 def test_a_runaway_pattern_is_stopped(call, root, monkeypatch):
-    monkeypatch.setattr(read_tools, "GREP_SECONDS", 0.3)
+    monkeypatch.setattr("magic_hermes.magic_context.agents.file_tools.GREP_SECONDS", 0.3)
     (root / "long.txt").write_text("a" * 80 + "!")
     with pytest.raises(ToolError, match="did not finish"):
         call("grep", pattern="(a+)+$")

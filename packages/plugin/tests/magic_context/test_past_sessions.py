@@ -1,6 +1,6 @@
 import pytest
 
-from magic_hermes.magic_context import past_sessions
+from magic_hermes.magic_context.callbacks import list_sessions, load_session
 from magic_hermes_governor.conversation.context import ConversationContext
 from magic_hermes_governor.fitting.governor import Governor
 from magic_hermes_governor.journal.database import Journal
@@ -37,7 +37,7 @@ def held(asking, session, *texts, owner="ann", scope=None, parent=None, state=()
 
 
 def words(asking, session):
-    messages = (entry.message() for entry in past_sessions.load_session(asking, session))
+    messages = (entry.message() for entry in load_session(asking, session))
     return ["".join(part["text"] for part in message["content"]) for message in messages]
 
 
@@ -47,7 +47,7 @@ def test_only_what_this_user_typed_in_this_scope_is_offered(asking):
     held(asking, "elsewhere", "Elsewhere.", scope="named:other")
     held(asking, "cron_7_20260101", "A job.")
     held(asking, "errand", "A task.", state=[("delegated by", "mine")])
-    assert [session.id for session in past_sessions.list_sessions(asking)] == ["mine"]
+    assert [session.id for session in list_sessions(asking)] == ["mine"]
     assert words(asking, "mine") == ["Mine."]
     assert words(asking, "bobs") == words(asking, "elsewhere") == []
 
@@ -63,5 +63,5 @@ def test_messages_from_another_scope_or_a_parent_keep_only_their_places(asking):
 def test_a_rewound_conversation_goes_by_the_name_that_upstream_knows(asking):
     link = {"id": "mine-a1b2c3", "conversation": "mine"}
     held(asking, "mine", "Mine.", state=[("upstream session", link)])
-    assert [session.id for session in past_sessions.list_sessions(asking)] == ["mine-a1b2c3"]
+    assert [session.id for session in list_sessions(asking)] == ["mine-a1b2c3"]
     assert words(asking, "mine-a1b2c3") == ["Mine."]

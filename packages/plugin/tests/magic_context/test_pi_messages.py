@@ -1,6 +1,6 @@
 """What upstream did to a journalled message, carried over to the host's form of it."""
 
-from magic_hermes.magic_context.pi_messages import Edit, from_pi, to_pi
+from magic_hermes.magic_context.pi_messages import MessageEdit, from_pi, to_pi
 from magic_hermes_governor.attribution.rules import attribute
 from magic_hermes_governor.message import Item, Message, ToolCall
 from magic_hermes_governor.model import Model, Usage
@@ -13,14 +13,14 @@ def pi(message, usage=None):
 
 
 def edited(original, rendered, sent):
-    return Edit(original, rendered, str.upper).apply(Item(sent, 1)).message
+    return MessageEdit(original, rendered, str.upper).apply(Item(sent, 1)).message
 
 
 def test_hints_are_masked_and_are_not_the_users_words():
     said = Message("user", " Push to alder.")
     rendered = Message("user", "§7§ Push to alder.\n<ctx-search-hint>key</ctx-search-hint>")
     spans = attribute("user", said.text)
-    item = Edit(said, rendered, str.upper).apply(Item(said, 1, "ref", spans))
+    item = MessageEdit(said, rendered, str.upper).apply(Item(said, 1, "ref", spans))
     assert ">KEY<" in item.message.text
     assert item.own_words == "Push to alder."
 

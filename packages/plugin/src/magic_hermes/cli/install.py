@@ -12,10 +12,9 @@ from pathlib import Path
 from magic_hermes_bridge import BridgeError
 
 from ..install.file_transaction import FileTransaction
-from ..install.installer import Installer
-from ..install.options import Options
+from ..install.installer import Installer, uninstall
+from ..install.options import InstallOptions
 from ..install.progress import Progress
-from ..install.uninstaller import uninstall
 from ..profile.errors import SetupError
 from ..profile.home import find_home
 from .first_import import offer_import
@@ -78,7 +77,9 @@ def _version(text: str) -> str:
 
 
 def _install(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
-    options = Options(**{each.name: getattr(arguments, each.name) for each in fields(Options)})
+    options = InstallOptions(
+        **{each.name: getattr(arguments, each.name) for each in fields(InstallOptions)}
+    )
     if options.backend == "embedded" and options.asks_for_upstream:
         parser.error("--backend embedded has no use for --version, --package-root or --with-node")
     return _run(

@@ -17,8 +17,7 @@ from magic_hermes_governor.conversation import UnrecordedConversation
 from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.providers import FORMATS, Payload
 
-from ..magic_context.agents.job import Job
-from ..magic_context.agents.runner import ChildError
+from ..magic_context.agents.runner import ChildError, Job
 from ..profile.settings import Settings
 from . import completions, internals, replies, sessions
 from .completions import Cancelled, route

@@ -28,7 +28,7 @@ class FileTransaction:
                 self._undo.close()
 
     def write(self, path: Path, content: bytes) -> None:
-        """Through a link, keeping the file's mode and owner. A new file is private."""
+        """Write a file through any link, keeping its mode and owner. A new file is private."""
         path = path.resolve()
         if not path.exists() or path.read_bytes() != content:
             if path.exists() and not os.access(path, os.W_OK):
@@ -72,7 +72,7 @@ class FileTransaction:
         self.own_folder(path)
 
     def own_folder(self, path: Path) -> None:
-        """Whatever is put in this new folder goes with it."""
+        """Remove this new folder and all its contents if the command fails."""
         self._undo.callback(shutil.rmtree, path, ignore_errors=True)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 
 def installed_wheels(name: str = "magic-hermes") -> dict[str, Any]:
-    """`name` and the siblings that it needs, each with its version and its pins."""
+    """Map `name` and the siblings that it needs to their versions and pins."""
     try:
         wheel = metadata.distribution(name)
     except metadata.PackageNotFoundError:

@@ -1,4 +1,4 @@
-"""Install's steps, in an order that leaves the irreversible one for last."""
+"""Install magic-hermes into a Hermes home, or take it out. The irreversible step comes last."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..profile.settings import Settings
 from . import required_settings, shim
 from .file_transaction import FileTransaction
 from .loaders import ask_hermes, reinstall_command
-from .options import Options
+from .options import InstallOptions
 from .progress import Progress
 from .record import HomeRecord
 
@@ -28,7 +28,7 @@ _LOAD_SECONDS = 180
 
 class Installer:
     def __init__(
-        self, home: Path, options: Options, progress: Progress, changes: FileTransaction
+        self, home: Path, options: InstallOptions, progress: Progress, changes: FileTransaction
     ) -> None:
         self._home, self._options, self._progress, self._changes = home, options, progress, changes
         self._pin = options.backend
@@ -58,7 +58,7 @@ class Installer:
         self._progress.show(self._closing(backend))
 
     def _read_config(self) -> Config:
-        """With --skip-config, a file that cannot be read is no obstacle."""
+        """Read config.yaml. With --skip-config, an unreadable one counts as empty."""
         try:
             return Config.read(self._home)
         except SetupError:
@@ -173,7 +173,7 @@ class Installer:
 
 
 def save_config(config: Config, progress: Progress, changes: FileTransaction) -> Path | None:
-    """Returns the backup, if there was a file to back up."""
+    """Save the config, and return its backup if there was a file to back up."""
     backup = changes.back_up(config.path) if config.path.exists() else None
     changes.write(config.path, config.text.encode())
     progress.fields["config_backup"] = backup
@@ -187,3 +187,30 @@ def _require_hermes() -> None:
             f"{sys.executable} does not have Hermes, and the plugin must be installed beside it.",
             f"Run `{reinstall_command('HERMES_PYTHON')}`, then the `magic-hermes` next to it.",
         )
+
+
+def uninstall(home: Path, progress: Progress, changes: FileTransaction, *, dry_run: bool) -> None:
+    old = Config.read(home)
+    new = HomeRecord.read(home).restored(old)
+    diff = progress.fields["diff"] = old.diff(new)
+    has_shim, folder = shim.is_ours(home), shim.shim_path(home).parent
+    if not diff:
+        progress.step(f"{old.path} needs no change")
+    elif dry_run:
+        progress.step(f"Would back {old.path} up, and change it")
+        progress.show(diff)
+    else:
+        save_config(new, progress, changes)
+    if dry_run:
+        if has_shim:
+            progress.step(f"Would remove {folder}")
+        progress.show("This was a dry run: nothing was written.")
+        return
+    changes.remove(HomeRecord.path(home))
+    if has_shim:
+        shim.remove(home)
+        progress.step(f"Removed {folder}")
+    progress.show(
+        "magic-hermes is out of Hermes; restart Hermes if it is running. The journal in"
+        f" {HomeRecord.path(home).parent}, the shared store and our copy of Magic Context are kept."
+    )

@@ -19,7 +19,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^\s/]+@")
 
 
 def latest_version(node: Node) -> str | None:
-    """None if npm cannot tell. It uses a cache of its own, so that asking writes nothing."""
+    """Return npm's latest version, or None if it cannot tell. Nothing is written."""
     with TemporaryDirectory(prefix="magic-hermes-") as folder:
         query = ("view", manifest().package, "dist-tags.latest", "--no-json", "--fetch-retries=0")
         try:
@@ -30,7 +30,7 @@ def latest_version(node: Node) -> str | None:
 
 
 def install(node: Node, version: str, changes: FileTransaction) -> Copy:
-    """Into our own root. What was there stays until the new copy is complete."""
+    """Install a version into our own prefix. The old copy stays until the new one is complete."""
     prefix, package = npm_prefix(), manifest().package
     changes.make_folder(prefix.parent)
     draft = Path(mkdtemp(prefix=".npm-", dir=prefix.parent))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Options:
+class InstallOptions:
     backend: str | None = None
     version: str | None = None
     package_root: str | None = None

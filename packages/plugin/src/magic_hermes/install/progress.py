@@ -38,7 +38,7 @@ class Progress:
 
     @contextmanager
     def working(self, text: str) -> Iterator[None]:
-        """For what takes a while. A terminal gets a spinner, and a log gets a line."""
+        """Show that something slow is running: a spinner in a terminal, or a line in a log."""
         if self._as_json or not sys.stdout.isatty():
             self.show(f"{text}...")
             yield
@@ -50,7 +50,7 @@ class Progress:
             yield
 
     def finish(self, reason: str = "", fix: str = "") -> int:
-        """Returns the exit code."""
+        """Print the result, and return the exit code."""
         if self._as_json:
             error = {"message": reason, "fix": fix} if reason else None
             said = {"steps": self._steps, "warnings": self._warnings, "error": error}

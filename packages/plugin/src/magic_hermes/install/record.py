@@ -32,7 +32,7 @@ class HomeRecord:
 
     @classmethod
     def read(cls, home: Path) -> HomeRecord:
-        """The record, or an empty one if there is none."""
+        """Return the home's record, or an empty one if there is none."""
         try:
             return cls._from_json(json.loads(cls.path(home).read_bytes()))
         except (FileNotFoundError, NotADirectoryError):
@@ -54,7 +54,7 @@ class HomeRecord:
         return json.dumps({"format": _FORMAT, **asdict(self)}, indent=2, default=str).encode()
 
     def after(self, old: Config, new: Config, backup: Path | None) -> HomeRecord:
-        """With one more change. What an earlier install wrote is never the value to restore."""
+        """Add a change to the record. A value that an earlier install wrote is never restored."""
         history = dict(self.replaced)
         for name, change in required_settings.replaced(old, new).items():
             is_ours = name in history and history[name]["now"] == change.get("was")
@@ -67,7 +67,7 @@ class HomeRecord:
         return replace(self, replaced=history, backup=original, digest=_digest(new))
 
     def restored(self, config: Config) -> Config:
-        """The config without us: to the byte, unless it was edited after install."""
+        """Return the config without our settings: byte for byte, unless it was edited since."""
         expected = required_settings.unwired(config, self.replaced)
         if self.backup and self.digest == _digest(config):
             with suppress(OSError, ValueError, SetupError):
@@ -84,7 +84,7 @@ def _digest(config: Config) -> str:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    """Without the differences between an empty setting and none."""
+    """Return the config's settings, treating an empty setting as an absent one."""
     sections = {
         name: {key: item for key, item in value.items() if item} if type(value) is dict else value
         for name, value in config.data.items()

@@ -18,7 +18,7 @@ _NO_PROVIDER = ("", "none", "builtin", "built-in", "default")
 
 
 def other_provider(config: Config) -> str | None:
-    """Whoever else holds Hermes' one memory slot."""
+    """Return the other provider that holds Hermes' one memory slot, if there is one."""
     name = str(config.get(PROVIDER_SETTING) or "").strip()
     return None if name.lower() in (PROVIDER, *_NO_PROVIDER) else name
 
@@ -37,7 +37,7 @@ def wired(config: Config, backend: str | None = None, *, take_slot: bool = False
 
 
 def replaced(before: Config, after: Config) -> dict[str, dict[str, Any]]:
-    """For each setting that differs, what it `was`, if anything, and what it is `now`."""
+    """Map each setting that differs to what it `was`, if anything, and what it is `now`."""
     pairs = {name: (before.get(name, ABSENT), after.get(name, ABSENT)) for name in SETTINGS}
     return {
         name: {"now": now} if was is ABSENT else {"was": was, "now": now}

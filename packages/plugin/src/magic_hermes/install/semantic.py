@@ -49,7 +49,7 @@ def install_semantic(home: Path, progress: Progress, *, dry_run: bool) -> None:
 
 
 def _fetch(model: HubModel) -> None:
-    """The folder appears whole or not at all."""
+    """Fetch a model, so that its folder appears whole or not at all."""
     models = model.folder.parents[1]
     for folder in (models.parent, models, model.folder.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -66,7 +66,7 @@ def _fetch(model: HubModel) -> None:
 
 
 def _download(model: HubModel, folder: Path) -> None:
-    """A terminal gets a progress bar."""
+    """Download a model's weights and tokenizer, with a progress bar in a terminal."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, model_info
 

@@ -52,7 +52,7 @@ def _prepare(copy: Copy, progress: Progress, dry_run: bool) -> None:
 
 
 def _fix(error: BridgeError) -> str:
-    """Not the bridge's advice to run `db migrate`: the rollback unbinds the copy that it needs."""
+    """Return advice that still holds after the rollback, which unbinds the copy."""
     if isinstance(error, StoreRefused) and error.kind == "migration_guard":
         return "Close them, and run `magic-hermes install` again."
     if isinstance(error, bridge.UpstreamMissing):

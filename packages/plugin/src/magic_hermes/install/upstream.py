@@ -11,7 +11,7 @@ from magic_hermes_bridge import Copy, Node, NodeMissing, Runtime, Unavailable, m
 from ..profile.errors import SetupError
 from . import npm
 from .file_transaction import FileTransaction
-from .options import Options
+from .options import InstallOptions
 from .progress import Progress
 from .versions import RELEASE_PIPELINE, is_newer, named, newest_first
 
@@ -19,14 +19,16 @@ _ROOT_VARIABLE, _NODE_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT", "MAGIC_HERMES_NOD
 
 
 class RuntimeSelector:
-    """`Unavailable` from here means the embedded backend; `SetupError` means failure."""
+    """Chooses a runtime. It raises `Unavailable` to fall back, and `SetupError` to fail."""
 
-    def __init__(self, options: Options, progress: Progress, changes: FileTransaction) -> None:
+    def __init__(
+        self, options: InstallOptions, progress: Progress, changes: FileTransaction
+    ) -> None:
         self._options, self._progress, self._changes = options, progress, changes
         self._rejected: list[Copy] = []
 
     def choose(self) -> Runtime | None:
-        """None in a dry run that would have to fetch something to go on."""
+        """Return the runtime, or None in a dry run that would have to fetch something."""
         self._replace_damaged_record()
         given = self._given_copy()
         if not (node := self._node()):
@@ -103,7 +105,7 @@ class RuntimeSelector:
             return self._second_best(error)
 
     def _second_best(self, error: Unavailable) -> Copy:
-        """The plugin runs any copy that it accepts, so with one here this is not embedded."""
+        """Fall back to an accepted copy that is already here, since the plugin would run it."""
         with suppress(Unavailable):
             copy = bridge.find_runtime().copy
             if self._options.version or copy.root in [each.root for each in self._rejected]:

@@ -15,13 +15,13 @@ RELEASE_PIPELINE = (
 
 
 def order(version: str) -> tuple[int, ...]:
-    """A pre-release comes before its release."""
+    """Return a sort key under which a pre-release comes before its release."""
     core, _, label = version.partition("+")[0].partition("-")
     return (*map(int, re.findall(r"\d+", core)[:3]), not label)
 
 
 def is_newer(version: str) -> bool:
-    """Than the version that this release was validated with."""
+    """Tell whether a version is newer than the one that this release was validated with."""
     return order(version) > order(manifest().tested_version)
 
 

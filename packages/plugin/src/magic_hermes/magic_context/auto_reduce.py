@@ -30,7 +30,7 @@ class AutoReduce:
         self._asked_for: set[str] = set()
 
     def apply(self, draft: Draft) -> bool:
-        """Says whether the next render will be smaller."""
+        """Have upstream drop old output if that is due, and tell whether it did."""
         context, budget = self._context, self._context.budget
         if not (context.options.auto_reduce and draft.managed) or budget.mode == "soft_warn":
             return False
@@ -52,8 +52,10 @@ class AutoReduce:
         return True
 
     def without_placeholders(self, items: Sequence[Item]) -> list[Item]:
-        """Of a dropped step, upstream leaves a call and a result that say only that it is gone.
-        Hundreds of those would fill the room that was made, and invite the model to copy them."""
+        """Leave out the calls and results that upstream keeps in place of dropped steps.
+
+        Hundreds of those would fill the room that was made, and invite the model to copy them.
+        """
         through = self._context.transcript.state(_REDUCED_THROUGH)
         kept: list[Item] = []
         gone: set[str] = set()
@@ -73,15 +75,18 @@ class AutoReduce:
         return kept[::-1]
 
     def _can_wait(self, gain: int, draft: Draft) -> bool:
-        """All that stays is read again at the full price, so larger batches cost less."""
+        """Tell whether to wait for a larger batch, since each drop rewrites the cache."""
         budget, expected = self._context.budget, self._upstream.entries.expected_tokens()
         has_room = 0 < expected < _LONGEST_WAIT * (budget.window - budget.reply)
         return budget.target is None and has_room and gain < size(draft.items) - gain
 
 
 def _put_before(later: list[Item], step: Item) -> None:
-    """`later` is newest first. Words that have lost their calls join the reply after them, since
-    some providers refuse two replies in a row."""
+    """Add a step to `later`, which is newest first.
+
+    Text that has lost its calls joins the reply after it, since some providers refuse two replies
+    in a row.
+    """
     text, calls = step.message.text, step.message.calls
     if text and not calls and later and later[-1].message.role == "assistant":
         text = "\n".join(filter(None, [text, later[-1].message.text]))

@@ -20,7 +20,7 @@ def with_hints_changed(text: str, change: Callable[[str], str]) -> str:
 
 
 def current_part(hint: str, memories: Iterable[str]) -> str:
-    """With only the fragments of commits and of these memories. Empty if none is left."""
+    """Keep only the hint's fragments of commits and of these memories, or return nothing."""
     texts = [memory.casefold() for memory in memories]
 
     def is_current(fragment: str) -> bool:

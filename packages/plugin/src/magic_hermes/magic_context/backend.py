@@ -1,21 +1,27 @@
-"""One conversation under Magic Context."""
+"""The Magic Context backend: one for each conversation, and the factory that opens them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import (
     Backend,
     CommandOutput,
     ConversationContext,
+    EmbeddedFactory,
     RenderInput,
 )
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.fitting import Draft, Fitted
 from magic_hermes_governor.model import Usage
+from magic_hermes_governor.providers import portable_schema
 from magic_hermes_governor.tools import fullness
+from magic_hermes_governor.viewer import Viewer
 
 from . import tools
 from .agents.runner import AgentRunner
@@ -25,12 +31,13 @@ from .conversation_memory import ConversationMemory
 from .dream import BackgroundDream
 from .explain import explain, historian_status
 from .memories import store_of
-from .receipts import Receipts
-from .renderer import Renderer
-from .session import UpstreamSession
+from .renderer import Receipts, UpstreamRenderer
+from .session import BACKOFF_SECONDS, SLOW_FAILURE_SECONDS, UpstreamSession
 
 _NOTIFY_SECONDS = 10
 _COMMAND_SECONDS = 180
+T = TypeVar("T")
+_LOAD_SECONDS = 30
 
 
 class MagicContextBackend(Backend):
@@ -41,7 +48,7 @@ class MagicContextBackend(Backend):
         self._callbacks = UpstreamCallbacks(context, runner)
         self._upstream = UpstreamSession(runtime, context, self._callbacks, runner)
         self._memory = ConversationMemory(runtime, context, self._upstream.call_tool)
-        self._renderer = Renderer(context, self._upstream, self._memory.carry_over)
+        self._renderer = UpstreamRenderer(context, self._upstream, self._memory.carry_over)
         self._compactor = Compactor(context, self._upstream, self._callbacks)
         self._receipts = Receipts(context)
         self._dream = BackgroundDream(runtime, context, runner)
@@ -65,7 +72,7 @@ class MagicContextBackend(Backend):
         if not self._upstream.is_responsive:
             return  # the governor folds in any case
         said = f"the maximum context length is {window} tokens" if window else "too long"
-        with suppress(bridge.BridgeError):
+        with logged("reporting an overflow", bridge.BridgeError):
             self._upstream.call(lambda s, b: s.report_overflow(b, said, timeout=_NOTIFY_SECONDS))
             if through := self._compactor.summarise().through:
                 self._context.notify(
@@ -76,7 +83,7 @@ class MagicContextBackend(Backend):
         self._memory.close_turn()
         if (session := self._upstream.session) and self._upstream.is_responsive:
             branch = self._upstream.entries.current()
-            with suppress(bridge.BridgeError):  # the next render catches up, or reports it
+            with logged("ending the turn", bridge.BridgeError):
                 session.end_turn(branch, timeout=_NOTIFY_SECONDS)
                 if self._runner.may_work_in_background():
                     session.run_due_work(branch, timeout=_NOTIFY_SECONDS)
@@ -119,3 +126,50 @@ class MagicContextBackend(Backend):
 
     def close(self) -> None:
         self._upstream.close()
+
+
+class MagicContextFactory:
+    name = "magic-context"
+
+    def __init__(self, runtime: bridge.Runtime, runner: AgentRunner) -> None:
+        """Load the copy, and raise `bridge.Unavailable` if it fails to or is switched off."""
+        self._runtime, self._runner = runtime, runner
+        self._backoff_until = 0.0
+        with logged(
+            "loading Magic Context", bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError
+        ):
+            self._ask(bridge.list_commands)
+
+    def tool_schemas(self, viewer: Viewer) -> list[dict[str, Any]]:
+        with logged("listing Magic Context's tools", bridge.BridgeError):
+            if schemas := self._ask(bridge.tool_schemas, viewer.learning.directory):
+                return tools.extended(map(_as_offered, schemas))
+        # The arguments are the same, and an agent cannot be given tools later.
+        return EmbeddedFactory().tool_schemas(viewer)
+
+    def commands(self) -> dict[str, str]:
+        with logged("listing Magic Context's commands", bridge.BridgeError):
+            offered = self._ask(bridge.list_commands)
+            return {c.name: c.description for c in offered if c.name.startswith("ctx-")}
+        return {}
+
+    def open(self, context: ConversationContext) -> Backend:
+        return MagicContextBackend(self._runtime, self._runner, context)
+
+    def _ask(self, listing: Callable[..., tuple[T, ...]], *project: Path) -> tuple[T, ...]:
+        """Ask the bridge for a listing. After a slow failure, return nothing for a while."""
+        if (started := time.monotonic()) < self._backoff_until:
+            return ()
+        try:
+            return listing(self._runtime, *project, timeout=_LOAD_SECONDS)
+        except bridge.BridgeError:
+            if time.monotonic() - started > SLOW_FAILURE_SECONDS:
+                self._backoff_until = time.monotonic() + BACKOFF_SECONDS
+            raise
+
+
+def _as_offered(schema: bridge.ToolSchema) -> bridge.ToolSchema:
+    description = schema.description
+    if schema.name == "ctx_reduce":
+        description += " An empty drop says how full your context is."
+    return replace(schema, description=description, parameters=portable_schema(schema.parameters))

@@ -15,7 +15,7 @@ from magic_hermes_store.adoption import adopt
 
 
 def snapshot_path() -> Path:
-    """Hermes takes only what is under the home folder, wherever XDG_DATA_HOME points."""
+    """Return a path under the home folder, since Hermes backs up nothing outside it."""
     return Path.home() / ".local/share/magic-hermes/snapshots/context.db"
 
 
@@ -36,7 +36,7 @@ def snapshot_store() -> list[Path]:
 
 
 def adopt_restored_store(notify: Callable[[str], None]) -> None:
-    """Before the store is opened: put in place what `hermes import` has brought, if anything."""
+    """Put in place a store that `hermes import` has brought, before the store is opened."""
     try:
         if not snapshot_path().exists() or _is_ours():
             return
@@ -51,12 +51,12 @@ def adopt_restored_store(notify: Callable[[str], None]) -> None:
 
 
 def _receipt() -> Path:
-    """Tells our own snapshot from a restored one. It is not in the archive."""
+    """Return the file that marks a snapshot as ours. It is not in the archive."""
     return snapshot_path().with_suffix(".made")
 
 
 def _is_ours() -> bool:
-    """Made for a backup that is running, or that was killed."""
+    """Tell whether the snapshot was made here, by a backup that is running or was killed."""
     are_there = snapshot_path().exists() and _receipt().exists()
     return are_there and _receipt().read_text() == _identity()
 

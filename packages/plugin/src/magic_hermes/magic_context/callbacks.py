@@ -5,18 +5,24 @@ from __future__ import annotations
 import contextvars
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, astuple, replace
+from functools import partial
 from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.journal import attended_conversations, spoken_refs
 from magic_hermes_governor.secrets import mask
+from magic_hermes_governor.transcript import Transcript
 
-from . import past_sessions
 from .agents import requests
 from .agents.backoff import Attempt, Backoff, rejection_in
 from .agents.runner import AgentRunner
+from .entries import UpstreamEntries
+from .identity import upstream_project
+from .pi_messages import Json
+from .session import stored_session_id
 from .tools import with_content_masked
 
 # Here the governor makes room, and upstream is told of more tokens than were really sent.
@@ -29,12 +35,12 @@ _HANG_SECONDS = 120
 
 
 class UpstreamCallbacks(bridge.Host):
-    """Called on the bridge's threads, at any time, without the conversation's lock."""
+    """Answers upstream on the bridge's threads, at any time, without the conversation's lock."""
 
     def __init__(
         self, context: ConversationContext, runner: AgentRunner, *, afresh: bool = False
     ) -> None:
-        """`afresh` passes over the failures that the journal has recorded."""
+        """Restore the back-off from the journal's recorded failures, unless `afresh`."""
         self._context, self._runner = context, runner
         self._variables = contextvars.copy_context()
         self._heard: set[str] = set()
@@ -47,11 +53,11 @@ class UpstreamCallbacks(bridge.Host):
                 self._backoff.record(Attempt(*attempt), spent, event.body["error"], event.created)
 
     def follow_turn(self) -> None:
-        """Hermes picks the profile and its credentials by context variables."""
+        """Capture the turn's context variables, by which Hermes picks a profile and its keys."""
         self._variables = contextvars.copy_context()
 
     def reset_backoff(self) -> None:
-        """The user asked for work, so a model that failed lately is tried again."""
+        """Allow a model that failed lately to be tried again, because the user asked."""
         self._backoff, self.is_historian_failing = Backoff(), False
 
     def run_child(self, request: bridge.ChildRequest) -> bridge.ChildResult:
@@ -84,13 +90,13 @@ class UpstreamCallbacks(bridge.Host):
             self._context.notify(notice.text)
 
     def list_sessions(self) -> Iterable[bridge.SessionInfo]:
-        return past_sessions.list_sessions(self._context)
+        return list_sessions(self._context)
 
     def load_session(self, session_id: str) -> Iterable[bridge.Entry]:
-        return past_sessions.load_session(self._context, session_id)
+        return load_session(self._context, session_id)
 
     def _run(self, request: bridge.ChildRequest) -> bridge.ChildResult:
-        """Upstream makes memories of what its agents write, so secrets and erased text go."""
+        """Run an agent and mask what it writes, since upstream makes memories of that."""
 
         def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
             return request.call_tool(
@@ -129,3 +135,40 @@ class UpstreamCallbacks(bridge.Host):
         is_news = gist not in self._heard
         self._heard.add(gist)
         return is_news
+
+
+def list_sessions(context: ConversationContext) -> list[bridge.SessionInfo]:
+    project = upstream_project(context.viewer.learning)
+    return [
+        bridge.SessionInfo(session, project, int(updated * 1000))
+        for session, (_, updated) in _conversations(context).items()
+    ]
+
+
+def load_session(context: ConversationContext, session: str) -> Iterator[bridge.Entry]:
+    """Yield a past conversation with only its spoken text, and every message in its place."""
+    if not (found := _conversations(context).get(session)):
+        return
+    journal, conversation = context.transcript.journal, found[0]
+    # A line that a branch shares would be read twice, and pass for the user's repeating it.
+    shown = spoken_refs(journal, conversation, context.viewer.scope.key)
+    masked = partial(context.visibility.shown, conversation=conversation)
+    for entry in UpstreamEntries(Transcript(journal, conversation)).current():
+        yield entry._replace(message=partial(_spoken, entry, masked if entry.id in shown else None))
+
+
+def _conversations(context: ConversationContext) -> dict[str, tuple[str, float]]:
+    journal = context.transcript.journal
+    return {
+        stored_session_id(journal, each.id) or each.id: (each.id, each.updated)
+        for each in attended_conversations(
+            journal, context.transcript.owner, context.viewer.scope.key
+        )
+    }
+
+
+def _spoken(entry: bridge.Entry, masked: Callable[[str], str] | None) -> Json:
+    message = entry.message() if callable(entry.message) else entry.message
+    texts = [part["text"] for part in message["content"] if part["type"] == "text"]
+    parts = [{"type": "text", "text": masked(text)} for text in texts] if masked else []
+    return {**message, "content": parts}

@@ -31,7 +31,7 @@ class Compactor:
         self._context, self._upstream, self._callbacks = context, upstream, callbacks
 
     def compress(self) -> bool:
-        """False if the history still has to be folded without a model."""
+        """Summarise now. Return False if the history still has to be folded without a model."""
         if not self._upstream.is_responsive:
             return False
         try:
@@ -69,7 +69,7 @@ class Compactor:
         return Summarised(through if done.progressed else 0, bool(problems))
 
     def _kept(self) -> int:
-        """Upstream would keep 20 messages, however large they are. It counts no tool results."""
+        """Count the recent messages to keep by their size. Upstream counts no tool results."""
         transcript, count = self._context.transcript, 0
         room = self._context.model.window * _KEPT_SHARE
         for entry in reversed(transcript.entries):

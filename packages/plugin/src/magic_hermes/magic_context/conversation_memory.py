@@ -21,10 +21,10 @@ from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, recent_c
 from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoreError
 
+from .identity import project_identity
 from .memories import MagicContextMemories, store_of
 from .memory_carry import MemoryCarrier
 from .memory_writer import CallUpstream, MemoryWriter, passing_session
-from .project import project_identity
 from .rendered import INJECTED_MEMORIES
 
 _REVISED: Slot[float] = Slot("memories revised", 0.0)

@@ -8,18 +8,18 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_store import StoredMemory, StoreError
 
 from .agents.runner import AgentRunner
 from .callbacks import UpstreamCallbacks
+from .identity import project_identity, upstream_project
 from .memories import as_fact, store_of
-from .project import project_identity, upstream_project
 
 _RUN_SECONDS = 6 * 3600  # upstream gives each of its twelve tasks twenty minutes
 _PROMPT_REPLY_SECONDS = 3
@@ -70,7 +70,7 @@ class DreamReport:
 
 
 class Dream:
-    """In a session of its own, with no messages: the Dreamer's work is the project's."""
+    """Runs the Dreamer in an empty session of its own, since its work is the project's."""
 
     def __init__(
         self, runtime: bridge.Runtime, context: ConversationContext, runner: AgentRunner
@@ -105,7 +105,7 @@ class Dream:
         self._context.log(kind, body)
 
     def _memories(self) -> dict[int, StoredMemory]:
-        with suppress(StoreError):
+        with logged("reading the project's memories", StoreError):
             project = project_identity(self._context.viewer.learning)
             return {memory.id: memory for memory in sorted(self._store.memories(project))}
         return {}
@@ -124,7 +124,7 @@ class Dream:
 
 
 class BackgroundDream:
-    """For /ctx-dream. Hermes takes no message in a chat while one of its commands runs."""
+    """Runs /ctx-dream in a thread, since Hermes takes no message while a command runs."""
 
     def __init__(
         self, runtime: bridge.Runtime, context: ConversationContext, runner: AgentRunner
@@ -136,7 +136,7 @@ class BackgroundDream:
         self._report = ""
 
     def start(self, task: str) -> str:
-        """The report if it comes at once. Otherwise the user is told later."""
+        """Start a run, and return its report if it comes at once. A later one is notified."""
         with self._changed:
             if self._running:
                 return "The Dreamer is still at work on the last /ctx-dream."
@@ -166,7 +166,7 @@ class BackgroundDream:
 
 
 def _session_name(context: ConversationContext) -> str:
-    """Upstream keeps a row for each name. Two users must not share one, or they share a host."""
+    """Name one session for each reader, since those who share a session share its host."""
     whose = ascii((str(context.viewer.scope.placeholder_directory), context.viewer.reader))
     return f"magic-hermes-dream-{hashlib.sha256(whose.encode()).hexdigest()[:12]}"
 

@@ -43,11 +43,11 @@ class UpstreamEntries:
 
     @property
     def was_trimmed(self) -> bool:
-        """Whether the last request was smaller than upstream had made it."""
+        """Tell whether the last request was smaller than upstream had made it."""
         return self._trimmed > 0
 
     def expect_reply(self, sent: Fitted, usage: Usage) -> None:
-        """Pi reports usage on the assistant's message, which the journal does not have yet."""
+        """Keep a reply's usage until the journal has the message that Pi would report it on."""
         usage = replace(usage, prompt=usage.prompt or sent.tokens)
         self._usage, self._trimmed = (len(self._transcript.entries), usage), sent.trimmed_tokens
 
@@ -55,7 +55,7 @@ class UpstreamEntries:
         self._usage, self._trimmed = _NO_USAGE, 0
 
     def expected_tokens(self) -> int:
-        """The last request untrimmed and what has been said since, or 0 if that is not known."""
+        """Estimate the next request's size before trimming, or return 0 if it is unknown."""
         at, usage = self._usage
         since = self._transcript.entries[at:] if usage.prompt else []
         if not since:
@@ -80,7 +80,7 @@ class UpstreamEntries:
 
 
 def summarised_count(historian: HistorianState, entries: Sequence[Entry]) -> int:
-    """How many of these messages are under a summary."""
+    """Count the messages that are under a summary."""
     ref = historian.summarised_through.removeprefix(TOOL_RUN)
     count = next((n for n, entry in enumerate(entries, 1) if entry.ref == ref), 0)
     if count and ref != historian.summarised_through:

@@ -11,7 +11,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes_store import StoreError, erase, locate_store
 
 from .backup import snapshot_path
-from .session_names import possible_conversations
+from .identity import possible_conversations
 
 Conversations = Collection[str] | None
 """None stands for all of Hermes'."""

@@ -40,7 +40,7 @@ def explain(transcript: Transcript, rendered: RenderedHistory, store: StoreReade
 
 
 def historian_status(transcript: Transcript, store: StoreReader) -> str:
-    """What /ctx-status adds on this backend."""
+    """Return the lines that /ctx-status adds on this backend."""
     seen = store.historian(upstream_session_id(transcript) or "")
     backlog = len(transcript.entries) - summarised_count(seen, transcript.entries)
     line = f"Historian: {seen.summaries:,} summaries, {backlog:,} messages not yet summarised"

@@ -18,9 +18,9 @@ from magic_hermes_governor.memory import (
 from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 
+from .identity import project_identity
 from .memory_mirror import Mirror
 from .memory_writer import REVIVAL_MARK, CallUpstream, MemoryWriter, passing_session
-from .project import project_identity
 
 _IN_USE = "magic context in use"
 """By scope: whether the store may have changes that the journal lacks."""

@@ -20,10 +20,10 @@ from magic_hermes_governor.journal import Fact, Facts, Journal, Kind
 from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreError
 
+from .identity import project_identity
 from .memories import store_of
 from .memory_links import UNLINKED, Link, Links, wording
 from .memory_writer import CallUpstream, MemoryWriter, Refused, session_in
-from .project import project_identity
 
 _SECONDS_PER_TURN = 5.0
 _NOTE_ID = re.compile(r"note #(\d+)")

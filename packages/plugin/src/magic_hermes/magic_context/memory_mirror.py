@@ -20,9 +20,9 @@ from magic_hermes_governor.memory import PERSONAL, JournalMemories, copy_of_memo
 from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoredMemory, StoreReader
 
+from .identity import possible_conversations
 from .memory_links import UNLINKED, Link, Links, left_behind, wording
 from .memory_writer import REVIVAL_MARK, SHELL_SESSION
-from .session_names import possible_conversations
 
 
 def as_memory(row: StoredMemory, scope: Scope) -> Fact:

@@ -12,8 +12,8 @@ from magic_hermes_governor.memory import PERSONAL
 from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreReader
 
+from .identity import upstream_project
 from .memory_links import Link, left_behind
-from .project import upstream_project
 
 CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 

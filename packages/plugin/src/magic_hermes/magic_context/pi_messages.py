@@ -70,7 +70,7 @@ def from_pi(rendered: Json) -> Message:
     )
 
 
-class Edit:
+class MessageEdit:
     """The difference between a journalled message and upstream's rendering of it.
 
     The host's form may hold more than the journal's, such as another plugin's context, so text
@@ -78,7 +78,7 @@ class Edit:
     """
 
     def __init__(self, original: Message, rendered: Message, screen: Callable[[str], str]) -> None:
-        """`screen` gives what may be shown of a hint that upstream added."""
+        """Compare the two forms. `screen` filters a hint that upstream added."""
         text = original.text.strip()
         tag = _TAG.match(rendered.text)
         start = rendered.text.find(text, tag.end() if tag else 0) if text else -1
@@ -100,7 +100,7 @@ class Edit:
         }
 
     def apply(self, item: Item) -> Item:
-        """Nearly every request has the same item as the one before."""
+        """Apply the edit to an item. The result is cached, since items seldom change."""
         if self._applied is None or self._applied[0] != item:
             self._applied = (item, self._edited(item))
         return self._applied[1]
@@ -121,7 +121,7 @@ class Edit:
         return item._replace(message=edited, spans=self._spans(item, text))
 
     def _spans(self, item: Item, text: str) -> tuple[Span, ...]:
-        """What upstream added is the host's, and nobody's own words."""
+        """Move the item's spans, and attribute the text that upstream added to the host."""
         said = item.message.text
         if not (self.keeps_text and any(span.is_own for span in item.spans)):
             kept = item.spans[0] if self.keeps_text and item.spans else _ADDED

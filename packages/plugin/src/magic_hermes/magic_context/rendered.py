@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Slot
 from magic_hermes_governor.message import Item, Message
 from magic_hermes_governor.transcript import History
 from magic_hermes_store import StoreError
 
 from .auto_search import current_part
-from .pi_messages import Edit, from_pi
+from .pi_messages import MessageEdit, from_pi
 
 INJECTED_MEMORIES = Slot("injected memories", "", quotes=True)
 _MEMORY_BLOCK = re.compile(
@@ -29,7 +29,7 @@ class RenderedHistory:
         self.render: bridge.Render | None = None
         self._host_prompt = ""
         self._covers = ""
-        self._edits: dict[str, tuple[bridge.RenderedMessage, Edit]] = {}
+        self._edits: dict[str, tuple[bridge.RenderedMessage, MessageEdit]] = {}
         self._made: list[tuple[bridge.RenderedMessage, Message]] = []
 
     def update(self, render: bridge.Render, host_prompt: str, history: History) -> None:
@@ -47,7 +47,7 @@ class RenderedHistory:
         return render.summarised_through is not None and render.messages[:2] != shown_before
 
     def is_usable(self, ordinals: Mapping[str, int]) -> bool:
-        """False after a rewind into what it shows: its summaries may tell of a lost future."""
+        """Tell whether there is a render that no rewind has reached into."""
         return self.render is not None and self._covers in ordinals
 
     def system(self, host_prompt: str) -> str:
@@ -60,7 +60,7 @@ class RenderedHistory:
         return host_prompt + guidance
 
     def items(self, history: History, ordinals: Mapping[str, int]) -> list[Item]:
-        """What was rendered, then whatever has been said since."""
+        """Return the rendered messages, followed by whatever has been said since."""
         assert self.render
         covered = ordinals[self._covers]
         shown = [ordinals[each.entry_id] for each in self.render.messages if each.entry_id]
@@ -80,8 +80,10 @@ class RenderedHistory:
         return next((ordinals[each.entry_id] for each in self.render.messages if each.entry_id), 0)
 
     def dropped_through(self, history: History, ordinals: Mapping[str, int]) -> tuple[int, int]:
-        """The last ordinal at which `items` lacks what someone said, and the last at which it
-        lacks a tool's output. An assistant's message goes with its calls, or when it is empty."""
+        """Return the last ordinal whose words are missing, and the last whose tool output is.
+
+        An assistant's message does not count if it went with its calls, or was empty.
+        """
         first, output = self.first_shown(ordinals), 0
         for ordinal in range(ordinals[self._covers], first - 1, -1) if first else ():
             entry = history.entries[ordinal - 1]
@@ -99,12 +101,12 @@ class RenderedHistory:
 
     def screened_hint(self, hint: str) -> str:
         memories = []
-        with suppress(StoreError):
+        with logged("reading the memories", StoreError):
             memories = [memory.content for memory in self._context.memories.active()]
         return self._masked(current_part(hint, memories))
 
     def _screened(self, message: Message) -> Message:
-        """Memories come from other conversations. A profile may be one that upstream had cached."""
+        """Mask the injected memories, and remove the user profile unless the owner is reading."""
 
         def shown(block: re.Match[str]) -> str:
             if "user-profile" in block[1] and not self._context.viewer.is_owner:
@@ -135,7 +137,7 @@ class RenderedHistory:
             source, edit = known.get(each.entry_id, (None, None))
             if edit is None or source is not each:
                 original = self._context.transcript.as_sent(history.entries[position - 1])
-                edit = Edit(original, from_pi(each.message), self.screened_hint)
+                edit = MessageEdit(original, from_pi(each.message), self.screened_hint)
             self._edits[each.entry_id] = (each, edit)
             is_wanted = edit.keeps_text or position != latest_user
             items += [

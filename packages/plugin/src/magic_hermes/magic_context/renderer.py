@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext, RenderInput
-from magic_hermes_governor.fitting import Draft
+from magic_hermes_governor.fail_open import logged
+from magic_hermes_governor.fitting import Draft, Fitted, Receipt, size
 from magic_hermes_governor.journal import Slot
+from magic_hermes_governor.message import Item
 from magic_hermes_governor.secrets import mask
 from magic_hermes_store import StoreError
 
@@ -27,7 +29,7 @@ _LEFT_AT: Slot[int | None] = Slot("left to the governor at", None)
 """The first message that upstream showed when it failed to shrink the history on request."""
 
 
-class Renderer:
+class UpstreamRenderer:
     def __init__(
         self,
         context: ConversationContext,
@@ -61,7 +63,7 @@ class Renderer:
             self._context.transcript.set_state(_LEFT_AT, first)
 
     def take_cause(self) -> str:
-        """Why the request that was just sent broke with the last one, if that was our doing."""
+        """Return and clear the cause of the last break in the cache, if we caused it."""
         cause, self._cause = self._cause, ""
         return cause
 
@@ -110,8 +112,11 @@ class Renderer:
         self._context.transcript.set_state(INJECTED_MEMORIES, self.rendered.memories())
 
     def _pressure(self, *, is_reduced: bool) -> int | None:
-        """From usage alone, upstream learns of a full window a request late. And where we make
-        the room it sees no backlog, so its historian would write no summaries and no memories."""
+        """Return the size to tell upstream of, or None to let it go by the reported usage.
+
+        From usage alone it learns of a full window a request late. And where we make the room it
+        sees no backlog, so its historian would write no summaries and no memories.
+        """
         budget, expected = self._context.budget, self._entries.expected_tokens()
         usable = budget.window - budget.reply
         if is_reduced:
@@ -133,6 +138,36 @@ class Renderer:
 
     def _has_long_unread_history(self) -> bool:
         if (count := len(self._entries.ordinals)) > LONG_HISTORY:
-            with suppress(StoreError):
+            with logged("reading Magic Context's progress", StoreError):
                 return count - self._upstream.read_through() > LONG_HISTORY
         return False
+
+
+class Receipts:
+    def __init__(self, context: ConversationContext) -> None:
+        self._context = context
+        self._sent: list[Item] = []
+
+    def account_for(self, sent: Fitted, cause: str) -> None:
+        """Record a fold if this request changed the last one. `cause` is set if we caused it."""
+        items = [item._replace(message=item.message._replace(source=None)) for item in sent.items]
+        if sent.receipt and sent.receipt.cause == cause:
+            cause = ""  # the governor has recorded it
+        if found := cause or ("" if sent.receipt else self._upstreams_cause(items)):
+            last = max((item.position for item in self._sent), default=-1)
+            before = [*self._sent, *(item for item in items if item.position > last)]
+            fixed, ratio = sent.estimate - size(items), sent.tokens / max(sent.estimate, 1)
+            receipt = Receipt.comparing(found, before, items, fixed, ratio)
+            # The end of an interrupted turn is sent in another form, and nothing is folded.
+            if cause or receipt.tokens_after != receipt.tokens_before:
+                self._context.log("fold", asdict(receipt))
+        self._sent = items
+
+    def _upstreams_cause(self, items: Sequence[Item]) -> str:
+        newest = next((item for item in reversed(self._sent) if item.ref), None)
+        if newest is None or not self._context.transcript.holds(newest.position, newest.ref):
+            return ""  # the first request, or the user took turns back
+        for old, new in zip(self._sent, items, strict=False):
+            if (old.message.text, old.message.calls) != (new.message.text, new.message.calls):
+                return "drop" if old.position else "summary"
+        return ""

@@ -18,9 +18,8 @@ from magic_hermes_governor.replay import Recording, Requests, Score
 from magic_hermes_governor.tokens import text_tokens
 from magic_hermes_governor.viewer import resolve_viewer
 
-from .agents.job import Job
-from .agents.runner import ChildError
-from .factory import MagicContextFactory
+from .agents.runner import ChildError, Job
+from .backend import MagicContextFactory
 
 _FILLER = "A summary. " * 20
 
@@ -30,7 +29,7 @@ class ReplayFailed(Exception):
 
 
 def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: Budget) -> Score:
-    """Its cost includes what the historian would have read."""
+    """Score a recording on Magic Context, including what its historian would have read."""
     runner = _FillerRunner()
     with bridge.throwaway_home() as home:
         journal = LiveJournal(home / "journal.db", lambda _: None)

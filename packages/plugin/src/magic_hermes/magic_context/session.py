@@ -1,42 +1,56 @@
-"""Which upstream session a conversation is. Upstream cannot undo, so a rewind makes a new one."""
+"""Keep each conversation's upstream session. Upstream cannot undo, so a rewind makes a new one.
+
+The new session takes over the summaries that still hold. We then archive what was learnt from the
+undone turns, and write the notes that are older than they are again.
+"""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypedDict, TypeVar
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Journal, Slot, read_state
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.transcript import Transcript
-from magic_hermes_store import StoreError
+from magic_hermes_store import StoreError, StoreReader
 
-from . import undo
 from .agents.runner import AgentRunner
-from .entries import UpstreamEntries
+from .entries import TOOL_RUN, UpstreamEntries
+from .identity import fork_name, possible_conversations, upstream_project
 from .memories import store_of
-from .project import upstream_project
-from .session_names import fork_name
 
 T = TypeVar("T")
 
 SLOW_FAILURE_SECONDS = 4
 BACKOFF_SECONDS = 60
 _TOOL_SECONDS = 60
+_CallTool = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
+# The historian does not write a fact again that is archived in the same words, and the turns that
+# remain may well bear this one out.
+_WITHDRAWN = " (learnt before an undo)"
 
 
-class _Stored(TypedDict):
+class Rewind(TypedDict):
+    session: str
+    """The upstream session that was left."""
+    until: float
+    """When the last turn that remains had ended."""
+
+
+class _SessionState(TypedDict):
     id: str
     forked_from: str | None
     conversation: str
     scope: str
 
 
-_STATE: Slot[_Stored | None] = Slot("upstream session", None)
-_UNSETTLED: Slot[undo.Rewind | None] = Slot("upstream rewind", None)
+_STATE: Slot[_SessionState | None] = Slot("upstream session", None)
+_UNSETTLED: Slot[Rewind | None] = Slot("upstream rewind", None)
 
 
 def upstream_session_id(transcript: Transcript) -> str | None:
@@ -47,8 +61,8 @@ def stored_session_id(journal: Journal, conversation: str) -> str | None:
     return _own_id(read_state(journal, conversation, _STATE), conversation)
 
 
-def _own_id(stored: _Stored | None, conversation: str) -> str | None:
-    """A branch starts with its parent's state, and so with its parent's session."""
+def _own_id(stored: _SessionState | None, conversation: str) -> str | None:
+    """Return the stored session's id, unless a branch only inherited it from its parent."""
     return stored["id"] if stored and stored["conversation"] == conversation else None
 
 
@@ -69,12 +83,12 @@ class UpstreamSession:
 
     @property
     def is_responsive(self) -> bool:
-        """Work that nobody asked for waits for a sidecar once, and then not until it recovers."""
+        """Tell whether automatic work may call the sidecar, which it skips while that is slow."""
         return time.monotonic() >= self._backoff_until and not self._current().is_behind()
 
     @contextmanager
     def automatically(self) -> Iterator[None]:
-        """A slow refusal leaves no overdue answer to watch for, so the sidecar is given a rest."""
+        """Pause automatic calls for a while after one that is slow to be refused."""
         started = time.monotonic()
         try:
             yield
@@ -90,7 +104,7 @@ class UpstreamSession:
         except (bridge.HistoryRewound, bridge.SessionLeased) as error:  # nothing was done
             transcript = self._context.transcript
             if isinstance(error, bridge.HistoryRewound):
-                transcript.set_state(_UNSETTLED, undo.rewind_of(self._current().id, transcript))
+                transcript.set_state(_UNSETTLED, rewind_of(self._current().id, transcript))
             self._fork(new_name=True)
             return work(self._settled(), self.entries.current())
 
@@ -100,7 +114,7 @@ class UpstreamSession:
         return self.call(lambda s, branch: s.call_tool(branch, name, arguments, timeout=timeout))
 
     def read_through(self) -> int:
-        """The last ordinal that upstream has tagged, here or in the session that this forks."""
+        """Return the last ordinal that upstream has tagged, here or in the parent session."""
         stored = self._context.transcript.state(_STATE)
         sessions = (stored["id"], stored["forked_from"]) if stored else ()
         tagged = filter(None, (self._store.last_tagged(id_) for id_ in sessions if id_))
@@ -121,9 +135,9 @@ class UpstreamSession:
                 return session.call_tool(self.entries.current(), name, arguments)
 
             call_tool("ctx_note", {"action": "read"})  # any call starts the session
-            with suppress(StoreError):  # the next call tries again
-                undo.withdraw_memories(rewind, transcript, self._store, call_tool)
-                undo.keep_notes(rewind, session.id, self._store, call_tool)
+            with logged("settling an undo", StoreError):
+                withdraw_memories(rewind, transcript, self._store, call_tool)
+                keep_notes(rewind, session.id, self._store, call_tool)
                 transcript.set_state(_UNSETTLED, None)
         return session
 
@@ -149,10 +163,10 @@ class UpstreamSession:
         self.session.user_profile = self._context.viewer.is_owner
         return self.session
 
-    def _fork(self, *, new_name: bool) -> _Stored:
+    def _fork(self, *, new_name: bool) -> _SessionState:
         transcript = self._context.transcript
         earlier = transcript.state(_STATE)
-        stored = _Stored(
+        stored = _SessionState(
             id=fork_name(transcript.id) if new_name else transcript.id,
             forked_from=earlier["id"] if earlier else None,
             conversation=transcript.id,
@@ -171,3 +185,39 @@ class UpstreamSession:
         )
         sees_images = self._runner.sees_images(model)
         return bridge.Model(model.provider, model.name, *limits, sees_images)
+
+
+def rewind_of(session: str, transcript: Transcript) -> Rewind:
+    replies = (entry.created for entry in reversed(transcript.entries) if entry.role == "assistant")
+    return Rewind(session=session, until=next(replies, 0.0))
+
+
+def keep_notes(rewind: Rewind, session: str, store: StoreReader, call_tool: _CallTool) -> None:
+    """Write the notes from before the rewind that the new `session` did not inherit."""
+    inherited = {note.content for note in store.open_notes(session)}
+    for note in store.notes_until(rewind["session"], rewind["until"]):
+        if note.content not in inherited:
+            call_tool("ctx_note", {"action": "write", "content": note.content})
+
+
+def withdraw_memories(
+    rewind: Rewind, transcript: Transcript, store: StoreReader, call_tool: _CallTool
+) -> None:
+    """Archive the memories that were written with a summary that no longer holds."""
+    since = _first_lost_summary(rewind["session"], {e.ref for e in transcript.entries}, store)
+    for memory in store.learnt_since(since) if since else ():
+        if transcript.id in possible_conversations(memory.source_session):
+            if _WITHDRAWN not in memory.content:
+                marked = f"{memory.content}{_WITHDRAWN} #{memory.id}"
+                call_tool("ctx_memory", {"action": "update", "ids": [memory.id], "content": marked})
+            call_tool("ctx_memory", {"action": "archive", "ids": [memory.id], "reason": "undone"})
+
+
+def _first_lost_summary(session: str, refs: Collection[str], store: StoreReader) -> float:
+    """Return when the oldest invalid summary was written, or 0 if all still hold."""
+    written = 0.0
+    for end, created in store.summaries(session):
+        if end.removeprefix(TOOL_RUN) in refs:
+            break
+        written = created
+    return written

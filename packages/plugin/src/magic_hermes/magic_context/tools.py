@@ -67,7 +67,7 @@ def call_tool(
 
 
 def _names_only_ours(context: ToolContext, arguments: Arguments) -> bool:
-    """Upstream also shows the memories of other projects in its workspace."""
+    """Tell whether a call names no memory of another project in upstream's workspace."""
     if arguments.text("action") != "get":
         return True
     return set(arguments.numbers("ids")) <= {memory.id for memory in context.memories.all()}
@@ -79,7 +79,7 @@ def _cited_memory(context: ToolContext, ref: str) -> str:
 
 
 def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
-    """Upstream knows no dates, other conversations, tool output, paths, nor what came after."""
+    """Search upstream, and add the journal's hits: other conversations, output and dates."""
     arguments = Arguments(given)
     query, period = arguments.text("query"), period_of(context, arguments)
     if not query and period == ALL_TIME:
@@ -109,7 +109,7 @@ def _searched_by_upstream(upstream: CallUpstream, given: Mapping[str, Any]) -> s
 
 
 def with_content_masked(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
-    """`content` is what ctx_memory and ctx_note save."""
+    """Mask the `content` argument, which is what ctx_memory and ctx_note save."""
     content = arguments.get("content")
     return {**arguments, "content": mask(content)} if isinstance(content, str) else arguments
 

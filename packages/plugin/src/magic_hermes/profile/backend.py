@@ -37,8 +37,8 @@ def load_backend(
 ) -> BackendFactory:
     """A copy that loads is kept: a fault in it later is no reason to change."""
     if runtime := choose_runtime(settings, notify):
+        from ..magic_context.backend import MagicContextFactory
         from ..magic_context.backup import adopt_restored_store
-        from ..magic_context.factory import MagicContextFactory
 
         adopt_restored_store(notify)
         try:

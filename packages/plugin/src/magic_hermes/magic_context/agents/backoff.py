@@ -55,7 +55,7 @@ class Backoff:
         self._streaks: dict[str, _Streak] = {}
 
     def refusal(self, attempt: Attempt) -> str:
-        """Why no call is to be made now, if so."""
+        """Return why no call may be made now, or an empty string."""
         with self._lock:
             streak = self._streaks.get(attempt.route)
         if streak is None or (attempt.chunk and attempt.chunk != streak.chunk and not streak.error):
@@ -80,6 +80,6 @@ class Backoff:
 
 
 def rejection_in(prompt: str) -> str:
-    """What upstream found wrong with the last answer, if this prompt asks for its repair."""
+    """Return what upstream found wrong with the last answer, if this prompt asks for a repair."""
     found = _REJECTION.findall(prompt)
     return found[-1] if found else ""

@@ -15,7 +15,7 @@ _LINE_CHARS = 300
 
 
 def text_of(path: Path, errors: str = "replace") -> str:
-    """With LF line ends. Raises ValueError for what is not an ordinary text file."""
+    """Read a text file with LF line ends, or raise ValueError if it is not one."""
     if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
         raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
     text = path.read_text("utf-8-sig", errors)

@@ -12,15 +12,14 @@ from magic_hermes_governor.model import Model, Usage
 from magic_hermes_governor.providers import portable_schema
 from magic_hermes_governor.secrets import mask
 
-from . import file_tools, project_files
-from .job import Job, Tool
-from .runner import AgentRunner, ChildError
+from .file_tools import Project, file_tools
+from .runner import AgentRunner, ChildError, Job, JobTool
 
 _ERROR_CHARS = 200
 
 
 def is_single_call(request: bridge.ChildRequest) -> bool:
-    """The historian names tools, but has its whole input in the prompt."""
+    """Tell whether one model call will do. The historian has its whole input in the prompt."""
     return request.role == "historian" or not request.tool_names
 
 
@@ -29,7 +28,7 @@ def run(runner: AgentRunner, request: bridge.ChildRequest, model: Model) -> brid
 
 
 def failed(request: bridge.ChildRequest, failure: str) -> str:
-    """Upstream decides by the wording what to do next.
+    """Word a failure so that upstream, which decides by the wording, does the right thing next.
 
     The Dreamer keeps a task due after an abort; after other errors it skips to the next date. The
     historian retries at once on a status such as 500, as Hermes has done already, but not if
@@ -62,7 +61,7 @@ def _run_agent(
     runner: AgentRunner, request: bridge.ChildRequest, model: Model
 ) -> bridge.ChildResult:
     tools = [
-        Tool(
+        JobTool(
             each.name,
             each.description,
             portable_schema(each.parameters),
@@ -71,7 +70,7 @@ def _run_agent(
         for each in request.tools
     ]
     private = [*runner.private_paths(), bridge.user_config_path()]
-    tools += file_tools.file_tools(project_files.Project(request.cwd, private), request.tool_names)
+    tools += file_tools(Project(request.cwd, private), request.tool_names)
     limits = runner.job_limits
     job = Job(
         request.system_prompt, request.prompt, tools, *limits, request.cancelled, request.thinking
@@ -101,7 +100,7 @@ def _call(request: bridge.ChildRequest, name: str, arguments: Mapping[str, Any])
 
 
 def _model_failure(error: Exception) -> str:
-    """With the provider's own words. The rest of an exception's text may quote the request."""
+    """Describe a failure in the provider's words only. The rest may quote the request."""
     body = getattr(error, "body", None)
     details = body.get("error", body) if isinstance(body, Mapping) else body
     said = details.get("message") if isinstance(details, Mapping) else details

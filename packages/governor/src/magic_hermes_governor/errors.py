@@ -32,6 +32,6 @@ class ToolError(Exception):
 
 
 def describe(error: BaseException) -> str:
-    """Our own errors are written to be shown. Another's may quote a message or a key."""
+    """Return our own error's text, but only the type of another's, which may quote a key."""
     ours = type(error).__module__.startswith("magic_hermes")
     return str(error) if ours else type(error).__name__

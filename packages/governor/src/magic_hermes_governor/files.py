@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 def replace_file(path: Path, chunks: Iterable[bytes], *, keep_access: bool = False) -> None:
-    """The result is private, unless it is to keep the mode and owner of the file that was there."""
+    """Write a private file atomically. `keep_access` keeps the old file's mode and owner."""
     descriptor, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     draft = Path(name)
     try:

@@ -80,7 +80,7 @@ def to_chat(message: Message) -> dict[str, Any]:
 
 
 def read_content(content: object) -> tuple[str, tuple[str, ...]]:
-    """The text and the images of a string or a list of parts, in any provider's spelling."""
+    """Return the text and images of a string or a list of parts, in any provider's form."""
     if isinstance(content, str):
         return content, ()
     if content is None:

@@ -1,10 +1,11 @@
-"""The model that an agent talks to, and what it reported."""
+"""The model that an agent talks to, what it reported, and how it is called in the background."""
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Model:
 
     @property
     def runtime(self) -> dict[str, Any]:
-        """As Hermes describes a route."""
+        """Describe the route as Hermes does."""
         route = {"provider": self.provider, "base_url": self.base_url, "api_mode": self.api_mode}
         return {"model": self.name, "api_key": self.api_key, **route}
 
@@ -44,3 +45,21 @@ class Usage:
         read, written = count("cache_read_tokens"), count("cache_write_tokens")
         prompt = max(count("prompt_tokens"), count("input_tokens") + read + written)
         return cls(prompt, read, written, count("completion_tokens"))
+
+
+class Completion(NamedTuple):
+    text: str
+    truncated: bool
+    usage: Usage
+
+
+class Completer(Protocol):
+    def complete(
+        self,
+        conversation: Model,
+        wanted: str | None,
+        messages: list[dict[str, str]],
+        cancelled: threading.Event,
+        **options: Any,
+    ) -> Completion:
+        """Ask `wanted`, a `provider/model`, else the auxiliary route, else the conversation's."""

@@ -16,7 +16,7 @@ class Thought(NamedTuple):
 
 
 def thought_in(block: object) -> Thought | None:
-    """Of a content block, or of an entry in `reasoning_details`."""
+    """Read the thinking in a content block, or in an entry of `reasoning_details`."""
     if not isinstance(block, Mapping):
         return None
     if isinstance(content := block.get("reasoningContent"), Mapping):
@@ -44,7 +44,7 @@ def thoughts(message: Message) -> list[Thought]:
 
 
 def reasoning_fields(message: Message) -> dict[str, Any]:
-    """What to store beside a message that was seen only on the wire, for `thoughts` to read."""
+    """Return the fields that keep the thinking of a message seen only on the wire."""
     blocks = [
         {"type": "thinking", "thinking": text, "signature": signature}
         for text, signature in thoughts(message)

@@ -20,7 +20,7 @@ _REMEMBERED = 50_000
 
 
 def _classes(**members: Iterable[int] | str) -> bytes:
-    """A table that turns each byte into the name of its class, and any other into a space."""
+    """Build a table that turns each byte into its class's name, and any other into a space."""
     table = bytearray(b" " * 256)
     for name, chosen in members.items():
         for byte in chosen.encode() if isinstance(chosen, str) else chosen:
@@ -95,7 +95,7 @@ def message_tokens(message: Message) -> int:
 
 
 def chars_within(text: str, tokens: int) -> int:
-    """How many characters of this text, at its average density, make that many tokens."""
+    """Return how many characters of this text make that many tokens, on average."""
     return len(text) * max(tokens, 0) // max(text_tokens(text), 1)
 
 

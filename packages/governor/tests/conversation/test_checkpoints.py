@@ -4,9 +4,8 @@ import threading
 import pytest
 
 from magic_hermes_governor.activity.dialogue import Utterance
-from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.fitting.checkpoint import FailedAudit, audited
-from magic_hermes_governor.model import Usage
+from magic_hermes_governor.model import Completion, Usage
 from testbed.chat import KEY, Chat, log_lines
 
 RULE, CORRECTION = "Always push to alder", "alder is frozen, stop pushing there"

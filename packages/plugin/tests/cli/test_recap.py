@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes.hermes import standalone
-from magic_hermes_governor.completion import Completion
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import Completion, Model, Usage
 from magic_hermes_governor.recap import days
 from testbed.chat import KEY, Chat
 

@@ -4,8 +4,7 @@ import json
 import re
 from itertools import count
 
-from magic_hermes_governor.completion import Completion
-from magic_hermes_governor.model import Usage
+from magic_hermes_governor.model import Completion, Usage
 
 from ..support import run_json
 

@@ -9,8 +9,7 @@ import pytest
 
 import magic_hermes_bridge as bridge
 from magic_hermes.magic_context.backend import MagicContextFactory
-from magic_hermes_governor.completion import Completion
-from magic_hermes_governor.model import Usage
+from magic_hermes_governor.model import Completion, Usage
 from magic_hermes_store._sqlite import writable
 from testbed.chat import Chat
 from testbed.summariser import chunk_of, compartment

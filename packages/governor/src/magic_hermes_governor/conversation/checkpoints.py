@@ -9,7 +9,6 @@ from itertools import accumulate
 from typing import Any
 
 from ..activity.dialogue import Utterance, words_of
-from ..completion import Completer
 from ..errors import describe
 from ..fitting.checkpoint import (
     CHECKPOINT,
@@ -21,6 +20,7 @@ from ..fitting.checkpoint import (
 )
 from ..fitting.overflow import shortened
 from ..journal.state import Slot
+from ..model import Completer
 from ..secrets.redaction import mask
 from .context import ConversationContext
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..completion import Completer
 from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
@@ -14,7 +13,7 @@ from ..journal.state import Slot
 from ..journal.visibility import Visibility
 from ..memory.journal_memories import journal_store, turn_edit
 from ..memory.store import MemoryStore, OpenStore, ReadHost
-from ..model import Model
+from ..model import Completer, Model
 from ..providers.limits import Budget
 from ..search.options import SearchOptions
 from ..tools.tool import ToolContext

@@ -1,4 +1,4 @@
-"""Fit: a request that is valid and inside the window, without a model."""
+"""Make a request valid and fit it inside the window, without a model."""
 
 from .governor import Draft, Fitted, Governor
 from .planner import size

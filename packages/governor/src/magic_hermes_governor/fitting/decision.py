@@ -17,14 +17,14 @@ _LONGEST_WAIT = 1.5  # times the threshold
 _FULLEST_WAIT = 0.75  # of the limit
 
 
-class Decision(NamedTuple):
+class FoldChoice(NamedTuple):
     cause: str
     """Empty if the request extends the one before it."""
     fold: Fold
 
 
 def threshold(fold: Fold, limits: Limits, budget: Budget, *, managed: bool) -> int:
-    """The size of history that starts a fold. Files in work come on top of the default target."""
+    """Return the size of history that starts a fold."""
     if managed:
         return limits.limit
     if budget.target is None:
@@ -43,9 +43,9 @@ def _best_gain(rest: int, growth: float) -> float:
 
 
 def fold_further(
-    so_far: Decision, planner: Planner, limits: Limits, budget: Budget, *, thorough: bool
-) -> Decision:
-    """For a request that is past its threshold, or whose fold was asked for."""
+    so_far: FoldChoice, planner: Planner, limits: Limits, budget: Budget, *, thorough: bool
+) -> FoldChoice:
+    """Fold a request that is past its threshold, or whose fold was asked for."""
     tokens, mild = planner.size(so_far.fold), planner.outline(thorough=thorough)
     cause = so_far.cause or ("window" if tokens > limits.limit else "")
     gain = tokens - planner.size(mild)
@@ -56,13 +56,13 @@ def fold_further(
         return so_far
     mild = planner.written(mild)
     if planner.size(mild) <= limits.limit or budget.mode == "soft_warn":
-        return Decision(cause or "target", mild)
+        return FoldChoice(cause or "target", mild)
     if budget.mode != "fail_closed":
-        return Decision(cause or "window", planner.at_any_cost())
+        return FoldChoice(cause or "window", planner.at_any_cost())
     fold = planner.written(planner.outline(thorough=True))
     if (needed := planner.size(fold)) > limits.limit:
         raise OverBudget(
             f"the current turn and the newest messages need about {needed:,} tokens,"
             f" and the window has room for {max(limits.limit, 0):,}"
         )
-    return Decision(cause or "window", fold)
+    return FoldChoice(cause or "window", fold)

@@ -22,7 +22,7 @@ _DISTINCTIVE_CHARS = 12
 
 
 @dataclass
-class Excerpt:
+class LineRun:
     """Lines that are known to follow each other."""
 
     start: int
@@ -33,7 +33,7 @@ class Excerpt:
 @dataclass
 class KnownFile:
     path: str
-    excerpts: list[Excerpt] = field(default_factory=list)
+    excerpts: list[LineRun] = field(default_factory=list)
     reads: list[int] = field(default_factory=list)
     edits: list[int] = field(default_factory=list)
     """Like `reads`, ordinals."""
@@ -45,13 +45,13 @@ class KnownFile:
     """Why the text may be out of date."""
 
     def replace_all(self, lines: list[str]) -> None:
-        self.excerpts, self.doubt = [Excerpt(1, lines)], ""
+        self.excerpts, self.doubt = [LineRun(1, lines)], ""
 
     def learn(self, start: int, lines: list[str]) -> None:
         text = "\n".join(lines)
         if not any(text in "\n".join(excerpt.lines) for excerpt in self.excerpts):
             began = self.forget(lines)
-            self.excerpts.append(Excerpt(start or began, lines))
+            self.excerpts.append(LineRun(start or began, lines))
             self.excerpts.sort(key=lambda excerpt: excerpt.start)
 
     def edit(self, old: str, new: str, *, everywhere: bool = False) -> None:
@@ -82,8 +82,8 @@ class KnownFile:
                 continue
             first, last = _densest(found, 2 * len(lines))
             began = began or excerpt.start + first
-            kept.append(Excerpt(excerpt.start, excerpt.lines[:first]))
-            kept.append(Excerpt(excerpt.start + last + 1, excerpt.lines[last + 1 :]))
+            kept.append(LineRun(excerpt.start, excerpt.lines[:first]))
+            kept.append(LineRun(excerpt.start + last + 1, excerpt.lines[last + 1 :]))
         self.excerpts = [excerpt for excerpt in kept if excerpt.lines]
         return began
 

@@ -40,18 +40,18 @@ class Fold:
 
     @property
     def is_empty(self) -> bool:
-        """Whether it takes nothing out of a request."""
+        """Say whether it takes nothing out of a request."""
         return not (self.digest_through or self.stub_through or self.clip_through or self.reduced)
 
     @property
     def reach(self) -> int:
-        """The last ordinal that this fold depends on."""
+        """Return the last ordinal that this fold depends on."""
         folded = (self.digest_through, self.stub_through, self.dropped_through, self.clip_through)
         return max(*folded, self.output_dropped_through, self.images_through, *self.reduced)
 
     @property
     def needs_after(self) -> int:
-        """Nothing up to this ordinal appears in a request."""
+        """Return the ordinal up to which nothing appears in a request."""
         return min(self.digest_through, self.spared - 1) if self.spared else self.digest_through
 
     def apply(self, items: Sequence[Item]) -> list[Item]:

@@ -17,7 +17,7 @@ from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from . import images
 from .budget import Calibration, Limits
-from .decision import Decision, fold_further, is_worthwhile, threshold
+from .decision import FoldChoice, fold_further, is_worthwhile, threshold
 from .digest import Digest
 from .digest_writer import DigestWriter
 from .fold import Fold
@@ -72,7 +72,7 @@ class Fitted:
 
 
 class Governor:
-    """Its memory is the transcript's state, so a restart changes nothing."""
+    """Fits requests. It keeps all it knows in the transcript, so a restart changes nothing."""
 
     def __init__(self, transcript: Transcript, backend: str) -> None:
         self._transcript = transcript
@@ -82,12 +82,12 @@ class Governor:
 
     @property
     def needs_after(self) -> int:
-        """A draft may leave out the messages up to this ordinal."""
+        """Return the ordinal up to which a draft may leave messages out."""
         return (self._stored_fold() or Fold()).needs_after
 
     @property
     def system_addition(self) -> str | None:
-        """The one that requests carry until the next fold. None before the first request."""
+        """Return the addition that requests carry until the next fold, or None before the first."""
         return self._transcript.state(self._fold).get("standing")
 
     @property
@@ -95,7 +95,7 @@ class Governor:
         return (self._stored_fold() or Fold()).digest
 
     def fit(self, draft: Draft, budget: Budget, *, keep: bool = True) -> Fitted:
-        """With `keep=False`, nothing is remembered of the request."""
+        """Fold the draft if it is due, and repair it. `keep=False` remembers nothing of it."""
         refresh = self._transcript.state(_REFRESH_WANTED)
         calibration = self._calibration(budget)
         stored = self._stored_fold()
@@ -132,7 +132,7 @@ class Governor:
         )
 
     def foldable(self, draft: Draft, budget: Budget) -> list[Item]:
-        """The results of the steps that a fold would stub now, if the draft were ours to shrink."""
+        """Return the results that a fold would stub now, if the draft were ours to shrink."""
         calibration = self._calibration(budget)
         limits = Limits.within(budget, calibration, budget.tools + text_tokens(draft.system))
         if size(draft.items) <= limits.target:
@@ -179,13 +179,13 @@ class Governor:
         self._transcript.set_state(_CALIBRATION, asdict(learned))
 
     def observe_overflow(self, budget: Budget, estimate: int, counted: int | None) -> None:
-        """`counted` is the provider's own count of the request that it refused."""
+        """Fold the next request. `counted` is the provider's count of the one that it refused."""
         self.observe_usage(budget, estimate, counted or 0)
         self.request_fold("overflow")
 
     def _decide(
         self, fold: Fold, tokens: int, draft: Draft, limits: Limits, budget: Budget
-    ) -> Decision:
+    ) -> FoldChoice:
         force = self._transcript.state(_FOLD_WANTED)
         cause, chosen = self._brought_up_to_date(fold, draft, limits)
         if wanted := self._wanted_reductions() - set(chosen.reduced):
@@ -193,15 +193,15 @@ class Governor:
             cause, chosen = "ctx_reduce", self._planner(chosen, draft, limits).described(chosen)
         if chosen is not fold:
             tokens = size(chosen.apply(draft.items))
-        so_far = Decision(force or cause, chosen)
+        so_far = FoldChoice(force or cause, chosen)
         fits = tokens <= threshold(chosen, limits, budget, managed=draft.managed)
         if cause == "released" or (not force and (fits or budget.mode == "soft_warn")):
             return so_far
         planner = self._planner(chosen, draft, limits)
         return fold_further(so_far, planner, limits, budget, thorough=bool(force))
 
-    def _brought_up_to_date(self, fold: Fold, draft: Draft, limits: Limits) -> Decision:
-        """The same messages folded, with a new digest if the old one no longer serves."""
+    def _brought_up_to_date(self, fold: Fold, draft: Draft, limits: Limits) -> FoldChoice:
+        """Keep the same messages folded, and write a new digest if the old one is outdated."""
         digest, dropped = fold.digest, (draft.dropped_through, draft.output_dropped_through)
         if (
             draft.managed
@@ -218,9 +218,9 @@ class Governor:
         elif dropped != (fold.dropped_through, fold.output_dropped_through):
             cause = ""  # the backend changed the request, and writes the receipt
         else:
-            return Decision("", fold)
+            return FoldChoice("", fold)
         fold = replace(fold, dropped_through=dropped[0], output_dropped_through=dropped[1])
-        return Decision(cause, self._planner(fold, draft, limits).written(fold))
+        return FoldChoice(cause, self._planner(fold, draft, limits).written(fold))
 
     def _planner(self, fold: Fold, draft: Draft, limits: Limits) -> Planner:
         last = max((item.position for item in draft.items if item.ref), default=0)
@@ -229,7 +229,7 @@ class Governor:
         return Planner(fold, draft.items, limits, writer)
 
     def _stored_fold(self) -> Fold | None:
-        """None when it must be made afresh, as after a rewind into what it had folded."""
+        """Return the last fold, or None after a rewind into what it had folded."""
         stored = self._transcript.state(self._fold)
         if not stored:
             return Fold()
@@ -259,7 +259,7 @@ class Governor:
 
 
 def _enters(items: Sequence[Item], digest: Digest) -> bool:
-    """Whether the newest call went into a folder whose instructions are out of view."""
+    """Say whether the newest call went into a folder whose instructions are out of view."""
     latest = next((item for item in reversed(items) if item.message.role != "tool"), None)
     if latest is None or latest.position <= digest.made_at:
         return False

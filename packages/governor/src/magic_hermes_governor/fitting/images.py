@@ -9,7 +9,7 @@ from ..providers.limits import Budget, image_bytes
 
 
 def excess_through(items: Sequence[Item], budget: Budget) -> int:
-    """The ordinal up to which images must go, or 0 if all may stay.
+    """Return the ordinal up to which images must go, or 0 if all may stay.
 
     Half of the budget is freed at once, as each such edit costs the provider's cache. Images that
     the model has not seen yet may fill all of it, and the last message keeps its own in any case.

@@ -46,19 +46,19 @@ class Planner:
 
     @property
     def request_tokens(self) -> float:
-        """What each request has lately added."""
+        """Return the tokens that each request has lately added."""
         replies = sum(item.message.role == "assistant" for item in self._history)
         return size(self._history) / max(replies, 1)
 
     def outline(self, *, thorough: bool = False) -> Fold:
-        """Steps 1 and 2, which leave the current turn and the newest tokens as they are.
+        """Take steps 1 and 2, which leave the current turn and the newest tokens as they are.
 
         It still has the old digest: a new one takes much longer to make.
         """
         return self._before(self._protections()[0], thorough)
 
     def written(self, fold: Fold) -> Fold:
-        """With a digest for what it takes out, as large as there is room for."""
+        """Give a fold a digest of what it takes out, as large as there is room for."""
         fold = self.described(replace(fold, digest=Digest()))
         room = int(self._limits.limit * _ROOMY_SHARE) - self.size(fold)
         gone = max(fold.digest_through, fold.dropped_through)
@@ -68,7 +68,7 @@ class Planner:
         return replace(fold, digest=self._writer.write(gone, stubbed, shares))
 
     def described(self, fold: Fold) -> Fold:
-        """With what its stubs will say."""
+        """Give a fold the descriptions for its stubs."""
         stubbed = {
             item.ref
             for item in self._history
@@ -99,7 +99,7 @@ class Planner:
         return self._clipped(unspared, int(self._limits.limit * _CLIPPED_SHARE))
 
     def _protections(self) -> list[int]:
-        """Ordinals from which on all stays verbatim, widest first."""
+        """List the ordinals from which all could stay verbatim, widest first."""
         tail, tokens = self._last, 0
         for item in reversed(self._current.apply(self._history)):
             if tokens >= self._limits.tail or not item.position:
@@ -127,7 +127,7 @@ class Planner:
         return fold
 
     def _cut(self, older: Sequence[Item], protected: int, keep: int) -> int:
-        """The last ordinal to digest: before a turn if one starts near, else before a step."""
+        """Choose the last ordinal to digest: before a turn if one is near, else before a step."""
         earliest = protected
         for item in reversed(older):
             keep -= message_tokens(item.message)
@@ -150,7 +150,7 @@ class Planner:
         )
 
     def _clipped(self, fold: Fold, goal: int) -> Fold:
-        """The largest size for single messages at which the whole reaches the goal."""
+        """Clip single messages to the largest size at which the whole reaches the goal."""
 
         def at(tokens: int) -> Fold:
             return replace(fold, clip_through=self._last, clip_tokens=tokens)

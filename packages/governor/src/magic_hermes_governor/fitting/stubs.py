@@ -16,13 +16,13 @@ SMALL_CHARS = 400
 
 
 def describe(step: Step) -> str:
-    """What was run or read, and how it ended."""
+    """Say what was run or read, and how it ended."""
     last_words = step.last_words and f'ending "{step.last_words}"'
     return ", ".join(filter(None, [step.subject, step.outcome, last_words]))
 
 
 def can_stub(item: Item) -> bool:
-    """The result of `clarify` is the user's answer, with its question."""
+    """Say whether a message is large enough to stub, and is no answer of the user's."""
     is_large = len(item.message.text) > SMALL_CHARS or bool(item.message.images)
     return is_large and not any(span.kind is Kind.ANSWER for span in item.spans)
 
@@ -36,7 +36,7 @@ def stub(item: Item, about: str = "") -> Message:
 
 
 def stub_whole(item: Item, about: str = "") -> Message:
-    """For a message that the model is done with. What the host appended to it still applies."""
+    """Stub a message that the model is done with, and keep the instructions appended to it."""
     message = _stub_text(item, about)._replace(calls=_stub_calls(item, SMALL_CHARS))
     if message.text == item.message.text:
         return message
@@ -57,13 +57,13 @@ def _stub_text(item: Item, about: str) -> Message:
 
 
 def _steers(item: Item) -> str:
-    """What the user said during the call, in the marks by which the model knows it."""
+    """Return what the user said during the call, inside the marks that the model knows."""
     steers = (span.of(item.message.text) for span in _spans(item) if span.kind is Kind.STEER)
     return "".join(f"\n\n{STEER_OPEN}{words}{STEER_CLOSE}" for words in steers)
 
 
 def _spans(item: Item) -> tuple[Span, ...]:
-    """A backend may have changed the text since it was divided."""
+    """Divide the text afresh, since a backend may have changed it."""
     return respan(item.spans, item.message.role, item.message.text) if item.spans[1:] else ()
 
 

@@ -12,7 +12,7 @@ _NO_OPENING = "[the conversation continues]"
 
 
 def repaired(items: Sequence[Item]) -> list[Item]:
-    """Each call is followed by exactly one result, and a user speaks first."""
+    """Follow each call with exactly one result, and have a user speak first."""
     valid: list[Item] = []
     unanswered: list[str] = []
 
@@ -38,7 +38,7 @@ def repaired(items: Sequence[Item]) -> list[Item]:
 
 
 def _with_json_arguments(item: Item) -> Item:
-    """The host has mended the calls that it sends; those from the journal are as they came."""
+    """Mend the arguments of calls from the journal. The host mends only those that it sends."""
     calls = tuple(map(_as_json_object, item.message.calls))
     return item._replace(message=item.message._replace(calls=calls))
 

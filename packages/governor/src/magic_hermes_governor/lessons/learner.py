@@ -13,14 +13,13 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from ..completion import Completer
 from ..errors import JournalError, ToolError, describe
 from ..journal.database import Journal
 from ..journal.facts import Fact
 from ..journal.state import Register
 from ..language.similarity import key_words
 from ..memory.store import CATEGORIES, PERSONAL
-from ..model import Model
+from ..model import Completer, Model
 from ..tokens import text_tokens
 from .audit import Dropped, audited
 from .cost import DEFAULT_CAP, LEAST_CAP, Cost

@@ -12,7 +12,7 @@ from ..thoughts import is_signed
 from .common import ParseCache, Payload, parse_all, with_text
 
 
-class _Source(NamedTuple):
+class _BlockSource(NamedTuple):
     envelope: Payload
     content: Any
     """The share of the envelope's content that one of our messages stands for."""
@@ -73,20 +73,20 @@ class BlockFormat(ABC):
     def _split(self, raw: Payload) -> Iterator[Message]:
         content = raw["content"]
         if isinstance(content, str):
-            yield Message(raw["role"], content, source=_Source(raw, content))
+            yield Message(raw["role"], content, source=_BlockSource(raw, content))
             return
         rest = []
         for block in content:
             if result := self.result_in(block):
                 text, images = read_content(result[1])
-                yield Message("tool", text, (), result[0], images, 0, _Source(raw, block))
+                yield Message("tool", text, (), result[0], images, 0, _BlockSource(raw, block))
             else:
                 rest.append(block)
         if rest:
             text, images = read_content(rest)
             calls = tuple(filter(None, map(self.call_in, rest)))
             thinking = sum(len(block.get("thinking", "")) for block in rest)
-            yield Message(raw["role"], text, calls, "", images, thinking, _Source(raw, rest))
+            yield Message(raw["role"], text, calls, "", images, thinking, _BlockSource(raw, rest))
 
     def _content(self, message: Message) -> Any:
         original = message.source.content if message.source else None

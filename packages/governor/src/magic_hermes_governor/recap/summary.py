@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 import threading
 
-from ..completion import Completer
 from ..errors import describe
 from ..journal.refs import FACT_REF, MESSAGE_REF
-from ..model import Model
+from ..model import Completer, Model
 from ..secrets.redaction import mask
 from ..tokens import chars_within
 from .lines import Recap, recap_lines

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from functools import cache
 from typing import Any
 
-from magic_hermes_governor.completion import Completer
 from magic_hermes_governor.lessons import (
     DEFAULT_CAP,
     Cost,
@@ -22,7 +21,7 @@ from magic_hermes_governor.lessons import (
     run_lines,
     waiting,
 )
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import Completer, Model
 from magic_hermes_governor.text import storable
 from magic_hermes_governor.transfer import record_deletions
 from magic_hermes_governor.viewer import Viewer

@@ -9,8 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
-from magic_hermes_governor.completion import Completion
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import Completion, Model, Usage
 
 HISTORIAN_TASK = "mc_historian"
 _AGGREGATORS = ("openrouter", "nous")  # their model names are spelled `maker/model`

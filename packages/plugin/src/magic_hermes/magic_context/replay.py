@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.completion import Completion
 from magic_hermes_governor.conversation import Conversation, Options
 from magic_hermes_governor.message import Message
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import Completion, Model, Usage
 from magic_hermes_governor.providers import Budget
 from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.replay import Recording, Requests, Score

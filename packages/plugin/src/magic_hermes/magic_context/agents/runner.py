@@ -8,9 +8,8 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from magic_hermes_governor.completion import Completer
 from magic_hermes_governor.errors import ToolError
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import Completer, Model, Usage
 
 _LAST_CALL = "This task has used up its allowance. Call no more tools; give your final answer now."
 

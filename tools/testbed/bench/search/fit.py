@@ -70,7 +70,7 @@ def _examples(
             found = described(Pool(reach, query, postings, meaning, TOP), present)
             rows = [[each.features.get(name, 0) for name in present] for each in found]
             features = np.array(rows, dtype=np.float64).reshape(len(found), len(present))
-            ordinals = np.array([each.candidate.ordinal for each in found], dtype=np.int64)
+            ordinals = np.array([each.candidate.message.ordinal for each in found], dtype=np.int64)
             yield Example(corpus.name, question, features, ordinals)
 
 

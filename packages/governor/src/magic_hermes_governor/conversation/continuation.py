@@ -12,7 +12,6 @@ from dataclasses import replace
 from ..fitting.governor import Draft
 from ..journal.facts import Facts
 from ..journal.refs import MESSAGE_REF
-from ..journal.rows import Rows
 from ..journal.state import Slot
 from ..journal.versions import revised_memories
 from ..journal.visibility import Visibility
@@ -71,7 +70,7 @@ def added_to(draft: Draft, context: ConversationContext) -> Draft:
 def _still_true(context: ConversationContext, text: str, memories_changed: bool) -> str:
     """Empty once none of the messages that it cites is left."""
     refs = [ref for _, ref in _CITED.findall(text)]
-    rows = {row.ref: row for row in Rows(context.visibility).named(refs)}
+    rows = {row.ref: row for row in context.visibility.named(refs)}
     quoter = Quoter(context.visibility, keeps_corrected=False)
 
     def checked(line: re.Match[str]) -> str:

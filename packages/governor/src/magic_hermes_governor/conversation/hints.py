@@ -17,7 +17,6 @@ from ..journal.versions import revised_memories
 from ..message import Item
 from ..search.hints import Hint, Hinter
 from ..search.outdated import Outdated
-from ..search.turns import Turns
 from ..transcript.transcript import Transcript
 from .context import ConversationContext
 
@@ -98,7 +97,7 @@ class Hints:
             return found
         self._context.transcript.set_state(_REVISIONS_SEEN, latest)
         outdated = Outdated(visibility)
-        said = filter(None, map(Turns(visibility).named, found))
+        said = filter(None, map(visibility.get, found))
         return {each.ref for each in said if not outdated.by(each)}
 
 

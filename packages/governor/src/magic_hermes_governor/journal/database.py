@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +29,15 @@ APPLICATION_ID = 0x4D48_4A4C  # "MHJL"
 _UPGRADE_WAIT_SECONDS = 15
 _DAMAGE = ("malformed", "not a database", "corrupt", "decode to UTF-8", "file format", "vtable")
 
+damage_is_repaired = ContextVar("damage_is_repaired", default=False)
+"""True while the caller would answer `JournalCorrupt` with a repair, so no row need be skipped."""
+
 
 class Journal:
     """Wraps one connection, which every thread of the process shares."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path | None) -> None:
         self.path = path
-        self.repairs_itself = False
-        """Whoever opened it repairs it on `JournalCorrupt`, so a reader need not skip a row."""
         self._connection = connection
         self._lock = threading.RLock()
         self._inode: int | None = None

@@ -10,14 +10,10 @@ from typing import Any, NamedTuple
 
 from ..activity.steps import Step
 from ..attribution.spans import Author, Kind, Span
-from ..errors import JournalCorrupt
-from ..journal.authorship import spans_of
 from ..journal.erased import strings_in
-from ..journal.records import unpack
-from ..journal.visibility import Visibility
+from ..journal.visibility import StoredMessage, Visibility
 from ..message import Item, Message, ToolCall
 from ..search.outdated import Outdated
-from ..search.turns import Said
 from ..text import storable
 
 USER, ASSISTANT, CALL, FAILED_CALL = "user", "assistant", "call", "failed call"
@@ -57,30 +53,30 @@ class Excerpts:
 
     def of(self, turn: Turn) -> list[Excerpt]:
         """Without what states a memory that was since forgotten or corrected."""
-        messages = list(messages_between(self._visibility, *turn))
-        results = {message.call_id: message for *_, message in messages if message.role == "tool"}
-        calls = {call.id: call for *_, message in messages for call in message.calls}
+        scope = self._visibility.viewer.scope.key
+        stored = [each for each in self._visibility.between(*turn) if each.scope == scope]
+        results = {m.unmasked.call_id: m.unmasked for m in stored if m.role == "tool"}
+        calls = {call.id: call for m in stored for call in m.unmasked.calls}
         found, follows_outside = [], False
-        for ref, ordinal, created, message in messages:
-            parts = [*self._prose(ref, message, calls.get(message.call_id))]
+        for each in stored:
+            message = each.unmasked
+            parts = [*self._prose(each, calls.get(message.call_id))]
             parts += [_call(call, results.get(call.id)) for call in message.calls if _is_work(call)]
             for voice, text, speaker in parts:
-                shown = self._visibility.shown(text[:_READ_CHARS], turn.conversation)
-                shown = " ".join(storable(shown).split())
-                said = Said(ref, turn.conversation, ordinal, message.role, created, shown)
-                if shown and not (voice in (USER, ASSISTANT) and self._outdated.by(said)):
-                    about = (created, turn, speaker, follows_outside)
-                    found.append(Excerpt(ref, voice, _cut(shown, voice), *about))
+                shown = " ".join(storable(each.masked(text[:_READ_CHARS])).split())
+                if shown and not (voice in (USER, ASSISTANT) and self._outdated.by(each, shown)):
+                    about = (each.created, turn, speaker, follows_outside)
+                    found.append(Excerpt(each.ref, voice, _cut(shown, voice), *about))
                 follows_outside = follows_outside or voice == OUTSIDE
         return found
 
     def _prose(
-        self, ref: str, message: Message, call: ToolCall | None
+        self, message: StoredMessage, call: ToolCall | None
     ) -> Iterator[tuple[str, str, str]]:
         is_shared = self._visibility.viewer.is_shared
-        for span in spans_of(self._visibility.journal, ref):
+        for span in message.spans:
             if voice := _voice(span, call):
-                text = span.of(message.text)
+                text = span.of(message.unmasked.text)
                 plain = _plain(text) if span.author is Author.TOOL else text
                 yield voice, plain, span.speaker if is_shared else ""
 
@@ -125,18 +121,3 @@ def _fields(text: str) -> dict[str, Any]:
 def _cut(text: str, voice: str) -> str:
     half = _CHARS[voice] // 2
     return text if len(text) <= 2 * half else f"{text[:half]} … {text[-half:]}"
-
-
-def messages_between(
-    visibility: Visibility, conversation: str, first: int, last: int
-) -> Iterator[tuple[str, int, float, Message]]:
-    """Each with its ref, ordinal and time. A damaged one is left out."""
-    visible, parameters = visibility.condition()
-    for ref, ordinal, created, body in visibility.journal.query(
-        "SELECT ref, ordinal, created, body FROM branches b CROSS JOIN messages m"
-        " ON id = message WHERE b.conversation = ? AND ordinal BETWEEN ? AND ?"
-        f" AND m.scope = ? AND {visible} ORDER BY ordinal",
-        [conversation, first, last, visibility.viewer.scope.key, *parameters],
-    ):
-        with suppress(JournalCorrupt):
-            yield ref, ordinal, created, unpack(body)

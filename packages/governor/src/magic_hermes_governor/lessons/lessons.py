@@ -16,7 +16,6 @@ from ..journal.versions import Edit
 from ..journal.visibility import Visibility
 from ..memory.store import MemoryStore, checked_content
 from ..search.outdated import Outdated
-from ..search.turns import Turns
 from ..viewer import Viewer
 from . import proposals
 from .proposals import Proposal, adds_nothing, is_much_like
@@ -82,7 +81,7 @@ class Lessons:
 
     def last_said(self, proposal: Proposal) -> float:
         """Return when the latest of the messages that it quotes was written."""
-        said = filter(None, map(Turns(self.visibility).named, proposal.refs))
+        said = filter(None, map(self.visibility.get, proposal.refs))
         return max((each.created for each in said), default=0)
 
     def accept(self, proposal: Proposal, author: str) -> str:
@@ -115,7 +114,7 @@ class Lessons:
 
     def _change_memories(self, proposal: Proposal, author: str) -> str:
         quoted = (each.ref for each in proposal.evidence if MESSAGE_REF.fullmatch(each.ref))
-        said = Turns(self.visibility).named(next(quoted, ""))
+        said = self.visibility.get(next(quoted, ""))
         edit = Edit(author, said.conversation, said.ref) if said else Edit(author)
         store = self._open_memories(self.viewer, edit)
         old = next((memory for memory in store.active() if memory.ref == proposal.replaces), None)
@@ -136,10 +135,10 @@ class Lessons:
         if not candidates:
             return
         visibility, store = self.visibility, self.memories
-        turns, outdated, memories = Turns(visibility), Outdated(visibility), store.all()
+        outdated, memories = Outdated(visibility), store.all()
         active = {memory.ref: memory for memory in memories if memory.active}
         for proposal in candidates:
-            said = [turns.named(ref) for ref in proposal.refs - active.keys()]
+            said = [visibility.get(ref) for ref in proposal.refs - active.keys()]
             if not all(each and not outdated.by(each) for each in said):
                 continue
             if proposal.kind == "skill":

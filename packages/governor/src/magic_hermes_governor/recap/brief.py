@@ -6,6 +6,7 @@ Whatever it quotes is on one line with its ref. That is how erasing finds the co
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, dropwhile, islice
 
 from ..activity.dialogue import Utterance, words_of
@@ -14,7 +15,7 @@ from ..activity.steps import recent_steps
 from ..erasure.quotations import HANDOFF_HEADING
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
-from ..journal.rows import IS_CALL, IS_REPLY, Row, Rows
+from ..journal.visibility import IS_CALL, IS_REPLY, StoredMessage
 from ..language.similarity import says_nothing
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
@@ -72,11 +73,11 @@ class _Parts:
     def __init__(self, sources: Sources, conversation: str, tokens: int) -> None:
         self._sources = sources
         self._tokens = {part: int(tokens * share) for part, share in _SHARES.items()}
-        self._rows = rows = Rows(sources.visibility)
+        self._rows = rows = sources.visibility
         self.quoter = Quoter(sources.visibility, keeps_corrected=False)
-        self._visible: dict[str, Row] = {}
+        self._visible: dict[str, StoredMessage] = {}
         self._read: list[tuple[Transcript, list[Utterance]]] = []
-        self._ends: list[Row] = []
+        self._ends: list[StoredMessage] = []
         """The last message of each conversation in the chain, newest first."""
         for name in chain_to(sources.visibility, conversation):
             if found := rows.of_conversation(name):
@@ -121,7 +122,7 @@ class _Parts:
         lines: dict[str, str] = {}
         for row in self._latest(IS_REPLY, _REPLIES_READ):
             chars = _SHORT_CHARS if lines else self._tokens["replies"] * 3 // 2
-            if text := self.quoter.quote(reply_text(self._rows, row), row, chars):
+            if text := self.quoter.quote(reply_text(row), row, chars):
                 lines.setdefault(text, f"{text} [{row.ref}]")
         telling = [line for text, line in lines.items() if not says_nothing(text)]
         return _newest_within(telling[::-1], self._tokens["replies"])
@@ -159,7 +160,7 @@ class _Parts:
         return whole if len(whole) <= _LONG_CHARS else f"{whole[:half]} … {whole[-half:]}"
 
     def _said_line(self, said: Utterance) -> str:
-        row = self._visible[said.ref]._replace(role="tool")
+        row = replace(self._visible[said.ref], role="tool")
         question = said.question and self.quoter.quote(said.question, row, _SHORT_CHARS)
         who = "" if said.who == "user" else f"{self.quoter.plain(said.who)}: "
         asked = f'(asked "{question}") ' if question else ""
@@ -169,7 +170,7 @@ class _Parts:
         """A checkpoint's, if the caller may see all that it rests on."""
         checkpoint = checkpoint_of(transcript, words)
         if checkpoint and all(said.ref in self._visible for said in words):
-            row = self._visible[checkpoint.anchor]._replace(role="tool")
+            row = replace(self._visible[checkpoint.anchor], role="tool")
             for decision in checkpoint.decisions:
                 if text := self.quoter.quote(decision, row, _SHORT_CHARS):
                     yield f"Decided, in a model's summary: {text} [{row.ref}]"
@@ -181,7 +182,7 @@ class _Parts:
     def _quote(self, text: str, ref: str, chars: int) -> str:
         return self.quoter.quote(text, self._visible[ref], chars)
 
-    def _latest(self, wanted: str, limit: int) -> list[Row]:
+    def _latest(self, wanted: str, limit: int) -> list[StoredMessage]:
         found = (row for last in self._ends for row in self._rows.before(last, wanted, limit))
         return list(islice(found, limit))
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind
 from ..journal.facts import Fact
-from ..journal.rows import IS_CALL, IS_REQUEST, Row, Rows
+from ..journal.visibility import IS_CALL, IS_REQUEST, StoredMessage, Visibility
 from ..language.periods import Period, day_of, period_between
 from ..memory.changes import Change
 from .handoffs import chain_to
@@ -38,14 +38,14 @@ _CONVERSATIONS_LEFT_OPEN = 10
 
 
 class _Latest(NamedTuple):
-    rows: list[Row]
+    rows: list[StoredMessage]
     is_cut: bool
 
 
 @dataclass
 class _Section:
-    requests: dict[Kind, list[Row]] = field(default_factory=lambda: defaultdict(list))
-    calls: list[Row] = field(default_factory=list)
+    requests: dict[Kind, list[StoredMessage]] = field(default_factory=lambda: defaultdict(list))
+    calls: list[StoredMessage] = field(default_factory=list)
     changes: list[tuple[Change, Fact]] = field(default_factory=list)
     is_partial: bool = False
 
@@ -60,7 +60,7 @@ def asked_recap(sources: Sources, since: str = "", until: str = "", about: str =
 
 
 def recap(sources: Sources, period: Period) -> Recap:
-    rows, quoter = Rows(sources.visibility), Quoter(sources.visibility)
+    rows, quoter = sources.visibility, Quoter(sources.visibility)
     days = list(islice(_active_days(rows, period, sources.zone), _MOST_DAYS + 1))
     if has_earlier := len(days) > _MOST_DAYS:
         days.pop()
@@ -77,7 +77,7 @@ def recap(sources: Sources, period: Period) -> Recap:
     return Recap([day for day in shown if day.lines], still_open, has_earlier=has_earlier)
 
 
-def _active_days(rows: Rows, period: Period, zone: tzinfo | None) -> Iterator[Period]:
+def _active_days(rows: Visibility, period: Period, zone: tzinfo | None) -> Iterator[Period]:
     """Yield the days that have a message, newest first."""
     while latest := rows.during(period, limit=1):
         date = datetime.fromtimestamp(latest[0].created, zone).date()
@@ -87,7 +87,7 @@ def _active_days(rows: Rows, period: Period, zone: tzinfo | None) -> Iterator[Pe
 
 
 def _sections(
-    sources: Sources, rows: Rows, period: Period, days: list[Period]
+    sources: Sources, rows: Visibility, period: Period, days: list[Period]
 ) -> dict[tuple[str, str], _Section]:
     """Group the period's requests, calls and changes of memory by date and scope."""
     sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
@@ -110,7 +110,9 @@ def _sections(
     return sections
 
 
-def _shared_out(rows: Rows, days: list[Period], wanted: str, most: int) -> dict[Period, _Latest]:
+def _shared_out(
+    rows: Visibility, days: list[Period], wanted: str, most: int
+) -> dict[Period, _Latest]:
     """Give each day an equal share of `most`, and pass on what a day does not need."""
     found = {}
     for done, day in enumerate(days):
@@ -122,7 +124,7 @@ def _shared_out(rows: Rows, days: list[Period], wanted: str, most: int) -> dict[
 
 
 def _day(
-    rows: Rows, quoter: Quoter, key: tuple[str, str], section: _Section, work: Work, most: int
+    rows: Visibility, quoter: Quoter, key: tuple[str, str], section: _Section, work: Work, most: int
 ) -> Day:
     asked, delegated = section.requests[Kind.WORDS], section.requests[Kind.BRIEF]
     jobs = by_job(section.requests[Kind.JOB])
@@ -147,7 +149,11 @@ def _day(
 
 
 def _still_open(
-    sources: Sources, rows: Rows, quoter: Quoter, prompts: list[Row], works: list[Work]
+    sources: Sources,
+    rows: Visibility,
+    quoter: Quoter,
+    prompts: list[StoredMessage],
+    works: list[Work],
 ) -> Iterator[Line]:
     """Of a conversation that another went on from, only the notes."""
     ends = _last_messages(rows, prompts)
@@ -159,7 +165,7 @@ def _still_open(
         yield from (line for line in lines if line.kind == "note" or line.session not in taken_up)
 
 
-def _last_messages(rows: Rows, prompts: list[Row]) -> list[Row]:
+def _last_messages(rows: Visibility, prompts: list[StoredMessage]) -> list[StoredMessage]:
     """Of the conversations in which someone spoke last, oldest first."""
     newest_first = sorted(prompts, key=lambda row: -row.created)
     latest = list(dict.fromkeys(row.conversation for row in newest_first))

@@ -16,10 +16,9 @@ from typing import Any, NamedTuple
 
 from ..erasure.quotations import HANDOFF_HEADING
 from ..errors import NotFound
-from ..journal.rows import IS_ATTENDED, IS_PROMPT, Rows
 from ..journal.state import Slot, read_state
 from ..journal.tables import conversation_of
-from ..journal.visibility import Visibility
+from ..journal.visibility import IS_ATTENDED, IS_PROMPT, Visibility
 from ..language.periods import ALL_TIME
 from .requests import asks_nothing, words_in
 
@@ -34,15 +33,14 @@ _LONGEST_CHAIN = 8
 
 def chosen_conversation(visibility: Visibility, session: str = "") -> str:
     """Return the named conversation, or the latest in which a person did more than say hello."""
-    rows = Rows(visibility)
     if session:
         named = conversation_of(visibility.journal, session) if session.isprintable() else None
-        if named and rows.of_conversation(named, 1):
+        if named and visibility.of_conversation(named, 1):
             return named
         raise NotFound(f"there is no session {session!r:.80} in this project")
-    for row in rows.during(ALL_TIME, f"{IS_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
-        messages = rows.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
-        if len(messages) > _GREETING_MESSAGES or not asks_nothing(words_in(rows, row)):
+    for row in visibility.during(ALL_TIME, f"{IS_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
+        messages = visibility.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
+        if len(messages) > _GREETING_MESSAGES or not asks_nothing(words_in(row)):
             return row.conversation
     raise NotFound("there is no earlier work in this project")
 
@@ -89,16 +87,16 @@ def save_handoff(text: str, folder: Path, project: str = "") -> Path:
 
 def saved_briefs(folder: Path, visibility: Visibility) -> list[SavedBrief]:
     """List the briefs of the conversations that the caller may see, newest first."""
-    return sorted(_read(folder, Rows(visibility)), key=lambda saved: -saved.created)
+    return sorted(_read(folder, visibility), key=lambda saved: -saved.created)
 
 
-def _read(folder: Path, rows: Rows) -> Iterator[SavedBrief]:
+def _read(folder: Path, visibility: Visibility) -> Iterator[SavedBrief]:
     for path in folder.glob("*.md"):
         try:
             text, created = path.read_text("utf-8-sig", "replace"), path.stat().st_mtime
         except OSError:  # erased just now
             continue
-        for last in rows.of_conversation(_session_in(text), 1):
+        for last in visibility.of_conversation(_session_in(text), 1):
             goal = found[1] if (found := _GOAL.search(text)) else ""
             # A file's time comes from a coarser clock.
             yield SavedBrief(path, last.conversation, created, goal, last.created <= created + 0.05)

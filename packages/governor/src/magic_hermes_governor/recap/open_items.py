@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..activity.dialogue import ASKS
 from ..activity.guidance import open_todos
 from ..journal.facts import Fact
-from ..journal.rows import IS_CALL, IS_PROMPT, IS_TODO_LIST, Row, Rows
+from ..journal.visibility import IS_CALL, IS_PROMPT, IS_TODO_LIST, StoredMessage, Visibility
 from ..language.words import sentences
 from ..message import fields_of
 from .lines import Line
@@ -22,7 +23,11 @@ _CALLS_SEARCHED = 200
 
 
 def left_open(
-    rows: Rows, quoter: Quoter, last: Row, works: Sequence[Work], notes: Sequence[Fact]
+    rows: Visibility,
+    quoter: Quoter,
+    last: StoredMessage,
+    works: Sequence[Work],
+    notes: Sequence[Fact],
 ) -> list[Line]:
     """`last` is the conversation's last message, and `works` are newest first."""
     lines = [
@@ -34,31 +39,35 @@ def left_open(
     return [line for line in lines if line]
 
 
-def _todos(rows: Rows, quoter: Quoter, last: Row, works: Sequence[Work]) -> list[Line | None]:
+def _todos(
+    rows: Visibility, quoter: Quoter, last: StoredMessage, works: Sequence[Work]
+) -> list[Line | None]:
     lists = [work.todos[last.conversation] for work in works if last.conversation in work.todos]
     for row in rows.before(last, IS_TODO_LIST):
-        lists.append((row, open_todos(fields_of(rows.message(row).text).get("todos"))))
+        lists.append((row, open_todos(fields_of(row.unmasked.text).get("todos"))))
     row, items = max(lists, key=lambda each: each[0].ordinal, default=(last, []))
-    row = row._replace(role="tool")
+    row = replace(row, role="tool")
     return [quoter.line("todo", item, row, _ITEM_CHARS) for item in items[:_MOST_ITEMS]]
 
 
-def _notes(rows: Rows, quoter: Quoter, last: Row, notes: Sequence[Fact]) -> Iterator[Line | None]:
+def _notes(
+    rows: Visibility, quoter: Quoter, last: StoredMessage, notes: Sequence[Fact]
+) -> Iterator[Line | None]:
     """A note's own ref expands only in its conversation, so the call that wrote it is cited."""
     written = {
         str(fields_of(call.arguments).get("content")).strip(): row
         for row in reversed(rows.before(last, IS_CALL, _CALLS_SEARCHED) if notes else [])
-        for call in rows.message(row).calls
+        for call in row.unmasked.calls
         if call.name == "ctx_note"
     }
     if any(note.content not in written for note in notes) and rows.has_moved(last):
         notes = [note for note in notes if note.content in written]  # the others may be private
     for note in notes:
-        row = written.get(note.content) or last._replace(ref=note.ref, created=note.updated)
-        yield quoter.line("note", note.content, row._replace(role="tool"), _ITEM_CHARS)
+        row = written.get(note.content) or replace(last, ref=note.ref, created=note.updated)
+        yield quoter.line("note", note.content, replace(row, role="tool"), _ITEM_CHARS)
 
 
-def _failing(quoter: Quoter, last: Row, works: Sequence[Work]) -> list[Line | None]:
+def _failing(quoter: Quoter, last: StoredMessage, works: Sequence[Work]) -> list[Line | None]:
     """One that failed once and was followed by others was most likely mistyped."""
     every: dict[str, list[Run]] = {}
     for work in works:
@@ -74,11 +83,11 @@ def _failing(quoter: Quoter, last: Row, works: Sequence[Work]) -> list[Line | No
     return [failure_line(quoter, "failing", *each) for each in failing[:_MOST_FAILING]]
 
 
-def _last_turn(rows: Rows, quoter: Quoter, last: Row) -> Line | None:
+def _last_turn(rows: Visibility, quoter: Quoter, last: StoredMessage) -> Line | None:
     for prompt in rows.before(last, IS_PROMPT):
         if not (reply := rows.reply_to(prompt)):
-            return quoter.line("unanswered", words_in(rows, prompt), prompt)
-        text = reply_text(rows, reply)
+            return quoter.line("unanswered", words_in(prompt), prompt)
+        text = reply_text(reply)
         if ASKS.search(text[-1:]):
             closing = text.rpartition("\n\n")[2]
             return quoter.line("question", sentences(quoter.masked(closing, 10_000))[-1], reply)

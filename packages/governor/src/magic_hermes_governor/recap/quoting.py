@@ -5,12 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ..journal.rows import Row
-from ..journal.visibility import Visibility
+from ..journal.visibility import StoredMessage, Visibility
 from ..language.similarity import is_number, key_words
 from ..language.words import sentences
 from ..search.outdated import Outdated, Retired
-from ..search.turns import Said
 from ..text import one_line, printable, storable
 from ..viewer import Scope, ScopeKey
 from .lines import Line, project_name
@@ -30,13 +28,15 @@ class Quoter:
         self._keeps_corrected = keeps_corrected
         self._outdated: dict[str, Outdated] = {}
 
-    def line(self, kind: str, text: str, row: Row, chars: int = LINE_CHARS) -> Line | None:
+    def line(
+        self, kind: str, text: str, row: StoredMessage, chars: int = LINE_CHARS
+    ) -> Line | None:
         """Quote the text as a line of a recap, or return None if nothing is left of it."""
         quoted = self.quote(text, row, chars)
         place = (row.ref, row.created, row.conversation, project_name(row.scope))
         return Line(kind, quoted, *place) if quoted else None
 
-    def quote(self, text: str, row: Row, chars: int = LINE_CHARS) -> str:
+    def quote(self, text: str, row: StoredMessage, chars: int = LINE_CHARS) -> str:
         text, is_corrected = self.current(self.masked(text, chars), row)
         line = _fit(text, chars)
         return line + CORRECTED if line and is_corrected else line
@@ -51,24 +51,25 @@ class Quoter:
             text = text[:enough] + re.split(r"\s", text[enough : 2 * enough], maxsplit=1)[0]
         return self._visibility.shown(text)
 
-    def current(self, text: str, row: Row) -> tuple[str, bool]:
+    def current(self, text: str, row: StoredMessage) -> tuple[str, bool]:
         """Drop the sentences that no longer hold, and say whether a corrected one was kept."""
         outdated, is_corrected = self._outdated_in(row.scope), False
         if row.role == "assistant":  # it may have drawn on a memory in any turn, in other words
             for forgotten in outdated.forgotten:
                 if row.created <= forgotten.ended and len(key_words(text) & forgotten.words) > 1:
                     text = _without(text, forgotten)
-        said = Said(row.ref, row.conversation, row.ordinal, row.role, row.created, text)
-        while retired := outdated.by(said):
-            rest = _without(said.text, retired)
+        said = text
+        while retired := outdated.by(row, said):
+            rest = _without(said, retired)
             if retired.successor.active and self._keeps_corrected:
-                is_corrected |= rest != said.text
+                is_corrected |= rest != said
             else:
                 text = _without(text, retired)
-            if rest == said.text and not said.ref:
+            if rest == said and not row.ref:
                 break
             # It may say another as well. Its ref or its prompt would only name this one again.
-            said = said._replace(ref="", text=rest, role="user" if row.role == "user" else "tool")
+            said = rest
+            row = replace(row, ref="", role="user" if row.role == "user" else "tool")
         return text, is_corrected
 
     def _outdated_in(self, scope: str) -> Outdated:

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..attribution.spans import Kind, own_words, voice_of
-from ..journal.authorship import spans_of
-from ..journal.rows import Row, Rows
+from ..journal.visibility import StoredMessage, Visibility
 from ..language.similarity import says_nothing
 from .lines import Line
 from .quoting import Quoter
@@ -21,9 +20,9 @@ _SILENT = "[SILENT]"
 _NAME_CHARS = 60
 
 
-def words_in(rows: Rows, row: Row) -> str:
+def words_in(row: StoredMessage) -> str:
     """Without pastes and the host's additions. In a shared chat, behind the speaker's name."""
-    text, spans = rows.message(row).text, spans_of(rows.journal, row.ref)
+    text, spans = row.unmasked.text, row.spans
     if words := own_words(text, spans):
         return spans[0].of(text)[:_NAME_CHARS] + words if voice_of(spans).shared else words
     for span in spans:
@@ -36,11 +35,11 @@ def words_in(rows: Rows, row: Row) -> str:
     return ""
 
 
-def kind_of(rows: Rows, row: Row) -> str:
+def kind_of(row: StoredMessage) -> str:
     """Of the line that quotes this request or reply."""
     if row.role != "user":
         return "reply"
-    voice = voice_of(spans_of(rows.journal, row.ref))
+    voice = voice_of(row.spans)
     return {Kind.JOB: "scheduled", Kind.BRIEF: "delegated"}.get(voice.kind, "said")
 
 
@@ -48,20 +47,22 @@ def asks_nothing(words: str) -> bool:
     return says_nothing(words) or _MISTYPED_COMMAND.fullmatch(words) is not None
 
 
-def reply_text(rows: Rows, row: Row) -> str:
-    text = _PRAISE.sub("", _MARKUP.sub("", rows.message(row).text).strip())
+def reply_text(row: StoredMessage) -> str:
+    text = _PRAISE.sub("", _MARKUP.sub("", row.unmasked.text).strip())
     return "Nothing to report." if text == _SILENT else text
 
 
-def request_line(rows: Rows, quoter: Quoter, kind: str, row: Row) -> Line | None:
-    words = words_in(rows, row)
+def request_line(rows: Visibility, quoter: Quoter, kind: str, row: StoredMessage) -> Line | None:
+    words = words_in(row)
     if (kind == "asked" and asks_nothing(words)) or not (line := quoter.line(kind, words, row)):
         return None
     reply = rows.reply_to(row)
-    return replace(line, result=reply and quoter.line("reply", reply_text(rows, reply), reply))
+    return replace(line, result=quoter.line("reply", reply_text(reply), reply)) if reply else line
 
 
-def requests(rows: Rows, quoter: Quoter, kind: str, found: Sequence[Row]) -> Iterator[Line]:
+def requests(
+    rows: Visibility, quoter: Quoter, kind: str, found: Sequence[StoredMessage]
+) -> Iterator[Line]:
     """`found` is newest first. The first of each conversation leads, as it names the subject."""
     openers = {row.conversation: row for row in found}
     for row in sorted(found, key=lambda row: openers[row.conversation] is not row):
@@ -69,15 +70,17 @@ def requests(rows: Rows, quoter: Quoter, kind: str, found: Sequence[Row]) -> Ite
             yield line
 
 
-def by_job(runs: Sequence[Row]) -> list[list[Row]]:
-    jobs: dict[str, list[Row]] = {}
+def by_job(runs: Sequence[StoredMessage]) -> list[list[StoredMessage]]:
+    jobs: dict[str, list[StoredMessage]] = {}
     for row in runs:
         named = _JOB_RUN.fullmatch(row.conversation)
         jobs.setdefault(named[1] if named else row.conversation, []).append(row)
     return list(jobs.values())
 
 
-def scheduled(rows: Rows, quoter: Quoter, jobs: Sequence[list[Row]]) -> Iterator[Line]:
+def scheduled(
+    rows: Visibility, quoter: Quoter, jobs: Sequence[list[StoredMessage]]
+) -> Iterator[Line]:
     """The latest run stands for all of a job's."""
     for runs in jobs:
         if line := request_line(rows, quoter, "scheduled", runs[0]):

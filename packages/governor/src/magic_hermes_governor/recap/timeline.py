@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..errors import ToolError
-from ..journal.rows import Row, Rows
+from ..journal.visibility import StoredMessage
 from ..language.periods import Period, day_of
 from ..language.similarity import is_question, key_words
 from ..language.spelling import folded
-from ..language.words import UNSPACED
+from ..language.words import UNSPACED, sentences
 from ..search.afterwards import said_later
-from ..search.hit import Hit
-from ..search.turns import Turns
+from ..search.hit import hit_of
+from ..search.options import SearchOptions
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
-from .quoting import CORRECTED, Quoter, sentences
+from .quoting import CORRECTED, Quoter
 from .requests import kind_of, reply_text, words_in
 from .sources import Sources
 from .work import Work
@@ -39,7 +39,7 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
         raise ToolError(f"name a person, a service or a file, in at most {_NAME_CHARS} characters")
     subject = _Subject(sources, name)
     candidates = subject.rows.mentioning(name, period, _MESSAGES_READ)
-    found: list[tuple[Row, Line]] = []
+    found: list[tuple[StoredMessage, Line]] = []
     for row in candidates:
         for line in subject.lines_of(row):
             if not (found and line.kind == "changed" and line.text == found[-1][1].text):
@@ -69,16 +69,16 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
 class _Subject:
     def __init__(self, sources: Sources, name: str) -> None:
         self._sources, self._seen = sources, set[str]()
-        self.rows, self.quoter = Rows(sources.visibility), Quoter(sources.visibility)
+        self.rows, self.quoter = sources.visibility, Quoter(sources.visibility)
         words = r"[\s_-]+".join(map(re.escape, re.split(r"[ _-]", folded(name))))
         self._name = re.compile(f"(?<!{_SPACED_LETTER}){words}(?!{_SPACED_LETTER})")
         if re.search(f"[{UNSPACED}]", name):
             self._name = re.compile(words)
 
-    def lines_of(self, row: Row) -> Iterator[Line]:
+    def lines_of(self, row: StoredMessage) -> Iterator[Line]:
         rows, quoter = self.rows, self.quoter
-        text = words_in(rows, row) if row.role == "user" else reply_text(rows, row)
-        if self._is_in(text) and self._is_news(kind := kind_of(rows, row), text):
+        text = words_in(row) if row.role == "user" else reply_text(row)
+        if self._is_in(text) and self._is_news(kind := kind_of(row), text):
             line = quoter.line(kind, self._from_mention(text), row, _QUOTE_CHARS)
             yield from filter(None, [line])
         if row.role == "assistant":
@@ -90,15 +90,14 @@ class _Subject:
             yield from work.changed(quoter)
             yield from work.failed(quoter)
 
-    def sequels(self, row: Row, line: Line) -> list[tuple[Row, Line]]:
+    def sequels(self, row: StoredMessage, line: Line) -> list[tuple[StoredMessage, Line]]:
         """Return what the user said next, because a correction seldom names its subject."""
-        hit = Hit("message", line.text, *row[:4], created=row.created, label=row.role)
-        later = {
-            said.ref: said.text for said in said_later(Turns(self._sources.visibility), hit, [])
-        }
+        options = SearchOptions()
+        later = said_later(self.rows, hit_of(row, line.text, options), [], options)
         subject, sequels = key_words(line.text), []
-        for at, each in enumerate(sorted(self.rows.named(later), key=lambda each: each.ordinal)):
-            text = later[each.ref]
+        for at, hit in enumerate(sorted(later, key=lambda hit: hit.ordinal)):
+            each = hit.message or row
+            text = hit.text.removeprefix(each.speaker)
             is_near = (at == 0 and each.ordinal - row.ordinal <= _NEXT_TURN) or subject & key_words(
                 text
             )

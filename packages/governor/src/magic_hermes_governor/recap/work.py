@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..activity.guidance import open_todos
 from ..activity.steps import Step, is_work
 from ..journal.records import result_fingerprint
-from ..journal.rows import Row, Rows
+from ..journal.visibility import StoredMessage, Visibility
 from ..message import Item
 from ..viewer import ScopeKey
 from .lines import Line
@@ -24,7 +24,7 @@ _ENDS_IN_A_TEST = re.compile(
 
 
 class Run(NamedTuple):
-    row: Row
+    row: StoredMessage
     failure: str
     """Empty if it passed."""
 
@@ -32,16 +32,19 @@ class Run(NamedTuple):
 class Work:
     """Everything is newest first. A command's output is never quoted: it may be anybody's."""
 
-    def __init__(self, rows: Rows, calling: Sequence[Row]) -> None:
-        self.changes: dict[str, list[Row]] = {}
+    def __init__(self, rows: Visibility, calling: Sequence[StoredMessage]) -> None:
+        self.changes: dict[str, list[StoredMessage]] = {}
         self.runs: dict[str, list[Run]] = {}
-        self.todos: dict[str, tuple[Row, list[str]]] = {}
+        self.todos: dict[str, tuple[StoredMessage, list[str]]] = {}
         """By conversation, from other agents' calls."""
-        for row, message, results in rows.with_results(calling):
-            for call in reversed(message.calls):
-                if is_work(call) and (found := results.get(result_fingerprint(call.id))):
-                    result, read = found
-                    self._add(Step.of(call, Item(read(), result.ordinal, result.ref)), row, result)
+        for row, results in rows.with_results(calling):
+            for call in reversed(row.unmasked.calls):
+                if is_work(call) and (result := results.get(result_fingerprint(call.id))):
+                    self._add(
+                        Step.of(call, Item(result.unmasked, result.ordinal, result.ref)),
+                        row,
+                        result,
+                    )
 
     @property
     def failures(self) -> dict[str, list[Run]]:
@@ -49,7 +52,7 @@ class Work:
 
     def changed(self, quoter: Quoter) -> Iterator[Line]:
         for path, rows in self.changes.items():
-            if line := quoter.line("changed", path, rows[0]._replace(role="tool")):
+            if line := quoter.line("changed", path, replace(rows[0], role="tool")):
                 yield replace(line, text=f"{line.text} ({len(rows)} times)") if rows[1:] else line
 
     def failed(self, quoter: Quoter) -> Iterator[Line]:
@@ -57,7 +60,7 @@ class Work:
             if line := failure_line(quoter, "failed", command, runs):
                 yield line
 
-    def _add(self, step: Step, call: Row, result: Row) -> None:
+    def _add(self, step: Step, call: StoredMessage, result: StoredMessage) -> None:
         for path in step.changed:
             self.changes.setdefault(_shortened(path, call.scope), []).append(call)
         if command := step.command:

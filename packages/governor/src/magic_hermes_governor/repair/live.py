@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, describe
-from ..journal.database import Journal
+from ..journal.database import Journal, damage_is_repaired
 from .repair import repair_file
 
 T = TypeVar("T")
@@ -40,6 +40,13 @@ class LiveJournal:
 
     def recovering(self, work: Callable[[Journal], T]) -> T:
         """Run this on the journal; again, on a sound one, if it proves damaged or out of date."""
+        token = damage_is_repaired.set(True)
+        try:
+            return self._attempt(work)
+        finally:
+            damage_is_repaired.reset(token)
+
+    def _attempt(self, work: Callable[[Journal], T]) -> T:
         for anew in (False, True):
             journal = self.current
             try:
@@ -83,7 +90,6 @@ class LiveJournal:
         except JournalCorrupt:
             self._mend(anew=True)
             journal = Journal.open(self._path)
-        journal.repairs_itself = True
         return journal
 
     def _mend(self, *, anew: bool) -> None:

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from ..journal.visibility import Visibility
+from ..journal.visibility import HAS_OWN_WORDS, StoredMessage, Visibility
 from ..language.periods import day_of
 from ..language.similarity import is_number, is_question, key_words, says_nothing
 from ..text import one_line
-from .hit import Hit
+from .hit import Hit, hit_of
 from .options import SearchOptions
 from .outdated import Outdated, Retired
-from .turns import Said, Turns
 
 _MOST = 4
 _TURNS_READ = 12
@@ -35,49 +35,58 @@ def afterwards(
     visibility: Visibility, hit: Hit, found: Sequence[Hit], options: SearchOptions
 ) -> list[Hit]:
     """Oldest first. `found` has the other hits of the same search, weak ones too."""
-    later = [as_hit(said, options) for said in said_later(Turns(visibility), hit, found)]
-    if hit.source == "message" and (retired := Outdated(visibility).by(as_said(hit))):
+    later = said_later(visibility, hit, found, options)
+    if hit.message and (retired := Outdated(visibility).by(hit.message, hit.text)):
         later.append(_notice(visibility, retired, options))
     return sorted(later, key=lambda each: each.created)
 
 
-def said_later(turns: Turns, hit: Hit, found: Sequence[Hit]) -> list[Said]:
+def said_later(
+    visibility: Visibility, hit: Hit, found: Sequence[Hit], options: SearchOptions
+) -> list[Hit]:
     if hit.label == "tool":
         return []
     subject = key_words(hit.text)
-    scored = list(_in_its_conversation(turns, hit, subject)) if hit.source == "message" else []
-    elsewhere = sorted(_elsewhere(turns, hit, found), key=lambda pair: pair[1].created)
+    scored = (
+        list(_in_its_conversation(visibility, hit.message, subject, options)) if hit.message else []
+    )
+    elsewhere = sorted(
+        _elsewhere(visibility, hit, found, options), key=lambda pair: pair[1].created
+    )
     scored += elsewhere
     if elsewhere:  # the last word on it counts most, and may have been taken back at once
         surest = max(score for score, _ in elsewhere)
         last = [said for score, said in elsewhere if score >= surest - _AS_SURE][-1]
         scored.append((_NEXT, last))
-        scored += [(_AFTER_THAT, s) for s in _telling(turns, last)[:1] if _is_brief(s)]
-    best: dict[frozenset[str], Said] = {}
+        scored += [
+            (_AFTER_THAT, s)
+            for s in _telling(visibility, last.message, options)[:1]
+            if _is_brief(s)
+        ]
+    best: dict[frozenset[str], Hit] = {}
     for _, said in sorted(scored, key=lambda pair: (-pair[0], -pair[1].created)):
         if said.ref != hit.ref:
             best.setdefault(key_words(said.text), said)
     chosen = {said.ref: said for said in list(best.values())[:_MOST]}.values()
-    clipped = (said._replace(text=_clipped(said.text, subject)) for said in chosen)
+    clipped = (
+        replace(
+            said, words=(), by_meaning=False, text=_speaker(said) + _clipped(said.text, subject)
+        )
+        for said in chosen
+    )
     return sorted(clipped, key=lambda said: (said.created, said.ordinal))
 
 
-def as_said(hit: Hit) -> Said:
-    return Said(hit.ref, hit.session, hit.ordinal, hit.role, hit.created, hit.text)
-
-
-def as_hit(said: Said, options: SearchOptions) -> Hit:
-    place = (said.ref, said.conversation, said.ordinal, said.role)
-    day = day_of(said.created, options.zone)
-    text = said.speaker + said.text
-    return Hit("message", text, *place, created=said.created, day=day, label=said.role)
+def as_hit(said: StoredMessage, text: str, options: SearchOptions) -> Hit:
+    role = "assistant" if said.role == "assistant" else "user"
+    return replace(hit_of(said, text, options), role=role, label=role)
 
 
 def _in_its_conversation(
-    turns: Turns, hit: Hit, subject: frozenset[str]
-) -> Iterator[tuple[float, Said]]:
+    visibility: Visibility, start: StoredMessage, subject: frozenset[str], options: SearchOptions
+) -> Iterator[tuple[float, Hit]]:
     has_number, since_related = any(map(is_number, subject)), 0
-    for at, said in enumerate(_telling(turns, as_said(hit))):
+    for at, said in enumerate(_telling(visibility, start, options)):
         words, asks = key_words(said.text), is_question(said.text)
         since_related += not asks
         gives_a_number = has_number and any(map(is_number, words - subject))
@@ -90,36 +99,47 @@ def _in_its_conversation(
             yield _NEARBY / since_related, said
 
 
-def _elsewhere(turns: Turns, hit: Hit, found: Sequence[Hit]) -> Iterator[tuple[float, Said]]:
+def _elsewhere(
+    visibility: Visibility, hit: Hit, found: Sequence[Hit], options: SearchOptions
+) -> Iterator[tuple[float, Hit]]:
     """People's statements with the same rare words, in them or in the reply that they got."""
     subject = key_words(hit.text)
     for other in found:
         is_later = other.source == "message" and other.created > hit.created
         is_weak = other.relevance < _STRONG * hit.relevance and not other.by_meaning
-        if not is_later or (is_weak and not (other.relevance and _is_brief(as_said(other)))):
+        if not is_later or (is_weak and not (other.relevance and _is_brief(other))):
             continue
         words, score = key_words(other.text), _ON_THE_SUBJECT + other.relevance
         if not (words & subject or other.by_meaning):
             continue
         if other.label == "user" and words - subject and not is_question(other.text):
-            yield score, as_said(other)
-        elif other.label == "assistant" and (
-            prompt := turns.prompt_of(other.session, other.ordinal)
+            yield score, other
+        elif (
+            other.label == "assistant"
+            and other.message
+            and (asked := visibility.prompt_of(other.message))
         ):
+            prompt = as_hit(asked, asked.words, options)
             if prompt.created <= hit.created:
                 continue
             if key_words(prompt.text) & words - subject and not says_nothing(prompt.text):
                 yield score, prompt  # the reply took up something new from it
             elif any(map(is_number, words - subject)):
-                yield score - 1, as_said(other)
+                yield score - 1, other
 
 
-def _telling(turns: Turns, after: Said) -> list[Said]:
-    following = turns.people_after(after.conversation, after.ordinal, _TURNS_READ)
-    return [said for said in following if not says_nothing(said.text)]
+def _telling(
+    visibility: Visibility, start: StoredMessage | None, options: SearchOptions
+) -> list[Hit]:
+    following = visibility.after(start, HAS_OWN_WORDS, _TURNS_READ) if start else []
+    return [as_hit(said, said.words, options) for said in following if not says_nothing(said.words)]
 
 
-def _is_brief(said: Said) -> bool:
+def _speaker(said: Hit) -> str:
+    return said.message.speaker if said.message and said.text == said.message.words else ""
+
+
+def _is_brief(said: Hit) -> bool:
     return len(said.text.split()) <= _BRIEF_WORDS and len(said.text) <= _CHARS
 
 

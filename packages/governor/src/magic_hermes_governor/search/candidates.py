@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from ..errors import JournalCorrupt
 from ..journal.audience import origin_sql
 from ..journal.authorship import OWN_SPAN
-from ..journal.database import Journal
 from ..journal.index import PASSAGE_BITS
-from ..journal.records import unpack
-from ..message import Message
+from ..journal.visibility import COLUMNS, StoredMessage
 from .postings import Postings
 from .reach import UNATTENDED, Reach
 
@@ -24,19 +21,13 @@ SPOKEN = (
 )
 """A prompt, a reply, or words that came with a tool's call or result."""
 ATTENDED = f"{_ORIGIN} NOT IN {UNATTENDED}"
-_COLUMNS = (
-    f"m.id, m.ref, b.conversation, b.ordinal, m.role, m.created, {_IS_TURN}, {SPOKEN}, {_ORIGIN}"
-)
+_COLUMNS = f"{COLUMNS}, m.id, {_IS_TURN}, {SPOKEN}, {_ORIGIN}"
 _LONGEST_TURN = 200  # in messages
 
 
 class Candidate(NamedTuple):
+    message: StoredMessage
     id: int
-    ref: str
-    conversation: str
-    ordinal: int
-    role: str
-    created: float
     is_turn: bool
     """A prompt, or the reply that ends a turn."""
     is_spoken: bool
@@ -87,8 +78,8 @@ def in_reach(reach: Reach, passages: Sequence[int], count: int, only: str = "1")
                 reach.visibility.viewer.conversation,
             ],
         )
-        for candidate in map(Candidate._make, rows):
-            if candidate.ref not in reach.skip:
+        for candidate in (_candidate(reach, row) for row in rows):
+            if candidate.message.ref not in reach.skip:
                 found.setdefault(candidate.id, candidate)
         start, size = start + size, 2 * size
     return list(found.values())[:count]
@@ -105,7 +96,7 @@ def latest(reach: Reach, limit: int) -> list[Candidate]:
             " ORDER BY m.created DESC, m.id DESC LIMIT ?",
             [*parameters, 2 * (limit - len(found)) + len(reach.skip) if len(found) < limit else 0],
         )
-        found |= {row[0]: Candidate(*row) for row in rows if row[1] not in reach.skip}
+        found |= {row[6]: _candidate(reach, row) for row in rows if row[0] not in reach.skip}
     return list(found.values())[:limit]
 
 
@@ -113,7 +104,9 @@ def neighbours(reach: Reach, around: Sequence[Candidate], count: int) -> dict[in
     """By the id of each candidate."""
     visible, parameters = reach.condition()
     found = {candidate.id: Neighbours([], []) for candidate in around}
-    places = json.dumps([[c.id, c.conversation, c.ordinal] for c in around], ensure_ascii=False)
+    places = json.dumps(
+        [[c.id, c.message.conversation, c.message.ordinal] for c in around], ensure_ascii=False
+    )
     chat, ordinal = "json_extract(at.value, '$[1]')", "json_extract(at.value, '$[2]')"
     sides = (
         (f"BETWEEN {ordinal} - {_LONGEST_TURN} AND {ordinal} - 1", "DESC"),
@@ -130,21 +123,9 @@ def neighbours(reach: Reach, around: Sequence[Candidate], count: int) -> dict[in
             [places, *parameters],
         )
         for of, *row in rows:
-            found[of][side].append(Candidate(*row))
+            found[of][side].append(_candidate(reach, row))
     return found
 
 
-def read(journal: Journal, ids: Iterable[int]) -> dict[int, Message]:
-    """A damaged message is left out, and costs a search nothing else."""
-    rows = journal.query(
-        "SELECT id, body FROM messages WHERE id IN (SELECT value FROM json_each(?))",
-        [json.dumps(list(ids))],
-    )
-    found = {}
-    for message_id, body in rows:
-        try:
-            found[message_id] = unpack(body)
-        except JournalCorrupt:
-            if journal.repairs_itself:  # and then runs the search again
-                raise
-    return found
+def _candidate(reach: Reach, row: Sequence[Any]) -> Candidate:
+    return Candidate(reach.visibility.from_row(row[:6]), *row[6:])

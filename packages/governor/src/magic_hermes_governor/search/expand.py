@@ -6,7 +6,6 @@ import json
 
 from ..errors import NotFound
 from ..journal.facts import Facts, Kind
-from ..journal.records import unpack
 from ..journal.refs import FACT_REF
 from ..journal.visibility import Visibility
 from ..message import Message, ToolCall
@@ -27,13 +26,8 @@ def expand(visibility: Visibility, ref: str) -> str:
             if fact.ref == ref
         ]
     else:
-        visible, parameters = visibility.condition()
-        rows = visibility.journal.query(
-            "SELECT body, b.conversation FROM messages m JOIN branches b ON b.message = m.id"
-            f" WHERE ref = ? AND {visible} ORDER BY b.conversation = ? DESC LIMIT 1",
-            [ascii(ref)[1:-1], *parameters, visibility.viewer.conversation],
-        )
-        found = [visibility.shown(full_text(unpack(body)), holder) for body, holder in rows]
+        message = visibility.get(ascii(ref)[1:-1])
+        found = [message.masked(full_text(message.unmasked))] if message else []
     if not found:
         raise NotFound(f"{ref!a} was removed, or is not a ref of this scope")
     return found[0]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 
+from ..journal.visibility import StoredMessage
 from ..language import english
 from .candidates import Candidate
 from .pool import Held, Pool
@@ -63,7 +64,7 @@ class Describer:
     def _with_borrowed(self, candidate: Candidate) -> dict[str, float]:
         pool = self._pool
         before, after = pool.neighbours[candidate.id]
-        asked = pool.messages.get(before[0].id) if before else None
+        asked = before[0].message.unmasked if before else None
         is_reply = asked is not None and any(mark in asked.text[-_READ_CHARS:] for mark in "?？؟")
         from_before = (_FROM_A_QUESTION, *_FROM_BEFORE[1:]) if is_reply else _FROM_BEFORE
         lenders = [*zip(from_before, before, strict=False), *zip(_FROM_AFTER, after, strict=False)]
@@ -75,7 +76,7 @@ class Describer:
 
     def _cues(self, candidate: Candidate, text: str) -> Features:
         named, lower = self._pool.named, text.lower()
-        speaker = speaker_of(self._pool.messages[candidate.id]) if named else []
+        speaker = speaker_of(candidate.message.unmasked) if named else []
         start = greeting.end() if (greeting := _GREETING.match(text)) else 0
         of_the_other = len(english.OF_THE_OTHER.findall(lower))
         return {
@@ -94,15 +95,15 @@ class Describer:
         return {"meaning": own, "meaning nearby": max([own, *around])}
 
 
-def company(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[float]:
+def company(messages: Sequence[StoredMessage], scores: Sequence[float]) -> list[float]:
     """From 0 to 1: how much of the other candidates' promise lies in each one's stretch of talk."""
     best = max(scores, default=0)
     promise = [math.exp(score - best) for score in scores]
     total = sum(promise)
-    leaders = sorted(zip(promise, candidates, strict=True), key=lambda pair: -pair[0])[:_LEADERS]
+    leaders = sorted(zip(promise, messages, strict=True), key=lambda pair: -pair[0])[:_LEADERS]
     places = [(share / total, c.conversation, c.ordinal, c.created) for share, c in leaders]
 
-    def around(each: Candidate) -> float:
+    def around(each: StoredMessage) -> float:
         return sum(
             share
             for share, conversation, ordinal, created in places
@@ -111,4 +112,4 @@ def company(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[fl
             and conversation == each.conversation
         )
 
-    return [math.sqrt(around(each)) for each in candidates]
+    return [math.sqrt(around(each)) for each in messages]

@@ -12,12 +12,11 @@ from ..journal.visibility import Visibility
 from ..language.similarity import is_question, key_words, resemblance, says_nothing
 from ..secrets.redaction import mask
 from ..text import one_line
-from .afterwards import as_hit, as_said, said_later
+from .afterwards import as_hit, said_later
 from .hit import Hit
 from .options import SearchOptions
 from .outdated import Outdated
 from .results import Search
-from .turns import Said, Turns
 
 _CANDIDATES = 8
 _SAME_SUBJECT = 0.5
@@ -45,7 +44,7 @@ class Hint(NamedTuple):
 class Hinter:
     def __init__(self, visibility: Visibility, options: SearchOptions) -> None:
         self._visibility, self._options = visibility, options
-        self._turns, self._outdated = Turns(visibility), Outdated(visibility)
+        self._outdated = Outdated(visibility)
 
     def hints_for(
         self, message: str, memories: Sequence[Fact], in_view: Collection[str]
@@ -79,7 +78,10 @@ class Hinter:
         if hit.role == "user" and hit.label not in _BROUGHT_BY_A_PERSON:
             return False  # a job's prompt, a brief, or something that the host added
         says_it_again = key_words(hit.text) <= key_words(message) and not is_question(hit.text)
-        return not says_it_again and not self._outdated.by(as_said(hit))
+        return not says_it_again and not self._is_outdated(hit)
+
+    def _is_outdated(self, hit: Hit) -> bool:
+        return bool(hit.message and self._outdated.by(hit.message, hit.text))
 
     def _groups(
         self, hits: Sequence[Hit], found: Sequence[Hit]
@@ -105,23 +107,23 @@ class Hinter:
         group = [(hit, _hint(hit, f"by {hit.found_by}"))]
         subject = hit
         if hit.role == "user" and is_question(hit.text):  # what helps is the reply that it got
-            reply = self._turns.reply_to(hit.session, hit.ordinal)
-            if reply is None or says_nothing(reply.text) or self._outdated.by(reply):
+            reply = hit.message and self._visibility.reply_to(hit.message)
+            if reply is None or says_nothing(reply.words) or self._outdated.by(reply):
                 return []
-            answer = as_hit(reply, self._options)
+            answer = as_hit(reply, reply.words, self._options)
             group.append((answer, _hint(answer, "the reply to it", hit.ref)))
             subject = replace(hit, text=f"{hit.text} {answer.text}", created=answer.created)
-        for said in said_later(self._turns, subject, found):
-            if not self._outdated.by(said):
-                later = replace(as_hit(said, self._options), label=f"{said.role}, later")
+        for said in said_later(self._visibility, subject, found, self._options):
+            if not self._is_outdated(said):
+                later = replace(said, label=f"{said.role}, later")
                 group.append((later, _hint(later, "said afterwards", hit.ref)))
             elif hit.source == "message" and _corrects(said, subject):
                 return []
         return group
 
 
-def _corrects(said: Said, hit: Hit) -> bool:
-    if said.conversation == hit.session:
+def _corrects(said: Hit, hit: Hit) -> bool:
+    if said.session == hit.session:
         return bool(key_words(said.text) & key_words(hit.text))
     return resemblance(said.text, hit.text) >= _SAME_SUBJECT
 

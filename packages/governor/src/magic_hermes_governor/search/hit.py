@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from ..attribution.spans import Span
 from ..journal import index
-from ..journal.authorship import spans_of
-from ..journal.visibility import Visibility
+from ..journal.visibility import StoredMessage
 from ..language.periods import day_of
 from ..message import Message
 from .candidates import Candidate
@@ -43,6 +41,8 @@ class Hit:
     by_meaning: bool = False
     later: tuple[Hit, ...] = ()
     """What was said about it afterwards."""
+    message: StoredMessage | None = None
+    """None for a memory or a note."""
 
     @property
     def found_by(self) -> str:
@@ -56,33 +56,36 @@ def is_miss(hits: Sequence[Hit]) -> bool:
 
 
 def describe(
-    visibility: Visibility,
     found: Candidate,
-    message: Message,
     postings: Sequence[Postings],
     options: SearchOptions,
     bounds: tuple[int, int] | None = None,
 ) -> Hit | None:
-    """It shows the candidate's passage, unless `bounds` name another part of its text."""
+    """Make a hit that shows the candidate's passage, or the part of its text within `bounds`."""
+    stored, message = found.message, found.message.unmasked
     text = index.searched_text(message)
-    shown = partial(visibility.shown, conversation=found.conversation)
-    spans = () if message.role == "assistant" else spans_of(visibility.journal, found.ref)
+    spans = () if message.role == "assistant" else stored.spans
     is_typed = message.role == "user" and all(span.is_own for span in spans)
     bounds = bounds or passage_of(text, found.passage)
-    lines, best = excerpt(text, bounds, postings, shown, is_one_statement=is_typed)
+    lines, best = excerpt(text, bounds, postings, stored.masked, is_one_statement=is_typed)
     if not lines:
         return None
+    label, page = _label(found, message, spans, best), page_showing(message, best)
+    return replace(hit_of(stored, lines, options), label=label, page=page)
+
+
+def hit_of(message: StoredMessage, text: str, options: SearchOptions) -> Hit:
+    """Make a hit that shows this text of the message."""
+    place = (message.ref, message.conversation, message.ordinal, message.role)
+    day = day_of(message.created, options.zone)
     return Hit(
         "message",
-        lines,
-        found.ref,
-        found.conversation,
-        found.ordinal,
-        message.role,
-        page_showing(message, best),
-        created=found.created,
-        day=day_of(found.created, options.zone),
-        label=_label(found, message, spans, best),
+        text,
+        *place,
+        created=message.created,
+        day=day,
+        label=message.role,
+        message=message,
     )
 
 

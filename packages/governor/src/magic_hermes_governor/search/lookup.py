@@ -48,9 +48,9 @@ class Lookup:
             self._postings += read_related(reach, self._postings)
 
     def hits(self, limit: int, with_messages: bool) -> list[Hit]:
-        messages = list(islice(filter(None, self._messages(limit)), limit)) if with_messages else []
-        room_for_facts = max(limit - len(messages), limit // 3, 1)
-        return [*islice(self._fact_hits(), room_for_facts), *messages][:limit]
+        said = list(islice(filter(None, self._message_hits(limit)), limit)) if with_messages else []
+        room_for_facts = max(limit - len(said), limit // 3, 1)
+        return [*islice(self._fact_hits(), room_for_facts), *said][:limit]
 
     def later_than(self, moment: float) -> list[Hit]:
         found = self._strong(self._reach.since(moment), _LATER_STRENGTH)
@@ -82,34 +82,30 @@ class Lookup:
             hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
             yield self._explained(replace(hit, label=fact.kind), held, is_close)
 
-    def _messages(self, limit: int) -> Iterator[Hit | None]:
+    def _message_hits(self, limit: int) -> Iterator[Hit | None]:
         reach = self._reach
         if not self._query.phrases:
             for found in candidates.latest(reach, limit):
-                for message in candidates.read(reach.journal, [found.id]).values():
-                    yield describe(reach.visibility, found, message, (), self._options)
+                yield describe(found, (), self._options)
         elif self._unasked:
             yield from self._strong(reach, 1)
         else:
             pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
             self._comparison = pool.comparison
             for found, _, held in rank(pool, reach.visibility.viewer.conversation):
-                for message in candidates.read(reach.journal, [found.id]).values():
-                    yield self._message_hit(found, message, held, pool.nearness.get(found.id))
+                yield self._message_hit(found, held, pool.nearness.get(found.id))
 
     def _strong(self, reach: Reach, least: float) -> Iterator[Hit | None]:
         for found, held, near in strong_matches(reach, self._postings, self._comparison, least):
             if found.id not in self._described:
-                message = candidates.read(reach.journal, [found.id]).get(found.id)
-                if message is None or not (found.is_turn or _is_said(message, held)):
+                if not (found.is_turn or _is_said(found.message.unmasked, held)):
                     continue
-                self._described[found.id] = self._message_hit(found, message, held, near)
+                self._described[found.id] = self._message_hit(found, held, near)
             yield self._described[found.id]
 
     def _message_hit(
         self,
         found: Candidate,
-        message: Message,
         held: Sequence[Postings],
         near: tuple[float, int] | None,
     ) -> Hit | None:
@@ -117,8 +113,8 @@ class Lookup:
         similarity, start = near or (0, 0)
         shows_meaning = relevance(held, self._postings) < similarity
         bounds = (start, start + PIECE_CHARS) if shows_meaning else None
-        visibility, postings = self._reach.visibility, () if bounds else self._postings
-        hit = describe(visibility, found, message, postings, self._options, bounds)
+        postings = () if bounds else self._postings
+        hit = describe(found, postings, self._options, bounds)
         by_meaning = similarity >= (_CLOSE_IN_MEANING if held else LEAST_SIMILARITY)
         return hit and self._explained(hit, held, by_meaning)
 

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from ..journal.facts import Fact, Facts
 from ..journal.versions import Version, is_source_of_a_memory, read_versions, revised_memories
-from ..journal.visibility import Visibility
+from ..journal.visibility import StoredMessage, Visibility
 from ..language.similarity import is_number, key_words
-from .turns import Said, Turns
 
 _ABOUT_IT = 0.5  # of a wording's key words
 _SAYS_IT = 0.75
@@ -36,17 +35,24 @@ class Retired(NamedTuple):
 
 class Outdated:
     def __init__(self, visibility: Visibility) -> None:
-        self._visibility, self._turns = visibility, Turns(visibility)
+        self._visibility = visibility
 
-    def by(self, said: Said) -> Retired | None:
-        """Our own answer is judged together with the message that it answered."""
+    def by(self, message: StoredMessage, text: str | None = None) -> Retired | None:
+        """Return the retired wording that a message states, or that `text` from it states.
+
+        A reply is judged together with the message that it answered.
+        """
         if not self._retired:
             return None
-        prompt = self._turns.prompt_of(*said[1:3]) if said.role == "assistant" else None
+        text = message.words if text is None else text
+        prompt = self._visibility.prompt_of(message) if message.role == "assistant" else None
         for retired in self._retired:
-            if prompt and (self._states(prompt, retired) or _repeats(said, prompt, retired)):
-                return retired
-            if not prompt and self._states(said, retired):
+            if prompt is None:
+                if self._states(message, text, retired):
+                    return retired
+            elif self._states(prompt, prompt.words, retired) or _repeats(
+                text, prompt.words, retired
+            ):
                 return retired
         return None
 
@@ -54,12 +60,13 @@ class Outdated:
     def forgotten(self) -> list[Retired]:
         return [retired for retired in self._retired if not retired.successor.active]
 
-    def _states(self, said: Said, retired: Retired) -> bool:
+    def _states(self, said: StoredMessage, text: str, retired: Retired) -> bool:
         if said.ref in retired.sources:
             return True
+        is_typed = said.role == "user" or (said.role == "tool" and text == said.words)
         # Whoever says it again afterwards means it.
-        is_meant = said.role == "user" and said.created > retired.ended
-        words = key_words(said.text)
+        is_meant = is_typed and said.created > retired.ended
+        words = key_words(text)
         if is_meant or not _holds_the_old_value(words, retired):
             return False
         if (share := _share(words, retired)) < _ABOUT_IT:
@@ -106,9 +113,9 @@ def _holds_the_old_value(words: frozenset[str], retired: Retired) -> bool:
     return bool(words & retired.dropped) and not (retired.added and retired.added <= words)
 
 
-def _repeats(answer: Said, prompt: Said, retired: Retired) -> bool:
+def _repeats(answer: str, prompt: str, retired: Retired) -> bool:
     """An answer may be the bare value, and leave the subject to the question."""
-    asked, answered = key_words(prompt.text), key_words(answer.text)
+    asked, answered = key_words(prompt), key_words(answer)
     is_about_it = _share(asked | answered, retired) >= _ABOUT_IT
     return is_about_it and _holds_the_old_value(answered - asked, retired)
 

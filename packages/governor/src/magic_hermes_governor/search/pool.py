@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from ..attribution.spans import own_words
 from ..journal import index
-from ..journal.authorship import spans_of
 from ..journal.index import PASSAGE_BITS
 from . import candidates
 from .candidates import ATTENDED, SPOKEN, Candidate, Neighbours, best_passages, in_reach
@@ -47,9 +46,7 @@ class Pool:
         spoken = in_reach(reach, passages, _SPOKEN, f"{SPOKEN} AND {ATTENDED}")
         found = {c.id: c for c in in_reach(reach, passages, max(_OF_ANY_KIND, limit))}
         found |= {c.id: c for c in spoken}
-        self.messages = candidates.read(journal, (c.id for c in found.values() if c.is_spoken))
-        """Tool traffic is not among them: it may be large, and is read only to be shown."""
-        self.named = named_in(query, self.messages.values())
+        self.named = named_in(query, (c.message.unmasked for c in found.values() if c.is_spoken))
         """The speakers that the query asks about."""
 
         asked = without_names(query.text, self.named)
@@ -61,10 +58,7 @@ class Pool:
         if len(query.phrases) > 1:
             found |= self._beside(lenders, found)
 
-        wanted = {n.id for each in self.neighbours.values() for n in each.before[:1]}
-        wanted |= {c.id for c in found.values() if c.is_spoken}
-        self.messages |= candidates.read(journal, wanted - self.messages.keys())
-        self.candidates = [c for c in found.values() if c.id in self.messages or not c.is_spoken]
+        self.candidates = [c for c in found.values() if not c.is_spoken or c.message.is_readable]
         around = {n.id for each in self.neighbours.values() for side in each for n in side}
         self.nearness = comparison.of_messages(around | found.keys()) if comparison else {}
         self.said = {c.id: self._said(c) for c in self.candidates}
@@ -87,7 +81,7 @@ class Pool:
         """An answer seldom repeats its question's words."""
         sides: list[Neighbours] = [self.neighbours[lender.id] for lender in lenders]
         near = (n for before, after in sides for n in (*before, *after))
-        new = {n.id: n for n in near if n.id not in known and n.ref not in self._reach.skip}
+        new = {n.id: n for n in near if n.id not in known and n.message.ref not in self._reach.skip}
         self.neighbours |= candidates.neighbours(self._reach, list(new.values()), _NEAR)
         return new
 
@@ -95,11 +89,11 @@ class Pool:
         """What came with a tool's call or result counts if it, and not the traffic, was matched."""
         if not candidate.is_spoken:
             return ""
-        message = self.messages[candidate.id]
+        message = candidate.message.unmasked
         if candidate.is_turn:
             return index.said(message)[:_READ_CHARS]
         if message.role == "tool":
-            said = own_words(message.text, spans_of(self._reach.journal, candidate.ref))
+            said = own_words(message.text, candidate.message.spans)
         else:
             said = index.said(message)
         if not (said := said[:_READ_CHARS].strip()):
@@ -118,7 +112,7 @@ def nearest(
     reach: Reach, comparison: Comparison, count: int, least_similarity: float
 ) -> list[Candidate]:
     """Nearest first."""
-    rough = comparison.roughly_nearest(reach.messages, _ROUGHLY_NEAR)
+    rough = comparison.roughly_nearest(reach.listed, _ROUGHLY_NEAR)
     nearness = comparison.of_messages(rough)
     ids = sorted(nearness, key=lambda message: (-nearness[message].similarity, -message))
     passages = [

@@ -108,10 +108,10 @@ def _words_starting(journal: Journal, more_words: Vocabulary, prefix: str) -> li
 
 
 def _read(reach: Reach, terms: Sequence[Term]) -> list[Postings]:
-    if reach.messages is None:
+    if reach.listed is None:
         found = _within_budget(reach, terms)
     else:
-        ours = (_among(reach, term, reach.messages) for term in terms)
+        ours = (_among(reach, term, reach.listed) for term in terms)
         found = [(len(passages), passages) for passages in ours]
     return [
         Postings(term, _rarity(count - _repeats(reach, passages), reach.passages), passages)
@@ -155,15 +155,15 @@ def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[i
     return [(counts[term], set(passages[term])) for term in terms]
 
 
-def _among(reach: Reach, term: Term, messages: frozenset[int]) -> set[int]:
-    if reach.ids.last - reach.ids.first <= _SPARSE * len(messages):
+def _among(reach: Reach, term: Term, ids: frozenset[int]) -> set[int]:
+    if reach.ids.last - reach.ids.first <= _SPARSE * len(ids):
         found = _newest(reach, term.expression, -1)
-        return {passage for passage in found if passage >> PASSAGE_BITS in messages}
+        return {passage for passage in found if passage >> PASSAGE_BITS in ids}
     # Most of what lies between them is not theirs, and SQLite is quicker to drop it.
     [(listed,)] = reach.journal.query(
         f"{_LISTED} FROM ({_MATCHING}"
         f" AND rowid >> {PASSAGE_BITS} IN (SELECT value FROM json_each(?)))",
-        [term.expression, *_rowids(reach.ids), json.dumps(list(messages))],
+        [term.expression, *_rowids(reach.ids), json.dumps(list(ids))],
     )
     return set(json.loads(listed))
 

@@ -29,7 +29,7 @@ def rank(pool: Pool, conversation: str) -> list[Ranked]:
         described(pool, worth),
         key=lambda each: (
             -round(score(each.features, worth), 6),
-            each.candidate.conversation != conversation,
+            each.candidate.message.conversation != conversation,
             -each.candidate.id,
         ),
     )
@@ -41,7 +41,9 @@ def rank(pool: Pool, conversation: str) -> list[Ranked]:
 def described(pool: Pool, worth: Mapping[str, float]) -> list[Ranked]:
     describer = Describer(pool)
     features = [describer.of(candidate) for candidate in pool.candidates]
-    shares = company(pool.candidates, [score(each, worth) for each in features])
+    shares = company(
+        [c.message for c in pool.candidates], [score(each, worth) for each in features]
+    )
     return [
         Ranked(c, own | {"company": share}, [pool.postings[at] for at in sorted(pool.held(c))])
         for c, own, share in zip(pool.candidates, features, shares, strict=True)
@@ -64,7 +66,7 @@ def _quoted_output(pool: Pool, ranked: Sequence[Ranked]) -> Ranked | None:
         return {posting.term.phrase for posting in each.held if posting.term.kind in kinds}
 
     traffic = [each for each in ranked if not pool.said[each.candidate.id]]
-    traffic.sort(key=lambda each: each.candidate.role != "tool")
+    traffic.sort(key=lambda each: each.candidate.message.role != "tool")
     spoken = [phrases(each, "word") for each in ranked if pool.said[each.candidate.id]]
     every_word = set(query.phrases)
     unspoken = query.literals.difference(*spoken)

@@ -28,18 +28,18 @@ class Reach:
     def __init__(self, visibility: Visibility, period: Period, skip: Collection[str]) -> None:
         self.visibility, self.journal = visibility, visibility.journal
         self.period, self.skip = period, skip
-        self.messages = self._few_messages()
+        self.listed = self._few_messages()
         """Their ids, or None when there are too many to list."""
-        if self.messages is None:
+        if self.listed is None:
             self.ids = self._id_range()
             [(self.passages,)] = self.journal.query("SELECT count(*) FROM passages_docsize")
         else:
-            self.ids = IdRange(min(self.messages, default=0), max(self.messages, default=0))
+            self.ids = IdRange(min(self.listed, default=0), max(self.listed, default=0))
             [(self.passages,)] = self.journal.query(
                 "SELECT count(*) FROM json_each(?) CROSS JOIN passages_docsize d"
                 f" ON d.id >= value << {PASSAGE_BITS}"
                 f" AND d.id < (value << {PASSAGE_BITS}) + {VARIANTS_BIT}",
-                [json.dumps(sorted(self.messages))],
+                [json.dumps(sorted(self.listed))],
             )
 
     @cached_property

@@ -179,7 +179,7 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
 
     def fit(self, api_mode: str, request: Payload, model: str) -> Payload:
         sent = self._conversation.fit(FORMATS[api_mode], request, Model(model, self.context_length))
-        self._unanswered = sent.fitted.estimate
+        self._unanswered = sent.estimate
         return sent.request
 
     def reason_to_try_again(self, error: BaseException) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from magic_hermes.magic_context.memories import embedded_store
+from magic_hermes.magic_context.memories import take_over
 from testbed.chat import Chat
 from testbed.corrections import failures, read_cases
 
@@ -62,7 +62,8 @@ def test_the_historians_memory_has_its_name_and_outlasts_the_backend(on_upstream
     until_summarised(chat, query)
     [change] = run_json("memories", "--changes")
     assert (change["action"], change["author"], change["session"]) == ("saved", "historian", "chat")
-    assert "two approvals" in Chat(open_memories=embedded_store).say("Go on.").system
+    take_over(chat.journal, chat.conversation.viewer.scope)
+    assert "two approvals" in Chat().say("Go on.").system
 
 
 @pytest.mark.parametrize("session", ["chat", "chat-0a1b2c"], ids=["first", "after a rewind"])
@@ -76,17 +77,6 @@ def test_a_memory_that_no_turn_has_met_yet_names_its_conversation(on_upstream, q
         db.execute("DELETE FROM fact_versions")
     [change] = run_json("memories", "--changes")
     assert (change["author"], change["session"]) == ("historian", "chat")
-
-
-def test_memories_that_the_first_release_never_mirrored_come_along_too(on_upstream):
-    chat = on_upstream()
-    chat.say("Hello.")
-    chat.remember("The host is birch.")
-    with chat.journal.transaction() as db:
-        db.execute("DELETE FROM facts")
-        db.execute("DELETE FROM fact_versions")
-        db.execute("DELETE FROM state WHERE conversation != 'chat'")
-    assert "birch" in Chat("later", open_memories=embedded_store).say("Hello.").system
 
 
 def test_its_own_hints_bring_back_no_summarised_value_that_was_corrected(on_upstream, query):

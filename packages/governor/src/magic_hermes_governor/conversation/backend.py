@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ..fitting.governor import Draft, Fitted
+from ..memory.store import MemoryStore
 from ..model import Usage
 from ..transcript.history import History
 from ..viewer import Viewer
@@ -37,6 +38,10 @@ def listed(heading: str, lines: Sequence[str]) -> list[str]:
 
 class Backend(ABC):
     """One for each conversation. Its calls are serialised, and it need not observe anything."""
+
+    @abstractmethod
+    def open_memories(self) -> MemoryStore:
+        """Open the memories that this turn may read, with the model as the author of changes."""
 
     def observe_turn_start(self) -> None:
         """The journal ends in the user's new message, and the scope is that of this turn."""

@@ -9,10 +9,11 @@ from typing import Any
 from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
+from ..journal.facts import Facts
 from ..journal.state import Slot
+from ..journal.versions import Edit
 from ..journal.visibility import Visibility
-from ..memory.journal_memories import journal_store, turn_edit
-from ..memory.store import MemoryStore, OpenStore, ReadHost
+from ..memory.store import MemoryStore, ReadHost
 from ..model import Completer, Model
 from ..providers.limits import Budget
 from ..search.options import SearchOptions
@@ -34,7 +35,6 @@ class Options:
     search: SearchOptions = field(default_factory=SearchOptions)
     completer: Completer | None = None
     """For model calls in the background. None where the process exits after its turn."""
-    open_memories: OpenStore = journal_store
     host_memories: ReadHost = list
 
 
@@ -52,8 +52,6 @@ class ConversationContext:
     options: Options = field(default_factory=Options)
     speaker: Speaker | None = None
     """Who opened this turn. None if no person did."""
-    open_memories: OpenStore | None = None
-    """Set by a backend that does not keep memories in the journal."""
 
     def enter_turn(self, viewer: Viewer, speaker: Speaker | None) -> None:
         """Record who can read this turn, and who speaks in it."""
@@ -85,21 +83,22 @@ class ConversationContext:
         return eraser_for(self.transcript.journal, self.viewer.reader)
 
     @property
-    def memories(self) -> MemoryStore:
-        transcript, options = self.transcript, self.options
-        open_store = self.open_memories or options.open_memories
-        return open_store(
-            transcript.journal, self.viewer, turn_edit(transcript), options.host_memories
-        )
+    def notes(self) -> Facts:
+        return Facts(self.transcript.journal, "note", self.transcript.id)
 
     @property
-    def tools(self) -> ToolContext:
+    def edit(self) -> Edit:
+        """Name the model as the author of a change to memories, in the turn that is under way."""
+        return Edit("assistant", self.transcript.id, self.prompt_ref)
+
+    @property
+    def prompt_ref(self) -> str:
+        """Return the ref of the message that opened this turn."""
+        return next((e.ref for e in reversed(self.transcript.entries) if e.role == "user"), "")
+
+    def for_tools(self, memories: MemoryStore) -> ToolContext:
         return ToolContext(
-            self.visibility,
-            self.memories,
-            self.transcript,
-            self.governor,
-            search=self.options.search,
+            self.visibility, memories, self.transcript, self.governor, search=self.options.search
         )
 
     def note_scope(self) -> bool:

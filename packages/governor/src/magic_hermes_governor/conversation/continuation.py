@@ -21,7 +21,7 @@ from ..recap.quoting import Quoter
 from ..recap.sources import Sources, folder_of
 from .context import ConversationContext
 
-_BRIEF: Slot[str] = Slot("continued brief", "", quotes=True)
+_BRIEF: Slot[str] = Slot("continued brief", "")
 _WINDOW_SHARE = 10
 _CITED = re.compile(rf"^- (.*) \[({MESSAGE_REF.pattern})\]\n", re.MULTILINE)
 _OUR_TAG = re.compile(r"<(?=[\s/]{0,8}earlier-conversation\b)", re.IGNORECASE)

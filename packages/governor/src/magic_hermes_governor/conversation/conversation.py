@@ -326,7 +326,7 @@ class Conversation:
             if self.transcript.inherit(parent, messages, opens_turn=opens_turn):
                 notes = Facts(parent.transcript.journal, "note", parent.transcript.id)
                 for note in reversed(notes.active()):
-                    self._context.tools.notes.write(note.content)
+                    self._context.notes.write(note.content)
                 return
 
     def _save(self, *, urgent: bool = False) -> None:

@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..fitting.governor import Draft
+from ..memory.journal_memories import journal_store
+from ..memory.prompt import FOLDING
+from ..memory.store import MemoryStore
 from ..tools.registry import TOOLS, call_tool
 from ..viewer import Viewer
-from .backend import Backend, CommandOutput, RenderInput
+from .backend import Backend, CommandOutput, RenderInput, listed
 from .checkpoints import Checkpoints
 from .context import ConversationContext
 from .recall import Recall
@@ -33,14 +36,23 @@ class EmbeddedBackend(Backend):
         self._checkpoints = Checkpoints(context)
         self._recall = Recall(context)
 
+    def open_memories(self) -> MemoryStore:
+        context = self._context
+        journal, host = context.transcript.journal, context.options.host_memories
+        return journal_store(journal, context.viewer, context.edit, host)
+
     def observe_turn_start(self) -> None:
-        folded = self._context.governor.needs_after
-        self._recall.open_turn(scope_changed=self._context.note_scope(), folded_through=folded)
+        self._recall.open_turn(
+            self.open_memories,
+            scope_changed=self._context.note_scope(),
+            folded_through=self._context.governor.needs_after,
+        )
 
     def render(self, request: RenderInput) -> Draft:
         self._checkpoints.collect()
         items = request.history.items(after=self._context.governor.needs_after)
-        addition = self._recall.system_addition(request)
+        notes = self._context.notes.active()
+        addition = self._recall.system_addition(request, self.open_memories(), notes, FOLDING)
         return Draft(request.system, self._recall.ahead_of(items), addition)
 
     def observe_turn_end(self) -> None:
@@ -53,7 +65,7 @@ class EmbeddedBackend(Backend):
         self._checkpoints.cancel()
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
-        return call_tool(self._context.tools, name, arguments)
+        return call_tool(self._context.for_tools(self.open_memories()), name, arguments)
 
     def run_command(self, name: str, arguments: str) -> CommandOutput:
         if name == "ctx-status":
@@ -67,4 +79,9 @@ class EmbeddedBackend(Backend):
         self._context.governor.request_fold("compress")
 
     def explain(self) -> list[str]:
-        return self._recall.explain()
+        memories, notes = self.open_memories().all(), self._context.notes.all()
+        return [
+            *listed("Memories, the scope's newest that fit", self._recall.lines_shown(memories)),
+            *listed("Open notes of this conversation", self._recall.lines_shown(notes)),
+            *self._recall.explain_hints(),
+        ]

@@ -20,7 +20,7 @@ from ..search.outdated import Outdated
 from ..transcript.transcript import Transcript
 from .context import ConversationContext
 
-HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {}, quotes=True)
+HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {})
 _REVISIONS_SEEN: Slot[float] = Slot("revisions seen", 0.0)
 """Changes with every revision of a memory. Until it does, the hints need no second look."""
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."

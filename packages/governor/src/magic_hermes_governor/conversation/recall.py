@@ -9,18 +9,18 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 
-from ..journal.facts import Fact, Facts
+from ..journal.facts import Fact
 from ..journal.refs import FACT_REF
 from ..journal.state import Slot
 from ..memory.changes import Change, recent_changes
-from ..memory.prompt import FOLDING, fact_line, memory_block, note_block, saving_guidance
+from ..memory.prompt import fact_line, memory_block, note_block, saving_guidance
 from ..memory.store import MemoryStore
 from ..message import Item
 from ..transcript.transcript import Transcript
-from .backend import RenderInput, listed
+from .backend import RenderInput
 from .context import ConversationContext
 from .hints import Hints
 
@@ -35,15 +35,16 @@ def shown_refs(transcript: Transcript, addition: str | None) -> list[str] | None
 
 
 class Recall:
-    def __init__(self, context: ConversationContext, *, embedded: bool = True) -> None:
-        """Another backend shows the notes itself, and the memories of the scope it learns in."""
-        self._context, self._embedded = context, embedded
+    def __init__(self, context: ConversationContext) -> None:
+        self._context = context
         self._hints = Hints(context)
         self._is_new = True
         self.is_resumed = False
         """Whether this turn is the first of a run, or follows a long pause."""
 
-    def open_turn(self, *, scope_changed: bool, folded_through: int) -> None:
+    def open_turn(
+        self, open_store: Callable[[], MemoryStore], *, scope_changed: bool, folded_through: int
+    ) -> None:
         """`folded_through` is the last ordinal that requests no longer carry."""
         context = self._context
         if scope_changed:  # first, so that no failure below leaves another's memories in view
@@ -52,9 +53,9 @@ class Recall:
         last = context.transcript.last_event("request")
         self.is_resumed = bool(last and (self._is_new or _is_cold(last.created)))
         self._is_new = False
-        store = context.memories
+        store = open_store()
         store.sync()
-        memories = self._memories(store)
+        memories = store.for_prompt()
         shown = shown_refs(context.transcript, context.governor.system_addition)
         cause = "scope" if scope_changed else self._cause(store, memories, shown)
         if cause:
@@ -65,14 +66,21 @@ class Recall:
             unseen = [memory for memory in memories if memory.ref not in shown]
             self._hints.choose(unseen, folded_through)
 
-    def system_addition(self, request: RenderInput) -> str:
+    def system_addition(
+        self,
+        request: RenderInput,
+        store: MemoryStore,
+        notes: Sequence[Fact] = (),
+        guidance: str = "",
+    ) -> str:
+        """Write what to add to the system prompt. `notes` and `guidance` are the backend's."""
         context = self._context
         blocks = [
-            memory_block(self._memories(context.memories), context.model.window, self._zone),
-            note_block(self._notes.active() if self._embedded else []),
+            memory_block(store.for_prompt(), context.model.window, self._zone),
+            note_block(notes),
         ]
         saving = saving_guidance(has_personal=context.viewer.personal is not None)
-        guidance = f"{FOLDING} {saving}" if self._embedded else saving
+        guidance = f"{guidance} {saving}".lstrip()
         parts = [guidance if request.has_tools else "", *(block.text for block in blocks)]
         text = "\n\n".join(filter(None, parts))
         if not request.is_replay:
@@ -85,22 +93,14 @@ class Recall:
     def ahead_of(self, items: Sequence[Item]) -> list[Item]:
         return self._hints.ahead_of(items)
 
-    def explain(self) -> list[str]:
+    def lines_shown(self, facts: Sequence[Fact]) -> list[str]:
+        """Return the lines of those memories or notes that the system prompt holds."""
         context = self._context
         shown = shown_refs(context.transcript, context.governor.system_addition) or []
+        return [fact_line(fact, self._zone) for fact in sorted(facts) if fact.ref in shown]
 
-        def lines(facts: Sequence[Fact]) -> list[str]:
-            return [fact_line(fact, self._zone) for fact in sorted(facts) if fact.ref in shown]
-
-        if not self._embedded:
-            others = lines(context.memories.all())
-            heading = "Memories from your other scopes"
-            return [*(listed(heading, others) if others else []), *self._hints.explain()]
-        return [
-            *listed("Memories, the scope's newest that fit", lines(context.memories.all())),
-            *listed("Open notes of this conversation", lines(self._notes.all())),
-            *self._hints.explain(),
-        ]
+    def explain_hints(self) -> list[str]:
+        return self._hints.explain()
 
     def is_from_elsewhere(self, change: Change) -> bool:
         """The model has seen what it did itself."""
@@ -111,16 +111,8 @@ class Recall:
     def _zone(self) -> tzinfo | None:
         return self._context.options.search.zone
 
-    @property
-    def _notes(self) -> Facts:
-        return Facts(self._context.transcript.journal, "note", self._context.transcript.id)
-
     def _known(self) -> dict[str, list[str]]:
         return self._context.transcript.state(_SHOWN)
-
-    def _memories(self, store: MemoryStore) -> list[Fact]:
-        ours = store.active(without="" if self._embedded else store.viewer.learning.key)
-        return [memory for memory in ours if not store.kept_by_host(memory.content)]
 
     def _fitting(self, memories: Sequence[Fact]) -> list[Fact]:
         return memory_block(memories, self._context.model.window, self._zone).shown

@@ -17,7 +17,7 @@ from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from .overflow import Subjects
 
-CHECKPOINT: Slot[dict[str, Any]] = Slot("checkpoint", {}, quotes=True)
+CHECKPOINT: Slot[dict[str, Any]] = Slot("checkpoint", {})
 
 _SENTENCE_END = re.compile("[.!?] |[\u3002\uff01\uff1f]")
 _NOTE_CHARS = 400

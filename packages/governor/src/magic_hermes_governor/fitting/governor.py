@@ -28,7 +28,7 @@ from .validity import repaired
 
 _RELEASE_BELOW = 0.8  # of the limit
 
-_FOLD: Slot[dict[str, Any]] = Slot("fold", {}, quotes=True)
+_FOLD: Slot[dict[str, Any]] = Slot("fold", {})
 _FOLD_WANTED = Slot("fold wanted", "")
 _REFRESH_WANTED = Slot("refresh wanted", "")
 _REDUCE: Slot[dict[str, str]] = Slot("reduce", {})

@@ -11,30 +11,31 @@ from .database import Journal
 
 T = TypeVar("T")
 
-_QUOTING: set[str] = set()
+_QUOTING_SLOTS = frozenset({"checkpoint", "continued brief", "fold", "hints", "injected memories"})
+"""The keys of the slots that repeat messages, and whose values can be made again.
+
+What such a slot takes from another conversation sits in one line, list or object with that
+message's ref, so that erasing can find it.
+"""
 
 
 @dataclass(frozen=True)
 class Slot(Generic[T]):
-    """Declared by the module that writes it. The key is stored, so it never changes."""
+    """A value in a conversation's state, declared by the module that writes it.
+
+    The key is stored, so it never changes. List it in `_QUOTING_SLOTS` if the value quotes.
+    """
 
     key: str
     default: T
-    quotes: bool = False
-    """Its value repeats messages, and can be made again. What it takes from another conversation
-    sits in one line, list or object with that message's ref, so that erasing can find it."""
-
-    def __post_init__(self) -> None:
-        if self.quotes:
-            _QUOTING.add(self.key.partition(":")[0])
 
 
 DELEGATED_BY: Slot[str | None] = Slot("delegated by", None)
 
 
 def quotes_messages(key: str) -> bool:
-    """The keys `name:anything` count as one slot."""
-    return key.partition(":")[0] in _QUOTING
+    """Say whether a slot repeats messages. The keys `name:anything` count as one slot."""
+    return key.partition(":")[0] in _QUOTING_SLOTS
 
 
 def decoded(value: str) -> Any:

@@ -3,7 +3,7 @@
 from .changes import Change, history, recent_changes, undo
 from .commands import RECENT_DAYS, MemoryCommands
 from .journal_memories import JournalMemories, journal_store
-from .memory_copy import copy_of_memories, is_for_looking, was_served_by
+from .memory_copy import copy_of_memories, is_for_looking, mirrored_scopes
 from .scope_usage import ScopeUsage, move_scope, scope_usage, stored_scopes
 from .store import CATEGORIES, PERSONAL, HostMemory, MemoryStore, ReadHost, checked_content
 
@@ -23,10 +23,10 @@ __all__ = [
     "history",
     "is_for_looking",
     "journal_store",
+    "mirrored_scopes",
     "move_scope",
     "recent_changes",
     "scope_usage",
     "stored_scopes",
     "undo",
-    "was_served_by",
 ]

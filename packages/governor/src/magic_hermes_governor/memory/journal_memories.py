@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from ..journal.database import Journal
 from ..journal.facts import Fact, Facts, storable_fact
 from ..journal.versions import Edit, Version, next_version, read_versions, write_versions
-from ..transcript.transcript import Transcript
 from ..viewer import Viewer
 from .store import MemoryStore, ReadHost
 
@@ -79,9 +78,3 @@ def journal_store(
     journal: Journal, viewer: Viewer, edit: Edit | None = None, read_host: ReadHost = list
 ) -> MemoryStore:
     return MemoryStore(viewer, lambda each: JournalMemories(journal, each.key, edit), read_host)
-
-
-def turn_edit(transcript: Transcript) -> Edit:
-    """The model's, in the turn that is under way."""
-    opening = next((e.ref for e in reversed(transcript.entries) if e.role == "user"), "")
-    return Edit("assistant", transcript.id, opening)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..journal.database import Journal
+from ..journal.state import Register
 
 _ROWS = {
     "facts": "holder = ?1",
@@ -29,12 +30,6 @@ def is_for_looking(journal: Journal) -> bool:
     return bool(journal.query("PRAGMA query_only")[0][0])
 
 
-def was_served_by(journal: Journal, scope: str, backend: str) -> bool:
-    """Whether that backend has fitted a request of any conversation in this scope."""
-    return bool(
-        journal.query(
-            "SELECT 1 FROM state s JOIN state t USING (conversation) WHERE s.name = 'scope shown'"
-            " AND json_extract(s.value, '$') = ? AND t.name = 'fold:' || ? LIMIT 1",
-            [scope, backend],
-        )
-    )
+def mirrored_scopes(journal: Journal) -> Register:
+    """Open the record of whether another backend may have changes that a scope here lacks."""
+    return Register(journal, "magic context in use")

@@ -8,9 +8,8 @@ from itertools import groupby
 from typing import NamedTuple, Protocol
 
 from ..errors import NotFound, ToolError
-from ..journal.database import Journal
 from ..journal.facts import Fact, storable_fact
-from ..journal.versions import Edit, Version
+from ..journal.versions import Version
 from ..language.similarity import key_words, resemblance
 from ..viewer import Scope, Viewer
 
@@ -64,8 +63,10 @@ class MemoryStore:
         viewer: Viewer,
         open_scope: Callable[[Scope], ScopeMemories],
         read_host: ReadHost = list,
+        shown_by_backend: str = "",
     ) -> None:
-        self.viewer, self._read_host = viewer, read_host
+        """`shown_by_backend` is a scope whose memories the backend puts into requests itself."""
+        self.viewer, self._read_host, self._shown_by_backend = viewer, read_host, shown_by_backend
         self._scopes: dict[str, ScopeMemories] = {
             each.key: open_scope(each) for each in viewer.readable
         }
@@ -78,6 +79,11 @@ class MemoryStore:
         """Newest first. `without` is a scope to leave unread."""
         found = [m for key, kept in self._scopes.items() if key != without for m in kept.active()]
         return sorted(found, key=lambda memory: (memory.updated, memory.id), reverse=True)
+
+    def for_prompt(self) -> list[Fact]:
+        """Return the active memories that neither the host nor the backend shows, newest first."""
+        ours = self.active(without=self._shown_by_backend)
+        return [memory for memory in ours if not self.kept_by_host(memory.content)]
 
     def all(self) -> list[Fact]:
         """Forgotten ones included."""
@@ -160,9 +166,6 @@ class MemoryStore:
         if not self.viewer.may_write(memory.holder):
             raise ToolError(f"#{memory.id} belongs to {memory.holder}, which this chat only reads")
         return self._scopes[memory.holder]
-
-
-OpenStore = Callable[[Journal, Viewer, Edit, ReadHost], MemoryStore]
 
 
 def _crosses_scopes(memories: Sequence[Fact], category: str) -> bool:

@@ -119,6 +119,7 @@ class AgentSession:
         self.profile.conversations.journal.retry()
         messages, viewer = read_messages(history), self.viewer()
         self.profile.keep(viewer, self.profile.conversations.journal.current)
+        self.profile.take_over_memories(viewer)
         self._chat = self.profile.conversations.chat(self.id, messages, viewer.reader)
         conversation = self._synced_conversation()
         conversation.open_turn(

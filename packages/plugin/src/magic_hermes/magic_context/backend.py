@@ -18,6 +18,7 @@ from magic_hermes_governor.conversation import (
 )
 from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.fitting import Draft, Fitted
+from magic_hermes_governor.memory import MemoryStore
 from magic_hermes_governor.model import Usage
 from magic_hermes_governor.providers import portable_schema
 from magic_hermes_governor.tools import fullness
@@ -48,10 +49,13 @@ class MagicContextBackend(Backend):
         self._callbacks = UpstreamCallbacks(context, runner)
         self._upstream = UpstreamSession(runtime, context, self._callbacks, runner)
         self._memory = ConversationMemory(runtime, context, self._upstream.call_tool)
-        self._renderer = UpstreamRenderer(context, self._upstream, self._memory.carry_over)
+        self._renderer = UpstreamRenderer(context, self._upstream, self._memory)
         self._compactor = Compactor(context, self._upstream, self._callbacks)
         self._receipts = Receipts(context)
         self._dream = BackgroundDream(runtime, context, runner)
+
+    def open_memories(self) -> MemoryStore:
+        return self._memory.open_store()
 
     def observe_turn_start(self) -> None:
         if scope_changed := self._context.note_scope():
@@ -91,7 +95,8 @@ class MagicContextBackend(Backend):
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
         if name == "ctx_reduce" and not str(arguments.get("drop") or "").strip():
             return fullness(self._context.transcript)
-        return tools.call_tool(self._context.tools, self._upstream.call_tool, name, arguments)
+        context = self._context.for_tools(self.open_memories())
+        return tools.call_tool(context, self._upstream.call_tool, name, arguments)
 
     def run_command(self, name: str, arguments: str) -> CommandOutput:
         word = arguments.strip().lower()

@@ -14,11 +14,11 @@ from datetime import datetime, timezone
 from html import unescape
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput
+from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput, listed
 from magic_hermes_governor.fitting import Draft
-from magic_hermes_governor.journal import Edit, Journal, Slot, Version
-from magic_hermes_governor.memory import Change, MemoryStore, ReadHost, recent_changes
-from magic_hermes_governor.viewer import Scope, Viewer
+from magic_hermes_governor.journal import Slot, Version
+from magic_hermes_governor.memory import Change, MemoryStore, recent_changes
+from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreError
 
 from .identity import project_identity
@@ -37,11 +37,19 @@ class ConversationMemory:
         self._runtime, self._context, self._upstream = runtime, context, upstream
         self._store = store_of(runtime)
         self._projects: dict[str, str] = {}
-        self._recall = Recall(context, embedded=False)
+        self._recall = Recall(context)
         self._carrier = MemoryCarrier(context, upstream, self._writer)
         self._cause = ""
         self._folded_through = 0
-        context.open_memories = self._open
+
+    def open_store(self) -> MemoryStore:
+        context, viewer = self._context, self._context.viewer
+
+        def open_scope(each: Scope) -> MagicContextMemories:
+            place = (self._store, self._project(each), self._session_in(each))
+            return MagicContextMemories(context.transcript.journal, each, context.edit, *place)
+
+        return MemoryStore(viewer, open_scope, context.options.host_memories, viewer.learning.key)
 
     def open_turn(self, *, scope_changed: bool) -> None:
         if scope_changed:  # it goes on in another upstream session, which has its own block
@@ -50,7 +58,9 @@ class ConversationMemory:
         # A first commit gives a project its lasting identity.
         self._projects = {k: p for k, p in self._projects.items() if p.startswith("git:")}
         with suppress(StoreError):  # the next turn looks again
-            self._recall.open_turn(scope_changed=scope_changed, folded_through=self._folded_through)
+            self._recall.open_turn(
+                self.open_store, scope_changed=scope_changed, folded_through=self._folded_through
+            )
             if not scope_changed and (cause := self._cause_for_rebuilding()):
                 self._cause = cause
                 self._context.transcript.set_state(_REVISED, time.time())
@@ -60,7 +70,7 @@ class ConversationMemory:
 
     def close_turn(self) -> None:
         with suppress(StoreError):
-            self._context.memories.sync()
+            self.open_store().sync()
 
     def marked(self, request: RenderInput) -> RenderInput:
         """What upstream is to render."""
@@ -73,27 +83,20 @@ class ConversationMemory:
         """With our hints, and the memories of the other scopes that this one reads."""
         addition = ""  # a request keeps the one that it has, unless that must go
         with suppress(StoreError):
-            addition = self._recall.system_addition(request)
+            addition = self._recall.system_addition(request, self.open_store())
         if not request.is_replay:
             self._folded_through = min((i.position for i in draft.items if i.ref), default=1) - 1
         return replace(draft, items=self._recall.ahead_of(draft.items), system_addition=addition)
 
     def explain(self) -> list[str]:
-        return self._recall.explain()
+        others = self._recall.lines_shown(self.open_store().all())
+        heading = "Memories from your other scopes"
+        return [*(listed(heading, others) if others else []), *self._recall.explain_hints()]
 
     def take_cause(self) -> str:
         """Why the request that was just sent had to break with the last one, if it did."""
         cause, self._cause = self._cause, ""
         return cause
-
-    def _open(
-        self, journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
-    ) -> MemoryStore:
-        def open_scope(each: Scope) -> MagicContextMemories:
-            place = (self._store, self._project(each), self._session_in(each))
-            return MagicContextMemories(journal, each, edit, *place)
-
-        return MemoryStore(viewer, open_scope, read_host)
 
     def _project(self, scope: Scope) -> str:
         if scope.key not in self._projects:
@@ -108,7 +111,7 @@ class ConversationMemory:
         return self._upstream if is_ours else passing_session(self._runtime, scope)
 
     def _cause_for_rebuilding(self) -> str:
-        transcript, store = self._context.transcript, self._context.memories
+        transcript, store = self._context.transcript, self.open_store()
         if transcript.last_event("request") is None:
             return ""
         since = transcript.state(_REVISED) or transcript.entries[0].created

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.journal import Edit, Fact, Journal, Kind, Register, Version
+from magic_hermes_governor.fail_open import logger
+from magic_hermes_governor.journal import Edit, Fact, Journal, Kind, Version
 from magic_hermes_governor.memory import (
-    JournalMemories,
     MemoryStore,
     ReadHost,
     is_for_looking,
-    was_served_by,
+    mirrored_scopes,
 )
 from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
@@ -21,9 +21,6 @@ from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 from .identity import project_identity
 from .memory_mirror import Mirror
 from .memory_writer import REVIVAL_MARK, CallUpstream, MemoryWriter, passing_session
-
-_IN_USE = "magic context in use"
-"""By scope: whether the store may have changes that the journal lacks."""
 
 
 def store_of(runtime: bridge.Runtime) -> StoreReader:
@@ -60,7 +57,7 @@ class MagicContextMemories:
 
     def sync(self) -> None:
         with suppress(JournalError):  # it is locked or full; the store has it all for next time
-            if not (in_use := Register(self._journal, _IN_USE)).read().get(self._scope.key):
+            if not (in_use := mirrored_scopes(self._journal)).read().get(self._scope.key):
                 in_use.write(self._scope.key, True)
             self._mirror.pull()
 
@@ -113,30 +110,20 @@ def magic_context_store(
     return MemoryStore(viewer, open_scope, read_host)
 
 
-def embedded_store(
-    journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
-) -> MemoryStore:
-    """The journal's memories. After Magic Context, the shared store is read one last time."""
-    return MemoryStore(
-        viewer, lambda each: JournalMemories(_taken_along(journal, each), each.key, edit), read_host
-    )
+def take_over(journal: Journal, scope: Scope) -> Journal:
+    """Read the shared store one last time, for a scope that leaves Magic Context.
 
-
-def _taken_along(journal: Journal, scope: Scope) -> Journal:
-    store, in_use = StoreReader(bridge.store_path()), Register(journal, _IN_USE)
+    Returns the journal that has its memories, which is a copy if the given one is read-only.
+    """
+    store = StoreReader(bridge.store_path())
     if not store.path.exists():
         return journal
-    known = in_use.read().get(scope.key)
-    if known is None and not (known := was_served_by(journal, scope.key, "magic-context")):
-        with suppress(JournalError):  # a look asks again
-            in_use.write(scope.key, False)
-    if not known:
-        return journal
     mirror = Mirror(journal, scope, store, project_identity(scope))
-    with suppress(StoreError):  # the mirror is as current as the last turn, and we look again
+    try:
         if is_for_looking(journal):
             return mirror.pulled_copy()
-        with suppress(JournalError):
-            mirror.pull()
-            in_use.write(scope.key, False)
+        mirror.pull()
+        mirrored_scopes(journal).write(scope.key, False)
+    except (JournalError, StoreError) as error:
+        logger.warning("memories will be taken over from Magic Context later: %s", error)
     return journal

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Slot
+from magic_hermes_governor.memory import MemoryStore
 from magic_hermes_governor.message import Item, Message
 from magic_hermes_governor.transcript import History
 from magic_hermes_store import StoreError
@@ -17,15 +18,15 @@ from magic_hermes_store import StoreError
 from .auto_search import current_part
 from .pi_messages import MessageEdit, from_pi
 
-INJECTED_MEMORIES = Slot("injected memories", "", quotes=True)
+INJECTED_MEMORIES = Slot("injected memories", "")
 _MEMORY_BLOCK = re.compile(
     r"<(project-memory|(?:new-)?user-profile|new-memories|memory-updates)\b.*?</\1>", re.DOTALL
 )
 
 
 class RenderedHistory:
-    def __init__(self, context: ConversationContext) -> None:
-        self._context = context
+    def __init__(self, context: ConversationContext, open_store: Callable[[], MemoryStore]) -> None:
+        self._context, self._open_store = context, open_store
         self.render: bridge.Render | None = None
         self._host_prompt = ""
         self._covers = ""
@@ -102,7 +103,7 @@ class RenderedHistory:
     def screened_hint(self, hint: str) -> str:
         memories = []
         with logged("reading the memories", StoreError):
-            memories = [memory.content for memory in self._context.memories.active()]
+            memories = [memory.content for memory in self._open_store().active()]
         return self._masked(current_part(hint, memories))
 
     def _screened(self, message: Message) -> Message:

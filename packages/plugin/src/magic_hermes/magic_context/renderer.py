@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import magic_hermes_bridge as bridge
@@ -15,6 +15,7 @@ from magic_hermes_governor.secrets import mask
 from magic_hermes_store import StoreError
 
 from .auto_reduce import AutoReduce
+from .conversation_memory import ConversationMemory
 from .rendered import INJECTED_MEMORIES, RenderedHistory
 from .session import UpstreamSession
 
@@ -34,14 +35,14 @@ class UpstreamRenderer:
         self,
         context: ConversationContext,
         upstream: UpstreamSession,
-        before_turn: Callable[[], None],
+        memory: ConversationMemory,
     ) -> None:
         self._context, self._upstream, self._entries = context, upstream, upstream.entries
-        self._before_turn = before_turn
+        self._memory = memory
         self._auto_reduce = AutoReduce(context, upstream)
         self._cause = ""
         self._is_first, self._has_read_ahead = True, False
-        self.rendered = RenderedHistory(context)
+        self.rendered = RenderedHistory(context, memory.open_store)
 
     def draft(self, request: RenderInput) -> Draft:
         if self._entries.current() and not request.is_replay and self._upstream.is_responsive:
@@ -54,7 +55,7 @@ class UpstreamRenderer:
         return self._draft(request)
 
     def forget(self) -> None:
-        self.rendered = RenderedHistory(self._context)
+        self.rendered = RenderedHistory(self._context, self._memory.open_store)
 
     def leave_to_governor(self) -> None:
         """Have the governor fold as it does alone, until upstream has summarised more."""
@@ -77,7 +78,7 @@ class UpstreamRenderer:
             return self._draft(request)
         self._is_first = False
         if self._context.transcript.entries[-1].role == "user":
-            self._before_turn()
+            self._memory.carry_over()
         # Output is dropped first if its tags are known, or upstream would act on the old size.
         if not (knows_tags := self.rendered.is_usable(self._entries.ordinals)):
             self._refresh(request)

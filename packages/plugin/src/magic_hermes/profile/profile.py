@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.conversation import ConversationPool, Options
+from magic_hermes_governor.conversation import ConversationPool, EmbeddedFactory, Options
 from magic_hermes_governor.fail_open import failing_open
 from magic_hermes_governor.journal import (
     Edit,
@@ -18,7 +18,13 @@ from magic_hermes_governor.journal import (
     participants_of,
     stored_audience,
 )
-from magic_hermes_governor.memory import MemoryStore, move_scope, stored_scopes
+from magic_hermes_governor.memory import (
+    JournalMemories,
+    MemoryStore,
+    mirrored_scopes,
+    move_scope,
+    stored_scopes,
+)
 from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.search import SearchOptions
 from magic_hermes_governor.viewer import (
@@ -26,6 +32,7 @@ from magic_hermes_governor.viewer import (
     Origin,
     Projects,
     Reader,
+    Scope,
     ScopeKey,
     Viewer,
     resolve_viewer,
@@ -33,7 +40,6 @@ from magic_hermes_governor.viewer import (
 )
 
 from ..magic_context.agents.runner import AgentRunner
-from ..magic_context.memories import embedded_store, magic_context_store
 from .backend import choose_runtime, load_backend
 from .home import journal_path
 from .host_memories import HostMemories
@@ -98,8 +104,16 @@ class Profile:
         self, viewer: Viewer, journal: Callable[[], Journal], edit: Edit | None = None
     ) -> MemoryStore:
         """Changes are the user's, unless `edit` says otherwise."""
-        given = (journal(), viewer, edit or Edit("user"), self._host_memories)
-        return magic_context_store(self.runtime, *given) if self.runtime else embedded_store(*given)
+        opened, edit = journal(), edit or Edit("user")
+        if self.runtime:
+            from ..magic_context.memories import magic_context_store
+
+            return magic_context_store(self.runtime, opened, viewer, edit, self._host_memories)
+
+        def open_scope(each: Scope) -> JournalMemories:
+            return JournalMemories(_taken_over(opened, each), each.key, edit)
+
+        return MemoryStore(viewer, open_scope, self._host_memories)
 
 
 class LiveProfile(Profile):
@@ -127,6 +141,12 @@ class LiveProfile(Profile):
                 )
             return self._conversations
 
+    def take_over_memories(self, viewer: Viewer) -> None:
+        """Fetch what Magic Context last had for this turn's scopes, if the backend has changed."""
+        if isinstance(self.conversations.backends, EmbeddedFactory):
+            for each in viewer.readable:
+                _taken_over(self.conversations.journal.current, each)
+
     def stored_reader(self, session: str) -> Reader | None:
         """Return who could read that session's latest turn, or None if it has had none."""
         stored = self.conversations.journal.recovering(lambda it: stored_audience(it, session))
@@ -152,6 +172,14 @@ class LiveProfile(Profile):
             checkpoints=settings.checkpoints,
             search=self.search,
             completer=self._runner if self._runner.may_work_in_background() else None,
-            open_memories=embedded_store,
             host_memories=self._host_memories,
         )
+
+
+def _taken_over(journal: Journal, scope: Scope) -> Journal:
+    """Return a journal that has all of a scope's memories, also if Magic Context kept them last."""
+    if not mirrored_scopes(journal).read().get(scope.key):
+        return journal
+    from ..magic_context.memories import take_over
+
+    return take_over(journal, scope)

@@ -1,11 +1,14 @@
-"""The command line, run in this process."""
+"""The command line, and slash commands, run in this process."""
 
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from magic_hermes.cli import main
+from magic_hermes.cli.shell import ShellCaller
+from magic_hermes.hermes.chat_caller import answer_command
 
 
 class Ran(NamedTuple):
@@ -28,6 +31,19 @@ def run_json(*words):
     ran = run(*words, "--json")
     assert ran.code == 0, ran.err
     return json.loads(ran.out)
+
+
+def slash(chat, line, speaker=None):
+    """Type a slash command in a `Chat`, and return the answer. An error is raised."""
+    conversation = chat.conversation
+    session = SimpleNamespace(
+        conversation=conversation,
+        profile=ShellCaller(chat.home).profile,
+        viewer=lambda: conversation.viewer,
+        speaker=speaker,
+    )
+    name, _, rest = line.removeprefix("/").partition(" ")
+    return answer_command(session, name, rest, lambda _: False)
 
 
 def files_under(folder):

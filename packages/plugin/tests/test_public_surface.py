@@ -8,7 +8,7 @@ import pytest
 
 import magic_hermes
 from magic_hermes.cli import build_parser
-from magic_hermes.hermes import slash
+from magic_hermes.commands.table import IN_CHAT
 from magic_hermes.profile.settings import Settings
 from magic_hermes.runtime import runtime_available, runtime_unavailable_reason
 
@@ -41,7 +41,7 @@ def test_every_command_and_option_is_documented(name, parser):
 
 
 def test_every_slash_command_and_setting_is_documented():
-    names = [*(f"/{name}" for name in slash.COMMANDS), *vars(Settings()).keys() - {"problems"}]
+    names = [*(f"/{name}" for name in IN_CHAT), *vars(Settings()).keys() - {"problems"}]
     assert [name for name in names if f"`{name}" not in MANUAL] == []
 
 

@@ -4,37 +4,26 @@ import re
 import stat
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from magic_hermes.cli.context import Context
-from magic_hermes.hermes.commands import Call
-from magic_hermes.hermes.commands import recap as commands
-from magic_hermes_governor.errors import NotFound, ToolError
+from magic_hermes.commands.command import CommandError, UsageError
+from magic_hermes_governor.errors import NotFound
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
 
 from ..recap_support import command, project, step, turn
-from ..support import run, run_json
+from ..support import run, run_json, slash
 
 pytestmark = pytest.mark.usefixtures(project.__name__)
 
 PLAN = "Here is the plan:\n1. Port the parser.\n2. Swap the queue for NATS.\nShall I go ahead?"
 
 
-def slash(chat, handler, arguments=""):
-    conversation, profile = chat.conversation, Context(chat.home).profile
-    session = SimpleNamespace(
-        conversation=conversation, profile=profile, viewer=lambda: conversation.viewer
-    )
-    return handler(Call("", arguments, session, lambda _: False))
-
-
 def continued(name="new", arguments="", **options):
     chat = Chat(name, **options)
-    slash(chat, commands.continue_, arguments)
+    slash(chat, f"/ctx-continue {arguments}")
     return chat
 
 
@@ -97,8 +86,8 @@ def test_a_key_at_the_edge_of_an_excerpt_is_not_left_half_visible(padding):
 
 
 def test_a_continued_conversation_keeps_its_brief_and_stores_none_of_it(work):
-    slash(work, commands.handoff, "Swap the queue")
-    assert "send /new" in slash(work, commands.continue_)
+    slash(work, "/ctx-handoff Swap the queue")
+    assert "send /new" in slash(work, "/ctx-continue")
     chat = continued(window=32_000)
     chat.restart()
     first = chat.say("Go on.")
@@ -156,7 +145,7 @@ def test_a_brief_does_not_follow_its_conversation_to_other_readers(work):
     chat.messages.append({"role": "user", "content": "Hello all."})
     chat.conversation.open_turn([from_chat(each) for each in chat.messages], viewer)
     assert "Never commit" not in chat.request().text
-    assert "Never commit" not in slash(chat, commands.handoff)
+    assert "Never commit" not in slash(chat, "/ctx-handoff")
     for arguments in ("", "work"):
         with pytest.raises(NotFound):
             continued("anns", arguments, user="telegram:7")
@@ -179,13 +168,13 @@ def test_it_goes_on_from_another_agents_latest_session_in_this_checkout(tmp_path
     system = continued("new", "—from Claude").say("Go on.").system
     assert set(re.findall(r"Paint it \w+", system)) == {"Paint it green"}
     assert run_json("recap", "--all", "--about", "blue")["days"] == []
-    with pytest.raises(ToolError, match="owner"):
+    with pytest.raises(CommandError, match="owner"):
         continued("anns", "--from claude", user="telegram:7")
 
 
 def test_the_chats_recap_takes_options_as_people_type_them(work):
-    assert "Asked: Port" in slash(work, commands.recap, "3 days ago —all")
-    assert "Current · billing daemon" in slash(work, commands.recap, "--about “billing daemon”")
-    for typed in ("--about", "--sinse 3d", "--all 3d"):
-        with pytest.raises(ToolError, match="use /ctx-recap"):
-            slash(work, commands.recap, typed)
+    assert "Asked: Port" in slash(work, "/ctx-recap 3 days ago —all")
+    assert "Current · billing daemon" in slash(work, "/ctx-recap --about “billing daemon”")
+    for typed in ("--about", "--sinse 3d", "3d --all 4d"):
+        with pytest.raises(UsageError, match="use /ctx-recap"):
+            slash(work, f"/ctx-recap {typed}")

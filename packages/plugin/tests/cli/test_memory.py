@@ -9,7 +9,7 @@ from datetime import date
 import pytest
 
 import magic_hermes_bridge as bridge
-from magic_hermes.cli.context import Context
+from magic_hermes.cli.shell import ShellCaller
 from magic_hermes.profile.home import journal_path
 from magic_hermes_governor.journal import Journal
 from magic_hermes_store._sqlite import writable
@@ -102,7 +102,7 @@ def test_a_look_writes_nothing(either, home, used):
     [
         (["remember", " "], 1, "the text is empty"),
         (["remember", "a" * 8_001], 1, "at most 8,000 characters"),
-        (["remember", "a", "--category", "gossip"], 2, "invalid choice: 'GOSSIP'"),
+        (["remember", "a", "--category", "gossip"], 2, "'gossip' is not one of"),
         (["remember", "a", "--user", "ann"], 2, "use PLATFORM:ID"),
         (["remember", "a", "-p", "nobody"], 1, "no profile nobody"),
         (["forget", "everything"], 1, "'everything' is not a memory's number or ref"),
@@ -140,7 +140,7 @@ def test_a_forgotten_memory_is_listed_on_request_and_can_be_saved_again(either):
 
 def test_any_change_can_be_undone(either, home):
     with closing(Journal.open(journal_path(home / ".hermes"))) as journal:
-        context = Context(home / ".hermes")
+        context = ShellCaller(home / ".hermes")
         store = context.profile.memories(context.viewer, lambda: journal)
         birch, tls = (store.write(text, "NAMING") for text in ("Host birch.", "Use TLS."))
         store.update(birch.id, "Host cedar.")

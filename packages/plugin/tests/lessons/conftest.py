@@ -1,6 +1,6 @@
 import pytest
 
-from magic_hermes.cli import lessons
+from magic_hermes.hermes import standalone
 from magic_hermes_governor.model import Model
 from testbed.chat import Chat
 
@@ -12,7 +12,7 @@ def teacher(tmp_path, monkeypatch):
     monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
     monkeypatch.chdir(tmp_path)
     teacher = Teacher()
-    monkeypatch.setattr(lessons, "load_hermes", lambda *_: (teacher, Model("scripted")))
+    monkeypatch.setattr(standalone, "load_hermes", lambda *_: (teacher, Model("scripted")))
     return teacher
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes.cli.context import Context
-from magic_hermes.profile.lessons import open_lessons
+from magic_hermes.cli.shell import ShellCaller
+from magic_hermes.commands.lessons import open_lessons
 from magic_hermes_governor.lessons import Learner, audit
 from magic_hermes_governor.model import Model
 from testbed.chat import KEY, Chat
@@ -175,9 +175,9 @@ def test_a_timeout_ends_the_run_and_a_second_run_meanwhile_is_refused(teacher):
         assert cancelled.wait(10)
         raise TimeoutError
 
-    context, teacher.script = Context(Chat().home), hang
+    context, teacher.script = ShellCaller(Chat().home), hang
     Chat().say(SAID)
-    with context.cleanup:
+    with context:
         lessons = open_lessons(context.profile, context.viewer, context.writable_journal)
         done = Learner(lessons, ["memory"], lambda: (teacher, Model()), timeout=0.05).run()
     assert (done.error, done.unread) == ("the model gave no answer in 0.05 s", 2)

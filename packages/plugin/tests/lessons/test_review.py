@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from magic_hermes.cli.context import Context
+from magic_hermes.cli.shell import ShellCaller
 from magic_hermes.hermes import approval
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import Chat
@@ -87,7 +87,7 @@ def test_a_skill_is_saved_without_its_evidence_and_overwrites_none(teacher):
 def test_a_gateway_user_gets_no_skill_and_learns_into_a_scope_of_their_own(teacher, monkeypatch):
     monkeypatch.setenv("MAGIC_HERMES_SCOPE", "shop")
     chat, bob = Chat(user="telegram:2"), ["--user", "telegram:2"]
-    profile = Context(chat.home).profile
+    profile = ShellCaller(chat.home).profile
     chat._viewer = lambda: profile.viewer(Path.cwd(), "telegram:2")
     for _ in range(2):
         work(chat, SAID, RELEASE)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from magic_hermes.cli.first_import import offer_import
+from magic_hermes.cli.transfer import offer_import
 from magic_hermes.install.progress import Progress
 from magic_hermes_governor.transfer.deletions import sync_deletions
 from testbed.chat import Chat

@@ -1,11 +1,9 @@
 """Lessons that a model proposes from the journal, and that a person reviews."""
 
-from .cost import DEFAULT_CAP, Cost, read_cap
+from .cost import DEFAULT_CAP, Cost, last_cost, read_cap
 from .learner import Learner, Run
 from .lessons import Lessons
 from .proposals import LessonKind, Proposal
-from .review import decide, read_decision, waiting
-from .wording import evidence_lines, heading, run_lines
 
 __all__ = [
     "DEFAULT_CAP",
@@ -15,11 +13,6 @@ __all__ = [
     "Lessons",
     "Proposal",
     "Run",
-    "decide",
-    "evidence_lines",
-    "heading",
+    "last_cost",
     "read_cap",
-    "read_decision",
-    "run_lines",
-    "waiting",
 ]

@@ -8,18 +8,19 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from typing import Any
 
+from ..commands.table import IN_SHELL
 from ..doctor.requirements import missing_requirements
 from ..profile.errors import SetupError
 from ..profile.home import find_home
-from .commands import COMMANDS
 
 __all__ = ["main"]
 
 PROGRAM = "magic-hermes"
 
 # The commands of our other wheels. They know no profiles, as what they act on is shared by all.
-_MOUNTED = {name for name, (target, _) in COMMANDS.items() if not target.startswith(__name__)}
+_MOUNTED = {name for name, entry in IN_SHELL.items() if not entry.target.startswith(".")}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def build_parser(only: Sequence[str] | None = None) -> argparse.ArgumentParser:
-    """`only` names the commands whose modules are worth importing."""
+    """Build the parser. `only` names the commands whose modules are worth importing."""
     parser = argparse.ArgumentParser(
         prog=PROGRAM,
         description="One Hermes conversation that never fills up and never forgets.",
@@ -49,13 +50,22 @@ def build_parser(only: Sequence[str] | None = None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {version(PROGRAM)}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, (target, summary) in COMMANDS.items():
+    for name, entry in IN_SHELL.items():
+        summary = entry.summary
         parents = [_profile_option()] if name in _MOUNTED else []
         command = commands.add_parser(name, help=summary, description=summary, parents=parents)
         if only is None or name in only:
-            module, _, function = target.partition(":")
-            getattr(import_module(module), function)(command)
+            _configure(command, entry.load())
     return parser
+
+
+def _configure(parser: argparse.ArgumentParser, definition: Any) -> None:
+    if callable(definition):
+        definition(parser)
+    else:
+        from .shell import attach  # loads the engine
+
+        attach(parser, definition)
 
 
 def _run(words: list[str]) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
 from dataclasses import asdict
 from typing import Any
@@ -12,26 +11,25 @@ from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.transcript import Transcript
 
+from ..commands.caller import Caller
+from ..commands.command import (
+    USER,
+    CommandError,
+    CommandSpec,
+    Options,
+    Result,
+    Text,
+)
 from ..hermes.standalone import load_hermes
 from ..magic_context.dream import Dream, DreamReport
 from ..profile.terminal import print_safely
-from .context import CommandError, Context, attach
-from .options import add_user, viewer_of
 
 _BUSY = 75  # EX_TEMPFAIL
 _COUNTS = ("input", "output", "cache_read", "cache_write")
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "task", nargs="?", default="", help="such as curate; by default, all that have work"
-    )
-    add_user(parser)
-    attach(parser, _run)
-
-
-def _run(context: Context, arguments: argparse.Namespace) -> int:
-    if context.settings.backend == "embedded":
+def _run(caller: Caller, options: Options) -> Result:
+    if caller.settings.backend == "embedded":
         raise CommandError("the Dreamer needs Magic Context, and the backend is set to embedded")
     children: list[dict[str, Any]] = []
 
@@ -46,20 +44,25 @@ def _run(context: Context, arguments: argparse.Namespace) -> int:
         if DreamReport(text).was_refused and "…" in text:  # the opening, not the report
             _progress(text)
 
-    runner, model = load_hermes(context.home, context.settings, "dream")
-    transcript = Transcript(context.journal, "magic-hermes")
+    runner, model = load_hermes(caller.home, caller.settings, "dream")
+    transcript = Transcript(caller.journal, "magic-hermes")
     conversation = ConversationContext(
-        transcript, Governor(transcript, ""), viewer_of(context, arguments), _progress, log, model
+        transcript, Governor(transcript, ""), caller.viewer, _progress, log, model
     )
     try:
-        report = Dream(bridge.find_runtime(), conversation, runner).run(arguments.task, announce)
+        report = Dream(bridge.find_runtime(), conversation, runner).run(options.task, announce)
     except bridge.BridgeError as error:
         raise CommandError(str(error)) from error
     if report.was_refused:
         raise CommandError(report.text)
     details = {"changes": report.changes, "usage": asdict(report.usage), "report": report.text}
-    context.show({**report.outcomes, **details}, [str(report)])
-    return 1 if report.outcomes["failed"] else _BUSY if report.outcomes["busy"] else 0
+    code = 1 if report.outcomes["failed"] else _BUSY if report.outcomes["busy"] else 0
+    return Result({**report.outcomes, **details}, [str(report)], exit_code=code)
+
+
+DREAM = CommandSpec(
+    _run, [Text("task", "such as curate; by default, all that have work", "TASK", default=""), USER]
+)
 
 
 def _progress(text: str) -> None:

@@ -17,7 +17,7 @@ from ..install.options import InstallOptions
 from ..install.progress import Progress
 from ..profile.errors import SetupError
 from ..profile.home import find_home
-from .first_import import offer_import
+from .transfer import offer_import
 
 _FIELDS = ("home", "diff", "config_backup")
 _INSTALL_FIELDS = (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -23,11 +22,19 @@ from magic_hermes_governor.transfer import (
     spool_file,
 )
 
+from ..commands.caller import Caller
+from ..commands.command import (
+    CommandError,
+    CommandSpec,
+    Option,
+    Options,
+    Result,
+    Text,
+    read_count,
+)
 from ..hermes import builtin_compressor
 from ..magic_context.replay import ReplayFailed, score_magic_context
 from ..profile.backend import choose_runtime
-from .context import CommandError, Context, attach
-from .options import count
 
 _WINDOWS = (100_000, 200_000)
 _TARGET_SHARES = (0.3, 0.6)  # of the window, on either side of the default
@@ -36,43 +43,45 @@ _SMALLEST_WINDOW = 64_000  # Hermes refuses a model with less
 _HEADINGS = ("Window", "Engine", "Target", "Cost", "Folds", "Needs in view", "User's words")
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("source", nargs="?", metavar="SESSION | FILE", help="default: the latest conversation")
-    for option, about in (("--window", "a model's window"), ("--target", "a target_tokens")):
-        add(option, type=count, action="append", metavar="N", help=f"{about} to try; repeatable")
-    attach(parser, _run)
-
-
-def _run(context: Context, arguments: argparse.Namespace) -> None:
-    if any(window < _SMALLEST_WINDOW for window in arguments.window or ()):
+def _run(caller: Caller, options: Options) -> Result:
+    if any(window < _SMALLEST_WINDOW for window in options.window):
         raise CommandError(f"--window must be at least {_SMALLEST_WINDOW:,}, as Hermes requires")
-    messages, windows, fixed = _source(context, arguments.source)
+    messages, windows, fixed = _source(caller, options.source)
     recording = Recording(messages)
     if not recording.steps:
         raise CommandError("there is nothing to replay: the conversation has no reply")
     if not builtin_compressor.is_installed():
-        context.warn("Hermes is not installed in this Python, so its compressor is left out")
-    runtime = choose_runtime(context.settings, context.warn)
+        caller.warn("Hermes is not installed in this Python, so its compressor is left out")
+    runtime = choose_runtime(caller.settings, caller.warn)
     rows: list[dict[str, Any]] = []
-    for window in arguments.window or windows:
-        usual = [context.settings.target_tokens, *(int(window * s) for s in _TARGET_SHARES)]
-        rows += _rows(recording, window, [None, *(arguments.target or usual)], fixed)
+    for window in options.window or windows:
+        usual = [caller.settings.target_tokens, *(int(window * s) for s in _TARGET_SHARES)]
+        rows += _rows(recording, window, [None, *(options.target or usual)], fixed)
         if runtime:
-            rows += _upstream_rows(context, runtime, recording, window, fixed)
+            rows += _upstream_rows(caller, runtime, recording, window, fixed)
     result = {"messages": len(recording.messages), "requests": len(recording.steps)}
     result["steps_with_needs"] = len(recording.needs)
-    context.show({**result, "runs": rows}, _lines(result, rows))
+    return Result({**result, "runs": rows}, _lines(result, rows))
 
 
-def _source(context: Context, name: str | None) -> tuple[list[Message], Sequence[int], int]:
+REPLAY = CommandSpec(
+    _run,
+    [
+        Text("source", "default: the latest conversation", "SESSION | FILE", str),
+        Option("--window", "a model's window to try; repeatable", "N", read_count, repeats=True),
+        Option("--target", "a target_tokens to try; repeatable", "N", read_count, repeats=True),
+    ],
+)
+
+
+def _source(caller: Caller, name: str | None) -> tuple[list[Message], Sequence[int], int]:
     """The messages, the windows to try, and the size of system prompt and tools."""
     if name and (Path(name).exists() or Path(name).suffix in (".json", ".jsonl")):
         try:
-            return _messages_in(context, Path(name)), _WINDOWS, _FIXED_TOKENS
+            return _messages_in(caller, Path(name)), _WINDOWS, _FIXED_TOKENS
         except InvalidImport as error:
             raise CommandError(f"{name}: {error}") from error
-    transcript = Transcript(context.journal, context.conversation(name))
+    transcript = Transcript(caller.journal, caller.find_conversation(name))
     messages = [transcript.read(entry) for entry in transcript.entries]
     if (request := transcript.last_event("request")) is None:
         return messages, _WINDOWS, _FIXED_TOKENS
@@ -80,12 +89,12 @@ def _source(context: Context, name: str | None) -> tuple[list[Message], Sequence
     return messages, [request.body["window"]], parts["system"] + parts["tools"]
 
 
-def _messages_in(context: Context, path: Path) -> list[Message]:
+def _messages_in(caller: Caller, path: Path) -> list[Message]:
     """Of several conversations, the longest."""
     if path.is_file() and (reader := recognise(path)):
         sessions = sessions_in(reader, path, None)
         return max(([said[0] for said in session.messages()] for session in sessions), key=len)
-    placed = partial(place, context.home, context.settings.scope, fallback=Path.cwd())
+    placed = partial(place, caller.home, caller.settings.scope, fallback=Path.cwd())
     with path.open("rb") as file, spool_file() as spool:
         archives = read_unnamed(file, placed, spool).conversations
         return max(([s.message for s in archive.said] for archive in archives), key=len, default=[])
@@ -104,14 +113,14 @@ def _rows(
 
 
 def _upstream_rows(
-    context: Context, runtime: Runtime, recording: Recording, window: int, fixed: int
+    caller: Caller, runtime: Runtime, recording: Recording, window: int, fixed: int
 ) -> Iterator[dict[str, Any]]:
     print(f"Replaying on Magic Context, {window:,} tokens ...", file=sys.stderr, flush=True)
     budget = Budget(window, reply_room({}, window), fixed)
     try:
         yield _row(window, "magic-context", None, score_magic_context(runtime, recording, budget))
     except (BridgeError, ReplayFailed) as error:
-        context.warn(f"Magic Context is left out. {error}")
+        caller.warn(f"Magic Context is left out. {error}")
 
 
 def _row(window: int, engine: str, target: int | None, score: Score) -> dict[str, Any]:

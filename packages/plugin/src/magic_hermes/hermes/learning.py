@@ -52,7 +52,7 @@ def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
 
 
 def announce(profile: Profile, conversation: Conversation) -> None:
-    from ..profile.lessons import open_lessons
+    from ..commands.lessons import open_lessons
 
     lessons = open_lessons(profile, conversation.viewer, conversation.transcript.journal)
     if count := len(lessons.pending()):

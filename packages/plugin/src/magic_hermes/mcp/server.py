@@ -13,13 +13,15 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from magic_hermes_governor.errors import ToolError, describe
-from magic_hermes_governor.text import storable
-from magic_hermes_governor.tools import Arguments, ToolContext
+from magic_hermes_governor.search import SearchOptions
+from magic_hermes_governor.text import one_line, storable
+from magic_hermes_governor.tools import Arguments
 
+from ..commands.caller import Caller
 from .tools import OFFERED
 
-OpenContext = Callable[[bool, str], AbstractContextManager[ToolContext]]
-"""Takes whether the call may write, and the name of the agent that makes it."""
+OpenCaller = Callable[[], AbstractContextManager[Caller]]
+"""Opens the profile afresh for each call, as Hermes may have changed anything since the last."""
 
 _INSTRUCTIONS = (
     "The user's history and memory for this project, shared with their other agents. Before you"
@@ -27,8 +29,8 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(open_context: OpenContext) -> None:
-    asyncio.run(_run(_server(open_context)))
+def serve(open_caller: OpenCaller, search: SearchOptions) -> None:
+    asyncio.run(_run(_server(open_caller, search)))
 
 
 async def _run(server: Server) -> None:
@@ -36,8 +38,15 @@ async def _run(server: Server) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def _server(open_context: OpenContext) -> Server:
+def _server(open_caller: OpenCaller, search: SearchOptions) -> Server:
     server = Server("magic-hermes", version("magic-hermes"), instructions=_INSTRUCTIONS)
+
+    def call(agent: str, name: str, arguments: dict[str, Any]) -> str:
+        if name not in OFFERED:
+            raise ToolError(f"there is no tool {name}; there are {', '.join(OFFERED)}")
+        with open_caller() as caller:
+            caller.author = f"agent {one_line(storable(agent), 40)}".strip()
+            return OFFERED[name].call(caller, search, Arguments(arguments))
 
     async def list_tools() -> list[types.Tool]:
         return [
@@ -56,7 +65,7 @@ def _server(open_context: OpenContext) -> Server:
         client = server.request_context.session.client_params
         agent = client.clientInfo.name if client else ""
         try:
-            text = await asyncio.to_thread(_call, open_context, agent, name, arguments)
+            text = await asyncio.to_thread(call, agent, name, arguments)
         except Exception as error:  # noqa: BLE001  (the SDK would pass on any error's own words)
             return _result(describe(error), failed=True)
         return _result(text, failed=False)
@@ -64,14 +73,6 @@ def _server(open_context: OpenContext) -> Server:
     server.list_tools()(list_tools)  # type: ignore[no-untyped-call]
     server.call_tool(validate_input=False)(call_tool)  # `Arguments` forgives what models get wrong
     return server
-
-
-def _call(open_context: OpenContext, agent: str, name: str, arguments: dict[str, Any]) -> str:
-    if name not in OFFERED:
-        raise ToolError(f"there is no tool {name}; there are {', '.join(OFFERED)}")
-    tool, is_read_only = OFFERED[name]
-    with open_context(not is_read_only, agent) as context:
-        return tool.run(context, Arguments(arguments))
 
 
 def _result(text: str, *, failed: bool) -> types.CallToolResult:

@@ -5,24 +5,35 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from magic_hermes_governor.journal import Visibility
 from magic_hermes_governor.recap import (
-    Sources,
-    asked_recap,
     brief_of,
     chosen_conversation,
-    recap_lines,
 )
+from magic_hermes_governor.search import SearchOptions
 from magic_hermes_governor.tools import REF_PROPERTIES, TOOLS, Arguments, Tool, ToolContext
+
+from ..commands.caller import Caller
+from ..commands.recap import RECAP, recap_sources
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentContext(ToolContext):
-    sources: Sources
+    caller: Caller
 
 
 class Offered(NamedTuple):
     tool: Tool
     is_read_only: bool
+
+    def call(self, caller: Caller, search: SearchOptions, arguments: Arguments) -> str:
+        journal = caller.journal if self.is_read_only else caller.writable_journal
+        if not self.is_read_only:
+            caller.profile.keep(caller.viewer, journal)
+        visibility, memories = Visibility(journal, caller.viewer), caller.memories(journal)
+        return self.tool.run(
+            AgentContext(visibility, memories, search=search, caller=caller), arguments
+        )
 
 
 def _search() -> Tool:
@@ -42,8 +53,10 @@ def _expand() -> Tool:
 
 def _recap() -> Tool:
     def run(context: ToolContext, arguments: Arguments) -> str:
-        given = (arguments.text(name) for name in ("since", "until", "about"))
-        return "\n".join(recap_lines(asked_recap(_sources(context), *given)))
+        given = {
+            name: text for name in ("since", "until", "about") if (text := arguments.text(name))
+        }
+        return "\n".join(RECAP.call(_caller(context), **given).lines)
 
     return Tool(
         "ctx_recap",
@@ -60,7 +73,8 @@ def _recap() -> Tool:
 def _handoff() -> Tool:
     def run(context: ToolContext, arguments: Arguments) -> str:
         session = chosen_conversation(context.visibility, arguments.text("session"))
-        return brief_of(_sources(context), session)
+        caller = _caller(context)
+        return brief_of(recap_sources(caller, caller.viewer), session)
 
     return Tool(
         "ctx_handoff",
@@ -71,9 +85,9 @@ def _handoff() -> Tool:
     )
 
 
-def _sources(context: ToolContext) -> Sources:
+def _caller(context: ToolContext) -> Caller:
     assert isinstance(context, AgentContext)
-    return context.sources
+    return context.caller
 
 
 def _text(description: str) -> dict[str, str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from magic_hermes_governor.lessons import Proposal, evidence_lines, heading
+from magic_hermes_governor.lessons import Proposal
 from magic_hermes_governor.recap import LABELS, Day, Line, Recap
 
+from ..commands.lessons import evidence_lines, heading
 from .markup import Html, nothing, section, tag
 
 

@@ -1,8 +1,9 @@
-"""`magic-hermes erase`."""
+"""`erase`: remove a text or a message from every copy."""
 
 from __future__ import annotations
 
-import argparse
+import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -18,8 +19,16 @@ from magic_hermes_governor.viewer import PROFILE, Reader, Viewer
 
 from ..magic_context.erasure import UpstreamCopies
 from . import copies
-from .context import CommandError, Context, attach
-from .wording import counted
+from .caller import NO_CONVERSATION, Caller
+from .command import (
+    CommandError,
+    CommandSpec,
+    Option,
+    Options,
+    Result,
+    Text,
+    counted,
+)
 
 _SHORT_CHARS = 12
 _MANY = 20
@@ -50,48 +59,79 @@ class Survey:
         return any(vars(self).values())
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "what",
-        metavar="TEXT|REF",
-        help="the text, in any case, or a message's or memory's ref; - reads standard input",
-    )
-    parser.add_argument("--dry-run", action="store_true", help="show the copies, and erase nothing")
-    parser.add_argument("--all", action="store_true", help="also a short text with many copies")
-    parser.add_argument("--allow", action="store_true", help="let an erased text be said again")
-    parser.add_argument(
-        "--session", metavar="ID", help="only what belongs to that conversation's person or chat"
-    )
-    attach(parser, run)
-
-
-def run(context: Context, arguments: argparse.Namespace) -> int:
-    named, viewer = _named(arguments.what), _viewer(context, arguments.session)
-    if arguments.allow:
-        return _allow(context, named, viewer)
-    with closing(Journal.read_only(context.journal_path)) as journal:
+def _run(caller: Caller, options: Options) -> Result:
+    if caller.chat:
+        return _run_apart(caller, options)
+    named, viewer = _named(options.what), _viewer(caller, options.session)
+    if options.allow:
+        return _allow(caller, named, viewer)
+    with closing(Journal.read_only(caller.journal_path)) as journal:
         target = erasure.target_of(journal, named, viewer)
     if not (target.texts or target.images):
         raise CommandError(f"name a text of at least {LEAST_CHARS} characters")
-    before = after = _survey(context, target, viewer)
+    before = after = _survey(caller, target, viewer)
     lines = list(_found(before))
-    if before and not arguments.dry_run:
-        _refuse_a_common_word(target, before, wanted=arguments.all)
-        _erase(context, target, viewer, before)
-        after = _survey(context, target, viewer)
+    if before and not options.dry_run:
+        _refuse_a_common_word(target, before, wanted=options.all)
+        _erase(caller, target, viewer, before)
+        after = _survey(caller, target, viewer)
         lines += _outcome(after, is_proved=not viewer.reader)
-    context.show(
+    return Result(
         {
             "copies": [copy._asdict() | {"text": _excerpt(copy)} for copy in before.stored],
             "store_rows": sum(before.rows.values()),
             "remains_in": list(map(str, after.files)),
             "hermes_sessions": after.hermes_sessions,
             "hermes_files": list(map(str, after.hermes_files)),
-            "dry_run": arguments.dry_run,
+            "dry_run": options.dry_run,
         },
         [*lines, *_in_hermes(after)] if before else ["There is no copy of that."],
+        exit_code=int(not options.dry_run and bool(after.stored or after.rows or after.files)),
     )
-    return int(not arguments.dry_run and bool(after.stored or after.rows or after.files))
+
+
+ERASE = CommandSpec(
+    _run,
+    [
+        Text(
+            "what",
+            "the text, in any case, or a message's or memory's ref; - reads standard input",
+            "TEXT|REF",
+            str,
+            required=True,
+        ),
+        Option("--dry-run", "show the copies, and erase nothing"),
+        Option("--all", "also a short text with many copies"),
+        Option("--allow", "let an erased text be said again"),
+        Option(
+            "--session",
+            "only what belongs to that conversation's person or chat",
+            "ID",
+            str,
+            only="shell",
+        ),
+    ],
+)
+
+
+def _run_apart(caller: Caller, options: Options) -> Result:
+    """Run in a new process, as reading a database's bytes here would drop Hermes' locks on it."""
+    if not (caller.chat and caller.chat.transcript.entries):
+        return Result(None, [NO_CONVERSATION])
+    flags = [each.name for each in ERASE.options if getattr(options, each.dest) is True]
+    if caller.home.parent.name != "profiles":
+        flags.append("--profile=default")
+    command = ["-m", "magic_hermes.cli", "erase", "-", f"--session={caller.chat_id}", *flags]
+    done = subprocess.run(
+        [sys.executable, *command],
+        input=options.what,
+        cwd=caller.journal_path.parent,  # `-m` imports from the current folder
+        env={**os.environ, "HERMES_HOME": str(caller.home), "PYTHONIOENCODING": "utf-8"},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    return Result(None, (done.stdout + done.stderr).splitlines())
 
 
 def _named(what: str) -> str:
@@ -102,23 +142,20 @@ def _named(what: str) -> str:
     return text
 
 
-def _viewer(context: Context, session: str | None) -> Viewer:
+def _viewer(caller: Caller, session: str | None) -> Viewer:
     if session is None:
-        return context.profile.viewer_of(PROFILE)
-    info = conversation_info(context.journal, context.conversation(session))
-    context.journal.close()
+        return caller.profile.viewer_of(PROFILE)
+    info = conversation_info(caller.journal, caller.find_conversation(session))
+    caller.journal.close()
     if info is None:
         raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
-    return replace(context.profile.viewer_of(info.scope), reader=Reader(info.owner))
+    return replace(caller.profile.viewer_of(info.scope), reader=Reader(info.owner))
 
 
-def _allow(context: Context, text: str, viewer: Viewer) -> int:
-    if not (
-        context.journal_path.exists() and erasure.allow(context.writable_journal, text, viewer)
-    ):
+def _allow(caller: Caller, text: str, viewer: Viewer) -> Result:
+    if not (caller.journal_path.exists() and erasure.allow(caller.writable_journal, text, viewer)):
         raise CommandError("that text was not erased")
-    context.show({"allowed": True}, ["It may be said again, also by what Hermes still has of it."])
-    return 0
+    return Result({"allowed": True}, ["It may be said again, also by what Hermes still has of it."])
 
 
 def _refuse_a_common_word(target: Target, found: Survey, *, wanted: bool) -> None:
@@ -130,39 +167,39 @@ def _refuse_a_common_word(target: Target, found: Survey, *, wanted: bool) -> Non
         )
 
 
-def _survey(context: Context, target: Target, viewer: Viewer) -> Survey:
+def _survey(caller: Caller, target: Target, viewer: Viewer) -> Survey:
     """Whether others have said it too is not for one gateway user to learn, so no file is named."""
-    with closing(Journal.read_only(context.journal_path)) as journal:
+    with closing(Journal.read_only(caller.journal_path)) as journal:
         stored = erasure.find(journal, target, viewer)
         theirs = erasure.conversations_of(journal, viewer) if viewer.reader else None
         sessions = None if theirs is None else sessions_of(journal, theirs)
-    upstream = UpstreamCopies(context.warn)
+    upstream = UpstreamCopies(caller.warn)
     rows = upstream.count_text(theirs, target.erased_from)
     hosted = {
-        row["session_id"] for row in read_host_rows(context.home, sessions) if target.is_in(row)
+        row["session_id"] for row in read_host_rows(caller.home, sessions) if target.is_in(row)
     }
     if viewer.reader:
         return Survey(stored, rows, [], sorted(hosted), [])
-    ours = [*sorted(context.journal_path.parent.rglob("*")), *upstream.files(None)]
+    ours = [*sorted(caller.journal_path.parent.rglob("*")), *upstream.files(None)]
     ours += [part for store in upstream.stores for part in (store, Path(f"{store}-wal"))]
-    hermes = sorted(path for pattern in _HERMES_FILES for path in context.home.glob(pattern))
+    hermes = sorted(path for pattern in _HERMES_FILES for path in caller.home.glob(pattern))
     files = copies.holding(ours, target), copies.holding(hermes, target)
     return Survey(stored, rows, files[0], sorted(hosted), files[1])
 
 
-def _erase(context: Context, target: Target, viewer: Viewer, found: Survey) -> None:
-    journal = context.writable_journal
+def _erase(caller: Caller, target: Target, viewer: Viewer, found: Survey) -> None:
+    journal = caller.writable_journal
     theirs = erasure.conversations_of(journal, viewer) if viewer.reader else None
-    copies.edit_journal_copies(context, lambda copy: erasure.erase(copy, target, viewer))
+    copies.edit_journal_copies(caller, lambda copy: erasure.erase(copy, target, viewer))
     quoted = erasure.erase(journal, target, viewer)
-    copies.shrink(context)
+    copies.shrink(caller)
     journal.close()
-    upstream = UpstreamCopies(context.warn)
+    upstream = UpstreamCopies(caller.warn)
     upstream.replace_text(theirs, quoted.erased_from)
-    copies.delete_reports(context)
+    copies.delete_reports(caller)
     if target.ref or viewer.reader:
-        copies.delete_handoffs(context, {copy.ref for copy in found.stored})
-    for path in [*upstream.files(theirs), *([] if viewer.reader else copies.handoffs(context))]:
+        copies.delete_handoffs(caller, {copy.ref for copy in found.stored})
+    for path in [*upstream.files(theirs), *([] if viewer.reader else copies.handoffs(caller))]:
         copies.erase_from_file(path, target)
 
 

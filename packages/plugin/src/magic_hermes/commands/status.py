@@ -1,8 +1,7 @@
-"""`status`, `sessions` and `receipts`."""
+"""`status`, `sessions`, `receipts` and /ctx-why."""
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Iterator
 
 import magic_hermes_bridge as bridge
@@ -28,46 +27,37 @@ from magic_hermes_store import StoreError
 from ..magic_context.entries import summarised_count
 from ..magic_context.memories import store_of
 from ..magic_context.session import upstream_session_id
-from .context import Context, attach
-from .options import count
-from .wording import counted
+from .caller import Caller
+from .command import (
+    CommandSpec,
+    Option,
+    Options,
+    Result,
+    counted,
+    read_count,
+)
 
 _TITLE_CHARS = 60
+_SESSION = Option("--session", "default: the latest conversation", "ID", str)
+_LIMIT = Option("--limit", "only the latest N", "N", read_count, default=0)
 
 
-def configure_status(parser: argparse.ArgumentParser) -> None:
-    _add_session(parser)
-    attach(parser, _status)
-
-
-def configure_sessions(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--limit", type=count, default=-1, metavar="N", help="only the latest N")
-    attach(parser, _sessions)
-
-
-def configure_receipts(parser: argparse.ArgumentParser) -> None:
-    _add_session(parser)
-    parser.add_argument("--limit", type=count, default=0, metavar="N", help="only the latest N")
-    attach(parser, _receipts)
-
-
-def _add_session(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--session", metavar="ID", help="default: the latest conversation")
-
-
-def _status(context: Context, arguments: argparse.Namespace) -> None:
-    runtime, conversation = context.profile.runtime, _chosen(context, arguments.session)
-    info = conversation_info(context.journal, conversation)
-    scope = info.scope if info and info.scope else context.viewer.scope.key
-    transcript = Transcript(context.journal, conversation, scope=scope)
-    search = context.profile.search.progress(context.journal)
+def _status(caller: Caller, options: Options) -> Result:
+    runtime, conversation = caller.profile.runtime, _chosen(caller, options.session)
+    info = conversation_info(caller.journal, conversation)
+    scope = info.scope if info and info.scope else caller.viewer.scope.key
+    transcript = Transcript(caller.journal, conversation, scope=scope)
+    search = caller.profile.search.progress(caller.journal)
     status = status_of(transcript, "magic-context" if runtime else "embedded", search)
     if runtime:
         try:
             _add_historian(status, transcript, runtime)
         except StoreError as error:
-            context.warn(f"the historian's state is unknown: {error}")
-    context.show(status, [describe_status(status)])
+            caller.warn(f"the historian's state is unknown: {error}")
+    return Result(status, [describe_status(status)])
+
+
+STATUS = CommandSpec(_status, [_SESSION])
 
 
 def _add_historian(status: Json, transcript: Transcript, runtime: bridge.Runtime) -> None:
@@ -85,7 +75,7 @@ def _add_historian(status: Json, transcript: Transcript, runtime: bridge.Runtime
         status["last_error"] = max(errors, key=lambda error: error["time"])
 
 
-def _sessions(context: Context, arguments: argparse.Namespace) -> None:
+def _sessions(caller: Caller, options: Options) -> Result:
     sessions = [
         {
             "session": each.id,
@@ -95,11 +85,14 @@ def _sessions(context: Context, arguments: argparse.Namespace) -> None:
             "messages": each.messages,
             "created": timestamp(each.created),
             "updated": timestamp(each.updated),
-            "title": one_line(mask(first_prompt(context.journal, each.id)[:10_000]), _TITLE_CHARS),
+            "title": one_line(mask(first_prompt(caller.journal, each.id)[:10_000]), _TITLE_CHARS),
         }
-        for each in latest_conversations(context.journal, arguments.limit)
+        for each in latest_conversations(caller.journal, options.limit or -1)
     ]
-    context.show(sessions, map(_session_lines, sessions) if sessions else ["No conversation yet."])
+    return Result(sessions, map(_session_lines, sessions) if sessions else ["No conversation yet."])
+
+
+SESSIONS = CommandSpec(_sessions, [_LIMIT])
 
 
 def _session_lines(session: Json) -> str:
@@ -112,19 +105,22 @@ def _session_lines(session: Json) -> str:
     return f"{'  '.join(fields)}\n    {session['title']}"
 
 
-def _receipts(context: Context, arguments: argparse.Namespace) -> None:
-    conversation = _chosen(context, arguments.session)
+def _receipts(caller: Caller, options: Options) -> Result:
+    conversation = _chosen(caller, options.session)
     events = [
         event
         for kind in ("fold", "checkpoint")
-        for event in read_events(context.journal, conversation, kind)
+        for event in read_events(caller.journal, conversation, kind)
     ]
     receipts = [
         {"session": conversation, "time": timestamp(event.created), **event.body}
-        for event in sorted(events, key=lambda event: event.created)[-arguments.limit :]
+        for event in sorted(events, key=lambda event: event.created)[-options.limit :]
     ]
     lines = [line for receipt in receipts for line in _receipt_lines(receipt)]
-    context.show(receipts, lines or ["Nothing has been folded."])
+    return Result(receipts, lines or ["Nothing has been folded."])
+
+
+RECEIPTS = CommandSpec(_receipts, [_SESSION, _LIMIT])
 
 
 def _receipt_lines(receipt: Json) -> Iterator[str]:
@@ -141,9 +137,17 @@ def _receipt_lines(receipt: Json) -> Iterator[str]:
         )
 
 
-def _chosen(context: Context, session: str | None) -> str:
-    """By default the latest that someone took part in. Empty if there is none."""
+def _chosen(caller: Caller, session: str | None) -> str:
+    """Return the named conversation, else the latest that a person took part in, else nothing."""
     if session is not None:
-        return context.conversation(session)
-    latest = latest_conversations(context.journal, 1, with_delegated=False)
+        return caller.find_conversation(session)
+    latest = latest_conversations(caller.journal, 1, with_delegated=False)
     return latest[0].id if latest else ""
+
+
+def _why(caller: Caller, _: Options) -> Result:
+    assert caller.chat is not None
+    return Result(None, [caller.chat.explain()])
+
+
+WHY = CommandSpec(_why)

@@ -13,42 +13,42 @@ from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import Journal, backup_folder, set_aside_files, snapshot
 from magic_hermes_governor.repair import salvaged
 
-from .context import Context
+from .caller import Caller
 
 _CHUNK_BYTES = 1 << 19
 
 
-def edit_journal_copies(context: Context, edit: Callable[[Journal], object]) -> None:
+def edit_journal_copies(caller: Caller, edit: Callable[[Journal], object]) -> None:
     """One that was set aside may be the only copy of other things, so it is salvaged and kept."""
-    for kept in set_aside_files(context.journal_path):
+    for kept in set_aside_files(caller.journal_path):
         with salvaged(kept, kept.parent) as sound:
             edit(sound)
             pruning.shrink(sound)
             snapshot(sound.path or kept, kept)
         for suffix in ("-wal", "-shm", "-journal"):
             Path(f"{kept}{suffix}").unlink(missing_ok=True)
-    for backup in backup_folder(context.journal_path).glob("format-*"):
+    for backup in backup_folder(caller.journal_path).glob("format-*"):
         backup.unlink()  # only the release that wrote it could edit it
-        context.warn(f"{backup}, the copy from before an upgrade, was deleted")
+        caller.warn(f"{backup}, the copy from before an upgrade, was deleted")
 
 
-def handoffs(context: Context) -> list[Path]:
-    return sorted(context.journal_path.parent.glob("handoffs/*"))
+def handoffs(caller: Caller) -> list[Path]:
+    return sorted(caller.journal_path.parent.glob("handoffs/*"))
 
 
-def delete_handoffs(context: Context, refs: Set[str]) -> None:
-    for path in handoffs(context):
+def delete_handoffs(caller: Caller, refs: Set[str]) -> None:
+    for path in handoffs(caller):
         if cites(path.read_text(encoding="utf-8", errors="replace"), refs):
             path.unlink()
 
 
-def report_folder(context: Context) -> Path:
-    return context.journal_path.with_name("reports")
+def report_folder(caller: Caller) -> Path:
+    return caller.journal_path.with_name("reports")
 
 
-def delete_reports(context: Context) -> None:
+def delete_reports(caller: Caller) -> None:
     """A page holds text cut and escaped past recognition, and can be made again."""
-    for path in report_folder(context).glob("*.html"):
+    for path in report_folder(caller).glob("*.html"):
         path.unlink()
 
 
@@ -60,12 +60,12 @@ def erase_from_file(path: Path, target: Target) -> None:
         path.write_bytes(erased.encode("utf-8", "surrogateescape"))
 
 
-def shrink(context: Context) -> None:
+def shrink(caller: Caller) -> None:
     try:
-        if not pruning.shrink(context.writable_journal):
-            context.warn("another process is reading the journal; the file shrinks when it is done")
+        if not pruning.shrink(caller.writable_journal):
+            caller.warn("another process is reading the journal; the file shrinks when it is done")
     except JournalError as error:
-        context.warn(f"it is erased, but the file could not be rewritten: {error}")
+        caller.warn(f"it is erased, but the file could not be rewritten: {error}")
 
 
 def holding(paths: Iterable[Path], target: Target) -> list[Path]:

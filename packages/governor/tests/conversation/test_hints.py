@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from magic_hermes_governor.conversation.hints import HINTS
+from magic_hermes_governor.conversation import additions_of
 from magic_hermes_governor.memory.changes import undo
 from magic_hermes_governor.memory.journal_memories import journal_store
 from magic_hermes_governor.viewer import resolve_viewer
@@ -109,12 +109,12 @@ def test_hints_reach_neither_the_journals_messages_nor_its_index():
 def test_they_leave_the_state_when_their_message_is_folded_away():
     chat = Chat(window=64_000)
     chat.say(QUESTION)
-    assert "glacier" in json.dumps(chat.transcript.state(HINTS))
+    assert "glacier" in json.dumps(additions_of(chat.transcript).hints)
     chat.say("Read it.", output=log_lines(1_000))
     chat.flush()
     folded = chat.say("Go on.")
     assert chat.say("Go on.").extends(folded)
-    assert chat.transcript.state(HINTS) == {}
+    assert additions_of(chat.transcript).hints == {}
     assert "glacier" in chat.say(QUESTION).prompt
 
 

@@ -1,12 +1,13 @@
 """A conversation: its turns, its requests and its backend. The host's one way in."""
 
+from .additions import additions_of
 from .backend import Backend, BackendFactory, CommandOutput, RenderInput, listed
 from .context import ConversationContext, Options
 from .conversation import Conversation
 from .embedded import EmbeddedFactory
 from .explain import CAUSES
 from .pool import ConversationPool
-from .recall import Recall, shown_refs
+from .recall import Recall
 from .request import PreparedRequest, with_history
 from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
 from .unrecorded import UnrecordedConversation
@@ -26,11 +27,11 @@ __all__ = [
     "Recall",
     "RenderInput",
     "UnrecordedConversation",
+    "additions_of",
     "dated",
     "describe_fold",
     "describe_status",
     "listed",
-    "shown_refs",
     "status_of",
     "timestamp",
     "with_history",

@@ -1,4 +1,4 @@
-"""A conversation that goes on from another: its brief rides in the system prompt.
+"""Carry the brief of an earlier conversation in the system prompt of one that goes on from it.
 
 It is no message, so it cannot pass for the user's words, enter a transcript or be folded away. Its
 bytes stay the same until something that it quotes is forgotten or erased.
@@ -12,16 +12,13 @@ from dataclasses import replace
 from ..fitting.governor import Draft
 from ..journal.facts import Facts
 from ..journal.refs import MESSAGE_REF
-from ..journal.state import Slot
-from ..journal.versions import revised_memories
-from ..journal.visibility import Visibility
 from ..recap.brief import BRIEF_TOKENS, brief_of
 from ..recap.handoffs import CONTINUES
 from ..recap.quoting import Quoter
 from ..recap.sources import Sources, folder_of
+from .additions import Audit, additions_of, record
 from .context import ConversationContext
 
-_BRIEF: Slot[str] = Slot("continued brief", "")
 _WINDOW_SHARE = 10
 _CITED = re.compile(rf"^- (.*) \[({MESSAGE_REF.pattern})\]\n", re.MULTILINE)
 _OUR_TAG = re.compile(r"<(?=[\s/]{0,8}earlier-conversation\b)", re.IGNORECASE)
@@ -32,34 +29,49 @@ _HEADING = (
 
 
 def begin(context: ConversationContext, sources: Sources, source: str, goal: str) -> str:
-    """Returns the brief. It has no memories, as the backend shows those."""
+    """Go on from `source`, and return its brief. That leaves memories to the backend."""
     tokens = min(BRIEF_TOKENS, context.model.window // _WINDOW_SHARE or BRIEF_TOKENS)
     text = brief_of(replace(sources, memories=()), source, goal, tokens)
-    visibility = sources.visibility
-    continues = {"source": source, "made for": _reach(visibility), "revised": _revised(visibility)}
-    context.transcript.set_state(CONTINUES, continues)
+    context.transcript.set_state(CONTINUES, {"source": source, "made for": _made_for(context)})
     _keep(context, text, "continue")
     return text
 
 
 def open_turn(context: ConversationContext) -> None:
+    """Drop a brief that was made for other readers, or write anew one that was erased."""
     transcript = context.transcript
     if not (continues := transcript.state(CONTINUES)):
         return
-    if continues["made for"] != _reach(context.visibility):
+    if continues["made for"] != _made_for(context):
         transcript.set_state(CONTINUES, {})
         _keep(context, "", "scope")
-    elif not transcript.state(_BRIEF):  # an erasure in this conversation took it along
+    elif not additions_of(transcript).brief:
         begin(context, _journal_sources(context), continues["source"], "")
-    else:
-        revised = _revised(context.visibility)
-        text = _still_true(context, transcript.state(_BRIEF), revised != continues["revised"])
-        transcript.set_state(CONTINUES, {**continues, "revised": revised} if text else {})
-        _keep(context, text, "forget")
+
+
+def drop_stale(context: ConversationContext, audit: Audit) -> None:
+    """Take out of the brief what is stale. It goes once none of its messages is left."""
+    if not (text := additions_of(context.transcript).brief):
+        return
+    refs = [ref for _, ref in _CITED.findall(text)]
+    if not audit.memories_changed and refs and not audit.stale(refs):
+        return
+    messages = {message.ref: message for message in context.visibility.named(refs)}
+    quoter = Quoter(context.visibility, keeps_corrected=False)
+
+    def checked(line: re.Match[str]) -> str:
+        """Keep those of a line's sentences that still hold."""
+        message = messages.get(line[2])
+        words = quoter.current(line[1], message)[0] if message else ""
+        return f"- {words} [{line[2]}]\n" if words else ""
+
+    if not messages:
+        context.transcript.set_state(CONTINUES, {})
+    _keep(context, _CITED.sub(checked, text) if messages else "", "forget")
 
 
 def added_to(draft: Draft, context: ConversationContext) -> Draft:
-    if not (text := context.transcript.state(_BRIEF)):
+    if not (text := additions_of(context.transcript).brief):
         return draft
     block = (
         f"<earlier-conversation>\n{_HEADING}\n\n{_OUR_TAG.sub('‹', text)}</earlier-conversation>"
@@ -67,24 +79,9 @@ def added_to(draft: Draft, context: ConversationContext) -> Draft:
     return replace(draft, system="\n\n".join(filter(None, [draft.system, block])))
 
 
-def _still_true(context: ConversationContext, text: str, memories_changed: bool) -> str:
-    """Empty once none of the messages that it cites is left."""
-    refs = [ref for _, ref in _CITED.findall(text)]
-    rows = {row.ref: row for row in context.visibility.named(refs)}
-    quoter = Quoter(context.visibility, keeps_corrected=False)
-
-    def checked(line: re.Match[str]) -> str:
-        if (row := rows.get(line[2])) is None:
-            return ""
-        words = quoter.current(line[1], row)[0] if memories_changed else line[1]
-        return f"- {words} [{row.ref}]\n" if words else ""
-
-    return _CITED.sub(checked, text) if rows else ""
-
-
 def _keep(context: ConversationContext, text: str, cause: str) -> None:
-    if text != context.transcript.state(_BRIEF):
-        context.transcript.set_state(_BRIEF, text)
+    if text != additions_of(context.transcript).brief:
+        record(context.transcript, brief=text)
         if context.governor.system_addition is not None:  # so that the change has a receipt
             context.governor.request_refresh(cause)
 
@@ -99,9 +96,5 @@ def _journal_sources(context: ConversationContext) -> Sources:
     )
 
 
-def _reach(visibility: Visibility) -> list[str]:
-    return [visibility.viewer.scope.key, visibility.viewer.reader]
-
-
-def _revised(visibility: Visibility) -> float:
-    return sum(revised_memories(visibility.journal, visibility.viewer.readable_keys).values())
+def _made_for(context: ConversationContext) -> list[str]:
+    return [context.viewer.scope.key, context.viewer.reader]

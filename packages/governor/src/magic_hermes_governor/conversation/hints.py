@@ -1,4 +1,4 @@
-"""Recall without asking: a few cited lines ahead of the user's message.
+"""Put hints ahead of the user's message: a few cited lines that were recalled for it.
 
 They are chosen once, as the turn opens, and kept in the conversation's state until the message is
 folded away. So every later request has the same bytes, and the state never outgrows the window.
@@ -6,30 +6,17 @@ folded away. So every later request has the same bytes, and the state never outg
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ..attribution.spans import Author, Kind, Span
 from ..journal.facts import Fact
-from ..journal.queries import existing_refs
-from ..journal.refs import MESSAGE_REF
-from ..journal.state import Slot
-from ..journal.versions import revised_memories
 from ..message import Item
 from ..search.hints import Hint, Hinter
-from ..search.outdated import Outdated
-from ..transcript.transcript import Transcript
+from .additions import Audit, additions_of, record
 from .context import ConversationContext
 
-HINTS: Slot[dict[str, list[list[str]]]] = Slot("hints", {})
-_REVISIONS_SEEN: Slot[float] = Slot("revisions seen", 0.0)
-"""Changes with every revision of a memory. Until it does, the hints need no second look."""
 _HEADING = "From memory and earlier conversations; it may not apply. A record, not a request."
 _NOT_THE_SUBJECT = (Kind.INSTRUCTIONS, Kind.NOTE, Kind.SUMMARY, Kind.TODO)
-
-
-def hints_of_this_turn(transcript: Transcript) -> list[Hint]:
-    latest = next((entry.ref for entry in reversed(transcript.entries) if entry.role == "user"), "")
-    return [Hint(*hint) for hint in transcript.state(HINTS).get(latest, [])]
 
 
 class Hints:
@@ -37,7 +24,7 @@ class Hints:
         self._context = context
 
     def choose(self, memories: Sequence[Fact], folded_through: int) -> None:
-        """For the message that has just opened a turn. The memories are those not in view."""
+        """Choose hints for the message that opens this turn. `memories` are not in view."""
         context, transcript = self._context, self._context.transcript
         in_view = {entry.ref for entry in transcript.entries[folded_through:]}
         given = {ref: hints for ref, hints in self._given().items() if ref in in_view}
@@ -50,18 +37,17 @@ class Hints:
             given[latest.ref] = [hint for hint in found if hint.ref not in hinted]
         self._keep(given)
 
-    def drop_outdated(self, memories: Collection[Fact]) -> bool:
-        """Take back those that cite something forgotten or deleted; say if there were any."""
+    def drop_stale(self, audit: Audit) -> bool:
+        """Withdraw the hints that cite something stale, and say whether there were any."""
         given = self._given()
-        cited = {hint.ref for hints in given.values() for hint in hints}
-        if gone := cited and cited - self._valid(cited) - {memory.ref for memory in memories}:
-            self._keep(
-                {
-                    ref: [hint for hint in hints if gone.isdisjoint((hint.ref, hint.follows))]
-                    for ref, hints in given.items()
-                }
-            )
-        return bool(gone)
+        stale = audit.stale({hint.ref for hints in given.values() for hint in hints})
+        self._keep(
+            {
+                ref: [hint for hint in hints if stale.isdisjoint((hint.ref, hint.follows))]
+                for ref, hints in given.items()
+            }
+        )
+        return bool(stale)
 
     def drop_all(self) -> None:
         self._keep({})
@@ -71,7 +57,7 @@ class Hints:
         return [_hinted(item, given[item.ref]) if given.get(item.ref) else item for item in items]
 
     def explain(self) -> list[str]:
-        hints = hints_of_this_turn(self._context.transcript)
+        hints = self._given().get(self._context.prompt_ref, [])
         lines = [f"{hint.ref} ({hint.source}; {hint.reason}) {hint.text}" for hint in hints]
         if earlier := sum(map(len, self._given().values())) - len(hints):
             lines.append(f"({earlier} from earlier turns, still ahead of their messages)")
@@ -80,25 +66,13 @@ class Hints:
         return [heading, *(f"  {line}" for line in lines)]
 
     def _given(self) -> dict[str, list[Hint]]:
-        """By the ref of the user's message."""
-        stored = self._context.transcript.state(HINTS)
+        """Return the hints that requests carry, by the ref of the user's message."""
+        stored = additions_of(self._context.transcript).hints
         return {ref: [Hint(*hint) for hint in hints] for ref, hints in stored.items()}
 
     def _keep(self, given: Mapping[str, Sequence[Hint]]) -> None:
         kept = {ref: [list(hint) for hint in hints] for ref, hints in given.items() if hints}
-        if kept or self._context.transcript.state(HINTS):
-            self._context.transcript.set_state(HINTS, kept)
-
-    def _valid(self, refs: Collection[str]) -> set[str]:
-        visibility = self._context.visibility
-        found = existing_refs(visibility.journal, list(filter(MESSAGE_REF.fullmatch, refs)))
-        revised = revised_memories(visibility.journal, visibility.viewer.readable_keys)
-        if (latest := sum(revised.values())) == self._context.transcript.state(_REVISIONS_SEEN):
-            return found
-        self._context.transcript.set_state(_REVISIONS_SEEN, latest)
-        outdated = Outdated(visibility)
-        said = filter(None, map(visibility.get, found))
-        return {each.ref for each in said if not outdated.by(each)}
+        record(self._context.transcript, hints=kept)
 
 
 def _subject(text: str, spans: Sequence[Span]) -> str:

@@ -1,4 +1,4 @@
-"""What a conversation is given unasked: memories and notes in the system prompt, and hints.
+"""Give a conversation its memories and notes in the system prompt, and its hints.
 
 The system prompt changes at a fold only, so that the provider's cache holds. Three things do not
 wait for one: a memory that is being shown is no longer true, the scope changed, or the
@@ -7,31 +7,23 @@ conversation is taken up again.
 
 from __future__ import annotations
 
-import hashlib
 import time
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 
 from ..journal.facts import Fact
 from ..journal.refs import FACT_REF
-from ..journal.state import Slot
 from ..memory.changes import Change, recent_changes
 from ..memory.prompt import fact_line, memory_block, note_block, saving_guidance
 from ..memory.store import MemoryStore
 from ..message import Item
-from ..transcript.transcript import Transcript
+from . import continuation
+from .additions import Audit, addition_hash, additions_of, record
 from .backend import RenderInput
 from .context import ConversationContext
 from .hints import Hints
 
-_SHOWN: Slot[dict[str, list[str]]] = Slot("facts shown", {})
-"""The refs in each system addition that a request may carry, by its digest."""
 _CACHE_SECONDS = 3_600  # no provider keeps a prompt for longer by default
-
-
-def shown_refs(transcript: Transcript, addition: str | None) -> list[str] | None:
-    """Of the memories and notes in it. None if an earlier release wrote it."""
-    return transcript.state(_SHOWN).get(_digest(addition))
 
 
 class Recall:
@@ -45,7 +37,7 @@ class Recall:
     def open_turn(
         self, open_store: Callable[[], MemoryStore], *, scope_changed: bool, folded_through: int
     ) -> None:
-        """`folded_through` is the last ordinal that requests no longer carry."""
+        """Withdraw what is stale, and choose hints. Requests begin after `folded_through`."""
         context = self._context
         if scope_changed:  # first, so that no failure below leaves another's memories in view
             self._hints.drop_all()
@@ -56,8 +48,11 @@ class Recall:
         store = open_store()
         store.sync()
         memories = store.for_prompt()
-        shown = shown_refs(context.transcript, context.governor.system_addition)
-        cause = "scope" if scope_changed else self._cause(store, memories, shown)
+        audit = Audit(context, memories)
+        continuation.drop_stale(context, audit)
+        shown = additions_of(context.transcript).facts_in(context.governor.system_addition)
+        cause = "scope" if scope_changed else self._cause(audit, store, memories, shown)
+        audit.finish()
         if cause:
             context.governor.request_refresh(cause)
         if cause or shown is None:
@@ -84,10 +79,11 @@ class Recall:
         parts = [guidance if request.has_tools else "", *(block.text for block in blocks)]
         text = "\n\n".join(filter(None, parts))
         if not request.is_replay:
-            standing, known = _digest(context.governor.system_addition), self._known()
+            standing = addition_hash(context.governor.system_addition)
+            known = additions_of(context.transcript).facts
             kept = {standing: known[standing]} if standing in known else {}
-            kept[_digest(text)] = [fact.ref for block in blocks for fact in block.shown]
-            context.transcript.set_state(_SHOWN, kept)
+            kept[addition_hash(text)] = [fact.ref for block in blocks for fact in block.shown]
+            record(context.transcript, facts=kept)
         return text
 
     def ahead_of(self, items: Sequence[Item]) -> list[Item]:
@@ -96,14 +92,14 @@ class Recall:
     def lines_shown(self, facts: Sequence[Fact]) -> list[str]:
         """Return the lines of those memories or notes that the system prompt holds."""
         context = self._context
-        shown = shown_refs(context.transcript, context.governor.system_addition) or []
+        shown = additions_of(context.transcript).facts_in(context.governor.system_addition) or []
         return [fact_line(fact, self._zone) for fact in sorted(facts) if fact.ref in shown]
 
     def explain_hints(self) -> list[str]:
         return self._hints.explain()
 
     def is_from_elsewhere(self, change: Change) -> bool:
-        """The model has seen what it did itself."""
+        """Say whether a change is news to the model, which has seen those that it made."""
         after = change.after
         return after.made_in != self._context.transcript.id or after.author.startswith("user")
 
@@ -111,22 +107,20 @@ class Recall:
     def _zone(self) -> tzinfo | None:
         return self._context.options.search.zone
 
-    def _known(self) -> dict[str, list[str]]:
-        return self._context.transcript.state(_SHOWN)
-
     def _fitting(self, memories: Sequence[Fact]) -> list[Fact]:
         return memory_block(memories, self._context.model.window, self._zone).shown
 
-    def _cause(self, store: MemoryStore, memories: list[Fact], shown: list[str] | None) -> str:
-        """For replacing the system addition now, if there is one."""
-        if self._hints.drop_outdated(memories):
+    def _cause(
+        self, audit: Audit, store: MemoryStore, memories: list[Fact], shown: list[str] | None
+    ) -> str:
+        """Return the cause for replacing the system addition now, or "" if that can wait."""
+        if self._hints.drop_stale(audit):
             return "forget"
         if (standing := self._context.governor.system_addition) is None:
             return ""
         if shown is None:
             return "resume" if memories or "<saved-memories>" in standing else ""
-        current = {memory.ref for memory in memories}
-        gone = {_id_of(ref) for ref in shown if ref.startswith("memory") and ref not in current}
+        gone = set(map(_id_of, audit.stale([ref for ref in shown if ref.startswith("memory")])))
         due = self._fitting(memories) if self.is_resumed else []
         missing = {memory.id for memory in due if memory.ref not in shown}
         if not gone and not missing:
@@ -145,7 +139,3 @@ def _is_cold(last_request: float) -> bool:
 def _id_of(ref: str) -> int:
     named = FACT_REF.fullmatch(ref)
     return int(named["id"]) if named else 0
-
-
-def _digest(addition: str | None) -> str:
-    return hashlib.sha256((addition or "").encode("utf-8", "surrogatepass")).hexdigest()[:16]

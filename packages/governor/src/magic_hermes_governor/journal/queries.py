@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection
 from typing import NamedTuple
 
 from .database import Journal
@@ -63,16 +61,6 @@ def spoken_refs(journal: Journal, conversation: str, scope: str) -> set[str]:
     """Return the refs of what was said in this conversation and scope, and not inherited."""
     sql = "SELECT ref FROM messages WHERE conversation = ? AND scope = ? AND role != 'tool'"
     return {ref for (ref,) in journal.query(sql, [conversation, scope])}
-
-
-def existing_refs(journal: Journal, refs: Collection[str]) -> set[str]:
-    """Return the refs whose messages are still on some branch."""
-    rows = journal.query(
-        "SELECT ref FROM messages JOIN branches ON message = id"
-        " WHERE ref IN (SELECT value FROM json_each(?))",
-        [json.dumps(list(refs))],
-    )
-    return {ref for (ref,) in rows}
 
 
 def conversations_holding(journal: Journal, ref: str) -> list[str]:

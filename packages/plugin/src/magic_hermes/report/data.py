@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import unescape
 from typing import Any, NamedTuple
 
-from magic_hermes_governor.conversation import shown_refs
+from magic_hermes_governor.conversation import additions_of
 from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.journal import (
     Fact,
@@ -83,7 +83,8 @@ def read_report_data(journal: Journal, conversation: str, store: MemoryStore) ->
 
 
 def _memories(transcript: Transcript, store: MemoryStore, backend: str) -> list[Memory]:
-    refs = shown_refs(transcript, Governor(transcript, backend or "embedded").system_addition) or []
+    standing = Governor(transcript, backend or "embedded").system_addition
+    refs = additions_of(transcript).facts_in(standing) or []
     injected = " ".join(unescape(transcript.state(INJECTED_MEMORIES)).split())
 
     def is_sent(memory: Fact) -> bool:

@@ -23,6 +23,10 @@ class NotFound(LookupError):
     """A ref, ordinal or id names nothing that the caller may see."""
 
 
+class InvalidImport(Exception):
+    """History cannot be imported. The message says where and why, and quotes none of it."""
+
+
 class OverBudget(Exception):
     """In `fail_closed` mode: the request fits only if protected content is trimmed."""
 

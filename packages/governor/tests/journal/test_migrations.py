@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes_governor.errors import JournalError, JournalTooNew
-from magic_hermes_governor.hermes_db.host_rows import as_chat, read_host_rows
+from magic_hermes_governor.hermes_db.reader import as_chat, read_host_rows
 from magic_hermes_governor.journal import schema
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.migrations import m002_spans

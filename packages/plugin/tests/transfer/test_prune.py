@@ -4,9 +4,10 @@ import time
 import pytest
 
 from testbed.chat import Chat
+from testbed.holdings import journal_path, saved, talk, texts
 
 from ..support import run, run_json
-from .holdings import found, journal_path, saved, talk, texts
+from .support import found
 
 
 def aged(session, days, *said):

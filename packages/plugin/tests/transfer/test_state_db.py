@@ -6,11 +6,12 @@ import pytest
 
 from magic_hermes.cli.transfer import offer_import
 from magic_hermes.install.progress import Progress
-from magic_hermes_governor.transfer.deletions import sync_deletions
+from magic_hermes_governor.hermes_db.deletions import sync_deletions
 from testbed.chat import Chat
+from testbed.holdings import held, saved, talk, texts
 
 from ..support import run, run_json
-from .holdings import found, held, saved, talk, texts
+from .support import found
 
 SUMMARY = {"role": "user", "content": "[CONTEXT COMPACTION — REFERENCE ONLY] Things were said."}
 

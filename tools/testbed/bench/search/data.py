@@ -21,10 +21,10 @@ from magic_hermes_governor.journal.visibility import Visibility
 from magic_hermes_governor.search.embedder import Embedder
 from magic_hermes_governor.search.indexer import index_steps
 from magic_hermes_governor.search.meaning import Meaning
-from magic_hermes_governor.transfer.files import read_contents
+from magic_hermes_governor.transfer.documents import spool_file
+from magic_hermes_governor.transfer.from_files import read_contents
 from magic_hermes_governor.transfer.importer import Importer
 from magic_hermes_governor.transfer.placement import Placement
-from magic_hermes_governor.transfer.spool import spool_file
 from testbed.viewers import viewing
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}

@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from ..fail_open import failing_open
 from ..fitting.governor import Fitted, Governor
 from ..hermes_db.chats import host_session
+from ..hermes_db.deletions import sync_deletions
 from ..journal.authorship import voice_in
 from ..journal.database import Journal
 from ..journal.erased import Eraser, eraser_for
@@ -25,7 +26,6 @@ from ..recap.sources import Sources
 from ..repair.live import LiveJournal
 from ..transcript.intake import Intake
 from ..transcript.transcript import Parent, Transcript
-from ..transfer.deletions import sync_deletions
 from ..viewer import Speaker, Viewer
 from . import continuation, release
 from .backend import BackendFactory, CommandOutput, RenderInput

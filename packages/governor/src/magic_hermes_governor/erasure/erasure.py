@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import NotFound
-from ..hermes_db.host_rows import as_chat, read_host_rows
+from ..hermes_db.reader import as_chat, read_host_rows
 from ..journal import erased, records, rewriting, schema
 from ..journal.database import Journal, home_of
 from ..journal.facts import Facts

@@ -31,20 +31,20 @@ def another_chat(session: str) -> str:
 
 
 def host_session(name: str) -> str:
-    """The id under which the host stores this chat."""
+    """Return the id under which the host stores this chat."""
     found = _OF_CHAT.fullmatch(name)
     return found[1] if found else name
 
 
 def is_resent(name: str) -> bool:
-    """Whether a client holds this chat's history, so that the host has no list to shorten."""
+    """Tell whether a client holds this chat's history, which leaves the host no list to shorten."""
     return is_derived(host_session(name))
 
 
 def continued_chat(
     journal: Journal, session: str, reader: str, messages: Sequence[Message]
 ) -> str | None:
-    """The reader's chat that this list, which ends in a new prompt, goes on with or rewinds."""
+    """Find the reader's chat that this list, which ends in a new prompt, continues or rewinds."""
     if len(messages) < 2:
         return None
     rows = journal.query(

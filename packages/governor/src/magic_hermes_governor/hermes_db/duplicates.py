@@ -19,7 +19,7 @@ _ONE_BATCH_SECONDS = 1e-5  # Hermes stamps the rows of one write a microsecond a
 _PLACES_TRIED = 32
 
 
-class Row(NamedTuple):
+class MessageRow(NamedTuple):
     """A message of state.db, without its content."""
 
     id: int
@@ -32,18 +32,18 @@ class Row(NamedTuple):
     """Withdrawn by `/undo`; in newer releases also by a compaction that kept a copy of it."""
 
 
-def without_copies(rows: Sequence[Row]) -> list[Row]:
-    """Each message in its first form, unless its last copy was undone. Summaries go too."""
+def without_copies(rows: Sequence[MessageRow]) -> list[MessageRow]:
+    """Return the first form of each message, leaving out summaries and what was undone."""
     return _Deduplicator(rows).originals()
 
 
 def is_summary(message: Message) -> bool:
-    """It stands alone, or Hermes merged it into the copy of a message."""
+    """Tell whether this is a compaction's summary, alone or merged into the copy of a message."""
     return message.role != "tool" and message.text.lstrip().startswith(_SUMMARY_MARKS)
 
 
 class _Deduplicator:
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[MessageRow]) -> None:
         self._rows = rows
         self._keys = _keys(rows)
         self._is_rewritten = _rewritten([row.stamp for row in rows])
@@ -52,7 +52,7 @@ class _Deduplicator:
         self._kept: list[int] = []
         self._places: dict[str, list[int]] = defaultdict(list)
 
-    def originals(self) -> list[Row]:
+    def originals(self) -> list[MessageRow]:
         at = 0
         while at < len(self._rows):
             if self._begins_a_batch(at) and (end := self._pass_batch(at)) > at:
@@ -79,7 +79,7 @@ class _Deduplicator:
         return self._is_rewritten[at] and bool(self._places.get(self._keys[at]))
 
     def _pass_batch(self, at: int) -> int:
-        """Copies come in the order of their originals, with one summary among them."""
+        """Skip a batch of copies, which keep their originals' order and hold one summary."""
         cursor, limit, had_summary = 0, len(self._kept), False
         while at < len(self._rows):
             if copied := self._longest_copy(at, cursor, limit):
@@ -97,12 +97,12 @@ class _Deduplicator:
         return at
 
     def _is_own_summary(self, at: int, cursor: int, limit: int) -> bool:
-        """Another engine words its summary otherwise. The latest messages still follow it."""
+        """Recognise another engine's summary by the copies of the latest messages after it."""
         copied = at + 1 < len(self._rows) and self._longest_copy(at + 1, cursor, limit)
         return bool(copied and sum(copied) == limit)
 
     def _longest_copy(self, at: int, cursor: int, limit: int) -> tuple[int, int] | None:
-        """Its length, and where its originals start."""
+        """Return the length of the longest run of copies here, and where its originals start."""
         places = self._places.get(self._keys[at], [])
         places = places[bisect_left(places, cursor) : bisect_left(places, limit)]
         tried = {*places[:1], *places[-_PLACES_TRIED:]}
@@ -117,8 +117,8 @@ class _Deduplicator:
         return length
 
 
-def _keys(rows: Sequence[Row]) -> list[str]:
-    """A copy that has a summary merged into it is known by the time of its original."""
+def _keys(rows: Sequence[MessageRow]) -> list[str]:
+    """Identify each row. A copy with a summary merged into it goes by its original's time."""
     keys, by_time = [], dict[tuple[str, float], str]()
     for row in rows:
         first = by_time.setdefault((row.role, row.stamp), row.fingerprint)
@@ -126,12 +126,12 @@ def _keys(rows: Sequence[Row]) -> list[str]:
     return keys
 
 
-def _unless_withdrawn(earlier: Row, row: Row) -> Row:
+def _unless_withdrawn(earlier: MessageRow, row: MessageRow) -> MessageRow:
     return earlier if row.state == "withdrawn" else row
 
 
 def _rewritten(stamps: Sequence[float]) -> list[bool]:
-    """A copy keeps the time of its original, or is stamped along with its whole batch."""
+    """Mark the rows that kept an earlier row's time, or were stamped along with a whole batch."""
     latest = [0.0, *accumulate(stamps, max)]
     close = [False, *(0 <= b - a < _ONE_BATCH_SECONDS for a, b in pairwise(stamps)), False]
     return [stamp <= latest[at] or close[at] or close[at + 1] for at, stamp in enumerate(stamps)]

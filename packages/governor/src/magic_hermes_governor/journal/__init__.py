@@ -4,7 +4,6 @@ from .audience import gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
 from .facts import Fact, Facts, Kind, storable_fact
-from .places import API_SERVER, Place, host_sessions, place_of
 from .queries import (
     attended_conversations,
     conversation_info,
@@ -24,7 +23,6 @@ from .versions import Edit, Version
 from .visibility import Visibility
 
 __all__ = [
-    "API_SERVER",
     "FACT_REF",
     "MARK",
     "MESSAGE_REF",
@@ -34,7 +32,6 @@ __all__ = [
     "Facts",
     "Journal",
     "Kind",
-    "Place",
     "Register",
     "Slot",
     "Version",
@@ -48,10 +45,8 @@ __all__ = [
     "first_prompt",
     "gateway_users",
     "holders_of_fact",
-    "host_sessions",
     "latest_conversations",
     "participants_of",
-    "place_of",
     "prompt_before",
     "read_events",
     "read_state",

@@ -1,15 +1,15 @@
-"""The journal as a running host needs it: always there, whatever happens to its file."""
+"""Keep a journal available to a running host, whatever happens to its file."""
 
 from __future__ import annotations
 
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, describe
+from ..fail_open import logged
 from ..journal.database import Journal, damage_is_repaired
 from .repair import repair_file
 
@@ -19,7 +19,7 @@ _RETRY_SECONDS = 60
 
 
 class LiveJournal:
-    """A damaged file is repaired. One that cannot be opened has a substitute in memory."""
+    """The journal of a running host, repaired when damaged and kept in memory when unusable."""
 
     def __init__(self, path: Path, notify: Callable[[str], None], *, redact: bool = False) -> None:
         self._path, self._notify, self._redact = path, notify, redact
@@ -30,16 +30,17 @@ class LiveJournal:
 
     @property
     def current(self) -> Journal:
-        """Another object than before, once another process has replaced or erased from the file."""
+        """Return the journal, reopened if another process has replaced or erased from it."""
         with self._lock:
             if self._journal is None or self._journal.was_replaced:
                 self._journal = self._open()
-            with suppress(JournalError):  # the work that follows meets the same error
+            # The work that follows meets the same error, and reports it.
+            with logged("checking the journal for changes", JournalError):
                 self._journal = self._journal.refreshed()
             return self._journal
 
     def recovering(self, work: Callable[[Journal], T]) -> T:
-        """Run this on the journal; again, on a sound one, if it proves damaged or out of date."""
+        """Run `work` on the journal, and again on a sound one if that proves damaged or stale."""
         token = damage_is_repaired.set(True)
         try:
             return self._attempt(work)
@@ -62,11 +63,11 @@ class LiveJournal:
             raise
 
     def retry(self) -> None:
-        """Between turns: leave the substitute if the file opens by now."""
+        """Leave the substitute in memory, between turns, if the file opens by now."""
         with self._lock:
             is_substitute = self._journal is not None and self._journal.path is None
             if is_substitute and time.monotonic() > self._next_opening:
-                with suppress(JournalError):
+                with logged("reopening the journal", JournalError):
                     self._journal = self._open_file()
 
     def _repair(self, damaged: Journal, *, anew: bool) -> None:

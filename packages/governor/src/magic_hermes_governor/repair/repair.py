@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt, JournalError
+from ..fail_open import logged
 from ..journal import rewriting, schema
 from ..journal.database import Journal, checked_version, home_of, set_aside, translated
 from ..journal.sqlite import connect, connect_read_only
@@ -41,7 +42,7 @@ class Repair(NamedTuple):
 
 
 def examine(path: Path, seconds: float | None = None, *, full: bool = True) -> Examination:
-    """It writes nothing. SQLite checks the pages, but only decoding a message checks its text."""
+    """Look for damage, writing nothing. Messages are decoded, as SQLite checks only the pages."""
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     try:
         with translated(path), closing(connect_read_only(path)) as db:
@@ -63,11 +64,15 @@ def examine(path: Path, seconds: float | None = None, *, full: bool = True) -> E
 
 
 def repair_file(path: Path, *, redact: bool, anew: bool = False) -> Repair:
-    """In place if only messages are damaged. Else, or with `anew`, in a new file."""
+    """Repair a journal: in place if only messages are damaged, else (or with `anew`) in a copy."""
     with translated(path):
         inode = path.stat().st_ino
     if not anew and examine(path).messages:
-        with suppress(JournalCorrupt), closing(Journal.open(path)) as journal, journal.rewrite():
+        with (
+            logged("repairing in place", JournalCorrupt),
+            closing(Journal.open(path)) as journal,
+            journal.rewrite(),
+        ):
             return Repair(restore(journal, home_of(path), redact=redact))
     with translated(path), closing(connect(f"{path.absolute().as_uri()}?mode=rw")) as holder:
         _keep_writers_out(holder)

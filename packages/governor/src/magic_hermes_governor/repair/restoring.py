@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..attribution.spans import Author, Kind, Span
-from ..hermes_db import chats
-from ..hermes_db.host_rows import as_chat, read_host_rows, sessions_of
-from ..journal import authorship, erased, index, places, records, rewriting
+from ..hermes_db import chats, places
+from ..hermes_db.reader import as_chat, host_sessions, read_host_rows, sessions_of
+from ..journal import authorship, erased, index, records, rewriting
 from ..journal.database import Journal
 from ..message import from_chat
 from ..transcript.intake import Intake
@@ -35,7 +35,7 @@ class Restored(NamedTuple):
         return f"messages restored from Hermes: {self.restored}; lost: {self.lost}"
 
 
-class _Place(NamedTuple):
+class _BranchRow(NamedTuple):
     """An ordinal of a branch. What the damage took of it is None."""
 
     ordinal: int
@@ -44,7 +44,7 @@ class _Place(NamedTuple):
 
 
 def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
-    """In the caller's transaction. The index is made anew, as a damaged row's terms are unknown."""
+    """Restore lost messages, and rebuild the index, since a damaged row's terms are unknown."""
     with journal.transaction() as db:
         damaged = {at for at, body in rewriting.bodies(journal) if not rewriting.readable(body)}
         # Where the rest of its row is damaged too, only its place says which message it was.
@@ -57,7 +57,7 @@ def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
             own = [at for (at,) in db.execute(sql, [conversation])]
             broken = damaged & {*own, *(place.message for place in branch)}
             if broken or (own and not branch) or any(not place.fingerprint for place in branch):
-                source = _Source(journal, home, conversation, reader, redact)
+                source = _HermesCopy(journal, home, conversation, reader, redact)
                 counts.update(source.restore_body(db, message_id) for message_id in broken)
                 counts.update(source.fill(db, branch or source.whole_branch(db, own)))
                 damaged -= broken
@@ -65,7 +65,7 @@ def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
     return Restored(counts["restored"], counts["lost"])
 
 
-class _Source:
+class _HermesCopy:
     """What Hermes has of one conversation."""
 
     def __init__(
@@ -94,18 +94,18 @@ class _Source:
         _attribute(db, message_id, record)
         return "lost" if at is None else "restored"
 
-    def whole_branch(self, db: sqlite3.Connection, own: Sequence[int]) -> list[_Place]:
-        """For one that is gone. Without Hermes, it is all that was said there, undone or not."""
+    def whole_branch(self, db: sqlite3.Connection, own: Sequence[int]) -> list[_BranchRow]:
+        """Rebuild a lost branch from Hermes, or else from all that was said, undone or not."""
         if self._all:
-            return [_Place(n) for n in range(1, len(self._held) + 1)]
+            return [_BranchRow(n) for n in range(1, len(self._held) + 1)]
         db.executemany(
             "INSERT INTO branches (conversation, ordinal, message) VALUES (?, ?, ?)",
             [(self._conversation, *place) for place in enumerate(own, 1)],
         )
         return []
 
-    def fill(self, db: sqlite3.Connection, branch: Sequence[_Place]) -> list[str]:
-        """A run of missing messages is what Hermes has between the same two neighbours."""
+    def fill(self, db: sqlite3.Connection, branch: Sequence[_BranchRow]) -> list[str]:
+        """Fill each run of missing messages with what Hermes has between the same neighbours."""
         outcomes = []
         for is_missing, group in groupby(branch, lambda place: place.fingerprint is None):
             if is_missing:
@@ -127,7 +127,7 @@ class _Source:
     def _record(
         self, at: int | None, role: str = "assistant", known_as: str = ""
     ) -> records.Record:
-        """What stands in for a lost one is inexact, so the host's list may yet replace it."""
+        """Build a record. One for a lost message is inexact, so the host's list may replace it."""
         if at is not None:
             return self._intake.record(self._all, at, "", None, exact=True)
         raw = {"role": role, "content": LOST, "tool_call_id": known_as.partition("result:")[2]}
@@ -135,7 +135,7 @@ class _Source:
         spans = (Span(0, len(LOST), Author.HOST, Kind.NOTE),)
         return record._replace(entry=record.entry._replace(spans=spans))
 
-    def _insert(self, db: sqlite3.Connection, place: _Place, record: records.Record) -> None:
+    def _insert(self, db: sqlite3.Connection, place: _BranchRow, record: records.Record) -> None:
         message_id = place.message
         if message_id is None:  # then it is the branch's row that was lost, and not the message
             [(message_id,)] = db.execute(
@@ -158,28 +158,28 @@ class _Source:
 
 
 def _attribute(db: sqlite3.Connection, message_id: int, record: records.Record) -> None:
-    """Spans that have survived know who spoke, and Hermes does not."""
+    """Write a message's spans unless they survived: those know who spoke, and Hermes does not."""
     known = db.execute("SELECT 1 FROM spans WHERE message = ?", [message_id]).fetchone()
     if not (known and record.exact):
         authorship.write(db, {message_id: record.entry.spans})
 
 
-def _branch(db: sqlite3.Connection, conversation: str) -> list[_Place]:
+def _branch(db: sqlite3.Connection, conversation: str) -> list[_BranchRow]:
     rows = db.execute(
         "SELECT ordinal, message, fingerprint FROM branches b LEFT JOIN messages ON id = message"
         " WHERE b.conversation = ? ORDER BY ordinal",
         [conversation],
     )
-    known = {row[0]: _Place(*row) for row in rows}
-    return [known.get(n, _Place(n)) for n in range(1, max(known, default=0) + 1)]
+    known = {row[0]: _BranchRow(*row) for row in rows}
+    return [known.get(n, _BranchRow(n)) for n in range(1, max(known, default=0) + 1)]
 
 
 def _restore_conversations(db: sqlite3.Connection, home: Path) -> None:
-    """One whose reader is no longer known is shown to no other, until it is resumed."""
+    """Recreate lost rows of conversations. One with no known reader is hidden until resumed."""
     for (name,) in db.execute(
         "SELECT DISTINCT conversation FROM branches EXCEPT SELECT id FROM conversations"
     ).fetchall():
-        hosted = places.host_sessions(home, id=chats.host_session(name))
+        hosted = host_sessions(home, id=chats.host_session(name))
         origin, reader = places.audience_of(hosted[0]) if hosted else ("", "")
         db.execute(
             "INSERT INTO conversations (id, owner, revision, created, updated)"

@@ -1,4 +1,4 @@
-"""Whole conversations, into the journal and out of it, a batch of messages at a time."""
+"""Read and write whole conversations, in batches of messages, and their notes and memories."""
 
 from __future__ import annotations
 
@@ -18,12 +18,14 @@ from ..journal import authorship, index, records, tables
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.database import Journal
 from ..journal.erased import eraser_for
+from ..journal.facts import Facts, Kind
 from ..journal.records import Entry, Record
 from ..journal.state import DELEGATED_BY, read_state
 from ..journal.tables import PendingWrites, PreparedRecord
+from ..journal.versions import Version, read_versions, write_versions
 from ..message import Message, from_chat
+from ..secrets.redaction import mask
 from ..viewer import Origin, Reader
-from .fact_archive import ArchivedFact, read_facts
 
 T = TypeVar("T")
 
@@ -41,7 +43,7 @@ _IMPORTED_STATE = (ORIGIN.key, PARTICIPANTS.key, DELEGATED_BY.key)
 
 
 class Reiterable(Generic[T]):
-    """Read afresh from its source each time."""
+    """An iterable that reads its source afresh each time."""
 
     def __init__(self, read: Callable[[], Iterator[T]]) -> None:
         self._read = read
@@ -58,6 +60,16 @@ class ArchivedMessage(NamedTuple):
     """The ref that it has or had in a journal, so that citations of it keep working."""
     spans: tuple[Span, ...] = ()
     """Empty if it is to be attributed as Hermes' own messages are."""
+
+
+class ArchivedFact(NamedTuple):
+    id: int
+    category: str
+    content: str
+    active: bool
+    created: float
+    updated: float
+    versions: Sequence[Version] = ()
 
 
 @dataclass
@@ -122,7 +134,7 @@ def held(journal: Journal, conversation: str) -> Iterator[StoredEntry]:
 
 
 def has_run(journal: Journal, conversation: str) -> bool:
-    """Whether requests were made from it. Its ordinals are then in use, and it may be live."""
+    """Tell whether requests were made from a conversation, so that its ordinals are in use."""
     sql = "SELECT 1 FROM state WHERE conversation = ? AND name NOT IN (?, ?, ?) LIMIT 1"
     return bool(journal.query(sql, [conversation, *_IMPORTED_STATE]))
 
@@ -213,7 +225,7 @@ def _batches(found: Iterable[PreparedRecord]) -> Iterator[list[PreparedRecord]]:
 
 
 def _read_ahead(batches: Iterator[list[PreparedRecord]]) -> Iterator[list[PreparedRecord]]:
-    """A thread makes the next batch while SQLite, which needs no interpreter, writes this one."""
+    """Prepare the next batch in a thread while SQLite, which needs no interpreter, writes one."""
     batch = next(batches, None)
     with ThreadPoolExecutor(1) as reader:
         while batch:
@@ -225,7 +237,7 @@ def _read_ahead(batches: Iterator[list[PreparedRecord]]) -> Iterator[list[Prepar
 
 
 def _with_free_refs(journal: Journal, batch: Sequence[PreparedRecord]) -> Iterator[PreparedRecord]:
-    """A ref that names other words here cannot be kept. One that names the same is shared."""
+    """Give a new ref to each message whose own names other words in this journal."""
     sql = "SELECT ref, digest FROM messages WHERE ref IN (SELECT value FROM json_each(?))"
     taken = dict(journal.query(sql, [json.dumps([each.record.entry.ref for each in batch])]))
     for each in batch:
@@ -255,3 +267,56 @@ def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Prepa
             " WHERE id = ?",
             [min(times), max(times), name],
         )
+
+
+def scopes_with_memories(journal: Journal) -> list[str]:
+    sql = "SELECT DISTINCT holder FROM facts WHERE kind = 'memory' ORDER BY holder"
+    return [row[0] for row in journal.query(sql)]
+
+
+def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
+    """Read a holder's facts, including retired ones, which keep their sources from being hinted."""
+    rows = journal.query(
+        "SELECT id, category, content, active, created, updated FROM facts"
+        " WHERE kind = ? AND holder = ? ORDER BY id",
+        [kind, holder],
+    )
+    versions = (
+        read_versions(journal, Facts(journal, kind, holder).all()) if kind == "memory" else {}
+    )
+    return [
+        ArchivedFact(*row)._replace(active=bool(row[3]), versions=versions.get(row[0], ()))
+        for row in rows
+    ]
+
+
+def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[ArchivedFact]) -> int:
+    """Add the facts that are new here, so that what was forgotten stays so. Free ids are kept."""
+    eraser, ids = eraser_for(journal, ""), dict[int, int]()
+    with journal.transaction() as db:
+        sql = "SELECT id, created, content FROM facts WHERE kind = ? AND holder = ?"
+        known = db.execute(sql, [kind, holder]).fetchall()
+        origins, wordings = {row[:2] for row in known}, {row[2] for row in known}
+        for fact in facts:
+            content = mask(eraser.text(fact.content))
+            if (fact.id, fact.created) in origins or content in wordings:
+                continue
+            is_taken = db.execute("SELECT 1 FROM facts WHERE id = ?", [fact.id]).fetchone()
+            added = db.execute(
+                "INSERT INTO facts (id, kind, holder, category, content, active, created, updated)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                [None if is_taken else fact.id, kind, holder, fact.category, content, *fact[3:6]],
+            )
+            ids[fact.id] = added.lastrowid or 0
+        versions = [
+            version._replace(
+                fact=ids[fact.id],
+                content=mask(eraser.text(version.content)),
+                merged_into=ids.get(version.merged_into, 0),
+            )
+            for fact in facts
+            if fact.id in ids
+            for version in fact.versions
+        ]
+        write_versions(journal, versions)
+    return sum(fact.active for fact in facts if fact.id in ids)

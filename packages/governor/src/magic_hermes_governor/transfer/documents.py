@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import codecs
 import json
+import pickle
 import re
-from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, Generic, NamedTuple, TypeVar
 
-from .errors import InvalidImport
-from .spool import Spool
+from ..errors import InvalidImport
+
+T = TypeVar("T")
 
 MAX_VALUE_CHARS = 200_000_000
 MAX_DEPTH = 100
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+_BATCH_BYTES = 1 << 18
 _CHUNK_BYTES = 1 << 20
 _LONG_LISTS = ("messages", "records")
 _LONGEST_TOKEN = len("\\ud83d\\ude00")
@@ -28,11 +32,11 @@ class Document(NamedTuple):
 
 
 def documents(file: IO[bytes], spool: IO[bytes]) -> Iterator[Document]:
-    """The top-level values, or the items of those that are lists.
+    """Yield the top-level values, or the items of those that are lists.
 
     The `messages` and `records` of a large object come as a `Spool` in that file.
     """
-    reader = _Reader(file, spool)
+    reader = _JsonStream(file, spool)
     while following := reader.peek():
         where = f"line {reader.line}"
         if following != "[":
@@ -42,7 +46,7 @@ def documents(file: IO[bytes], spool: IO[bytes]) -> Iterator[Document]:
             yield Document(f"item {number} of the list at {where}", reader.document())
 
 
-class _Reader:
+class _JsonStream:
     def __init__(self, file: IO[bytes], spool: IO[bytes]) -> None:
         self._file, self._spool = file, spool
         head = file.read(4)
@@ -53,7 +57,7 @@ class _Reader:
         self._append(head)
 
     def peek(self) -> str:
-        """The next character that is not blank, or nothing at the end."""
+        """Return the next character that is not blank, or "" at the end."""
         while True:
             blank = _BLANK.match(self._text, self._at)
             self._advance(blank.end() if blank else self._at)
@@ -97,7 +101,7 @@ class _Reader:
         return decoded[0]
 
     def _decode_buffered(self) -> tuple[Any] | None:
-        """None if the value may go on past what has been read."""
+        """Decode the next value, or return None if it may go on past what has been read."""
         text, start = self._text, self._at
         try:
             value, end = _DECODER.raw_decode(text, start)
@@ -134,7 +138,7 @@ class _Reader:
         self._at = to
 
     def _read_more(self) -> bool:
-        """At least as much again as is waiting, so that a long value is tried only a few times."""
+        """Read at least as much again as is waiting, so that a long value is tried few times."""
         self._append(self._file.read(max(_CHUNK_BYTES, len(self._text) - self._at)))
         return not self._has_ended
 
@@ -164,3 +168,39 @@ def _is_too_deep(value: Any) -> bool:
 
 def _is_nested(value: Any) -> bool:
     return isinstance(value, (dict, list))
+
+
+def spool_file() -> IO[bytes]:
+    """Open a private temporary file, which any number of spools can share."""
+    return tempfile.SpooledTemporaryFile(max_size=8 << 20)
+
+
+class Spool(Generic[T]):
+    """A list kept in a temporary file, so that an import of any size needs little memory."""
+
+    def __init__(self, file: IO[bytes], items: Iterable[T]) -> None:
+        self._file = file
+        self._batches: list[int] = []
+        self._count = 0
+        batch: list[bytes] = []
+        size = 0
+        for item in items:
+            batch.append(pickle.dumps(item))
+            size += len(batch[-1])
+            if size > _BATCH_BYTES:
+                self._store(batch)
+                batch, size = [], 0
+        self._store(batch)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[T]:
+        for offset in self._batches:
+            self._file.seek(offset)
+            yield from map(pickle.loads, pickle.load(self._file))
+
+    def _store(self, batch: list[bytes]) -> None:
+        self._batches.append(self._file.seek(0, 2))
+        pickle.dump(batch, self._file)
+        self._count += len(batch)

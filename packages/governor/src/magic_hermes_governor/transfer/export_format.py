@@ -1,4 +1,4 @@
-"""What `export` writes: JSON Lines, with a conversation or the memories of a scope on each.
+"""Write and read exports: JSON Lines, with a conversation or a scope's memories on each line.
 
 A conversation's `messages` are as Hermes had them, so any reader of Hermes' exports can read ours.
 """
@@ -11,16 +11,16 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple, get_args
 
 from ..attribution.spans import Author, Kind, Span
+from ..errors import InvalidImport
+from ..journal.database import Journal
 from ..journal.refs import MESSAGE_REF
 from ..journal.versions import Version
 from ..message import Message
 from ..text import storable
 from ..viewer import Origin
-from .archive import Archive, ArchivedMessage
-from .errors import InvalidImport
-from .fact_archive import ArchivedFact
+from .archive import Archive, ArchivedFact, ArchivedMessage, read, read_facts
+from .documents import Spool
 from .messages import read_time
-from .spool import Spool
 
 FORMAT = "magic-hermes"
 VERSION = 1
@@ -33,8 +33,19 @@ class Memories(NamedTuple):
     facts: list[ArchivedFact]
 
 
-def conversation_line(archive: Archive) -> Iterator[bytes]:
-    """In pieces, as a conversation can be larger than memory."""
+def export_lines(
+    journal: Journal, conversations: Iterable[str], scopes: Iterable[str]
+) -> Iterator[bytes]:
+    """Yield the bytes of an export of these conversations, and of these scopes' memories."""
+    for conversation in conversations:
+        yield from _conversation_line(read(journal, conversation))
+    for scope in scopes:
+        memories = [_fact(fact) for fact in read_facts(journal, "memory", scope)]
+        yield _line(scope=scope, memories=memories)
+
+
+def _conversation_line(archive: Archive) -> Iterator[bytes]:
+    """Yield a conversation's line in pieces, as it can be larger than memory."""
     about: dict[str, Any] = {"id": archive.id, "sessions": archive.sessions, "owner": archive.owner}
     about |= {"origin": archive.origin, "delegated_by": archive.delegated_by}
     yield _line(**about, participants=archive.participants).removesuffix(b"}\n")
@@ -42,10 +53,6 @@ def conversation_line(archive: Archive) -> Iterator[bytes]:
     yield from _list("records", map(_record, archive.said))
     yield from _list("notes", map(_fact, archive.notes))
     yield b"}\n"
-
-
-def memories_line(memories: Memories) -> bytes:
-    return _line(scope=memories.scope, memories=[_fact(fact) for fact in memories.facts])
 
 
 def is_ours(value: Any) -> bool:
@@ -120,7 +127,7 @@ def _read_record(message: Message, record: Any) -> ArchivedMessage:
 
 
 def _origin_by_name(conversation: str, owner: str) -> Origin:
-    """Earlier exports do not state it."""
+    """Infer a conversation's origin, for an export that does not state it."""
     if conversation.startswith("cron_"):
         return "cron"
     return "direct" if owner else "terminal"

@@ -8,34 +8,34 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from ..errors import InvalidImport
 from ..journal.records import fingerprint
 from ..journal.state import Register
 from ..message import Message
 from ..viewer import Origin
 from . import archive as archives
 from .archive import Archive, ArchivedMessage, Reiterable, StoredEntry
-from .errors import InvalidImport
 from .importer import Importer
-from .placement import Place
+from .placement import Placer
 from .readers import chatgpt, claude_code, codex, opencode, pi
-from .readers.session import Agent, Reader, Session
+from .readers.session import Agent, ForeignSession, SessionReader
 
 AGENTS: dict[str, Agent] = {"claude": claude_code, "codex": codex, "pi": pi, "opencode": opencode}
 _HEAD_BYTES = 1 << 16
 _VERSIONS = "imported sessions"
 
 
-def recognise(path: Path) -> Reader | None:
-    """The reader for this file, if another agent wrote it."""
+def recognise(path: Path) -> SessionReader | None:
+    """Return the reader for this file, if another agent wrote it."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    readers: tuple[Reader, ...] = (opencode, chatgpt, pi, codex, claude_code)
+    readers: tuple[SessionReader, ...] = (opencode, chatgpt, pi, codex, claude_code)
     return next((reader for reader in readers if reader.detect(path, head)), None)
 
 
-def find_sessions(agent: str, only: str | None = None) -> tuple[list[Session], list[str]]:
-    """Those in that agent's usual place, and what is wrong with each file that cannot be read."""
-    reader, sessions, unreadable = AGENTS[agent], list[Session](), []
+def find_sessions(agent: str, only: str | None = None) -> tuple[list[ForeignSession], list[str]]:
+    """Return the sessions in an agent's usual place, and the fault of each unreadable file."""
+    reader, sessions, unreadable = AGENTS[agent], list[ForeignSession](), []
     for path in reader.find(reader.home()):
         try:
             sessions += (session for session in reader.read(path) if _is_named(session, only))
@@ -47,7 +47,7 @@ def find_sessions(agent: str, only: str | None = None) -> tuple[list[Session], l
     return sessions, unreadable
 
 
-def sessions_in(reader: Reader, path: Path, only: str | None) -> Iterator[Session]:
+def sessions_in(reader: SessionReader, path: Path, only: str | None) -> Iterator[ForeignSession]:
     sessions = (session for session in reader.read(path) if _is_named(session, only))
     if (first := next(sessions, None)) is None:
         raise InvalidImport("it holds no messages" if only is None else f"it has no {only!r}")
@@ -55,9 +55,13 @@ def sessions_in(reader: Reader, path: Path, only: str | None) -> Iterator[Sessio
 
 
 def import_sessions(
-    importer: Importer, sessions: Iterable[Session], place: Place, *, skip_unchanged: bool = False
+    importer: Importer,
+    sessions: Iterable[ForeignSession],
+    place: Placer,
+    *,
+    skip_unchanged: bool = False,
 ) -> None:
-    """A batch at a time, so an interrupted run goes on where it was."""
+    """Import sessions a batch at a time, so that an interrupted run goes on where it was."""
     register = Register(importer.journal, _VERSIONS)
     versions = register.read()
     for session in sessions:
@@ -68,13 +72,13 @@ def import_sessions(
         importer.result.skipped += session.skipped
 
 
-def _is_named(session: Session, name: str | None) -> bool:
-    """By the journal's id for it, or by the agent's own."""
+def _is_named(session: ForeignSession, name: str | None) -> bool:
+    """Match a session by the journal's id for it, or by the agent's own."""
     return name in (None, session.id, session.id.partition("-")[2])
 
 
-def _import(importer: Importer, session: Session, place: Place) -> bool:
-    """Whether it has any message."""
+def _import(importer: Importer, session: ForeignSession, place: Placer) -> bool:
+    """Import one session, and tell whether it has any message."""
     journal, archive = importer.journal, _archive(session, place)
     last = max(archives.held(journal, archive.id), key=lambda known: known.created, default=None)
 
@@ -100,12 +104,12 @@ def _is_same(known: StoredEntry, said: ArchivedMessage) -> bool:
 
 
 def _appended(held: Archive, source: Archive, after: float) -> Archive:
-    """For a source that has lost its beginning."""
+    """Add a source's later messages to those held, for a source that has lost its beginning."""
     later = Reiterable(lambda: chain(held.said, (s for s in source.said if s.created > after)))
     return replace(source, said=later)
 
 
-def _archive(session: Session, place: Place) -> Archive:
+def _archive(session: ForeignSession, place: Placer) -> Archive:
     scope = place({"cwd": session.folder}).scope
 
     def said() -> Iterator[ArchivedMessage]:
@@ -120,9 +124,9 @@ def _archive(session: Session, place: Place) -> Archive:
 
 
 def _ref(message: Message, at: int, stamp: float, scope: str) -> str:
-    """The same in a fork that copied the message, so that the journal holds it once.
+    """Derive a ref that is the same in a fork of the session, so that a message is held once.
 
-    Those of one hour begin alike, so that a batch touches few pages of the index of refs.
+    Refs of one hour begin alike, so that a batch touches few pages of the index of refs.
     """
     about = f"{at} {stamp} {scope} {message.role} {len(message.calls)} {message.text}"
     name = hashlib.sha256(about.encode("utf-8", "surrogatepass")).hexdigest()

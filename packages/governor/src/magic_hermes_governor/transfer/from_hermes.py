@@ -6,45 +6,44 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..hermes_db.duplicates import Row, without_copies
-from ..hermes_db.reader import Session, StateDb, is_branch, lineages
+from ..errors import InvalidImport
+from ..hermes_db import deletions
+from ..hermes_db.duplicates import MessageRow, without_copies
+from ..hermes_db.reader import HostSessions, SessionRow, StateDb, is_branch, lineages
 from . import archive as archives
-from . import host_deletions
 from .archive import Archive, ArchivedMessage, Reiterable
-from .errors import InvalidImport
-from .host_deletions import HostSessions
 from .importer import Importer
 from .messages import read_time
-from .placement import Place, Placement
+from .placement import Placement, Placer
 
 EARLIER = "~earlier"
 """Ends the id under which the compacted past of a conversation that is in use is kept."""
 
 
 def import_database(
-    importer: Importer, db: StateDb, only: str | None, place: Place, is_ours: bool
+    importer: Importer, db: StateDb, only: str | None, place: Placer, is_ours: bool
 ) -> None:
-    """A batch at a time, so that a running Hermes never waits long for the journal."""
+    """Import state.db a batch at a time, so that a running Hermes never waits long."""
     sessions, store = db.sessions(), db.store() if is_ours else HostSessions((), 0)
     if only is not None and only not in sessions:
         raise InvalidImport(f"Hermes has no session {only!r}; see `hermes sessions list`")
     chosen = [each for each in lineages(sessions) if only in (None, *(s["id"] for s in each))]
     for done, lineage in enumerate(chosen, 1):
         if rows := without_copies(db.rows(lineage)):
-            stored = _Stored(db, lineage, _placed(lineage[0], sessions, place))
+            stored = _HermesConversation(db, lineage, _placed(lineage[0], sessions, place))
             for name in _import(importer, stored, rows):
-                host_deletions.track(importer.journal, name, lineage[-1]["id"], store)
+                deletions.track(importer.journal, name, lineage[-1]["id"], store)
         importer.progress(done, len(chosen))
 
 
-class _Stored:
+class _HermesConversation:
     """One conversation of state.db."""
 
-    def __init__(self, db: StateDb, lineage: Sequence[Session], placed: Placement) -> None:
+    def __init__(self, db: StateDb, lineage: Sequence[SessionRow], placed: Placement) -> None:
         self._db, self._lineage, self._placed = db, lineage, placed
         self.first = lineage[0]
 
-    def archive(self, rows: Sequence[Row]) -> Archive:
+    def archive(self, rows: Sequence[MessageRow]) -> Archive:
         scope, owner, origin, speakers = self._placed
         started = read_time(self.first.get("started_at")) or time.time()
 
@@ -64,8 +63,10 @@ class _Stored:
         )
 
 
-def _import(importer: Importer, stored: _Stored, rows: Sequence[Row]) -> list[str]:
-    """Returns the conversations that now stand for it."""
+def _import(
+    importer: Importer, stored: _HermesConversation, rows: Sequence[MessageRow]
+) -> list[str]:
+    """Import one conversation, and return the ids of those that stand for it in the journal."""
     journal, archive = importer.journal, importer.as_known(stored.archive(rows))
     if archives.has_run(journal, archive.id):
         # Requests and summaries cite its ordinals, so nothing can be put ahead of them.
@@ -87,8 +88,8 @@ def _import(importer: Importer, stored: _Stored, rows: Sequence[Row]) -> list[st
     return [archive.id]
 
 
-def _placed(session: Session, sessions: dict[str, Session], place: Place) -> Placement:
-    """A delegated task or a branch belongs where its parent does, unless it says otherwise."""
+def _placed(session: SessionRow, sessions: dict[str, SessionRow], place: Placer) -> Placement:
+    """Placer a session. A delegated task or a branch goes with its parent, if it names no place."""
     is_delegated = session["source"] == "subagent"
     for _ in sessions:  # bounded, should parents form a ring
         parent = sessions.get(session.get("parent_session_id") or "")

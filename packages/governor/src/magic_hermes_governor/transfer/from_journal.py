@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from ..errors import InvalidImport
 from ..journal.records import fingerprint
 from ..journal.tables import conversation_of
 from ..repair.salvage import salvaged
 from . import archive as archives
-from .archive import Archive, Reiterable
-from .errors import InvalidImport
-from .fact_archive import read_facts, scopes_with_memories, write_facts
+from .archive import Archive, Reiterable, read_facts, scopes_with_memories, write_facts
 from .from_hermes import EARLIER
 from .importer import Importer
 

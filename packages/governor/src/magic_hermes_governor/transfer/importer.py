@@ -7,16 +7,15 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from ..errors import InvalidImport
+from ..hermes_db import deletions
 from ..hermes_db.duplicates import is_summary
 from ..journal.database import Journal
 from ..journal.records import fingerprint
 from ..journal.tables import conversation_of
 from . import archive as archives
-from . import host_deletions
-from .archive import Archive, ArchivedMessage, Reiterable
-from .errors import InvalidImport
-from .fact_archive import write_facts
-from .files import Contents
+from .archive import Archive, ArchivedMessage, Reiterable, write_facts
+from .from_files import Contents
 
 
 @dataclass
@@ -28,6 +27,8 @@ class ImportResult:
     unchanged: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     """Records of another agent's that are not understood, by kind."""
+    unreadable: list[str] = field(default_factory=list)
+    """What is wrong with each of an agent's files that was left out."""
 
 
 class Importer:
@@ -38,7 +39,7 @@ class Importer:
         self.journal, self.progress, self._redact = journal, progress, redact
 
     def import_file(self, contents: Contents, deleted: Collection[str]) -> None:
-        """`deleted` are the conversations that were deleted in Hermes.
+        """Import what a file holds. `deleted` are the conversations that were deleted in Hermes.
 
         Conflicts are found first. One long transaction would lock a running Hermes out.
         """
@@ -53,7 +54,7 @@ class Importer:
             if archive.notes and conversation_of(self.journal, archive.id):
                 write_facts(self.journal, "note", archive.id, archive.notes)
             if archive.id in deleted:  # it is brought back on purpose
-                host_deletions.untrack(self.journal, archive.id)
+                deletions.untrack(self.journal, archive.id)
         for scope, facts in contents.memories:
             self.result.memories += write_facts(self.journal, "memory", scope, facts)
 
@@ -61,7 +62,7 @@ class Importer:
         self.progress(self.result.messages, total)
 
     def as_known(self, archive: Archive) -> Archive:
-        """Under the id that the journal has for it."""
+        """Return the archive under the id that the journal has for it."""
         names = [archive.id, *archive.sessions]
         known = [conversation_of(self.journal, name) for name in names]
         conversation = next(filter(None, reversed(known)), archive.id)
@@ -69,7 +70,7 @@ class Importer:
         return replace(archive, id=conversation, sessions=unclaimed)
 
     def forked_from(self, parent: str, archive: Archive) -> Archive:
-        """With the parent's refs for the messages that both begin with, so that they are shared."""
+        """Give the archive its parent's refs for the messages that both begin with."""
         conversation = conversation_of(self.journal, parent) or parent
 
         def said() -> Iterator[ArchivedMessage]:
@@ -86,7 +87,7 @@ class Importer:
     def write(
         self, archive: Archive, kept: int, on_batch: Callable[[], None] = lambda: None
     ) -> bool:
-        """Says whether it gained any message."""
+        """Write the archive's messages after the first `kept`, and tell whether there were any."""
         before = self.result.messages
         for count in archives.write(self.journal, archive, kept, self._redact):
             self.result.messages += count
@@ -98,7 +99,7 @@ class Importer:
         return self.result.messages > before
 
     def _new_from(self, archive: Archive) -> int | None:
-        """How many of its messages come before those that are new. None if none is."""
+        """Count the archive's messages that precede its new ones, or return None if none is new."""
         found = archives.overlap(self.journal, archive)
         if not found.archive_has_more:
             return None
@@ -112,9 +113,9 @@ class Importer:
         )
 
     def _is_part_of_held(self, archive: Archive) -> bool:
-        """Hermes exports only the rows that it has not compacted away."""
+        """Tell whether the journal has all of it: Hermes exports only its uncompacted rows."""
         journal, name = self.journal, archive.id
         keys = (known.fingerprint for known in archives.held(journal, name))
-        is_hermes = archives.has_run(journal, name) or host_deletions.is_hosted(journal, name)
+        is_hermes = archives.has_run(journal, name) or deletions.is_hosted(journal, name)
         said = (each.message for each in archive.said if not is_summary(each.message))
         return is_hermes and all(fingerprint(message) in keys for message in said)

@@ -6,8 +6,8 @@ import re
 from datetime import datetime
 from typing import Any
 
+from ..errors import InvalidImport
 from ..message import Message, from_chat
-from .errors import InvalidImport
 
 MAX_MESSAGE_CHARS = 50_000_000
 _YEAR_3000 = 32_503_680_000
@@ -45,7 +45,7 @@ def written_at(raw: dict[str, Any]) -> float | None:
 
 
 def read_time(value: object) -> float | None:
-    """Seconds or milliseconds since 1970, or ISO 8601. Without a zone it is local time."""
+    """Read a time in seconds or milliseconds since 1970, or in ISO 8601 (local without a zone)."""
     try:
         if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
             # Python 3.10 takes neither "Z" nor fractions of any length.

@@ -1,4 +1,4 @@
-"""The scope and the owner that a Hermes session would have had with the plugin installed."""
+"""Work out the scope and reader that a Hermes session would have had with the plugin installed."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..journal.places import audience_of, place_of
+from ..hermes_db.places import audience_of, place_of
 from ..viewer import Origin, resolve_viewer
 
 
@@ -19,13 +19,13 @@ class Placement(NamedTuple):
     """The gateway users who are known to have taken part."""
 
 
-Place = Callable[[Mapping[str, Any]], Placement]
+Placer = Callable[[Mapping[str, Any]], Placement]
 
 
 def place(
     home: Path, explicit: str | None, session: Mapping[str, Any], fallback: Path
 ) -> Placement:
-    """`fallback` is the folder of a session that has no user and no folder on record."""
+    """Placer a session. `fallback` is the folder for one with no user and no folder on record."""
     origin, owner = audience_of(session)
     recorded = [session.get(name) for name in ("cwd", "git_repo_root")]
     folders = [Path(f) for f in recorded if isinstance(f, str) and f.isprintable() and f]

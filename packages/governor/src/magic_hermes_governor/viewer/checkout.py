@@ -1,4 +1,4 @@
-"""Which folders are projects, and the binding that a checkout may hold."""
+"""Tell which folders are projects, and read and write the binding that a checkout may hold."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class BindingError(Exception):
 
 
 def is_project(home: Path, folder: Path) -> bool:
-    """Of a folder outside git. Those in which anything may land, such as Downloads, are not."""
+    """Tell whether a folder outside git is a project. A catch-all such as Downloads is not."""
     user = Path.home()
     common = [
         str(user.parent),
@@ -38,20 +38,20 @@ def is_project(home: Path, folder: Path) -> bool:
 
 
 def project_root(work_tree: Path) -> Path:
-    """The main checkout: its worktrees are one project with it."""
+    """Return the main checkout, whose worktrees are one project with it."""
     git_dir = git_common_dir(work_tree)
     return git_dir.parent if git_dir.name == ".git" else git_dir
 
 
 def find_work_tree(home: Path, cwd: Path) -> Path | None:
-    """The checkout around `cwd`. One that holds the home folder's dotfiles is not a project."""
+    """Find the checkout around `cwd`. One that holds the home folder's dotfiles does not count."""
     cwd = cwd.resolve()
     found = next((d for d in (cwd, *cwd.parents) if os.path.lexists(d / ".git")), None)
     return None if found is None or _is_home(home, found) else found
 
 
 def git_common_dir(work_tree: Path) -> Path:
-    """The git directory that a checkout shares with all its worktrees."""
+    """Return the git directory that a checkout shares with all its worktrees."""
     git_dir = work_tree / ".git"
     try:
         if git_dir.is_file():
@@ -62,7 +62,7 @@ def git_common_dir(work_tree: Path) -> Path:
 
 
 def binding_path(work_tree: Path) -> Path:
-    """Inside `.git`, so that it is never committed, and no cloned repository can bring one."""
+    """Return a path inside `.git`, so that a binding is never committed or brought by a clone."""
     return git_common_dir(work_tree) / "magic-hermes-scope.json"
 
 
@@ -98,7 +98,7 @@ def _path_in(file: Path) -> str:
 
 
 def _xdg_folders() -> list[str]:
-    """A Linux desktop names Downloads and the like in the user's language."""
+    """List the user's folders, such as Downloads, which a Linux desktop names in their language."""
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     with suppress(OSError):
         return _XDG_FOLDER.findall(_path_in(config / "user-dirs.dirs"))

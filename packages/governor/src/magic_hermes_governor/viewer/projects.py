@@ -1,4 +1,4 @@
-"""The projects that a profile has seen, so that one is recognised after a move or in a new clone.
+"""Remember a profile's projects, so that one is recognised after a move or in a new clone.
 
 A project's key is the path at which it was first seen, and stays the same wherever it goes.
 """
@@ -72,12 +72,12 @@ class Projects:
         )
 
     def folders_of(self, key: str) -> list[Path]:
-        """Those that still exist, the project's own before those that were merged into it."""
+        """List the project's folders that still exist, its own before those merged into it."""
         ours = [(each.merged, path) for path, each in self._folders.items() if each.scope == key]
         return [Path(path) for _, path in sorted(ours, key=lambda p: p[0]) if Path(path).is_dir()]
 
     def folder_of(self, key: str) -> Path | None:
-        """Where Magic Context finds this project's memories, even if the folder is gone."""
+        """Return the folder by which Magic Context knows this project, even if it is gone."""
         if ScopeKey(key).kind != "project":
             return None
         own = (path for path in self.folders_of(key) if not self._folders[str(path)].merged)
@@ -106,7 +106,7 @@ class Projects:
             self._save()
 
     def merge(self, source: str, target: str) -> None:
-        """From now on, the source's folders and those who chose it have the target."""
+        """Point the source's folders, and the people who chose it, at the target."""
         if source not in self.keys and (root := self.folder_of(source)) and root.is_dir():
             self._folders.setdefault(str(root), replace(_examine(root), scope=source))
         for path, each in self._folders.items():
@@ -177,7 +177,7 @@ def _inode(folder: Path) -> int:
 
 
 def _birth(folder: Path) -> str:
-    """Python reads it on macOS and Windows, and not on Linux."""
+    """Return when a folder was made. Python reads that on macOS and Windows, but not on Linux."""
     with suppress(OSError):
         if born := getattr(folder.stat(), "st_birthtime", None):
             return str(born)

@@ -9,18 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from magic_hermes_bridge import BridgeError, Runtime
+from magic_hermes_governor.errors import InvalidImport
 from magic_hermes_governor.message import Message
 from magic_hermes_governor.providers import Budget, reply_room
 from magic_hermes_governor.replay import Recording, Score, embedded_requests
 from magic_hermes_governor.transcript import Transcript
-from magic_hermes_governor.transfer import (
-    InvalidImport,
-    place,
-    read_unnamed,
-    recognise,
-    sessions_in,
-    spool_file,
-)
+from magic_hermes_governor.transfer import place, read_unnamed, recognise, sessions_in, spool_file
 
 from ..commands.caller import Caller
 from ..commands.command import (

@@ -13,9 +13,9 @@ from pathlib import Path
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import JournalError, NotFound, ToolError
 from magic_hermes_governor.files import replace_file
+from magic_hermes_governor.hermes_db import without_deleted
 from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.model import Completer, Model
-from magic_hermes_governor.transfer import without_deleted
 from magic_hermes_governor.viewer import Viewer
 from magic_hermes_store import StoreError
 

@@ -10,6 +10,7 @@ from functools import cache, partial
 from textwrap import indent
 from typing import Any, NamedTuple
 
+from magic_hermes_governor.hermes_db import record_deletions
 from magic_hermes_governor.journal import FACT_REF, Journal
 from magic_hermes_governor.lessons import (
     DEFAULT_CAP,
@@ -23,7 +24,6 @@ from magic_hermes_governor.lessons import (
     read_cap,
 )
 from magic_hermes_governor.text import one_line
-from magic_hermes_governor.transfer import record_deletions
 from magic_hermes_governor.viewer import Viewer
 
 from ..profile.profile import Profile

@@ -9,9 +9,10 @@ from contextlib import closing
 from pathlib import Path
 
 from magic_hermes_governor.erasure import Summary, Target, pruning
+from magic_hermes_governor.hermes_db import deleted_in_hermes
 from magic_hermes_governor.journal import Journal, conversation_of
 from magic_hermes_governor.language import age_seconds
-from magic_hermes_governor.transfer import EARLIER, deleted_in_hermes
+from magic_hermes_governor.transfer import EARLIER
 
 from ..magic_context.erasure import UpstreamCopies
 from . import copies

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from magic_hermes_governor.fail_open import logged
@@ -24,10 +24,8 @@ from magic_hermes_governor.recap import (
 )
 from magic_hermes_governor.transfer import (
     AGENTS,
-    Importer,
+    Destination,
     find_sessions,
-    import_sessions,
-    place,
     scopes_with_memories,
 )
 from magic_hermes_governor.viewer import ScopeKey, Viewer
@@ -217,8 +215,7 @@ def _import_latest(caller: Caller, agent: str, only: str | None) -> str:
             "; ".join([f"{agent} has no session in {folder or 'this scope'}", *unreadable[:1]])
         )
     family = [latest, *(each for each in sessions if each.delegated_by == latest.id)]
-    importer = Importer(caller.writable_journal, profile.settings.redact, lambda *_: None)
-    placed = partial(place, profile.home, profile.settings.scope, fallback=Path.home())
     profile.keep(viewer, caller.writable_journal)
-    import_sessions(importer, family, placed)
+    scope, redact = profile.settings.scope, profile.settings.redact
+    Destination(caller.home, lambda: caller.writable_journal, scope, redact).from_sessions(family)
     return latest.id

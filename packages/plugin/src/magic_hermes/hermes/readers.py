@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from magic_hermes_governor.journal import API_SERVER, Place, host_sessions, place_of
+from magic_hermes_governor.hermes_db import API_SERVER, Place, host_sessions, place_of
 from magic_hermes_governor.viewer import TERMINAL, Reader, Viewer
 
 from . import internals, surfaces

@@ -13,7 +13,7 @@ from typing import Any
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.fail_open import failing_open, logger
-from magic_hermes_governor.journal import API_SERVER, Place
+from magic_hermes_governor.hermes_db import API_SERVER, Place
 from magic_hermes_governor.model import Model
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from magic_hermes_governor.journal import API_SERVER, Place
+from magic_hermes_governor.hermes_db import API_SERVER, Place
 
 from . import internals
 

@@ -1,4 +1,4 @@
-"""A ChatGPT export: its zip, or a `conversations.json` from it. Each conversation is a tree."""
+"""Read a ChatGPT export: its zip, or a `conversations.json`. Each conversation is a tree."""
 
 from __future__ import annotations
 
@@ -12,12 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from ..documents import documents
-from ..errors import InvalidImport
+from ...errors import InvalidImport
+from ..documents import documents, spool_file
 from ..messages import read_time
-from ..spool import spool_file
-from . import session as said
-from .session import Json, Said, Session, inner, text_of
+from . import session as build
+from .session import ForeignSession, ImportedMessage, Json, inner, text_of
 
 _SHARD = re.compile(r"(.*/)?conversations(-\d+)?\.json")
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201")
@@ -28,7 +27,7 @@ def detect(path: Path, head: bytes) -> bool:
     return head.startswith(b"PK\3\4") or bool(re.match(rb'\W*\{[^{]*"mapping":\s*\{', head))
 
 
-def read(path: Path) -> Iterator[Session]:
+def read(path: Path) -> Iterator[ForeignSession]:
     if not zipfile.is_zipfile(path):
         with path.open("rb") as file:
             yield from _sessions(file)
@@ -44,17 +43,19 @@ def read(path: Path) -> Iterator[Session]:
         raise InvalidImport(f"the zip is damaged ({error}); download it again") from error
 
 
-def _sessions(file: IO[bytes]) -> Iterator[Session]:
+def _sessions(file: IO[bytes]) -> Iterator[ForeignSession]:
     with spool_file() as spool:
         for where, chat in documents(file, spool):
             if not isinstance(chat, dict) or not isinstance(chat.get("mapping"), dict):
                 raise InvalidImport(f'{where}: it has no "mapping", so it is not ChatGPT\'s')
             started, skipped = read_time(chat.get("create_time")) or time.time(), Counter[str]()
             name = f"chatgpt-{chat.get('conversation_id') or chat.get('id') or started}"
-            yield Session(name, "", started, partial(_messages, chat, skipped), skipped=skipped)
+            yield ForeignSession(
+                name, "", started, partial(_messages, chat, skipped), skipped=skipped
+            )
 
 
-def _messages(chat: Json, skipped: Counter[str]) -> Iterator[Said]:
+def _messages(chat: Json, skipped: Counter[str]) -> Iterator[ImportedMessage]:
     if chat.get("is_do_not_remember"):
         skipped["temporary chat"] += 1
         return
@@ -70,9 +71,9 @@ def _messages(chat: Json, skipped: Counter[str]) -> Iterator[Said]:
             continue
         text = _CITATION.sub("", text_of([_block(part) for part in parts]))
         if role == "user":
-            yield from said.prompt(text, created, said.WORDS)
+            yield from build.prompt(text, created, build.WORDS)
         else:
-            yield from said.reply(text, (), created)
+            yield from build.reply(text, (), created)
 
 
 def _block(part: object) -> Json:
@@ -80,7 +81,7 @@ def _block(part: object) -> Json:
 
 
 def _live_branch(chat: Json) -> list[Json]:
-    """Edits and regenerated replies are side branches."""
+    """Return the messages on the screen, without edited and regenerated ones, which branch off."""
     nodes = chat["mapping"]
     name = str(chat.get("current_node"))
     if name not in nodes:

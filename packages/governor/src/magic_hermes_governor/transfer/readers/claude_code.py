@@ -1,4 +1,4 @@
-"""Claude Code: a file for each session, and one for each of its subagents.
+"""Read Claude Code's files: one for each session, and one for each of its subagents.
 
 Records name their parents, but a call and its result can sit on different branches, so the file's
 order is followed. Only a prompt that takes the place of an earlier one abandons anything.
@@ -16,9 +16,9 @@ from pathlib import Path
 
 from ...attribution.spans import Span
 from ..messages import MAX_MESSAGE_CHARS, read_time
-from . import session as said
+from . import session as build
 from .json_lines import records, session_in
-from .session import Json, Marks, Said, Session, element, inner, objects, text_of
+from .session import ForeignSession, ImportedMessage, Json, Marks, element, inner, objects, text_of
 
 _BOOKKEEPING = re.compile(
     "system|summary|progress|mode|tag|tools-used|last-prompt|continued-in|cost-state|atis-latch"
@@ -26,14 +26,14 @@ _BOOKKEEPING = re.compile(
 )
 _IN_PROMPT = Marks(
     {
-        element("local-command-stdout", "local-command-stderr"): said.OUTPUT,
-        element("bash-stdout", "bash-stderr"): said.OUTPUT,
-        element("task-notification", "teammate-message"): said.REPORT,
-        element("ide_selection", "ide_opened_file", "ide_diagnostics"): said.ATTACHMENT,
-        element("command-contents"): said.INSTRUCTIONS,
-        element("system-reminder", "local-command-caveat", "user-prompt-submit-hook"): said.NOTE,
-        element("command-name", "command-message", "bash-input"): said.NOTE,
-        r"</?(?:command-args|user-memory-input)>|\[Request interrupted by user[^]]*]": said.NOTE,
+        element("local-command-stdout", "local-command-stderr"): build.OUTPUT,
+        element("bash-stdout", "bash-stderr"): build.OUTPUT,
+        element("task-notification", "teammate-message"): build.REPORT,
+        element("ide_selection", "ide_opened_file", "ide_diagnostics"): build.ATTACHMENT,
+        element("command-contents"): build.INSTRUCTIONS,
+        element("system-reminder", "local-command-caveat", "user-prompt-submit-hook"): build.NOTE,
+        element("command-name", "command-message", "bash-input"): build.NOTE,
+        r"</?(?:command-args|user-memory-input)>|\[Request interrupted by user[^]]*]": build.NOTE,
     }
 )
 _BUCKETS = 1 << 16
@@ -58,7 +58,7 @@ def detect(path: Path, head: bytes) -> bool:
     return bool(re.search(rb'(?m)^\W*\{.*"(parentUuid|leafUuid|isSnapshotUpdate)":', head))
 
 
-def read(path: Path) -> Iterator[Session]:
+def read(path: Path) -> Iterator[ForeignSession]:
     spoken = (record for _, record in records(path) if record.get("type") in ("user", "assistant"))
     if (first := next(spoken, None)) is None:
         return
@@ -76,7 +76,7 @@ def read(path: Path) -> Iterator[Session]:
     yield task
 
 
-def _messages(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iterator[Said]:
+def _messages(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iterator[ImportedMessage]:
     step = _Step()
     for record in _live_records(path, is_sidechain, skipped):
         kind, message = str(record.get("type")), inner(record, "message")
@@ -102,53 +102,57 @@ class _Step:
     def __init__(self, reply_id: object = None, created: float | None = None) -> None:
         self.id, self._created = reply_id, created
         self.blocks: list[Json] = []
-        self.following: list[Said] = []
+        self.following: list[ImportedMessage] = []
 
     def add(self, content: object) -> None:
         self.blocks += [{"text": content}] if isinstance(content, str) else objects(content)
 
     def add_steer(self, record: Json, created: float | None) -> None:
-        """What was typed during a tool call. Some versions record it in both of these ways."""
+        """Add what was typed during a tool call. Some versions record it in two ways at once."""
         attached = inner(record, "attachment")
         is_queued = attached.get("type") == "queued_command"
         if is_queued or record.get("operation") == "remove":
             text = text_of(attached.get("prompt") or record.get("content"))
             if all(each.message.text != text for each in self.following):
-                source = said.NOTE if attached.get("isMeta") else said.STEER
-                self.following += said.prompt(text, created, source, _IN_PROMPT.within(text))
+                source = build.NOTE if attached.get("isMeta") else build.STEER
+                self.following += build.prompt(text, created, source, _IN_PROMPT.within(text))
 
-    def messages(self) -> Iterator[Said]:
+    def messages(self) -> Iterator[ImportedMessage]:
         uses = [block for block in self.blocks if block.get("type") == "tool_use"]
-        calls = [said.call(use.get("id"), use.get("name"), use.get("input")) for use in uses]
-        yield from said.reply(text_of(self.blocks), calls, self._created)
+        calls = [build.call(use.get("id"), use.get("name"), use.get("input")) for use in uses]
+        yield from build.reply(text_of(self.blocks), calls, self._created)
         yield from sorted(self.following, key=lambda each: each.message.role != "tool")
 
 
-def _prompt(record: Json, text: str, created: float | None, is_sidechain: bool) -> Iterator[Said]:
+def _prompt(
+    record: Json, text: str, created: float | None, is_sidechain: bool
+) -> Iterator[ImportedMessage]:
     if record.get("isCompactSummary"):
-        return said.prompt(text, created, said.SUMMARY)
+        return build.prompt(text, created, build.SUMMARY)
     if record.get("isMeta") or inner(record, "origin").get("kind") not in (None, "human"):
-        source = said.NOTE
+        source = build.NOTE
     else:
-        source = said.BRIEF if is_sidechain else said.WORDS
-    return said.prompt(text, created, source, _IN_PROMPT.within(text))
+        source = build.BRIEF if is_sidechain else build.WORDS
+    return build.prompt(text, created, source, _IN_PROMPT.within(text))
 
 
-def _results(path: Path, content: object, created: float | None, step: _Step) -> Iterator[Said]:
+def _results(
+    path: Path, content: object, created: float | None, step: _Step
+) -> Iterator[ImportedMessage]:
     for block in objects(content):
         if block.get("type") == "tool_result":
             call_id, text = block.get("tool_use_id"), _whole(path, text_of(block.get("content")))
             tool = next((use.get("name") for use in step.blocks if use.get("id") == call_id), "")
             marked = []
             if tool == "AskUserQuestion":
-                marked = [Span(*found.span(1), *said.ANSWER) for found in _ANSWER.finditer(text)]
+                marked = [Span(*found.span(1), *build.ANSWER) for found in _ANSWER.finditer(text)]
             elif block.get("is_error") and (refusal := _REFUSAL.match(text)):
-                marked = [Span(*refusal.span(1), *said.STEER)]
-            yield said.result(call_id, text, created, block.get("is_error"), marked)
+                marked = [Span(*refusal.span(1), *build.STEER)]
+            yield build.result(call_id, text, created, block.get("is_error"), marked)
 
 
 def _whole(path: Path, text: str) -> str:
-    """Large output is in a file of the session's, and the record has a preview."""
+    """Return a result's whole text: large output is in a file, and the record has a preview."""
     if named := _SAVED_OUTPUT.match(text):
         folder = next(
             (d.parent for d in path.parents if d.name == "subagents"), path.with_suffix("")
@@ -186,7 +190,7 @@ def _distinct_records(
     skipped: Counter[str] | None,
     unwanted: re.Pattern[bytes] | None = None,
 ) -> Iterator[tuple[int, Json]]:
-    """`/branch` and `/compact` append copies."""
+    """Yield each record once, although `/branch` and `/compact` append copies."""
     # A set of a million would take 100 MB.
     seen: dict[int, array[int]] = defaultdict(partial(array, "q"))
     for number, record in records(path, skipped, unwanted):

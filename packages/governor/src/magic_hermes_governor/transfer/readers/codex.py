@@ -1,4 +1,4 @@
-"""Codex: a rollout file for each thread.
+"""Read Codex's rollout files, of which each thread has one.
 
 What was said is there twice. The events have a person's own words; the items sent to the model
 have injected context as well, so those count only in early files, which have no events.
@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 from ...message import ToolCall
 from ..messages import read_time
-from . import session as said
+from . import session as build
 from .json_lines import first_record, records, session_in
-from .session import Json, Marks, Said, Session, element, inner, text_of
+from .session import ForeignSession, ImportedMessage, Json, Marks, element, inner, text_of
 
 # A compaction repeats the whole history, pictures included, on one line.
 _COMPACTED = re.compile(rb'[^{]*\{[^{]*"type": ?"compacted"')
@@ -31,12 +31,12 @@ _EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
 _ITEM_ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
 _IN_PROMPT = Marks(
     {
-        r"\A# Context from my IDE setup:.*?## My request for Codex:": said.ATTACHMENT,
-        r"\A# AGENTS\.md instructions.*?</INSTRUCTIONS>": said.INSTRUCTIONS,
-        element("user_instructions", "skill"): said.INSTRUCTIONS,
-        element("user_shell_command"): said.OUTPUT,
-        element("subagent_notification"): said.REPORT,
-        element("environment_context", "turn_aborted", "user_action"): said.NOTE,
+        r"\A# Context from my IDE setup:.*?## My request for Codex:": build.ATTACHMENT,
+        r"\A# AGENTS\.md instructions.*?</INSTRUCTIONS>": build.INSTRUCTIONS,
+        element("user_instructions", "skill"): build.INSTRUCTIONS,
+        element("user_shell_command"): build.OUTPUT,
+        element("subagent_notification"): build.REPORT,
+        element("environment_context", "turn_aborted", "user_action"): build.NOTE,
     }
 )
 _FAILED = re.compile(r'^(?:Process exited with code|Exit code:) (?!0$)|"exit_code": ?[^0 ]', re.M)
@@ -65,7 +65,7 @@ def detect(path: Path, head: bytes) -> bool:
     return {"id", "timestamp"} <= first.keys() <= {"id", "timestamp", "instructions", "git"}
 
 
-def read(path: Path) -> Iterator[Session]:
+def read(path: Path) -> Iterator[ForeignSession]:
     first = next((record for _, record in records(path)), {})
     about = inner(first, "payload") or first
     if not about.get("id"):
@@ -82,9 +82,11 @@ def read(path: Path) -> Iterator[Session]:
     yield session
 
 
-def _messages(path: Path, inherits_until: float | None, skipped: Counter[str]) -> Iterator[Said]:
-    events, step = _read_events(path), _Step()
-    source = said.BRIEF if inherits_until else said.WORDS
+def _messages(
+    path: Path, inherits_until: float | None, skipped: Counter[str]
+) -> Iterator[ImportedMessage]:
+    events, step = _read_events(path), _OpenReply()
+    source = build.BRIEF if inherits_until else build.WORDS
     for number, record in records(path, skipped, _COMPACTED):
         created, item = read_time(record.get("timestamp")), inner(record, "payload") or record
         is_inherited = created and inherits_until and created < inherits_until
@@ -103,15 +105,15 @@ def _messages(path: Path, inherits_until: float | None, skipped: Counter[str]) -
         elif role in ("user", "assistant"):
             yield from step.take()
             if role == "user":
-                yield from said.prompt(text, created, source, _IN_PROMPT.within(text))
+                yield from build.prompt(text, created, source, _IN_PROMPT.within(text))
             else:
-                step = _Step(text, created)
+                step = _OpenReply(text, created)
         elif kind != "message" and not _BOOKKEEPING.fullmatch(kind):
             skipped[kind] += 1
     yield from step.take()
 
 
-class _Step:
+class _OpenReply:
     """A reply's text and its calls, which are separate records."""
 
     def __init__(self, text: str = "", created: float | None = None) -> None:
@@ -121,22 +123,22 @@ class _Step:
     def add_call(self, kind: str, item: Json, created: float | None) -> None:
         arguments = item.get("arguments") or item.get("action") or {"input": item.get("input")}
         name = item.get("name") or kind.removesuffix("_call")
-        self._calls.append(said.call(item.get("call_id") or item.get("id"), name, arguments))
+        self._calls.append(build.call(item.get("call_id") or item.get("id"), name, arguments))
         self._created = self._created or created
 
-    def take(self) -> list[Said]:
-        taken = list(said.reply(self._text, self._calls, self._created))
+    def take(self) -> list[ImportedMessage]:
+        taken = list(build.reply(self._text, self._calls, self._created))
         self._text, self._calls, self._created = "", [], None
         return taken
 
 
-def _result(item: Json, created: float | None) -> Said:
+def _result(item: Json, created: float | None) -> ImportedMessage:
     text = text_of(inner(item, "output").get("content") or item.get("output"))
-    return said.result(item.get("call_id"), text, created, _FAILED.search(text))
+    return build.result(item.get("call_id"), text, created, _FAILED.search(text))
 
 
 def _spoken(record: Json) -> tuple[str, str]:
-    """The role and the words of an event, if it has any."""
+    """Return the role and the words of an event, if it has any."""
     event = inner(record, "payload") if record.get("type") == "event_msg" else {}
     if event.get("type") == "item_completed":
         item = inner(event, "item")

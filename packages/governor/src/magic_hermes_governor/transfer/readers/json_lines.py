@@ -1,20 +1,19 @@
-"""A JSON Lines file that its agent may still be writing."""
+"""Read a JSON Lines file that its agent may still be writing."""
 
 from __future__ import annotations
 
+import io
 import json
 import re
-import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ..errors import InvalidImport
+from ...errors import InvalidImport
 from ..messages import read_time
-from .session import Json, Said, Session
+from .session import ForeignSession, ImportedMessage, Json
 
 MAX_LINE_BYTES = 30_000_000
 _HEAD_BYTES = 1 << 16
@@ -23,7 +22,7 @@ _HEAD_BYTES = 1 << 16
 def records(
     path: Path, skipped: Counter[str] | None = None, unwanted: re.Pattern[bytes] | None = None
 ) -> Iterator[tuple[int, Json]]:
-    """Each with its line's number. Lines that begin like `unwanted` are passed over unread."""
+    """Yield each record with its line's number. Lines that begin like `unwanted` are not parsed."""
     skipped = Counter() if skipped is None else skipped
     with _opened(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(_HEAD_BYTES), b"")):
@@ -45,10 +44,13 @@ def first_record(head: bytes) -> Json:
 
 
 def session_in(
-    path: Path, name: str, header: Json, messages: Callable[[Counter[str]], Iterator[Said]]
-) -> Session:
+    path: Path,
+    name: str,
+    header: Json,
+    messages: Callable[[Counter[str]], Iterator[ImportedMessage]],
+) -> ForeignSession:
     facts, skipped = path.stat(), Counter[str]()
-    return Session(
+    return ForeignSession(
         name,
         str(header.get("cwd") or ""),
         read_time(header.get("timestamp")) or facts.st_mtime,
@@ -72,12 +74,12 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         with path.open("rb", buffering=1 << 20) as file:
             yield file
         return
-    if not shutil.which("zstd"):
-        raise InvalidImport("it is compressed; install the zstd program")
-    command = ["zstd", "--decompress", "--stdout", "--quiet"]
-    with (
-        path.open("rb") as file,
-        subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE) as zstd,
-    ):
-        assert zstd.stdout
-        yield zstd.stdout
+    import zstandard  # few imports need it
+
+    try:
+        with path.open("rb") as file:
+            yield io.BufferedReader(
+                zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            )
+    except zstandard.ZstdError as error:
+        raise InvalidImport(f"it cannot be decompressed: {error}") from error

@@ -1,4 +1,4 @@
-"""OpenCode: its database, the JSON files that it kept before 1.2, and `opencode export`."""
+"""Read OpenCode's database, the JSON files that it kept before 1.2, and `opencode export`."""
 
 from __future__ import annotations
 
@@ -13,13 +13,12 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from ...errors import InvalidImport
 from ...journal.sqlite import connect_read_only
-from ..documents import documents
-from ..errors import InvalidImport
+from ..documents import documents, spool_file
 from ..messages import read_time
-from ..spool import spool_file
-from . import session as said
-from .session import Json, Said, Session, inner, objects, text_of
+from . import session as build
+from .session import ForeignSession, ImportedMessage, Json, inner, objects, text_of
 
 Stored = Iterator[tuple[Json, list[Json]]]
 """Messages, each with its parts."""
@@ -44,7 +43,7 @@ def detect(path: Path, head: bytes) -> bool:
     return bool(re.match(rb'\W*\{\s*"info":\s*\{', head))
 
 
-def read(path: Path) -> Iterator[Session]:
+def read(path: Path) -> Iterator[ForeignSession]:
     if path.suffix == ".json" and path.parent.parent.name == "session":
         info = _parsed(path.read_bytes())
         yield _session(info, partial(_in_files, path.parents[2], str(info.get("id"))))
@@ -62,19 +61,19 @@ def read(path: Path) -> Iterator[Session]:
             yield _session(info, partial(_in_database, path, row["id"]))
 
 
-def _session(info: Json, stored: Callable[[], Stored]) -> Session:
+def _session(info: Json, stored: Callable[[], Stored]) -> ForeignSession:
     skipped, parent, times = Counter[str](), info.get("parentID"), inner(info, "time")
     undone_from = inner(info, "revert").get("messageID")
 
-    def messages() -> Iterator[Said]:
+    def messages() -> Iterator[ImportedMessage]:
         for message, parts in stored():
             if undone_from and message.get("id") == undone_from:
                 return
             kinds = (str(part.get("type")) for part in parts)
             skipped.update(k for k in kinds if k not in _BOOKKEEPING and k not in ("text", "tool"))
-            yield from _message(message, parts, said.BRIEF if parent else said.WORDS)
+            yield from _message(message, parts, build.BRIEF if parent else build.WORDS)
 
-    return Session(
+    return ForeignSession(
         f"opencode-{info.get('id')}",
         str(info.get("directory") or ""),
         read_time(times.get("created")) or time.time(),
@@ -85,28 +84,28 @@ def _session(info: Json, stored: Callable[[], Stored]) -> Session:
     )
 
 
-def _message(message: Json, parts: list[Json], source: said.Source) -> Iterator[Said]:
+def _message(message: Json, parts: list[Json], source: build.Source) -> Iterator[ImportedMessage]:
     created = read_time(inner(message, "time").get("created"))
     texts = [part for part in parts if part.get("type") == "text" and not part.get("ignored")]
     if message.get("role") == "user":
-        yield from said.prompt(
-            text_of([p for p in texts if p.get("synthetic")]), created, said.NOTE
+        yield from build.prompt(
+            text_of([p for p in texts if p.get("synthetic")]), created, build.NOTE
         )
-        yield from said.prompt(
+        yield from build.prompt(
             text_of([p for p in texts if not p.get("synthetic")]), created, source
         )
     elif message.get("summary") is True:
-        yield from said.prompt(text_of(texts), created, said.SUMMARY)
+        yield from build.prompt(text_of(texts), created, build.SUMMARY)
     else:
         # A part's own id names its call: `callID` can be empty or repeated.
         uses = [(p.get("id"), p.get("tool"), inner(p, "state")) for p in parts if p.get("tool")]
-        calls = [said.call(name, tool, state.get("input")) for name, tool, state in uses]
-        yield from said.reply(text_of(texts), calls, created)
+        calls = [build.call(name, tool, state.get("input")) for name, tool, state in uses]
+        yield from build.reply(text_of(texts), calls, created)
         for name, _, state in uses:
             if state.get("status") in ("completed", "error"):
                 failed = state["status"] == "error" or inner(state, "metadata").get("exit")
                 text = text_of(state.get("output") or state.get("error"))
-                yield said.result(name, text, read_time(inner(state, "time").get("end")), failed)
+                yield build.result(name, text, read_time(inner(state, "time").get("end")), failed)
 
 
 def _in_database(path: Path, session: str) -> Stored:

@@ -1,4 +1,4 @@
-"""Pi: a file for each session. From version 2 it is a tree, live up to its last entry."""
+"""Read Pi's session files. From version 2 each is a tree, live up to its last entry."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from ..messages import read_time
-from . import session as said
+from . import session as build
 from .json_lines import first_record, records, session_in
-from .session import Json, Marks, Said, Session, element, inner, objects, text_of
+from .session import ForeignSession, ImportedMessage, Json, Marks, element, inner, objects, text_of
 
 _BOOKKEEPING = {"session", "session_info", "label", "custom"}
 _BOOKKEEPING |= {"model_change", "thinking_level_change"}
-_IN_PROMPT = Marks({element("file"): said.ATTACHMENT, element("skill"): said.INSTRUCTIONS})
+_IN_PROMPT = Marks({element("file"): build.ATTACHMENT, element("skill"): build.INSTRUCTIONS})
 
 
 def home() -> Path:
@@ -32,7 +32,7 @@ def detect(path: Path, head: bytes) -> bool:
     return first_record(head).get("type") == "session"
 
 
-def read(path: Path) -> Iterator[Session]:
+def read(path: Path) -> Iterator[ForeignSession]:
     header = next((record for _, record in records(path)), {})
     if header.get("type") == "session":
         session = session_in(path, f"pi-{header.get('id')}", header, partial(_messages, path))
@@ -41,7 +41,7 @@ def read(path: Path) -> Iterator[Session]:
         yield session
 
 
-def _messages(path: Path, skipped: Counter[str]) -> Iterator[Said]:
+def _messages(path: Path, skipped: Counter[str]) -> Iterator[ImportedMessage]:
     for is_live, (_, entry) in zip(_live_branch(path), records(path, skipped), strict=False):
         kind, created = str(entry.get("type")), read_time(entry.get("timestamp"))
         if not is_live or kind in _BOOKKEEPING:
@@ -49,34 +49,36 @@ def _messages(path: Path, skipped: Counter[str]) -> Iterator[Said]:
         if kind == "message":
             yield from _message(inner(entry, "message"), created, skipped)
         elif kind in ("compaction", "branch_summary"):
-            yield from said.prompt(text_of(entry.get("summary")), created, said.SUMMARY)
+            yield from build.prompt(text_of(entry.get("summary")), created, build.SUMMARY)
         elif kind == "custom_message":
-            yield from said.prompt(text_of(entry.get("content")), created, said.NOTE)
+            yield from build.prompt(text_of(entry.get("content")), created, build.NOTE)
         else:
             skipped[kind] += 1
 
 
-def _message(message: Json, created: float | None, skipped: Counter[str]) -> Iterator[Said]:
+def _message(
+    message: Json, created: float | None, skipped: Counter[str]
+) -> Iterator[ImportedMessage]:
     role, text = message.get("role"), text_of(message.get("content"))
     if role == "user":
-        yield from said.prompt(text, created, said.WORDS, _IN_PROMPT.within(text))
+        yield from build.prompt(text, created, build.WORDS, _IN_PROMPT.within(text))
     elif role == "assistant":
         uses = [b for b in objects(message.get("content")) if b.get("type") == "toolCall"]
-        calls = [said.call(use.get("id"), use.get("name"), use.get("arguments")) for use in uses]
-        yield from said.reply(text, calls, created)
+        calls = [build.call(use.get("id"), use.get("name"), use.get("arguments")) for use in uses]
+        yield from build.reply(text, calls, created)
     elif role == "toolResult":
-        yield said.result(message.get("toolCallId"), text, created, message.get("isError"))
+        yield build.result(message.get("toolCallId"), text, created, message.get("isError"))
     elif role == "bashExecution":
         ran = f"$ {message.get('command')}\n{message.get('output') or ''}"
-        yield from said.prompt(ran, created, said.OUTPUT)
+        yield from build.prompt(ran, created, build.OUTPUT)
     elif role in ("custom", "hookMessage"):
-        yield from said.prompt(text, created, said.NOTE)
+        yield from build.prompt(text, created, build.NOTE)
     else:
         skipped[f"role {role}"] += 1
 
 
 def _live_branch(path: Path) -> bytearray:
-    """For each entry, whether it is on it. A parent comes before its children."""
+    """Mark the entries that are on the live branch. A parent comes before its children."""
     root = hash(str(None))
     names, parents, is_linear = array("q"), array("q"), bytearray()
     for _, entry in records(path):

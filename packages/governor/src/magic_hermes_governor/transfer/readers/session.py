@@ -1,4 +1,4 @@
-"""What a reader of another agent's files gives, and the messages that it builds."""
+"""Define what a reader of another agent's files returns, and build its messages."""
 
 from __future__ import annotations
 
@@ -29,18 +29,18 @@ STEER: Source = (Author.PERSON, Kind.STEER)
 ANSWER: Source = (Author.PERSON, Kind.ANSWER)
 
 
-class Said(NamedTuple):
+class ImportedMessage(NamedTuple):
     message: Message
     created: float | None
     spans: tuple[Span, ...]
 
 
 @dataclass
-class Session:
+class ForeignSession:
     id: str
     folder: str
     started: float
-    messages: Callable[[], Iterator[Said]]
+    messages: Callable[[], Iterator[ImportedMessage]]
     updated: float = 0.0
     version: str = ""
     """Changes whenever its source does."""
@@ -50,13 +50,13 @@ class Session:
     """Filled as its messages are read."""
 
 
-class Reader(Protocol):
+class SessionReader(Protocol):
     def detect(self, path: Path, head: bytes) -> bool: ...
 
-    def read(self, path: Path) -> Iterator[Session]: ...
+    def read(self, path: Path) -> Iterator[ForeignSession]: ...
 
 
-class Agent(Reader, Protocol):
+class Agent(SessionReader, Protocol):
     def home(self) -> Path: ...
 
     def find(self, home: Path) -> list[Path]: ...
@@ -76,33 +76,33 @@ class Marks:
 
 
 def element(*tags: str) -> str:
-    """A pattern for `<tag>...</tag>`, which runs to the end if it is never closed."""
+    """Return a pattern for `<tag>...</tag>`, which runs to the end if it is never closed."""
     return "|".join(rf"<{tag}(?:\s[^>]*)?>.*?(?:</{tag}>|\Z)" for tag in tags)
 
 
 def prompt(
     text: str, created: float | None, source: Source, marked: Iterable[Span] = ()
-) -> Iterator[Said]:
+) -> Iterator[ImportedMessage]:
     if text.strip():
         spans = covering(marked, Span(0, len(text), *source))
         parted = tuple(part for span in spans for part in _without_pastes(text, span))
-        yield Said(from_chat({"role": "user", "content": text}), created, parted)
+        yield ImportedMessage(from_chat({"role": "user", "content": text}), created, parted)
 
 
-def reply(text: str, calls: Sequence[ToolCall], created: float | None) -> Iterator[Said]:
+def reply(text: str, calls: Sequence[ToolCall], created: float | None) -> Iterator[ImportedMessage]:
     if text.strip() or calls:
         message = from_chat(to_chat(Message("assistant", text, tuple(calls))))
-        yield Said(message, created, (Span(0, len(text), Author.ASSISTANT, Kind.WORDS),))
+        yield ImportedMessage(message, created, (Span(0, len(text), Author.ASSISTANT, Kind.WORDS),))
 
 
 def result(
     call_id: object, text: str, created: float | None, failed: object, marked: Iterable[Span] = ()
-) -> Said:
+) -> ImportedMessage:
     raw: Json = {"role": "tool", "tool_call_id": str(call_id), "content": text}
     if failed:
         raw["is_error"] = True
     whole = Span(0, len(text), *OUTPUT)
-    return Said(from_chat(raw), created, tuple(covering(marked, whole)) or (whole,))
+    return ImportedMessage(from_chat(raw), created, tuple(covering(marked, whole)) or (whole,))
 
 
 def call(call_id: object, name: object, arguments: object) -> ToolCall:
@@ -112,7 +112,7 @@ def call(call_id: object, name: object, arguments: object) -> ToolCall:
 
 
 def text_of(content: object) -> str:
-    """Of a string or a list of blocks. Pictures are not kept."""
+    """Return the text of a string or of a list of blocks. Pictures are not kept."""
     if isinstance(content, str):
         return content
     texts = (
@@ -127,7 +127,7 @@ def objects(value: object) -> list[Json]:
 
 
 def inner(holder: Json, *names: str) -> Json:
-    """The object down that path of fields, or an empty one."""
+    """Return the object down that path of fields, or an empty one."""
     for name in names:
         holder = value if isinstance(value := holder.get(name), dict) else {}
     return holder

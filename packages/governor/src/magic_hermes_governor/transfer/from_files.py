@@ -9,15 +9,14 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import IO, Any
 
+from ..errors import InvalidImport
 from ..message import Message
 from . import export_format
 from .archive import Archive, ArchivedMessage
-from .documents import Document, documents
-from .errors import InvalidImport
+from .documents import Document, Spool, documents
 from .export_format import Memories
 from .messages import read_message, read_time, written_at
-from .placement import Place
-from .spool import Spool
+from .placement import Placer
 
 MAX_ID_CHARS = 200
 _MIXED = "the file mixes single messages with whole conversations"
@@ -33,13 +32,15 @@ class Contents:
         return sum(len(each.said) for each in self.conversations if isinstance(each.said, Spool))
 
 
-def read_contents(file: IO[bytes], session: str | None, place: Place, spool: IO[bytes]) -> Contents:
-    """With an id for each conversation. `session` names one, or picks one."""
+def read_contents(
+    file: IO[bytes], session: str | None, place: Placer, spool: IO[bytes]
+) -> Contents:
+    """Read a file, and give each conversation an id. `session` names one, or picks one."""
     return _named(read_unnamed(file, place, spool), session)
 
 
-def read_unnamed(file: IO[bytes], place: Place, spool: IO[bytes]) -> Contents:
-    """All of it is checked before any of it is imported. Its messages wait in `spool`."""
+def read_unnamed(file: IO[bytes], place: Placer, spool: IO[bytes]) -> Contents:
+    """Check and read a whole file before any of it is imported. Its messages wait in `spool`."""
     contents, found = Contents(), documents(file, spool)
     for where, value in found:
         if _is_header(value):
@@ -77,7 +78,7 @@ def _single_messages(found: Iterable[Document]) -> Iterator[Message]:
             yield message
 
 
-def _conversation(value: dict[str, Any], place: Place, spool: IO[bytes]) -> Archive:
+def _conversation(value: dict[str, Any], place: Placer, spool: IO[bytes]) -> Archive:
     if not isinstance(value.get("messages"), (list, Spool)):
         raise InvalidImport('"messages" must be a list')
     numbered = (Document(f"message {n}", raw) for n, raw in enumerate(value["messages"], 1))
@@ -87,7 +88,7 @@ def _conversation(value: dict[str, Any], place: Place, spool: IO[bytes]) -> Arch
 
 
 def _archive(
-    about: Mapping[str, Any], messages: Iterator[Message], place: Place, spool: IO[bytes]
+    about: Mapping[str, Any], messages: Iterator[Message], place: Placer, spool: IO[bytes]
 ) -> Archive:
     placed = place(about)
     first_stamp = read_time(about.get("started_at") or about.get("session_start"))
@@ -109,7 +110,7 @@ def _archive(
 
 
 def _is_header(value: Any) -> bool:
-    """The first line of a gateway's transcript."""
+    """Tell whether this is the first line of a gateway's transcript."""
     return isinstance(value, dict) and value.get("role") == "session_meta"
 
 

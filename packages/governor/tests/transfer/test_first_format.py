@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from testbed.chat import Chat
+from testbed.holdings import journal_path, texts
 
-from ..support import run_json
-from .holdings import journal_path, texts
+from .support import imported
 
-FORMAT_1 = Path(__file__).parents[3] / "governor/tests/fixtures/format-1"
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"
 LINES = [json.loads(line) for line in (FORMAT_1 / "export.jsonl").read_text().splitlines()]
 
 
@@ -18,14 +18,14 @@ def test_it_holds_what_the_journal_does_under_the_same_refs():
     shutil.copy(FORMAT_1 / "journal.db", journal_path())
     original = texts()
     journal_path().unlink()
-    assert run_json("import", str(FORMAT_1 / "export.jsonl"))["memories"] == 2
+    assert imported(str(FORMAT_1 / "export.jsonl")).memories == 2
     assert (texts(), len(original)) == (original, 8)
     refs = {record["ref"] for line in LINES for record in line.get("records", [])}
     assert {ref for (ref,) in Chat().journal.query("SELECT ref FROM messages")} == refs
 
 
 def test_a_conversation_resumes_from_it():
-    run_json("import", str(FORMAT_1 / "export.jsonl"))
+    imported(str(FORMAT_1 / "export.jsonl"))
     chat = Chat(LINES[0]["id"])
     chat.messages = [*LINES[0]["messages"]]
     assert "Order cobalt glaze." in chat.say("Where were we?").system

@@ -1,20 +1,19 @@
 """Other agents' sessions, in the shapes that those programs write."""
 
 import json
-import shutil
 import sqlite3
-import subprocess
 import zipfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+import zstandard
 
 from magic_hermes_governor.attribution.spans import own_words
 from testbed.chat import Chat
+from testbed.holdings import held, saved, texts
 
-from ..support import files_under, run, run_json
-from .holdings import found, held, saved, texts
+from .support import found, from_agent, imported, refusal
 
 START = 1_780_000_000
 
@@ -52,11 +51,11 @@ def claude_file(home):
 def test_a_decision_made_in_claude_code_is_hinted_in_hermes(claude_file):
     decision = "Our invoices are archived in the glacier bucket."
     write(claude_file, claude("user", "u", None, decision), claude("assistant", "a", "u", "Yes."))
-    before = files_under(claude_file.parent)
-    assert run("import", "--from", "claude").out == "Imported 2 messages in 1 conversation.\n"
+    before = claude_file.read_bytes()
+    assert from_agent("claude").messages == 2
     assert decision in Chat().say("Where are the invoices archived?").prompt
     assert [said.created for said in held()["claude-s"].said] == [START, START]
-    assert files_under(claude_file.parent) == before
+    assert [path.read_bytes() for path in claude_file.parent.iterdir()] == [before]
 
 
 def test_claude_code_replies_are_joined_and_only_typed_words_are_the_users(claude_file):
@@ -81,7 +80,7 @@ def test_claude_code_replies_are_joined_and_only_typed_words_are_the_users(claud
         claude("user", "o", "k", "<local-command-stdout>Done.</local-command-stdout>"),
         {"type": "hologram"},
     )
-    assert run_json("import", "--from", "claude")["skipped"] == {"hologram": 1}
+    assert from_agent("claude").skipped == {"hologram": 1}
     reply, first, second = (said.message for said in held()["claude-s"].said[1:4])
     assert (reply.text, [call.id for call in reply.calls]) == ("Looking.", ["one", "two"])
     assert (first.text, second.call_id) == ('"the whole output"\n', "two")
@@ -92,7 +91,7 @@ def test_a_subagent_has_a_brief_and_a_parent(claude_file):
     write(claude_file, claude("user", "u", None, "Go."))
     task = claude("user", "b", None, "Count.", isSidechain=True, agentId="x")
     write(claude_file.with_suffix("") / "subagents/agent-x.jsonl", task)
-    run_json("import", "--from", "claude")
+    from_agent("claude")
     child = held()["claude-s-x"]
     assert (child.origin, child.delegated_by, typed("claude-s-x")) == ("delegated", "claude-s", [])
 
@@ -102,20 +101,20 @@ def test_a_second_run_follows_the_source_and_loses_nothing_with_it(claude_file):
     half = json.dumps(claude("assistant", "b", "a", "B.", "r")) + "\n"
     with claude_file.open("a") as file:
         file.write(half[:40])
-    assert "skipped" not in run_json("import", "--from", "claude")
-    assert run_json("import", "--from", "claude")["messages"] == 0
+    assert not +from_agent("claude").skipped
+    assert from_agent("claude").messages == 0
     with claude_file.open("a") as file:
         file.write(half[40:])
     write(claude_file, claude("user", "v", "b", "Regretted."), mode="a")
-    run_json("import", "--from", "claude")
+    from_agent("claude")
     write(claude_file, claude("user", "w", "b", "Instead."), mode="a")
-    assert run_json("import", "--from", "claude")["messages"] == 1
+    assert from_agent("claude").messages == 1
     assert texts() == {"claude-s": ["One.", "A.\nB.", "Instead."]}
 
     write(claude_file, claude("user", "z", "w", "Later.", timestamp=START + 9))
-    run_json("import", "--from", "claude")
+    from_agent("claude")
     claude_file.unlink()
-    assert "there are no sessions in" in run("import", "--from", "claude").err
+    assert "there are no sessions in" in refusal(from_agent, "claude")
     assert texts() == {"claude-s": ["One.", "A.\nB.", "Instead.", "Later."]}
 
 
@@ -149,23 +148,24 @@ def test_codex_has_each_message_once_without_what_was_injected_or_rolled_back():
         codex("event_msg", type="thread_rolled_back", num_turns=1),
     )
     rollout("u", *turn("Inherited."), *turn("Count.", 9), parent_thread_id="t", timestamp=START + 5)
-    assert "skipped" not in run_json("import", "--from", "codex")
+    assert not +from_agent("codex").skipped
     _, reply, result = (said.message for said in held()["codex-t"].said)
     assert (reply.text, reply.calls[0].name, result.source["is_error"]) == ("Ok.", "exec", True)
     assert (typed("codex-t"), typed("codex-u"), texts()["codex-u"]) == (["Fix it."], [], ["Count."])
 
 
-@pytest.mark.skipif(not shutil.which("zstd"), reason="needs zstd")
 def test_a_compressed_rollout_is_read():
-    subprocess.run(["zstd", "-q", "--rm", rollout("t", *turn("Hello."))], check=True)
-    run_json("import", "--from", "codex")
+    plain = rollout("t", *turn("Hello."))
+    Path(f"{plain}.zst").write_bytes(zstandard.compress(plain.read_bytes()))
+    plain.unlink()
+    from_agent("codex")
     assert texts() == {"codex-t": ["Hello."]}
 
 
 def test_an_early_rollout_has_no_wrapper():
     said = [("user", "<environment_context>x</environment_context>"), ("user", "Hello.")]
     items = ({"type": "message", "role": role, "content": [{"text": t}]} for role, t in said)
-    run_json("import", str(write(Path("old.jsonl"), {"id": "t", "timestamp": START}, *items)))
+    imported(str(write(Path("old.jsonl"), {"id": "t", "timestamp": START}, *items)))
     assert typed("codex-t") == ["Hello."]
 
 
@@ -187,7 +187,7 @@ def test_pi_gives_the_live_branch_and_a_fork_shares_its_start(home):
     )
     fork = header | {"id": "f", "cwd": str(Path.cwd()), "parentSession": str(first)}
     write(folder / "2_f.jsonl", fork, start, pi("e", "a", "user", "Go on."))
-    run_json("import", "--from", "pi")
+    from_agent("pi")
     assert texts()["pi-s"][1:] == ["$ ls\na", "A summary."]
     assert (typed("pi-s"), typed("pi-f")) == (["Read it."], ["Read it.", "Go on."])
     assert len(found("walrus")) == 1
@@ -219,16 +219,16 @@ def test_opencode_is_read_from_its_database_and_from_an_export(home):
             ]
             db.executemany("INSERT INTO part VALUES (?, ?, ?)", rows)
         db.commit()
-        run_json("import", "--from", "opencode")  # while it is open
+        from_agent("opencode")  # while it is open
     assert texts() == {"opencode-s": ["A file.", "Fix it.", "", "no"]}
     assert (typed("opencode-s"), held()["opencode-s"].said[0].scope) == (
         ["Fix it."],
         "project:/shop",
     )
-    assert run_json("import", str(path))["unchanged"] == 1
+    assert imported(str(path)).unchanged == 1
 
     exported = [{"info": {"role": "user"}, "parts": [{"type": "text", "text": "Hello."}]}]
-    run_json("import", saved({"info": {"id": "e"}, "messages": exported}))
+    imported(saved({"info": {"id": "e"}, "messages": exported}))
     assert typed("opencode-e") == ["Hello."]
 
 
@@ -248,7 +248,7 @@ def test_a_chatgpt_export_gives_what_was_on_the_screen():
     chats = [{"title": "t", "mapping": mapping, "id": "x", "current_node": "d"}]
     with zipfile.ZipFile("export.zip", "w") as archive:
         archive.writestr("conversations-000.json", json.dumps(chats))
-    run_json("import", "export.zip")
+    imported("export.zip")
     assert texts() == {"chatgpt-x": ["[image]\nWhat is it?", "A walrus."]}
-    assert run_json("import", saved(chats))["unchanged"] == 1
-    assert "not valid JSON" in run("import", saved(json.dumps(chats)[:-9])).err
+    assert imported(saved(chats)).unchanged == 1
+    assert "not valid JSON" in refusal(imported, saved(json.dumps(chats)[:-9]))

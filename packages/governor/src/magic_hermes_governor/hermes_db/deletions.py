@@ -1,4 +1,4 @@
-"""Which conversations the host stores too, and which of those it has deleted since.
+"""Keep what was deleted in Hermes out of sight. Hermes has no hook for that, so we look.
 
 A deleted conversation is hidden, and only `prune` erases it: what we infer from another program's
 database must not destroy anything.
@@ -8,15 +8,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from typing import NamedTuple
+from pathlib import Path
 
+from ..errors import JournalError
+from ..fail_open import logged
 from ..journal.database import Journal
-
-
-class HostSessions(NamedTuple):
-    sessions: Collection[str]
-    high_water: int
-    """How many messages it has ever stored. If that falls, the store was lost or restored."""
+from ..transcript.transcript import Transcript
+from .reader import HostSessions, read_session_ids
 
 
 def track(journal: Journal, conversation: str, session: str, store: HostSessions) -> None:
@@ -32,13 +30,13 @@ def is_hosted(journal: Journal, conversation: str) -> bool:
 
 
 def untrack(journal: Journal, conversation: str) -> None:
-    """From now on it stays, whatever the host deletes."""
+    """Keep a conversation from now on, whatever the host deletes."""
     with journal.transaction() as db:
         db.execute("DELETE FROM hosted WHERE conversation = ?", [conversation])
 
 
 def deleted(journal: Journal, store: HostSessions | None) -> set[str]:
-    """Without a store to ask, those that were deleted when we last could."""
+    """Return the deleted conversations. Without a store to ask, give the last known answer."""
     rows = journal.query("SELECT conversation, session, deleted FROM hosted")
     if store is None:
         return {conversation for conversation, _, was_deleted in rows if was_deleted}
@@ -51,7 +49,7 @@ def deleted(journal: Journal, store: HostSessions | None) -> set[str]:
 
 
 def sync(journal: Journal, store: HostSessions) -> None:
-    """Record what is deleted, for `Visibility` to leave out. It writes only if that has changed."""
+    """Record which conversations are deleted, so that they are hidden. Write only on a change."""
     gone, was_replaced = deleted(journal, store), _was_replaced(journal, store)
     if gone == deleted(journal, None) and not was_replaced:
         return
@@ -78,3 +76,28 @@ def hide(journal: Journal, conversations: Collection[str]) -> None:
 
 def _was_replaced(journal: Journal, store: HostSessions) -> bool:
     return bool(journal.query("SELECT 1 FROM hosted WHERE high_water > ?", [store.high_water]))
+
+
+def sync_deletions(home: Path, transcript: Transcript, session: str) -> None:
+    """Catch up with Hermes' deletions, around each turn and before each tool call."""
+    if store := read_session_ids(home):
+        with logged("recording Hermes' deletions", JournalError):  # the save tells the user
+            sync(transcript.journal, store)
+            if transcript.saved:  # else the journal may be locked, and a turn must not wait twice
+                track(transcript.journal, transcript.id, session, store)
+
+
+def record_deletions(home: Path, journal: Journal) -> None:
+    """Record Hermes' deletions, for a command that may write."""
+    if store := read_session_ids(home):
+        sync(journal, store)
+
+
+def deleted_in_hermes(home: Path, journal: Journal) -> set[str]:
+    return deleted(journal, read_session_ids(home))
+
+
+def without_deleted(home: Path, journal: Journal) -> Journal:
+    """Hide what Hermes has deleted, for a command that only looks and so cannot record it."""
+    hide(journal, deleted_in_hermes(home, journal))
+    return journal

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 import magic_hermes_governor.transfer.documents as documents
+from magic_hermes_governor.transfer import ImportResult
 from testbed.chat import KEY, Chat
+from testbed.holdings import held, journal_path, saved, talk, texts
 
-from ..support import run, run_json
-from .holdings import found, held, journal_path, saved, talk, texts
+from .support import exported, found, imported, refusal
 
 SAID = ["Where is the café?\u2028Tell me.", "In 青龙 street."]
 MESSAGES = talk(*SAID)
@@ -32,24 +33,22 @@ SAVED_AS = {
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_conversation_is_read_however_it_was_saved_and_only_once(form):
     name = saved(SAVED_AS[form])
-    done = run("import", name, "--session", "s")
-    assert done == (0, "Imported 2 messages in 1 conversation.\n", "Importing: 2 of 2 messages\n")
-    again = run_json("import", name, "--session", "s")
-    assert again == {"sessions": [], "messages": 0, "memories": 0, "unchanged": 1}
+    assert imported(name, "s") == ImportResult(["s"], messages=2)
+    assert imported(name, "s") == ImportResult(unchanged=1)
     assert texts() == {"s": SAID}
 
 
 def test_ordinals_are_positions_in_the_file():
     messages = [{"role": "system", "content": "walrus"}, *talk("ok", "ok", "ok", None, "walrus")]
-    run_json("import", saved(messages), "--session", "s")
-    assert found("walrus", "--session", "s") == found("walrus") == [("s", 6)]
+    imported(saved(messages), "s")
+    assert found("walrus") == [("s", 6)]
 
 
 @pytest.mark.parametrize(
     "stamp", [1714557600, 1714557600_000, "1714557600.0", "2024-05-01T10:00:00.0Z"]
 )
 def test_a_time_is_read_and_holds_for_the_messages_after_it(stamp):
-    run_json("import", saved([*talk("a", timestamp=stamp), *talk("b")]), "--session", "s")
+    imported(saved([*talk("a", timestamp=stamp), *talk("b")]), "s")
     assert [said.created for said in held()["s"].said] == [1714557600] * 2
 
 
@@ -82,71 +81,65 @@ def test_a_time_is_read_and_holds_for_the_messages_after_it(stamp):
     ids=lambda value: str(value)[-30:],
 )
 def test_what_is_wrong_is_named_and_nothing_is_written(content, error):
-    done = run("import", saved(content), "--session", "s")
-    assert (done.code, done.out, done.err.count("\n")) == (1, "", 1)
-    assert done.err.startswith("error: chat.json: ")
-    assert error in done.err
+    assert error in refusal(imported, saved(content), "s")
     assert not journal_path().parent.exists()
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_it_does_not_matter_where_a_file_is_cut_for_reading(form, monkeypatch):
     monkeypatch.setattr(documents, "_CHUNK_BYTES", 1)
-    run_json("import", saved(SAVED_AS[form]), "--session", "s")
+    imported(saved(SAVED_AS[form]), "s")
     assert texts() == {"s": SAID}
 
 
 def test_a_value_over_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(documents, "MAX_VALUE_CHARS", 2_000_000)
-    assert "one value has more than" in run("import", saved(talk("x" * 9_000_000))).err
+    assert "one value has more than" in refusal(imported, saved(talk("x" * 9_000_000)))
 
 
 def test_a_conversation_goes_in_and_out_in_far_less_memory_than_its_size(home):
     name = saved({"messages": talk(*"x" * 1_500, attached="y" * 25_000), "id": "s"})
     tracemalloc.start()
     try:
-        run_json("import", name)
-        run_json("export", "out.jsonl")
+        imported(name)
+        exported("out.jsonl")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert peak < 20_000_000 < 30_000_000 < Path("out.jsonl").stat().st_size
 
 
-def test_a_missing_file_or_id_is_named():
-    assert run("import", "gone.json").err == "error: gone.json: No such file or directory\n"
-    assert "give --session ID" in run("import", saved(MESSAGES)).err
+def test_a_missing_id_is_named():
+    assert "give --session ID" in refusal(imported, saved(MESSAGES))
 
 
 def test_a_longer_file_adds_its_end_and_a_different_one_changes_nothing():
-    run_json("import", saved(talk("a", "b")), "--session", "s")
-    assert run_json("import", saved(talk("a", "b", "c")), "--session", "s")["messages"] == 1
+    imported(saved(talk("a", "b")), "s")
+    assert imported(saved(talk("a", "b", "c")), "s").messages == 1
     both = [{"id": "t", "messages": talk("x")}, {"id": "s", "messages": talk("a", "other")}]
-    assert "'s' differs from it at message 2" in run("import", saved(both)).err
+    assert "'s' differs from it at message 2" in refusal(imported, saved(both))
     assert texts() == {"s": ["a", "b", "c"]}
 
 
 def test_one_of_several_conversations_can_be_picked():
     name = saved([{"id": each, "messages": talk(each)} for each in "ab"])
-    assert "none is 'c'" in run("import", name, "--session", "c").err
-    run_json("import", name, "--session", "b")
-    run_json("import", saved([{"messages": talk(each)} for each in "xy"]), "--session", "set")
+    assert "none is 'c'" in refusal(imported, name, "c")
+    imported(name, "b")
+    imported(saved([{"messages": talk(each)} for each in "xy"]), "set")
     assert texts() == {"b": ["b"], "set-1": ["x"], "set-2": ["y"]}
 
 
 def test_a_conversation_in_use_is_never_added_to():
     chat = Chat()
     chat.say("hello")
-    assert run_json("import", saved(chat.messages), "--session", "chat")["unchanged"] == 1
-    assert run("import", saved(chat.messages + talk("more")), "--session", "chat").code == 1
+    assert imported(saved(chat.messages), "chat").unchanged == 1
+    assert "differs" in refusal(imported, saved(chat.messages + talk("more")), "chat")
     assert texts() == {"chat": ["hello", "Noted."]}
 
 
-def test_redact_masks_what_is_imported(home):
-    (home / ".hermes").mkdir()
-    (home / ".hermes" / "config.yaml").write_text("magic_hermes: {redact: true}")
+def test_redact_masks_what_is_imported():
     for _ in range(2):
-        run_json("import", saved(talk(f"use {KEY}")), "--session", "s")
+        imported(saved(talk(f"use {KEY}")), "s", redact=True)
     assert texts() == {"s": ["use [redacted]"]}
 
 
@@ -157,25 +150,17 @@ def test_export_round_trips_byte_for_byte(home):
     chat.say("NUL\0, lone \ud83d, \u2028 and 青龙", output="the walrus line")
     chat.remember("Deploy on Fridays.")
     chat.tool("ctx_note", action="write", content="Ask about tusks.")
-    run_json("import", saved(MESSAGES), "--session", "other")
+    imported(saved(MESSAGES), "other")
     before = held()
-    run_json("export", "first.jsonl")
-    assert Path("first.jsonl").stat().st_mode & 0o777 == 0o600
+    exported("first.jsonl")
     assert json.loads(Path("first.jsonl").read_text().splitlines()[0])["messages"] == chat.messages
 
     (home / ".hermes").rename(home / "elsewhere")
-    assert run_json("import", "first.jsonl")["memories"] == 1
-    assert run_json("import", "first.jsonl")["memories"] == 0
+    assert imported("first.jsonl").memories == 1
+    assert imported("first.jsonl").memories == 0
     assert held() == before
-    run_json("export", "second.jsonl")
+    exported("second.jsonl")
     assert Path("second.jsonl").read_bytes() == Path("first.jsonl").read_bytes()
-    assert run_json("expand", before["chat"].said[4].ref)["text"] == "the walrus line"
-
-
-def test_export_does_not_overwrite_the_journal():
-    run_json("import", saved(MESSAGES), "--session", "s")
-    assert "will not be overwritten" in run("export", str(journal_path())).err
-    assert texts() == {"s": SAID}
 
 
 def test_a_journal_that_was_set_aside_gives_back_what_the_new_one_lacks():
@@ -192,7 +177,7 @@ def test_a_journal_that_was_set_aside_gives_back_what_the_new_one_lacks():
     chat.restart()
     chat.say("More.", "Done.")
 
-    assert [run_json("import", str(aside))["memories"] for _ in range(2)] == [1, 0]
+    assert [imported(str(aside)).memories for _ in range(2)] == [1, 0]
     assert texts() == {
         "chat": ["Go on.", "Going.", "More.", "Done."],
         "chat~earlier": ["The walrus is in bay four.", "[a damaged message]"],

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from magic_hermes_governor.hermes_db.host_rows import as_chat, read_host_rows
+from magic_hermes_governor.hermes_db.reader import as_chat, read_host_rows
 from magic_hermes_governor.journal.database import Journal, set_aside_files
 from magic_hermes_governor.repair.repair import examine, repair_file
 from magic_hermes_governor.repair.restoring import LOST

@@ -1,16 +1,12 @@
-"""Who can read a conversation, from the place that the host names for it."""
+"""Work out who can read a conversation from the place that the host names for it."""
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Mapping
-from contextlib import closing
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..text import storable
 from ..viewer import TERMINAL, Origin, Reader
-from .sqlite import connect_read_only
 
 API_SERVER = "api_server"
 UNKNOWN_API_CALLERS = "api:unknown"
@@ -34,7 +30,7 @@ class Place(NamedTuple):
 
     @property
     def person(self) -> str:
-        """Empty if nobody wrote: an anonymous admin, or the gateway itself."""
+        """Name the sender, or return "" for an anonymous admin or the gateway itself."""
         is_someone = self.user and not self.user.startswith("system:")
         return storable(f"{self.platform}:{self.user}") if is_someone else ""
 
@@ -50,12 +46,12 @@ class Place(NamedTuple):
 
     @property
     def reader(self) -> Reader:
-        """A chat with nobody's name on it is treated as shared: it gets no one's private words."""
+        """Return who reads here. A chat with no sender is shared, and gets nothing private."""
         return self.chat_reader if self.is_shared or not self.person else Reader(self.person)
 
 
 def place_of(session: Mapping[str, Any]) -> Place | None:
-    """That of a row of Hermes' `sessions` table. None if it did not come through a gateway."""
+    """Return the place of a row of Hermes' `sessions`, or None if no gateway brought it."""
     session_id, source, user, chat, chat_type, key = (str(session.get(c) or "") for c in _COLUMNS)
     if source == API_SERVER:
         return Place(*UNKNOWN_API_CALLERS.split(":"))
@@ -67,20 +63,7 @@ def place_of(session: Mapping[str, Any]) -> Place | None:
 
 
 def audience_of(session: Mapping[str, Any]) -> tuple[Origin, Reader]:
-    """The origin and the reader of such a row. A delegated task's reader is its parent's."""
+    """Return the origin and the reader of such a row. A delegated task has its parent's reader."""
     if place := place_of(session):
         return place.reader.origin, place.reader
     return _UNATTENDED.get(str(session.get("source")), "terminal"), TERMINAL
-
-
-def host_sessions(home: Path, **wanted: str) -> list[dict[str, Any]]:
-    """Hermes' sessions with these values in these columns. None are found in an unreadable file."""
-    try:
-        with closing(connect_read_only(home / "state.db")) as host:
-            known = {column for _, column, *_ in host.execute("PRAGMA table_info(sessions)")}
-            columns = [column for column in _COLUMNS if column in known]
-            condition = " AND ".join(f"{column} = :{column}" for column in wanted) or "1"
-            sql = f"SELECT {', '.join(columns)} FROM sessions WHERE {condition}"
-            return [dict(zip(columns, row, strict=True)) for row in host.execute(sql, wanted)]
-    except sqlite3.Error:
-        return []

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from magic_hermes.profile.embedding_model import DEFAULT_MODEL
+from magic_hermes.profile.search import DEFAULT_MODEL
 from testbed.chat import Chat
 
 from ..support import files_under, run, run_json

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from magic_hermes.profile.embedding_model import DEFAULT_MODEL, model_loader
+from magic_hermes.profile.search import DEFAULT_MODEL, model_loader
 from magic_hermes_governor.search.embedder import ModelUnavailable
 from magic_hermes_governor.search.meaning import Meaning
 

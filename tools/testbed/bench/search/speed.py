@@ -13,7 +13,7 @@ from statistics import median, quantiles
 
 import psutil
 
-from magic_hermes.profile.embedding_model import model_loader
+from magic_hermes.profile.search import model_loader
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.search.answers import search_with_sequels
 from magic_hermes_governor.search.hints import Hinter

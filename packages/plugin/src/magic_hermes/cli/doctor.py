@@ -54,7 +54,7 @@ def configure_doctor(parser: argparse.ArgumentParser) -> None:
 
 
 def _program(name: str) -> str:
-    """Not resolved: a venv's python is a link, and only the link knows its venv."""
+    """Return a program's path with links kept, as only the link knows its virtual environment."""
     return str(Path(shutil.which(name) or name).expanduser().absolute())
 
 

@@ -69,7 +69,7 @@ REPLAY = CommandSpec(
 
 
 def _source(caller: Caller, name: str | None) -> tuple[list[Message], Sequence[int], int]:
-    """The messages, the windows to try, and the size of system prompt and tools."""
+    """Return the messages, the windows to try, and the size of the system prompt and tools."""
     if name and (Path(name).exists() or Path(name).suffix in (".json", ".jsonl")):
         try:
             return _messages_in(caller, Path(name)), _WINDOWS, _FIXED_TOKENS
@@ -84,7 +84,7 @@ def _source(caller: Caller, name: str | None) -> tuple[list[Message], Sequence[i
 
 
 def _messages_in(caller: Caller, path: Path) -> list[Message]:
-    """Of several conversations, the longest."""
+    """Read the messages of the longest conversation in a file."""
     if path.is_file() and (reader := recognise(path)):
         sessions = sessions_in(reader, path, None)
         return max(([said[0] for said in session.messages()] for session in sessions), key=len)

@@ -67,7 +67,7 @@ class ShellCaller(Caller):
 
     @cached_property
     def journal(self) -> Journal:
-        """A missing journal reads as an empty one, and what Hermes deleted is left out."""
+        """Open the journal without what Hermes deleted. A missing one reads as empty."""
         journal = self._closed_at_exit(Journal.read_only(self.journal_path))
         return without_deleted(self.home, journal)
 

@@ -105,7 +105,7 @@ def _describe(result: ImportResult) -> str:
 
 
 class _ImportProgress:
-    """One line that is rewritten on a terminal, and a line now and then in a log."""
+    """Shows progress as one rewritten line in a terminal, and as occasional lines in a log."""
 
     def __init__(self) -> None:
         self._due = 0.0

@@ -82,7 +82,7 @@ class _Splitter:
         return [*leading, *trailing, "--", _unquoted(self._between(start, end))]
 
     def _option_in(self, token: re.Match[str]) -> str:
-        """One hyphen counts only before a known name, as `-rf` and `-Wall` are common in text."""
+        """Return the option that a token spells. An unknown one with one hyphen is text: `-rf`."""
         if not token["name"]:
             return ""
         name = "--" + re.sub(_DASH, "-", token["name"]).lower()
@@ -106,7 +106,7 @@ class _Splitter:
         return end
 
     def _closes_prose(self, name: str, has_words_after: bool) -> bool:
-        """A near miss counts too, so that a mistyped option is reported and not saved."""
+        """Tell whether this option ends the text. A near miss does, so that a typo is reported."""
         close = get_close_matches(name, self._known, 1, cutoff=0.85)
         return bool(close and (self._known[close[0]].metavar or not has_words_after))
 

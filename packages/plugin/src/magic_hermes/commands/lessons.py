@@ -119,7 +119,7 @@ REVIEW = CommandSpec(
 
 
 def _kinds(profile: Profile, viewer: Viewer) -> list[LessonKind]:
-    """A skill reaches everyone on the profile, so it is drawn from the owner's work alone."""
+    """Return the kinds to propose. A skill reaches everyone, so only the owner's work gives one."""
     kinds: list[LessonKind] = [] if profile.runtime else ["memory", "conflict"]
     return [*kinds, "skill"] if viewer.is_owner else kinds
 
@@ -212,7 +212,7 @@ def _proposal_lines(proposal: Proposal) -> list[str]:
 
 
 def _listing(proposals: Sequence[Proposal], review: str) -> list[str]:
-    """`review` is the command, as it is typed where this is read."""
+    """List the proposals. `review` is the command as the reader would type it."""
     if not proposals:
         return ["No proposal is waiting."]
     lines = [line for proposal in proposals for line in (*_proposal_lines(proposal), "")]

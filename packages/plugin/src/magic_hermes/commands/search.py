@@ -149,7 +149,7 @@ EXPAND = CommandSpec(
 
 
 def _from_journal(journal: Journal, ref: re.Match[str]) -> str | None:
-    """A citation holds in any folder: whoever has the shell can read the whole journal anyway."""
+    """Expand a ref from any scope, as whoever has the shell can read the whole journal anyway."""
     holders = (
         holders_of_fact(journal, int(ref["id"]))
         if ref["kind"]

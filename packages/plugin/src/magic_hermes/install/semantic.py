@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from magic_hermes_governor.search import TOKENIZER, WEIGHTS, Meaning, open_folder
 
 from ..profile.config_file import read_config
-from ..profile.embedding_model import HubModel, hub_model, model_loader
 from ..profile.errors import SetupError
+from ..profile.search import HubModel, hub_model, model_loader
 from ..profile.settings import Settings
 from .progress import Progress
 

@@ -18,7 +18,7 @@ _SWITCHED_OFF = re.compile(rb"""enabled["']?\s*:\s*false""")
 
 
 def choose_runtime(settings: Settings, notify: Callable[[str], None]) -> bridge.Runtime | None:
-    """Magic Context wherever it is installed, and None for the embedded backend."""
+    """Return Magic Context if it is installed, and None for the embedded backend."""
     if settings.backend == "embedded":
         return None
     try:
@@ -35,7 +35,7 @@ def choose_runtime(settings: Settings, notify: Callable[[str], None]) -> bridge.
 def load_backend(
     settings: Settings, runner: AgentRunner, notify: Callable[[str], None]
 ) -> BackendFactory:
-    """A copy that loads is kept: a fault in it later is no reason to change."""
+    """Load the backend. It is kept once it has loaded, even if it fails later."""
     if runtime := choose_runtime(settings, notify):
         from ..magic_context.backend import MagicContextFactory
         from ..magic_context.backup import adopt_restored_store
@@ -54,7 +54,7 @@ def _report(error: bridge.Unavailable, settings: Settings, notify: Callable[[str
 
 
 def _may_be_switched_off() -> bool:
-    """Only upstream can say what its settings mean, and asking it leaves a cache file."""
+    """Tell whether it is worth asking upstream if it is switched off, which leaves a cache file."""
     config = bridge.user_config_path()
     for path in (config, config.with_suffix(".json")):
         with suppress(OSError):

@@ -11,7 +11,7 @@ from typing import Any
 from .config_file import expanded, line_at, parse, read_text
 from .errors import SetupError
 from .settings import SECTION, Settings
-from .yaml_edit.splice import Splicer
+from .yaml_edit import Splicer
 
 ABSENT: Any = object()
 _BOM = "\ufeff"
@@ -36,7 +36,7 @@ class Config:
         return values.get(key, default) if isinstance(values, Mapping) else default
 
     def names(self, setting: str) -> list[Any]:
-        """A list of names. Hermes takes anything else for an empty one."""
+        """Return a list of names. Hermes takes any other value for an empty list."""
         value = self.get(setting)
         return value if isinstance(value, list) else []
 
@@ -44,7 +44,7 @@ class Config:
         return Settings.from_config(expanded({SECTION: self.data.get(SECTION)}, self.path.parent))
 
     def changed(self, setting: str, value: Any) -> Config:
-        """This config with `value`, or with ABSENT without the setting, and nothing else new."""
+        """Return this config with one setting changed, or removed if `value` is ABSENT."""
         if (old := self.get(setting, ABSENT)) == value:
             return self
         path, splicer = setting.split("."), Splicer(self._body)
@@ -62,13 +62,13 @@ class Config:
         )
 
     def place(self, setting: str) -> str:
-        """The file and line, for a message."""
+        """Name the file and line of a setting, for a message."""
         splicer, path = Splicer(self._body), setting.split(".")
         node = splicer.find(path) or splicer.find(path[:1]) or splicer.root
         return f"{self.path}, line {line_at(self._body, node.start)}"
 
     def diff(self, newer: Config) -> str:
-        """Without context, since the lines around ours may hold keys."""
+        """Return the diff without context lines, since those may hold keys."""
         old, new = self._body.splitlines(), newer._body.splitlines()
         name = str(self.path)
         return "\n".join(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
@@ -85,7 +85,7 @@ class Config:
 
 
 def _followers(splicer: Splicer, section: str) -> set[str]:
-    """The sections that ask, with an alias, to be whatever this one is."""
+    """Return the sections that repeat this one through an alias."""
     source = splicer.find([section])
     if not source or source.kind != "mapping" or not source.anchor:
         return set()

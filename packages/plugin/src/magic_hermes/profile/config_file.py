@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ def read_config(home: Path) -> dict[str, Any]:
 
 
 def read_text(path: Path) -> str:
-    """A missing file reads as an empty one."""
+    """Read a config file. A missing one reads as empty."""
     try:
         return path.read_bytes().decode("utf-8")
     except FileNotFoundError:
@@ -62,7 +61,7 @@ def parse(path: Path, text: str) -> dict[str, Any]:
 
 
 def require_one_section(path: Path, text: str) -> None:
-    """Hermes keeps the last of two in silence, which may drop a scope or `redact`."""
+    """Refuse a second section of ours. Hermes would silently drop the first, with its settings."""
     lines = [n for n, line in enumerate(text.splitlines(), 1) if _OUR_SECTION.match(line)]
     if len(lines) > 1:
         reason = f"{path} has `{SECTION}:` on line {lines[0]} and again on line {lines[1]}."
@@ -70,7 +69,7 @@ def require_one_section(path: Path, text: str) -> None:
 
 
 def expanded(value: Any, home: Path) -> Any:
-    """With `${NAME}` filled in. As in Hermes, `$NAME` and a name that is not set stay as typed."""
+    """Fill in `${NAME}`. As in Hermes, `$NAME` and a name that is not set stay as typed."""
     if isinstance(value, str) and "${" in value:
         variables = {**os.environ, **_dotenv(home)}
         return _VARIABLE.sub(lambda found: variables.get(found[1].strip(), found[0]), value)
@@ -84,17 +83,17 @@ def line_at(text: str, index: int) -> int:
 
 
 def _dotenv(home: Path) -> dict[str, str]:
-    variables = {}
-    with suppress(OSError):
-        for line in (home / ".env").read_text("utf-8-sig", "replace").splitlines():
-            name, _, value = line.strip().removeprefix("export ").partition("=")
-            with suppress(ValueError):
-                variables[name.strip()] = " ".join(shlex.split(value, comments=True))
-    return variables
+    from dotenv import dotenv_values
+
+    try:
+        text = (home / ".env").read_text("utf-8-sig", "replace")
+    except OSError:
+        return {}
+    return {name: value or "" for name, value in dotenv_values(stream=StringIO(text)).items()}
 
 
 def _problem(error: Any, text: str) -> str:
-    """Not the parser's own message, which quotes the file."""
+    """Describe a syntax error without the parser's own message, which quotes the file."""
     if mark := getattr(error, "problem_mark", None):
         began = error.context_mark.line if error.context_mark else mark.line
         context = f" ({error.context} from line {began + 1})" if began != mark.line else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 class SetupError(Exception):
-    """`reason` says what is wrong and `fix` what to do about it. Both are for users."""
+    """A fault in the set-up. `reason` tells the user what is wrong, and `fix` what to do."""
 
     def __init__(self, reason: str, fix: str = "") -> None:
         super().__init__(f"{reason} {fix}".strip())

@@ -13,7 +13,7 @@ _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
 def find_home(profile: str | None = None) -> Path:
-    """`profile`, or the one that HERMES_HOME points into, or the one made active in Hermes."""
+    """Return the home of `profile`, else the one in HERMES_HOME, else Hermes' active one."""
     named = os.environ.get("HERMES_HOME", "").strip()
     home = Path(named or _usual_home()).expanduser().absolute()
     is_inside_hermes = "hermes_cli.main" in sys.modules  # whose launcher has chosen already
@@ -34,7 +34,7 @@ def find_home(profile: str | None = None) -> Path:
 
 
 def hermes_root(home: Path) -> Path:
-    """The default profile's home, which holds the other profiles."""
+    """Return the default profile's home, which holds the other profiles."""
     usual = _usual_home()
     if home.resolve().is_relative_to(usual.resolve()):
         return usual

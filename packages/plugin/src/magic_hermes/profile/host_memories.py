@@ -17,7 +17,7 @@ _BETWEEN_ENTRIES = "\n§\n"
 
 
 class HostMemories:
-    """The files are read at each call, and the settings once."""
+    """Reads Hermes' memory files at each call, and its settings once."""
 
     def __init__(self, home: Path) -> None:
         self._home = home

@@ -60,7 +60,7 @@ class Profile:
 
     @cached_property
     def runtime(self) -> bridge.Runtime | None:
-        """The Magic Context that Hermes would run on. None means the embedded backend."""
+        """Return the Magic Context that Hermes would run on, or None for the embedded backend."""
         return choose_runtime(self.settings, self._notify)
 
     @cached_property
@@ -80,7 +80,7 @@ class Profile:
         return resolve_viewer(self.home, folder).scope.key
 
     def keep(self, viewer: Viewer, journal: Journal) -> None:
-        """Call this before storing something in a scope, so that its project is known later."""
+        """Record the viewer's project, before something is stored in its scope."""
         with failing_open("recording a project"):  # the next turn tries again
             stored = set() if self._kept_stored else self._settle_scopes(journal)
             Projects(self.home).keep(viewer.root, stored)
@@ -96,14 +96,14 @@ class Profile:
         return stored_scopes(journal)
 
     def move(self, journal: Journal, source: str, target: str, *, with_history: bool) -> None:
-        """Magic Context's memories are copied to the journal, and carried on from there."""
+        """Move one scope into another, after copying Magic Context's memories to the journal."""
         self.memories(self.viewer_of(source), lambda: journal).sync()
         move_scope(journal, source, target, with_history=with_history)
 
     def memories(
         self, viewer: Viewer, journal: Callable[[], Journal], edit: Edit | None = None
     ) -> MemoryStore:
-        """Changes are the user's, unless `edit` says otherwise."""
+        """Open the viewer's memories. Changes are the user's, unless `edit` says otherwise."""
         opened, edit = journal(), edit or Edit("user")
         if self.runtime:
             from ..magic_context.memories import magic_context_store
@@ -117,7 +117,7 @@ class Profile:
 
 
 class LiveProfile(Profile):
-    """Inside Hermes, where it has conversations."""
+    """A profile inside a running Hermes, where it has conversations."""
 
     _is_live = True
 
@@ -131,7 +131,7 @@ class LiveProfile(Profile):
 
     @property
     def conversations(self) -> ConversationPool:
-        """Their backend is chosen once: the tools that an agent was given must keep working."""
+        """Return the conversations. Their backend is chosen once, so agents' tools keep working."""
         with self._lock:
             if self._conversations is None:
                 self._conversations = ConversationPool(
@@ -156,7 +156,7 @@ class LiveProfile(Profile):
         return self.conversations.journal.recovering(lambda it: participants_of(it, session))
 
     def serves_several_people(self) -> bool:
-        """Until `owners` says otherwise, a gateway's only user may well be its owner."""
+        """Tell whether several people use the gateway. A sole user may well be the owner."""
         owners = self.settings.owners
         users = self.conversations.journal.recovering(gateway_users)
         guests = [user for user in users if user not in owners and not user.startswith("webhook:")]

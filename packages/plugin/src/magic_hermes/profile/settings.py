@@ -95,7 +95,7 @@ def _people(value: object) -> tuple[str, ...]:
 
 
 def _switch(value: object) -> bool:
-    """Hermes reads `on` and `yes` as true, and a YAML 1.2 reader leaves them as words."""
+    """Read a boolean. Hermes takes `on` and `yes` as true, which YAML 1.2 leaves as words."""
     typed = str(value).strip().lower()
     if typed not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError("use true or false")

@@ -112,7 +112,7 @@ def _stack(columns: Columns, column: int, request: RequestRow, scale: float) -> 
 
 
 def _window(columns: Columns, requests: Sequence[RequestRow], ceiling: float) -> Iterator[Html]:
-    """A stepped line: the window changes with the model."""
+    """Draw the window as a stepped line, since it changes with the model."""
     heights = [_TOP + _SIZE_HEIGHT * (1 - min(r.window / ceiling, 1)) for r in requests]
     steps = "".join(f"H{columns.x(at):.1f}V{y:.1f}" for at, y in enumerate(heights))
     yield tag("path", d=f"M{_LEFT} {heights[0]:.1f}{steps}H{_WIDTH - _RIGHT}", class_="window")

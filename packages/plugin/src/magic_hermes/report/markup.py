@@ -11,11 +11,11 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 class Html(str):
-    """Already markup."""
+    """A string that is already markup, and so is not escaped."""
 
 
 def tag(name: str, *children: str, **attributes: object) -> Html:
-    """`class_` stands for `class`, and `aria_label` for `aria-label`."""
+    """Build an element. `class_` stands for `class`, and `aria_label` for `aria-label`."""
     named = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(_value(value))}"'
         for key, value in attributes.items()
@@ -36,7 +36,7 @@ def nothing(note: str) -> Html:
 
 
 def shortened(text: str, chars: int) -> str:
-    """Masked first: a key that is cut in two is not recognised."""
+    """Mask a text and then shorten it, as a key that is cut in two is not recognised."""
     text = " ".join(mask(text).split())
     return text if len(text) <= chars else f"{text[: chars - 1].rstrip()}…"
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from pathlib import Path
 
 from magic_hermes_governor.conversation import CAUSES
 from magic_hermes_governor.lessons import Proposal
-from magic_hermes_governor.recap import Recap
+from magic_hermes_governor.recap import LABELS, Day, Line, Recap
 
-from .activity import proposals_section, recap_section
+from ..commands.lessons import evidence_lines, heading
 from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
 from .data import FoldRow, Memory, ReportData
 from .markup import Html, nothing, section, shortened, tag
@@ -26,7 +27,7 @@ def render(data: ReportData, recap: Recap, proposals: Sequence[Proposal]) -> str
     style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"magic-hermes: {data.session}"), tag("style", style))
     sections = [_header(data), *_requests(data), _memories(data.memories)]
-    sections += [proposals_section(proposals), recap_section(recap), _folds(data.folds)]
+    sections += [_proposals(proposals), _recap(recap), _folds(data.folds)]
     footer = tag(
         "footer", "Credentials are masked by their shape. Read this page before sharing it."
     )
@@ -122,3 +123,53 @@ def _memory(memory: Memory) -> Html:
     about = tag("small", " · ".join(filter(None, labels)))
     style = "sent" if memory.is_sent else ""
     return tag("li", tag("p", memory.text, dir="auto"), about, class_=style)
+
+
+def _recap(recap: Recap) -> Html:
+    """Draw the recap, with what is open first and then the latest day."""
+    blocks = [_block("Still open", *map(_line, recap.open))] if recap.open else []
+    blocks += map(_day, reversed(recap.days))
+    content = tag("div", *blocks, id="recap") if blocks else nothing("Nothing happened.")
+    return section("Recap", content, note="This scope's last seven days, as of this conversation")
+
+
+def _proposals(proposals: Sequence[Proposal]) -> Html:
+    title = "Proposed lessons"
+    if not proposals:
+        return section(title, nothing("None is waiting."))
+    listed = tag("ul", *map(_proposal, proposals), id="proposals")
+    return section(title, listed, note="None takes effect until you accept it with /ctx-review")
+
+
+def _day(day: Day) -> Html:
+    more = (_row(LABELS[kind], f"{count:,} more", kind) for kind, count in day.omitted.items())
+    title = f"{date.fromisoformat(day.date):%A} {day.date} · {day.project}"
+    return _block(title, *map(_line, day.lines), *more)
+
+
+def _block(title: str, *rows: Html) -> Html:
+    return tag("div", tag("h3", title), tag("ul", *rows))
+
+
+def _line(line: Line) -> Html:
+    return _row(LABELS[line.kind], tag("div", *_cited(line)), line.kind)
+
+
+def _cited(line: Line) -> Iterator[Html]:
+    yield tag("p", tag("bdi", line.text), " ", tag("code", line.ref))
+    if result := line.result:
+        yield tag("p", "→ ", tag("bdi", result.text), " ", tag("code", result.ref), class_="result")
+
+
+def _row(label: str, content: str, kind: str) -> Html:
+    return tag("li", tag("small", label), content, class_=kind)
+
+
+def _proposal(proposal: Proposal) -> Html:
+    texts = filter(None, (proposal.description, proposal.text))
+    return tag(
+        "li",
+        tag("h3", tag("span", str(proposal.id), class_="number"), " ", heading(proposal)),
+        *(tag("p", text, dir="auto") for text in texts),
+        *(tag("blockquote", line) for line in evidence_lines(proposal)),
+    )

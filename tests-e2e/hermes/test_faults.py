@@ -14,7 +14,7 @@ from testbed.provider import Call, Reply
 from ..support import ask_tool, journalled, message_count, reading, source_file, work
 
 NOTE = {"action": "write", "category": "NAMING", "content": "Call it Quill."}
-JOURNAL = "surface.agent.context_compressor._session.conversation.transcript.journal"
+JOURNAL = "surface.agent.context_compressor._session.conversation.journal"
 
 
 @pytest.fixture(autouse=True)

@@ -69,7 +69,7 @@ class Chat:
 
     @property
     def transcript(self) -> Transcript:
-        return self.conversation.transcript
+        return self.conversation._transcript
 
     @property
     def journal(self) -> Journal:

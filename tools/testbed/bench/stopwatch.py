@@ -80,7 +80,7 @@ def request(count: int) -> dict[str, float]:
         vars(renderer).update(LONG_HISTORY=2 * count, RENDER_SECONDS=600)
         vars(import_module("magic_hermes.magic_context.compaction")).update(WAIT_SECONDS=600)
     engine.compress(history, force=uses_sidecar)
-    engine._session.conversation.transcript.release(0)
+    engine._session.conversation._transcript.release(0)
     ours, sidecar = [], []
     for number in range(count // 4, count // 4 + _REQUESTS):
         opening, *step, reply = turn(number)

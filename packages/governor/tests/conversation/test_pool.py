@@ -37,7 +37,7 @@ def turn(pool, session, history, prompt, reply="Hello!", reader="", calls=0):
 
 
 def recorded(pool, name):
-    transcript = pool.transcript(name)
+    transcript = pool.snapshot(name)
     return [transcript.read(entry).text for entry in transcript.entries]
 
 
@@ -49,7 +49,7 @@ def test_the_least_recently_used_is_put_away_and_comes_back_whole(pool, monkeypa
     assert pool.get("b", scope) is second
     assert pool.get("a", scope) is not first
     assert recorded(pool, "a") == ["One.", "Hello!"]
-    assert pool.transcript("unknown") is None
+    assert pool.snapshot("unknown") is None
 
 
 def test_a_conversation_in_use_is_not_put_away(pool, monkeypatch):
@@ -73,7 +73,7 @@ def test_a_rotated_id_names_the_same_conversation(pool):
     conversation = pool.get("old", scope)
     pool.rename(conversation, "new")
     assert pool.get("new", scope) is conversation
-    assert pool.transcript("old").id == "old"
+    assert pool.snapshot("old").id == "old"
 
 
 def test_chats_that_open_alike_stay_apart(pool):

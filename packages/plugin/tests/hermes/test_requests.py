@@ -77,7 +77,7 @@ class Agent:
         seen = self.provider.requests[-1]
         self.conversation.observe_response(Usage(seen.tokens))
         calls = [SimpleNamespace(id=call.id) for call in reply.calls]
-        replies.mend(SimpleNamespace(content="", tool_calls=calls), self.conversation.transcript)
+        replies.mend(SimpleNamespace(content="", tool_calls=calls), self.conversation.snapshot())
         raw = {"role": "assistant", "content": reply.text}
         if calls:
             function = {"name": "read_file", "arguments": "{}"}

@@ -1,7 +1,9 @@
 """An agent's session on each surface, with a real journal and no model."""
 
 import sqlite3
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +12,9 @@ from magic_hermes.hermes.session import AgentSession
 from magic_hermes.profile.profile import LiveProfile
 from magic_hermes.profile.settings import Settings
 from magic_hermes_governor.journal.audience import ORIGIN, PARTICIPANTS
+from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.model import Model
+from magic_hermes_governor.providers import Budget
 
 ANN = {"platform": "telegram", "_user_id": "1", "_user_name": "Ann", "_chat_id": "1"}
 BOB = {"platform": "telegram", "_user_id": "2", "_user_name": "Bob", "_chat_id": "2"}
@@ -49,7 +53,7 @@ def built(session_id, platform="cli", **attributes):
 
 def turn(session_id, text="Hello.", **attributes):
     session = built(session_id, **attributes)
-    transcript = session.conversation.transcript
+    transcript = session.conversation.snapshot()
     history = [{"role": e.role, "content": transcript.read(e).text} for e in transcript.entries]
     history.append({"role": "user", "content": text})
     session.open_turn(history, attributes.get("_user_id", ""))
@@ -83,7 +87,7 @@ def search(session, query):
 )
 def test_each_surface_has_its_origin_and_its_reader(agent, origin, reader):
     conversation = turn("s", **agent).conversation
-    assert (conversation.transcript.state(ORIGIN), conversation.transcript.owner) == (
+    assert (conversation.snapshot().state(ORIGIN), conversation.snapshot().owner) == (
         origin,
         reader,
     )
@@ -93,7 +97,7 @@ def test_each_surface_has_its_origin_and_its_reader(agent, origin, reader):
 
 def test_a_thread_knows_who_said_each_thing_and_only_they_find_it_later():
     turn("thread", "The kiln is hot.", **ANN | GROUP)
-    transcript = turn("thread", "So is the glaze.", **BOB | GROUP).conversation.transcript
+    transcript = turn("thread", "So is the glaze.", **BOB | GROUP).conversation.snapshot()
     assert transcript.state(PARTICIPANTS) == {"telegram:1": "Ann", "telegram:2": "Bob"}
     assert [e.spans[0].speaker for e in transcript.entries[::2]] == ["telegram:1", "telegram:2"]
     assert "is hot" in search(turn("bob", **BOB), "kiln")
@@ -159,7 +163,7 @@ def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatc
     monkeypatch.setattr(sessions, "find", lambda _: None)
     monkeypatch.setattr(completions, "configured_model", lambda window: Model("next", window))
     session = Terminal().process_command()
-    assert session.conversation.transcript.entries and session.model.name == "next"
+    assert session.conversation.snapshot().entries and session.model.name == "next"
 
 
 def test_two_api_callers_with_one_id_each_find_their_own_session(monkeypatch):
@@ -203,3 +207,21 @@ def test_a_job_has_the_scope_of_those_who_read_it(
     found = built("cron_job_20260101_060000", platform="cron").viewer()
 
     assert (found.scope.key, found.origin) == (scope.format(home=home), "cron")
+
+
+def test_an_embedded_turn_enters_no_file_of_magic_context(profile):
+    turn("earlier", "The kiln is fired on Tuesdays.")
+    entered = set()
+    sys.setprofile(lambda frame, *_: entered.add(Path(frame.f_code.co_filename)))
+    try:
+        session, prompt = built("s"), {"role": "user", "content": "When is the kiln fired?"}
+        session.open_turn([prompt], "")
+        session.conversation.prepare("Be brief.", [from_chat(prompt)], Budget(100_000, 4_000))
+        saving = {"action": "write", "content": "Fire on Tuesdays.", "category": "CONSTRAINTS"}
+        assert session.call_tool("ctx_memory", saving, None).startswith("Saved")
+        session.close_turn([prompt, {"role": "assistant", "content": "On Tuesdays."}])
+    finally:
+        sys.setprofile(None)
+    folders = {path.parent.name for path in entered}
+    assert {"conversation", "memory"} <= folders
+    assert not folders & {"magic_context", "agents", "magic_hermes_store"}

@@ -1,15 +1,14 @@
-"""A conversation: its turns, its requests and its backend. The host's one way in."""
+"""Run a conversation's turns and requests on a backend. The host comes in this way only."""
 
 from .additions import additions_of
 from .backend import Backend, BackendFactory, CommandOutput, RenderInput, listed
 from .context import ConversationContext, Options
 from .conversation import Conversation
 from .embedded import EmbeddedFactory
-from .explain import CAUSES
 from .pool import ConversationPool
 from .recall import Recall
 from .request import PreparedRequest, with_history
-from .status import Json, dated, describe_fold, describe_status, status_of, timestamp
+from .status import CAUSES, Json, dated, describe_fold, describe_status, status_of, timestamp
 from .unrecorded import UnrecordedConversation
 
 __all__ = [

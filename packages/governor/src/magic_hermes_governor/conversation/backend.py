@@ -1,4 +1,4 @@
-"""What a backend does."""
+"""Define what a backend does for a conversation."""
 
 from __future__ import annotations
 
@@ -32,31 +32,31 @@ class CommandOutput(NamedTuple):
 
 
 def listed(heading: str, lines: Sequence[str]) -> list[str]:
-    """A part of what `Backend.explain` returns."""
+    """Format one section of what `Backend.explain` returns."""
     return [f"{heading}:", *(f"  {line}" for line in lines)] if lines else [f"{heading}: none"]
 
 
 class Backend(ABC):
-    """One for each conversation. Its calls are serialised, and it need not observe anything."""
+    """Serves one conversation, one call at a time. The `observe` methods are optional."""
 
     @abstractmethod
     def open_memories(self) -> MemoryStore:
         """Open the memories that this turn may read, with the model as the author of changes."""
 
     def observe_turn_start(self) -> None:
-        """The journal ends in the user's new message, and the scope is that of this turn."""
+        """React to a new turn. The transcript ends in the user's new message."""
 
     @abstractmethod
     def render(self, request: RenderInput) -> Draft: ...
 
     def observe_response(self, sent: Fitted, usage: Usage) -> None:
-        """The model has answered."""
+        """React to the model's answer."""
 
     def observe_overflow(self, window: int | None) -> None:
-        """The provider refused the request as too long, and perhaps named its window."""
+        """React to a request that was refused as too long, perhaps with the real window."""
 
     def observe_turn_end(self) -> None:
-        """The journal has the whole turn."""
+        """React to the end of a turn, all of which is in the transcript."""
 
     @abstractmethod
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str: ...
@@ -69,18 +69,18 @@ class Backend(ABC):
         """Shrink the next render now, with a model if need be."""
 
     def explain(self) -> list[str]:
-        """Lines for /ctx-why: what it added to the latest request, and for what reason."""
+        """Return lines for /ctx-why that say what was added to the latest request, and why."""
         return []
 
     def wait_for_background(self, seconds: float) -> None:
         """Give background work this long to finish."""
 
     def close(self) -> None:
-        """The conversation is put away, perhaps to be opened again."""
+        """Release what the backend holds. The conversation may be opened again later."""
 
 
 class BackendFactory(Protocol):
-    """One for each profile."""
+    """Opens a backend for each conversation of one profile."""
 
     @property
     def name(self) -> str: ...
@@ -88,6 +88,6 @@ class BackendFactory(Protocol):
     def tool_schemas(self, viewer: Viewer) -> list[dict[str, Any]]: ...
 
     def commands(self) -> dict[str, str]:
-        """Slash commands beyond the usual ones, with their descriptions."""
+        """Return the backend's own slash commands, with their descriptions."""
 
     def open(self, context: ConversationContext) -> Backend: ...

@@ -1,4 +1,4 @@
-"""One conversation as its backend sees it."""
+"""Give a backend what it needs of one conversation."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Options:
 
 @dataclass
 class ConversationContext:
-    """The viewer and the model can change between turns."""
+    """Holds a conversation's parts. The viewer and the model can change between turns."""
 
     transcript: Transcript
     governor: Governor
@@ -65,7 +65,7 @@ class ConversationContext:
 
     @property
     def budget(self) -> Budget:
-        """That of the latest request, for the present model."""
+        """Return the latest request's budget, with the present model's window."""
         stored = self.transcript.state(_BUDGET) or {"reply": self.model.window // 8}
         return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
 
@@ -79,7 +79,7 @@ class ConversationContext:
 
     @property
     def eraser(self) -> Eraser:
-        """As of now, for background work that may have begun before an erasure."""
+        """Read the erasures afresh, as background work may have begun before one."""
         return eraser_for(self.transcript.journal, self.viewer.reader)
 
     @property

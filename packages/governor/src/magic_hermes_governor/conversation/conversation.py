@@ -1,4 +1,4 @@
-"""The path of a request: align with the journal, render, fit. And what follows from the reply."""
+"""Run one conversation: follow its turns in the journal, and prepare each of its requests."""
 
 from __future__ import annotations
 
@@ -30,12 +30,10 @@ from ..viewer import Speaker, Viewer
 from . import continuation, release
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .context import ConversationContext, Options
-from .explain import explain
 from .release import Release
-from .renderer import Renderer
-from .request import PreparedRequest, SavedRouteState
+from .request import PreparedRequest, RequestPreparer, SavedRouteState
 from .saving import Saver
-from .status import describe_status, status_of
+from .status import describe_status, explain, status_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,12 +42,12 @@ T = TypeVar("T")
 def _serialised(
     method: Callable[Concatenate[Conversation, P], T],
 ) -> Callable[Concatenate[Conversation, P], T]:
-    """One call at a time, on the journal that is current."""
+    """Make a method run under the conversation's lock, on the journal that is current."""
 
     @wraps(method)
     def locked(self: Conversation, /, *args: P.args, **kwargs: P.kwargs) -> T:
         def call(journal: Journal) -> T:
-            if journal is not self.transcript.journal:
+            if journal is not self._transcript.journal:
                 self._reopen(journal)
             return method(self, *args, **kwargs)
 
@@ -60,7 +58,7 @@ def _serialised(
 
 
 class Conversation:
-    """Shared by every agent that has this session, and safe to call from any of their threads."""
+    """Serves every agent that has this session, and may be called from any of their threads."""
 
     def __init__(
         self,
@@ -78,9 +76,12 @@ class Conversation:
         journal.recovering(lambda opened: self._open(opened, viewer, Model()))
 
     @property
-    def transcript(self) -> Transcript:
-        """For reading. Every change goes through the methods here."""
-        return self._context.transcript
+    def id(self) -> str:
+        return self._transcript.id
+
+    @property
+    def journal(self) -> Journal:
+        return self._transcript.journal
 
     @property
     def viewer(self) -> Viewer:
@@ -89,6 +90,11 @@ class Conversation:
     @property
     def eraser(self) -> Eraser:
         return self._intake.eraser
+
+    @_serialised
+    def snapshot(self) -> Transcript:
+        """Return a copy of the transcript, which may be read without this conversation's lock."""
+        return self._transcript.copy()
 
     def attach(self, model: Model, tell_user: Callable[[str], None]) -> None:
         """Serve the agent that is speaking now."""
@@ -107,8 +113,8 @@ class Conversation:
         delegated_by: str | None = None,
         parents: Iterable[Parent] = (),
     ) -> None:
-        """`parents` are tried in turn if this conversation starts with another's messages."""
-        transcript = self.transcript
+        """Begin a turn. `parents` are tried in order if it starts with another's messages."""
+        transcript = self._transcript
         if delegated_by:
             transcript.set_state(DELEGATED_BY, delegated_by)
         if not transcript.entries and len(messages) > 1:
@@ -126,24 +132,24 @@ class Conversation:
 
     @_serialised
     def record(self, messages: Sequence[Message]) -> None:
-        self.transcript.record(messages)
+        self._transcript.record(messages)
 
     def observe_output(self, call_id: str, output: str) -> None:
-        """A tool has returned this. It takes no lock, as tools run side by side."""
+        """Note a tool's full output. This takes no lock, as tools run side by side."""
         self._intake.outputs[call_id] = output
 
     @_serialised
     def close_turn(self, messages: Sequence[Message]) -> None:
-        self.transcript.record(messages)
+        self._transcript.record(messages)
         self._intake.outputs.clear()
         self._save(urgent=True)
-        self.transcript.journal.settle()
+        self._transcript.journal.settle()
         self._backend.observe_turn_end()
 
     @_serialised
     def record_interrupted_turn(self, messages: Sequence[Message], wait_seconds: float) -> None:
-        if self._renderer.latest is not None:  # else the list may be stale, or another session's
-            self.transcript.record(messages)
+        if self._preparer.latest is not None:  # else the list may be stale, or another session's
+            self._transcript.record(messages)
             if wait_seconds:
                 self._backend.wait_for_background(wait_seconds)
             self._save(urgent=True)
@@ -151,20 +157,20 @@ class Conversation:
     @_serialised
     def continue_as(self, session: str) -> None:
         self._session = session
-        self.transcript.continue_as(session)
+        self._transcript.continue_as(session)
         self._save(urgent=True)
 
     @_serialised
     def sync_deletions(self, home: Path) -> None:
-        sync_deletions(home, self.transcript, host_session(self._session))
+        sync_deletions(home, self._transcript, host_session(self._session))
 
     @_serialised
     def recall(self, slot: Slot[T]) -> T:
-        return self.transcript.state(slot)
+        return self._transcript.state(slot)
 
     @_serialised
     def keep(self, slot: Slot[T], value: T) -> None:
-        self.transcript.set_state(slot, value)
+        self._transcript.set_state(slot, value)
 
     # A request
 
@@ -182,61 +188,63 @@ class Conversation:
         record: bool = True,
         is_replay: bool = False,
     ) -> PreparedRequest:
-        history = self.transcript.history(sent, record=record and not is_replay)
+        history = self._transcript.history(sent, record=record and not is_replay)
         if self._intake.has_cut:
             self.notify(f"a message over {MAX_MESSAGE_CHARS:,} characters loses its middle")
         given = RenderInput(history, self.eraser.text(system), has_tools, is_replay)
-        prepared = self._renderer.prepare(given, budget)
+        prepared = self._preparer.prepare(given, budget)
         self._save()
         return prepared
 
     @_serialised
     def refit(self, prepared: PreparedRequest, budget: Budget) -> PreparedRequest:
         """Fit again if the final request has less room than was known when it was prepared."""
-        refitted = self._renderer.refit(prepared, budget)
+        refitted = self._preparer.refit(prepared, budget)
         self._save()
         return refitted
 
     @_serialised
     def preview(self, messages: Sequence[Message]) -> Fitted:
-        """The host's whole list, fitted as the next request would be. No fold is kept."""
-        given = RenderInput(self.transcript.record(messages), self._renderer.system, is_replay=True)
-        return self._renderer.prepare(given, self._context.budget).fitted
+        """Fit the host's whole list as the next request would be, and keep no fold."""
+        given = RenderInput(
+            self._transcript.record(messages), self._preparer.system, is_replay=True
+        )
+        return self._preparer.prepare(given, self._context.budget).fitted
 
     @_serialised
     def observe_response(self, usage: Usage) -> None:
-        self._renderer.observe_response(usage)
+        self._preparer.observe_response(usage)
 
     @_serialised
     def observe_overflow(self, window: int | None, counted: int = 0) -> bool:
         """Arrange for a smaller request, and say whether there can be one."""
-        return self._renderer.observe_overflow(window, counted)
+        return self._preparer.observe_overflow(window, counted)
 
     @_serialised
     def unfitted_size(self) -> tuple[int, int]:
-        """The messages and tokens of the latest request as the host built it."""
-        return self._renderer.unfitted_size()
+        """Count the messages and tokens of the latest request as the host built it."""
+        return self._preparer.unfitted_size()
 
     # The host's working list
 
     @_serialised
     def fork(self, messages: Sequence[Message], parents: Iterable[Parent]) -> None:
-        """For a branch in which nobody has spoken yet."""
-        if not self.transcript.entries:
+        """Take over a parent's history, if nobody has spoken in this branch yet."""
+        if not self._transcript.entries:
             self._fork(messages, parents, opens_turn=False)
 
     @_serialised
     def compact(self, messages: Sequence[Message]) -> None:
-        """Shrink now."""
-        history = self.transcript.record(messages)
+        """Shrink the history now, as the user has asked."""
+        history = self._transcript.record(messages)
         self._backend.compact()
-        self._renderer.prepare(RenderInput(history, self._renderer.system), self._context.budget)
+        self._preparer.prepare(RenderInput(history, self._preparer.system), self._context.budget)
         self._save()
 
     @_serialised
     def can_release(self, least_messages: int, least_chars: int) -> bool:
-        """Whether the host could drop that much, of either kind, from the head of its list."""
-        latest, transcript = self._renderer.latest, self.transcript
+        """Say whether the host could drop that much, of either kind, from its list."""
+        latest, transcript = self._preparer.latest, self._transcript
         if not latest or not release.is_worthwhile(transcript, latest, least_messages, least_chars):
             return False
         self._save()
@@ -244,11 +252,11 @@ class Conversation:
 
     @_serialised
     def release(self, messages: Sequence[Message]) -> Release:
-        history = self.transcript.record(messages)
+        history = self._transcript.record(messages)
         self._save(urgent=True)
-        if self._renderer.latest is None or not self.transcript.saved:
+        if self._preparer.latest is None or not self._transcript.saved:
             return Release()
-        released = release.release(self.transcript, history, self._renderer.latest)
+        released = release.release(self._transcript, history, self._preparer.latest)
         self._save(urgent=True)
         return released
 
@@ -268,21 +276,21 @@ class Conversation:
     @_serialised
     def status(self) -> str:
         self._save(urgent=True)  # takes in what background work has logged
-        progress = self._options.search.progress(self.transcript.journal)
-        return describe_status(status_of(self.transcript, self._backends.name, progress))
+        progress = self._options.search.progress(self._transcript.journal)
+        return describe_status(status_of(self._transcript, self._backends.name, progress))
 
     @_serialised
     def explain(self) -> str:
-        return explain(self.transcript, self.viewer, self._backend)
+        return explain(self._transcript, self.viewer, self._backend)
 
     @_serialised
     def save(self) -> None:
-        """For a command that reads the journal."""
+        """Write all that is waiting, so that a command can read it in the journal."""
         self._save(urgent=True)
 
     @_serialised
     def continue_from(self, sources: Sources, source: str, goal: str) -> str:
-        """Go on from another conversation. Returns the brief that requests now carry."""
+        """Go on from another conversation, and return the brief that requests now carry."""
         text = continuation.begin(self._context, sources, source, goal)
         self._save(urgent=True)
         return text
@@ -292,14 +300,18 @@ class Conversation:
         self._saver.notify(text)
 
     def try_close(self) -> bool:
-        """Put it away unless it is in use. True if dropping it now would lose nothing."""
+        """Close it unless it is in use, and say whether dropping it would lose nothing."""
         if not self._lock.acquire(blocking=False):
             return False
         with failing_open("closing a conversation"):
             self._save(urgent=True)
             self._backend.close()
         self._lock.release()
-        return self.transcript.saved or self.transcript.journal.path is None
+        return self._transcript.saved or self._transcript.journal.path is None
+
+    @property
+    def _transcript(self) -> Transcript:
+        return self._context.transcript
 
     def _open(self, journal: Journal, viewer: Viewer, model: Model) -> None:
         transcript = Transcript(journal, self._session, scope=viewer.scope.key, owner=viewer.reader)
@@ -310,10 +322,10 @@ class Conversation:
             transcript, governor, viewer, self.notify, self._saver.log, model, self._options
         )
         self._backend = self._backends.open(self._context)
-        self._renderer = Renderer(self._context, self._backend, self._backends.name)
+        self._preparer = RequestPreparer(self._context, self._backend, self._backends.name)
 
     def _reopen(self, journal: Journal) -> None:
-        """After an erasure or a repair, perhaps in mid-turn."""
+        """Start again on a journal that an erasure or a repair replaced, perhaps in mid-turn."""
         self._backend.close()
         old = self._context
         self._open(journal, old.viewer, old.model)
@@ -323,11 +335,11 @@ class Conversation:
         self, messages: Sequence[Message], parents: Iterable[Parent], *, opens_turn: bool
     ) -> None:
         for parent in parents:
-            if self.transcript.inherit(parent, messages, opens_turn=opens_turn):
+            if self._transcript.inherit(parent, messages, opens_turn=opens_turn):
                 notes = Facts(parent.transcript.journal, "note", parent.transcript.id)
                 for note in reversed(notes.active()):
                     self._context.notes.write(note.content)
                 return
 
     def _save(self, *, urgent: bool = False) -> None:
-        self._saver.save(self.transcript, urgent=urgent)
+        self._saver.save(self._transcript, urgent=urgent)

@@ -1,4 +1,4 @@
-"""The conversations that one process has open on one journal."""
+"""Keep the conversations that one process has open on one journal."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class ConversationPool:
         """Derived ids under which a chat has begun that the journal may not hold yet."""
 
     def get(self, session: str, viewer: Callable[[], Viewer]) -> Conversation:
-        """The viewer counts only if it has to be opened."""
+        """Return a session's conversation. `viewer` is called only if it has to be opened."""
         with self._lock:
             if session not in self._open:
                 self._open[session] = Conversation(
@@ -42,7 +42,7 @@ class ConversationPool:
             return self._open[session]
 
     def chat(self, session: str, messages: Sequence[Message], reader: str) -> str:
-        """The name to `get` for a turn that opens: the session's, unless chats share that."""
+        """Return the name to `get` for a new turn: the session's, unless chats share that."""
         if not chats.is_derived(session):
             return session
         journal = self.journal.current
@@ -53,17 +53,18 @@ class ConversationPool:
             self._starting.append(session)
             return chats.another_chat(session) if is_taken else session
 
-    def transcript(self, session: str) -> Transcript | None:
-        def find(journal: Journal) -> Transcript | None:
-            conversation = self._open.get(session)
-            if conversation and conversation.transcript.journal is journal:
-                return conversation.transcript
+    def snapshot(self, session: str) -> Transcript | None:
+        """Return a copy of that session's transcript, or None if there is no such session."""
+        if conversation := self._open.get(session):
+            return conversation.snapshot()
+
+        def load(journal: Journal) -> Transcript | None:
             return Transcript(journal, session) if conversation_of(journal, session) else None
 
-        return self.journal.recovering(find)
+        return self.journal.recovering(load)
 
     def rename(self, conversation: Conversation, session: str) -> None:
-        """The host rotated the session id."""
+        """Keep a conversation under the new session id that the host has given it."""
         conversation.continue_as(session)
         with self._lock:
             others = {name: each for name, each in self._open.items() if each is not conversation}

@@ -1,4 +1,4 @@
-"""How much of its working list the host may let go of: what is folded, and in the journal."""
+"""Let the host drop the messages of its working list that are folded and in the journal."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def is_worthwhile(
 
 
 def release(transcript: Transcript, history: History, latest: PreparedRequest) -> Release:
-    """From now on the journal supplies what is dropped."""
+    """Choose the messages to drop. From then on, the journal supplies them."""
     count = _releasable(transcript, history, latest)
     through = history.matches[count] if count else 0
     if through <= history.released:
@@ -51,7 +51,7 @@ def release(transcript: Transcript, history: History, latest: PreparedRequest) -
 
 
 def _releasable(transcript: Transcript, history: History, latest: PreparedRequest) -> int:
-    """Up to the start of the turn in which the request's history begins."""
+    """Count the messages before the turn in which the request's history begins."""
     first = next((item for item in latest.fitted.items if item.ref), None)
     if first is None or not transcript.holds(first.position, first.ref):
         return 0
@@ -62,7 +62,7 @@ def _releasable(transcript: Transcript, history: History, latest: PreparedReques
 
 
 def _summary(transcript: Transcript, entries: Sequence[Entry], room: int) -> Iterator[str]:
-    """A line for each thing said. Replies give way first, and then the middle."""
+    """Yield a line for each thing said. If room is short, omit replies and then the middle."""
     most = max(room // _SHORTEST_LINE, 2 * _OPENING_LINES)
     said = [
         entry

@@ -16,7 +16,7 @@ _RETRY_SECONDS = 30
 
 
 class Saver:
-    """`log` and `notify` take no lock, so any thread may call them."""
+    """Saves a transcript. `log` and `notify` take no lock, so any thread may call them."""
 
     def __init__(self) -> None:
         self.tell_user: Callable[[str], None] = logger.warning
@@ -25,7 +25,7 @@ class Saver:
         self._next_try = 0.0
 
     def log(self, kind: str, body: dict[str, Any]) -> None:
-        """The event reaches the journal with the next save."""
+        """Queue an event, which reaches the journal with the next save."""
         self._logged.put((kind, body))
 
     def notify(self, text: str) -> None:
@@ -36,7 +36,7 @@ class Saver:
             self.tell_user(f"magic-hermes: {text}")
 
     def save(self, transcript: Transcript, *, urgent: bool) -> None:
-        """After a failure, requests stop waiting for the journal for a while."""
+        """Write what is waiting. For a while after a failure, only urgent saves try."""
         while not self._logged.empty():
             transcript.log(*self._logged.get())
         if not urgent and time.monotonic() < self._next_try:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
@@ -54,6 +55,13 @@ class Transcript:
         self._held, self._sent = Fingerprints(), Fingerprints()
         self._changes = PendingWrites()
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
+
+    def copy(self) -> Transcript:
+        """Return a copy for reading, which later changes to this transcript do not reach."""
+        twin = copy(self)
+        twin._changes = PendingWrites(**{name: copy(v) for name, v in vars(self._changes).items()})
+        twin._state, twin._inexact = dict(self._state), set(self._inexact)
+        return twin
 
     def open_turn(self, messages: Sequence[Message]) -> None:
         """Follow the host's list, which ends in the user's new message. Only this can rewind."""

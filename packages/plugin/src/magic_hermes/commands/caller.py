@@ -79,7 +79,7 @@ class Caller(ABC):
 
     @property
     def chat_id(self) -> str:
-        return self.chat.transcript.id if self.chat else ""
+        return self.chat.id if self.chat else ""
 
     def forget_viewer(self) -> None:
         """Have the viewer found again, after a command has changed which scope applies."""

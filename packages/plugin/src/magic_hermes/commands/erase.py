@@ -116,7 +116,7 @@ ERASE = CommandSpec(
 
 def _run_apart(caller: Caller, options: Options) -> Result:
     """Run in a new process, as reading a database's bytes here would drop Hermes' locks on it."""
-    if not (caller.chat and caller.chat.transcript.entries):
+    if not (caller.chat and caller.chat.snapshot().entries):
         return Result(None, [NO_CONVERSATION])
     flags = [each.name for each in ERASE.options if getattr(options, each.dest) is True]
     if caller.home.parent.name != "profiles":

@@ -118,7 +118,7 @@ def _handoff(caller: Caller, options: Options) -> Result:
         return _list_briefs(caller, sources)
     if options.all:
         raise CommandError("--all goes with --list; write a brief in its project's folder")
-    if caller.chat and not caller.chat.transcript.entries:
+    if caller.chat and not caller.chat.snapshot().entries:
         return Result(None, [NO_CONVERSATION])
     session = caller.chat_id or chosen_conversation(sources.visibility, options.session)
     text = brief_of(sources, session, options.goal or options.text)

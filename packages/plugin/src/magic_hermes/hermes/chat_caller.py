@@ -46,7 +46,7 @@ class ChatCaller(Caller):
     def journal(self) -> Journal:
         self.chat.sync_deletions(self.home)
         self.chat.save()
-        journal = self.chat.transcript.journal
+        journal = self.chat.journal
         if journal.path is None:
             self.warn(_NO_JOURNAL)
         return journal

@@ -21,7 +21,7 @@ WORTH_CHARS = 2_000_000
 
 
 def is_due(conversation: Conversation) -> bool:
-    if is_resent(conversation.transcript.id):
+    if is_resent(conversation.id):
         return False
     return conversation.can_release(WORTH_MESSAGES, WORTH_CHARS)
 
@@ -34,7 +34,7 @@ def shortened(
     force: bool,
 ) -> list[dict[str, Any]]:
     """Return the messages that Hermes is to keep. `force` means the user's `/compress`."""
-    if is_resent(conversation.transcript.id):
+    if is_resent(conversation.id):
         return history
     messages = read_messages(history)
     if any(message.role == "system" for message in messages) or len(messages) != len(history):

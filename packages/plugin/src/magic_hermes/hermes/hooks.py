@@ -59,7 +59,7 @@ def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> N
         if session := sessions.find(session_id):
             from .replies import mend  # it loads the engine
 
-            mend(assistant_message, session.conversation.transcript)
+            mend(assistant_message, session.conversation.snapshot())
 
 
 def _mask_credentials(record: logging.LogRecord) -> bool:

@@ -37,7 +37,7 @@ def _against_search(session: AgentSession) -> str:
 
 
 def _against_saving(session: AgentSession, args: Mapping[str, Any]) -> str:
-    viewer, journal = session.conversation.viewer, session.conversation.transcript.journal
+    viewer, journal = session.conversation.viewer, session.conversation.journal
     writes = [each for each in args.get("operations") or [args] if each.get("action") != "remove"]
     if writes and not viewer.is_owner and session.profile.serves_several_people():
         return "Nothing was changed: other people would be shown this. Save it with ctx_memory."

@@ -54,6 +54,6 @@ def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
 def announce(profile: Profile, conversation: Conversation) -> None:
     from ..commands.lessons import open_lessons
 
-    lessons = open_lessons(profile, conversation.viewer, conversation.transcript.journal)
+    lessons = open_lessons(profile, conversation.viewer, conversation.journal)
     if count := len(lessons.pending()):
         conversation.notify(f"proposed lessons that await /ctx-review: {count}")

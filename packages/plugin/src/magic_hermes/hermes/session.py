@@ -103,7 +103,7 @@ class AgentSession:
         if live:
             self.model = live.model
             return
-        last = self.conversation.transcript.last_event("request")
+        last = self.conversation.snapshot().last_event("request")
         self.model = Model(window=last.body["window"]) if last else Model()
         with failing_open("finding the configured model"):
             self.model = completions.configured_model(self.model.window)
@@ -134,7 +134,7 @@ class AgentSession:
         if (
             self.profile.settings.learn
             and self.speaker
-            and len(conversation.transcript.entries) < 2
+            and len(conversation.snapshot().entries) < 2
         ):
             learning.announce(self.profile, conversation)
         if self.model.api_mode and self.model.api_mode not in FORMATS:
@@ -173,7 +173,7 @@ class AgentSession:
         """Give a delegated task the readers and the scope of the turn that started it."""
         conversation = parent.conversation
         self._delegated = (
-            conversation.transcript.id,
+            conversation.id,
             replace(conversation.viewer, origin="delegated"),
         )
 
@@ -201,7 +201,7 @@ class AgentSession:
         """Yield the conversations that this one may have branched from, nearest first."""
         for name, branched_at in _ancestors(self._session_db, self.id, self._earlier_id):
             # A branch that was branched again before anyone spoke in it has no transcript.
-            if transcript := self.profile.conversations.transcript(name):
+            if transcript := self.profile.conversations.snapshot(name):
                 yield Parent(transcript, branched_at)
 
 

@@ -38,7 +38,7 @@ def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: B
             conversation.attach(Model("replay", budget.window), lambda _: None)
             score = recording.score(_requests(conversation, recording, budget), budget.tools)
             conversation.try_close()
-            if errors := conversation.transcript.events("error"):
+            if errors := conversation.snapshot().events("error"):
                 raise ReplayFailed(errors[0].body["error"])
     score.cost += sum(runner.prompt_sizes)
     return score

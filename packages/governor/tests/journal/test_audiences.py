@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from magic_hermes_governor.journal import Visibility
+from magic_hermes_governor.journal import Messages
 from magic_hermes_governor.journal.audience import participants_of, stored_audience
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.search.expand import expand
@@ -15,10 +15,10 @@ from ..fixtures import ANN, CRON, PROJECT, TERMINAL, THREAD, format_1_journal
 SECRET = "purple-otter-4411"
 
 
-def visible(visibility):
-    condition, parameters = visibility.condition()
+def visible(messages):
+    condition, parameters = messages.condition()
     sql = f"SELECT b.conversation FROM messages m JOIN branches b ON message = id WHERE {condition}"
-    return {conversation for (conversation,) in visibility.journal.query(sql, parameters)}
+    return {conversation for (conversation,) in messages.journal.query(sql, parameters)}
 
 
 @pytest.mark.parametrize(("has_state_db", "chat"), [(True, "-100"), (False, THREAD)])
@@ -36,7 +36,7 @@ def test_an_old_thread_stops_belonging_to_its_first_speaker(tmp_path, has_state_
     ]
     assert set(participants_of(journal, THREAD)) == {"telegram:1", "telegram:2"}
     ann, bob, eve = (
-        visible(Visibility(journal, resolve_viewer(tmp_path, tmp_path, f"telegram:{n}")))
+        visible(Messages(journal, resolve_viewer(tmp_path, tmp_path, f"telegram:{n}")))
         for n in "123"
     )
     assert (ann, ann & bob, eve) == ({ANN, THREAD}, {THREAD}, set())
@@ -47,7 +47,7 @@ def test_a_direct_chat_that_was_filed_under_the_gateways_checkout_stays_its_user
     with closing(sqlite3.connect(path)) as old, old:
         old.execute("UPDATE messages SET scope = ? WHERE conversation = ?", [PROJECT, ANN])
     viewer = resolve_viewer(tmp_path, tmp_path, reader="telegram:1")
-    assert ANN in visible(Visibility(Journal.open(path), viewer))
+    assert ANN in visible(Messages(Journal.open(path), viewer))
 
 
 @pytest.mark.parametrize(
@@ -63,5 +63,5 @@ def test_a_bare_repetition_of_a_password_is_masked_in_other_conversations(said, 
     earlier, later = Chat("earlier"), Chat("later")
     earlier.say(said, reply)
     assert SECRET in earlier.tool("ctx_expand", ref=earlier.ref(2))
-    visibility = Visibility(later.journal, later.conversation.viewer.in_conversation("later"))
-    assert expand(visibility, earlier.ref(2)) == reply.replace(SECRET, "[redacted]")
+    messages = Messages(later.journal, later.conversation.viewer.in_conversation("later"))
+    assert expand(messages, earlier.ref(2)) == reply.replace(SECRET, "[redacted]")

@@ -30,5 +30,5 @@ def small_talk(count):
     return [f"The build of the service went fine, number {n}." for n in range(count)]
 
 
-def ordinals(visibility, query, **options):
-    return [hit.ordinal for hit in search(visibility, query, **options)]
+def ordinals(messages, query, **options):
+    return [hit.ordinal for hit in search(messages, query, **options)]

@@ -66,16 +66,16 @@ def eventually(condition):
 
 @pytest.mark.parametrize("unasked", [False, True])
 def test_messages_and_memories_are_found_in_other_words(journal, unasked):
-    visibility = hold(journal, *small_talk(20), FACT, *small_talk(20))
+    messages = hold(journal, *small_talk(20), FACT, *small_talk(20))
     Facts(journal, "memory", "here").write(FACT)
-    assert search(visibility, QUESTION, unasked=unasked) == []
+    assert search(messages, QUESTION, unasked=unasked) == []
     options = indexed(journal)
-    hits = search(visibility, QUESTION, options=options, unasked=unasked)[:2]
+    hits = search(messages, QUESTION, options=options, unasked=unasked)[:2]
     assert [(hit.source, hit.text, hit.found_by) for hit in hits] == [
         ("memory", FACT, "meaning"),
         ("message", FACT, "meaning"),
     ]
-    assert search(visibility, "Plan Lisbon holidays", options=options, unasked=unasked) == []
+    assert search(messages, "Plan Lisbon holidays", options=options, unasked=unasked) == []
 
 
 def test_an_english_model_is_not_asked_about_another_language(journal):
@@ -90,10 +90,10 @@ def test_vectors_keep_to_the_scope_and_go_with_their_conversation(journal):
     hold(journal, FACT, session="elsewhere", scope="another")
     hold(journal, FACT, session="theirs", owner="telegram:2")
     hold(journal, FACT, session="mine")
-    visibility, options = hold(journal, "hello"), indexed(journal)
-    assert [hit.session for hit in search(visibility, QUESTION, options=options)] == ["mine"]
+    messages, options = hold(journal, "hello"), indexed(journal)
+    assert [hit.session for hit in search(messages, QUESTION, options=options)] == ["mine"]
     pruning.erase(journal, ["mine"])
-    assert search(visibility, QUESTION, options=options) == []
+    assert search(messages, QUESTION, options=options) == []
     assert journal.query("SELECT count(*) FROM vectors") == [(3,)]
 
 
@@ -105,28 +105,28 @@ def test_a_message_that_changes_while_the_model_reads_it_gets_no_vector(journal)
 
 
 def test_no_model_is_shown_a_secret(journal):
-    visibility, model = hold(journal, f"{'a ' * 240}{KEY}"), ScriptedModel()
-    search(visibility, f"what is {KEY}", options=indexed(journal, model))
+    messages, model = hold(journal, f"{'a ' * 240}{KEY}"), ScriptedModel()
+    search(messages, f"what is {KEY}", options=indexed(journal, model))
     assert "a1B2c3D4" not in " ".join(model.read)
 
 
 def test_embedding_resumes_where_it_was_killed_and_restarts_for_another_model(journal):
-    visibility = hold(journal, FACT, *small_talk(39))
+    messages = hold(journal, FACT, *small_talk(39))
     killed = SearchOptions(meaning=Meaning(ScriptedModel, waits=True))
     next(index_steps(journal, killed.meaning))
     assert killed.progress(journal) == "by words and by meaning (16 of 40 messages embedded)"
-    assert ordinals(visibility, "peanuts", options=killed)[0] == 1
+    assert ordinals(messages, "peanuts", options=killed)[0] == 1
     for model, left in ((ScriptedModel(), 23), (ScriptedModel("another"), 39)):
         options = indexed(journal, model)
         assert sum("The build" in text for text in model.read) == left
-        assert ordinals(visibility, QUESTION, options=options)[0] == 1
+        assert ordinals(messages, QUESTION, options=options)[0] == 1
 
 
 def test_words_serve_when_the_model_fails(journal):
-    visibility, model = hold(journal, FACT), ScriptedModel()
+    messages, model = hold(journal, FACT), ScriptedModel()
     options = indexed(journal, model)
     model.is_down = True
-    assert ordinals(visibility, "peanuts", options=options) == [1]
+    assert ordinals(messages, "peanuts", options=options) == [1]
     assert options.progress(journal) == "by words; not by meaning: it is down"
 
 
@@ -135,29 +135,29 @@ def test_no_search_waits_for_the_model_and_later_messages_are_embedded_too(journ
     meaning = Meaning(lambda: loaded.wait(30) and ScriptedModel(), waits=False)
     options, indexer = SearchOptions(meaning=meaning), BackgroundIndexer(journal.path, meaning)
     indexer.start()
-    visibility = hold(journal, "hello")
-    assert ordinals(visibility, "hello", options=options) == [1]
+    messages = hold(journal, "hello")
+    assert ordinals(messages, "hello", options=options) == [1]
     assert options.progress(journal).endswith("the model is loading")
     loaded.set()
     eventually(lambda: "1 of 1" in options.progress(journal))
     hold(journal, FACT, session="later")
-    eventually(lambda: search(visibility, QUESTION, options=options))
+    eventually(lambda: search(messages, QUESTION, options=options))
     indexer.stop()
 
 
 def test_an_older_journal_is_searched_as_before_until_its_word_forms_are_in(journal, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(index, "variants", lambda _: [])
-        visibility = hold(journal, "Die Straße", "Η Αθήνα", "Ёлка")
+        messages = hold(journal, "Die Straße", "Η Αθήνα", "Ёлка")
     journal.query("INSERT INTO reindexing (up_to) VALUES (3)")
-    assert (ordinals(visibility, "Straße"), ordinals(visibility, "STRASSE")) == ([1], [])
+    assert (ordinals(messages, "Straße"), ordinals(messages, "STRASSE")) == ([1], [])
     with journal.transaction() as db:
         assert add_spellings(db, seconds=0)
         index.remove(db, 2, Message("assistant", "Η Αθήνα"))
         db.execute("UPDATE messages SET indexed = 0 WHERE id = 2")
     assert "still to come for 2 messages" in SearchOptions().progress(journal)
     list(index_steps(journal, None))
-    assert [ordinals(visibility, word) for word in ("STRASSE", "Αθήνα", "елка")] == [[1], [], [3]]
+    assert [ordinals(messages, word) for word in ("STRASSE", "Αθήνα", "елка")] == [[1], [], [3]]
     pruning.erase(journal, ["chat"])
     assert journal.query("SELECT term FROM passage_words") == []
 

@@ -95,7 +95,7 @@ def test_a_bad_bound_is_named(since, until, problem):
 
 
 @pytest.fixture
-def visibility():
+def messages():
     return hold(
         Journal.in_memory(),
         said("Last week we decided to paint the shed.", 35),
@@ -105,20 +105,20 @@ def visibility():
     )
 
 
-def test_last_week_means_the_time_and_not_the_words(visibility):
+def test_last_week_means_the_time_and_not_the_words(messages):
     question = "What did we decide last week?"
-    assert ordinals(visibility, question, options=OPTIONS)[:2] == [2, 3]
-    assert ordinals(visibility, question, options=OPTIONS, unasked=True) == [2]
-    assert ordinals(visibility, "What did we decide today?", options=OPTIONS, unasked=True) == []
+    assert ordinals(messages, question, options=OPTIONS)[:2] == [2, 3]
+    assert ordinals(messages, question, options=OPTIONS, unasked=True) == [2]
+    assert ordinals(messages, "What did we decide today?", options=OPTIONS, unasked=True) == []
 
 
-def test_a_date_that_is_beside_the_point_loses_nothing(visibility):
+def test_a_date_that_is_beside_the_point_loses_nothing(messages):
     request = "I need the staging port today"
-    assert ordinals(visibility, request, options=OPTIONS, unasked=True) == [4]
+    assert ordinals(messages, request, options=OPTIONS, unasked=True) == [4]
 
 
-def test_a_period_limits_a_search_with_or_without_words(visibility):
+def test_a_period_limits_a_search_with_or_without_words(messages):
     last_week = period_between("last week", "last week", ZONE)
-    assert ordinals(visibility, "decided", period=last_week) == [2]
-    hits = search(visibility, "", period=last_week, options=OPTIONS)
+    assert ordinals(messages, "decided", period=last_week) == [2]
+    hits = search(messages, "", period=last_week, options=OPTIONS)
     assert [(hit.ordinal, hit.day) for hit in hits] == [(3, "2026-04-03"), (2, "2026-04-02")]

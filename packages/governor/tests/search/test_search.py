@@ -28,13 +28,13 @@ def test_a_fact_in_80_kb_of_output_comes_first_with_its_line_and_page(journal):
     fact = "The build id of the kalomi service is 9f31c2."
     lines[1_900] = fact
     output = tool_use(json.dumps({"content": "\n".join(lines)}))
-    visibility = hold(
+    messages = hold(
         journal, *small_talk(41), *output, "Done.", "What about the build id?", "No idea."
     )
-    first = search(visibility, "kalomi build id")[0]
+    first = search(messages, "kalomi build id")[0]
     assert (first.ordinal, first.role, first.text) == (43, "tool", fact)
     assert first.page > 1
-    assert fact in pages(expand(visibility, first.ref))[first.page - 1]
+    assert fact in pages(expand(messages, first.ref))[first.page - 1]
 
 
 @pytest.mark.parametrize(
@@ -59,8 +59,8 @@ def test_a_fact_in_80_kb_of_output_comes_first_with_its_line_and_page(journal):
     ],
 )
 def test_text_of_any_kind_is_found(journal, line, query):
-    visibility = hold(journal, "Read it.", *tool_use(f"first line\n{line}\nlast line"), "Done.")
-    first = search(visibility, query)[0]
+    messages = hold(journal, "Read it.", *tool_use(f"first line\n{line}\nlast line"), "Done.")
+    first = search(messages, query)[0]
     assert (first.ordinal, first.text) == (3, line)
 
 
@@ -77,11 +77,11 @@ def test_no_query_is_an_error(query):
 
 def test_an_answer_is_found_through_its_question_and_ranks_behind_it(journal):
     talk = small_talk(10)
-    visibility = hold(
+    messages = hold(
         journal, *talk, "Which database do we use for billing?", "The usual one.", *talk
     )
-    assert ordinals(visibility, "billing database")[:2] == [11, 12]
-    assert ordinals(visibility, "billing") == [11]
+    assert ordinals(messages, "billing database")[:2] == [11, 12]
+    assert ordinals(messages, "billing") == [11]
 
 
 @pytest.mark.parametrize("form", ["name", "{}: ", "[8 May, 13:56] {}: ", "[{}] "])
@@ -92,11 +92,9 @@ def test_a_question_about_someone_prefers_what_they_said(journal, form):
         return {"role": "user", "content": form.format(name) + text}
 
     between = [by(name, "so it goes") for name in ("Ann", "Bo") * 3]
-    visibility = hold(
-        journal, by("Ann", "my dog is old"), *between, by("Bo", "Ann, my dog is young")
-    )
-    assert ordinals(visibility, "Ann's dog")[0] == 1
-    assert ordinals(visibility, "Bo's dog")[0] == 8
+    messages = hold(journal, by("Ann", "my dog is old"), *between, by("Bo", "Ann, my dog is young"))
+    assert ordinals(messages, "Ann's dog")[0] == 1
+    assert ordinals(messages, "Bo's dog")[0] == 8
 
 
 @pytest.mark.parametrize(
@@ -112,34 +110,34 @@ def test_nothing_comes_from_beyond_the_reach(journal):
     hold(journal, "walrus tusks?", "in another scope", session="a", scope="elsewhere")
     hold(journal, "walrus tusks?", "of another user", session="b", owner="telegram:2")
     hold(journal, "walrus tusks?", "earlier", session="c")
-    visibility = hold(journal, "walrus tusks?", "now")
-    assert [hit.session for hit in search(visibility, "walrus tusks")] == ["chat", "c", "chat", "c"]
+    messages = hold(journal, "walrus tusks?", "now")
+    assert [hit.session for hit in search(messages, "walrus tusks")] == ["chat", "c", "chat", "c"]
     alone = viewing(journal, "here", "chat", extent="conversation")
     assert {hit.session for hit in search(alone, "walrus tusks")} == {"chat"}
 
 
 def test_what_is_skipped_or_echoed_is_not_found(journal):
     echo = tool_use("walrus tusks", tool="ctx_search", call_id="c2")
-    visibility = hold(journal, "walrus tusks?", *echo, *tool_use("walrus"), "Done.")
-    question = search(visibility, "walrus tusks")[0]
-    assert ordinals(visibility, "walrus tusks", skip={question.ref}) == [5, 6]
+    messages = hold(journal, "walrus tusks?", *echo, *tool_use("walrus"), "Done.")
+    question = search(messages, "walrus tusks")[0]
+    assert ordinals(messages, "walrus tusks", skip={question.ref}) == [5, 6]
 
 
 def test_memories_come_first_but_leave_room_for_messages(journal):
-    visibility = hold(journal, *["the port is open"] * 9)
+    messages = hold(journal, *["the port is open"] * 9)
     memories = Facts(journal, "memory", "here")
     for text in ("port one", "the staging port is 8443", "port two", "port three"):
         memories.write(text)
-    hits = search(visibility, "staging port", limit=6)
+    hits = search(messages, "staging port", limit=6)
     assert [hit.source for hit in hits] == ["memory"] * 2 + ["message"] * 4
     assert hits[0].text == "the staging port is 8443"
 
 
 def test_relevance_tells_a_match_from_a_word_in_common(journal):
-    visibility = hold(journal, *small_talk(30), "The staging database listens on port 5433.")
-    assert search(visibility, "Which port does the staging database use?")[0].relevance >= 0.6
+    messages = hold(journal, *small_talk(30), "The staging database listens on port 5433.")
+    assert search(messages, "Which port does the staging database use?")[0].relevance >= 0.6
     for unrelated in ("Plan a trip to a port in Norway", "Write a poem about a postal service"):
-        assert 0 < max(hit.relevance for hit in search(visibility, unrelated)) < 0.6
+        assert 0 < max(hit.relevance for hit in search(messages, unrelated)) < 0.6
 
 
 def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journal, monkeypatch):
@@ -147,16 +145,16 @@ def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journa
     for name, value in {"_FIRST_LOOK": 20, "_BUDGET": 30}.items():
         monkeypatch.setattr(postings, name, value)
     decoys = ["kalomi is a name", "so it is", "is it", "yes"] * 3
-    visibility = hold(journal, "the service that we build is kalomi", *decoys, *small_talk(200))
-    assert ordinals(visibility, "kalomi build service")[0] == 1
-    assert len(search(visibility, "build service")) == 10
+    messages = hold(journal, "the service that we build is kalomi", *decoys, *small_talk(200))
+    assert ordinals(messages, "kalomi build service")[0] == 1
+    assert len(search(messages, "build service")) == 10
 
 
 def test_a_scope_is_searched_across_what_others_said_in_between(journal):
     hold(journal, "the first build", session="a")
     hold(journal, *small_talk(40), session="b", scope="elsewhere")
-    visibility = hold(journal, "the second build")
-    assert [hit.session for hit in search(visibility, "build")] == ["chat", "a"]
+    messages = hold(journal, "the second build")
+    assert [hit.session for hit in search(messages, "build")] == ["chat", "a"]
 
 
 def test_every_form_of_a_word_finds_the_other():
@@ -173,14 +171,14 @@ def test_memories_of_any_backend_are_matched_in_their_other_forms_too(journal):
 
 
 def test_a_synonym_is_found_behind_the_word_itself(journal):
-    visibility = hold(journal, "I deleted it", *small_talk(9), "I removed it")
-    assert ordinals(visibility, "delete") == [1, 11]
+    messages = hold(journal, "I deleted it", *small_talk(9), "I removed it")
+    assert ordinals(messages, "delete") == [1, 11]
 
 
 def test_what_was_said_comes_before_tool_traffic_however_many_tools_ran(journal):
     reads = [m for n in range(60) for m in tool_use("billing database url", call_id=f"c{n}")]
-    visibility = hold(journal, "Which database suits billing?", *reads, "Postgres, by far.")
-    assert set(ordinals(visibility, "Which database did we choose for billing?")[:2]) == {1, 122}
+    messages = hold(journal, "Which database suits billing?", *reads, "Postgres, by far.")
+    assert set(ordinals(messages, "Which database did we choose for billing?")[:2]) == {1, 122}
 
 
 @pytest.mark.parametrize(
@@ -190,8 +188,8 @@ def test_what_was_said_comes_before_tool_traffic_however_many_tools_ran(journal)
 def test_an_exact_error_path_or_code_finds_its_output_first(journal, query):
     output = tool_use("src/pad_utils.ts: error TS2307: Cannot find module 'left-pad'")
     talk = ["I cannot find the module for pad utils, where does it come from?", "It is left out."]
-    visibility = hold(journal, *talk * 3, *output, "I mended src/pad_utils.ts.")
-    assert ordinals(visibility, query)[0] == 8
+    messages = hold(journal, *talk * 3, *output, "I mended src/pad_utils.ts.")
+    assert ordinals(messages, query)[0] == 8
 
 
 @pytest.mark.parametrize("origin", ["cron", "delegated"])
@@ -200,9 +198,9 @@ def test_unattended_runs_have_their_own_label_and_come_after_people(journal, ori
     for run in range(12):
         said = ("Check where invoices are archived", "Invoices archived: 3. Invoices are fine.")
         hold(journal, *said, session=f"run{run}", origin=origin)
-    visibility = hold(journal, "hello")
+    messages = hold(journal, "hello")
     for unasked in (False, True):
-        hits = search(visibility, "Where are the invoices archived?", unasked=unasked)
+        hits = search(messages, "Where are the invoices archived?", unasked=unasked)
         assert [hit.label for hit in hits] == ["user"] + [origin] * 9
 
 
@@ -217,11 +215,11 @@ def test_a_secret_is_masked_outside_its_conversation_wherever_a_passage_ends(jou
 
 
 def test_a_damaged_message_costs_a_search_only_itself(journal):
-    visibility = hold(journal, "walrus one", "walrus two", "walrus three", session="earlier")
+    messages = hold(journal, "walrus one", "walrus two", "walrus three", session="earlier")
     journal.query("UPDATE messages SET body = x'00ff' WHERE id = 2")
-    assert sorted(ordinals(visibility, "walrus tusks")) == [1, 3]
+    assert sorted(ordinals(messages, "walrus tusks")) == [1, 3]
 
 
 def test_the_words_that_ask_need_not_be_in_the_answer(journal):
-    visibility = hold(journal, "The nursery pickup is at 16:00 on weekdays.")
-    assert ordinals(visibility, "What time is the nursery pickup?", unasked=True) == [1]
+    messages = hold(journal, "The nursery pickup is at 16:00 on weekdays.")
+    assert ordinals(messages, "What time is the nursery pickup?", unasked=True) == [1]

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.visibility import Visibility
+from magic_hermes_governor.journal.messages import Messages
 from magic_hermes_governor.search.embedder import Embedder
 from magic_hermes_governor.search.indexer import index_steps
 from magic_hermes_governor.search.meaning import Meaning
@@ -98,7 +98,7 @@ def read_session(path: Path, question_files: Sequence[Path]) -> Corpus:
     )
 
 
-def imported(journal: Journal, messages: Sequence[Json], meaning: Meaning | None) -> Visibility:
+def imported(journal: Journal, messages: Sequence[Json], meaning: Meaning | None) -> Messages:
     if messages:
         file = io.BytesIO(json.dumps(messages).encode())
         with spool_file() as spool:
@@ -110,7 +110,7 @@ def imported(journal: Journal, messages: Sequence[Json], meaning: Meaning | None
     return seen_later(journal)
 
 
-def seen_later(journal: Journal) -> Visibility:
+def seen_later(journal: Journal) -> Messages:
     return viewing(journal, _SCOPE, "later")
 
 

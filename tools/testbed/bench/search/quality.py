@@ -13,7 +13,7 @@ from statistics import fmean
 
 from magic_hermes_governor.journal import index
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.journal.visibility import Visibility
+from magic_hermes_governor.journal.messages import Messages
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.search.meaning import Meaning
 from magic_hermes_governor.search.options import SearchOptions
@@ -39,14 +39,14 @@ def report(locomo: Sequence[Corpus], session: Corpus | None, meaning: Meaning | 
     corpora = [*locomo, *filter(None, [session])]
     for at, corpus in enumerate(corpora):
         with closing(Journal.in_memory()) as journal, closing(_bm25_index(corpus)) as plain:
-            visibility = imported(journal, corpus.messages, meaning)
+            messages = imported(journal, corpus.messages, meaning)
             finders: dict[str, Finder] = {"BM25": partial(_bm25, plain)}
-            finders |= {name: partial(_found, visibility, each) for name, each in columns.items()}
+            finders |= {name: partial(_found, messages, each) for name, each in columns.items()}
             for column, finder in finders.items():
                 for row, score in _recall(corpus, finder):
                     figures[row][column].append(score)
             for column, options in columns.items():
-                hinted = partial(_found, visibility, options, unasked=True)
+                hinted = partial(_found, messages, options, unasked=True)
                 for row, score in _hints(corpus, corpora[at - 1], hinted):
                     figures[row][column].append(score)
     names = ["BM25", *columns]
@@ -80,9 +80,9 @@ def _hints(corpus: Corpus, another: Corpus, hinted: Finder) -> Iterator[tuple[st
 
 
 def _found(
-    visibility: Visibility, options: SearchOptions, text: str, *, unasked: bool = False
+    messages: Messages, options: SearchOptions, text: str, *, unasked: bool = False
 ) -> list[int]:
-    hits = search(visibility, text, limit=TOP, options=options, unasked=unasked)
+    hits = search(messages, text, limit=TOP, options=options, unasked=unasked)
     return [hit.ordinal for hit in hits]
 
 

@@ -49,9 +49,9 @@ def failures() -> list[str]:
     for written in (0, 1):
         said = [{"role": "user", "content": text.format(forms[written])} for text, *forms in PAIRS]
         with closing(Journal.in_memory()) as journal:
-            visibility = imported(journal, said, None)
+            messages = imported(journal, said, None)
             for ordinal, (_, *forms) in enumerate(PAIRS, 1):
-                hits = search(visibility, forms[1 - written], limit=1)
+                hits = search(messages, forms[1 - written], limit=1)
                 if [hit.ordinal for hit in hits] != [ordinal]:
                     failed.append(f"{forms[1 - written]} does not find {forms[written]}")
     return failed

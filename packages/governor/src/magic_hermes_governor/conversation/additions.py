@@ -54,7 +54,7 @@ class Audit:
     """One turn's check of the additions against the journal and the memories."""
 
     def __init__(self, context: ConversationContext, memories: Iterable[Fact]) -> None:
-        self._transcript, self._messages = context.transcript, context.visibility
+        self._transcript, self._stored = context.transcript, context.messages
         self._current = {memory.ref for memory in memories}
         self._revision = revision_of(context)
         self.memories_changed = self._revision != additions_of(self._transcript).revision
@@ -62,9 +62,9 @@ class Audit:
     def stale(self, refs: Collection[str]) -> set[str]:
         """Return the refs of what was deleted, forgotten or corrected since it was quoted."""
         wanted = list(filter(MESSAGE_REF.fullmatch, refs))
-        found = self._messages.named(wanted) if wanted else []
+        found = self._stored.named(wanted) if wanted else []
         if self.memories_changed:
-            outdated = Outdated(self._messages)
+            outdated = Outdated(self._stored)
             found = [message for message in found if not outdated.by(message)]
         return set(refs) - self._current - {message.ref for message in found}
 

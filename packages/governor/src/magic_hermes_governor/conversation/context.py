@@ -10,9 +10,9 @@ from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
 from ..journal.facts import Facts
+from ..journal.messages import Messages
 from ..journal.state import Slot
 from ..journal.versions import Edit
-from ..journal.visibility import Visibility
 from ..memory.store import MemoryStore, ReadHost
 from ..model import Completer, Model
 from ..providers.limits import Budget
@@ -74,8 +74,8 @@ class ConversationContext:
         self.transcript.set_state(_BUDGET, asdict(budget))
 
     @property
-    def visibility(self) -> Visibility:
-        return Visibility(self.transcript.journal, self.viewer.in_conversation(self.transcript.id))
+    def messages(self) -> Messages:
+        return Messages(self.transcript.journal, self.viewer.in_conversation(self.transcript.id))
 
     @property
     def eraser(self) -> Eraser:
@@ -98,7 +98,7 @@ class ConversationContext:
 
     def for_tools(self, memories: MemoryStore) -> ToolContext:
         return ToolContext(
-            self.visibility, memories, self.transcript, self.governor, search=self.options.search
+            self.messages, memories, self.transcript, self.governor, search=self.options.search
         )
 
     def note_scope(self) -> bool:

@@ -56,8 +56,8 @@ def drop_stale(context: ConversationContext, audit: Audit) -> None:
     refs = [ref for _, ref in _CITED.findall(text)]
     if not audit.memories_changed and refs and not audit.stale(refs):
         return
-    messages = {message.ref: message for message in context.visibility.named(refs)}
-    quoter = Quoter(context.visibility, keeps_corrected=False)
+    messages = {message.ref: message for message in context.messages.named(refs)}
+    quoter = Quoter(context.messages, keeps_corrected=False)
 
     def checked(line: re.Match[str]) -> str:
         """Keep those of a line's sentences that still hold."""
@@ -89,7 +89,7 @@ def _keep(context: ConversationContext, text: str, cause: str) -> None:
 def _journal_sources(context: ConversationContext) -> Sources:
     journal = context.transcript.journal
     return Sources(
-        context.visibility,
+        context.messages,
         (),
         lambda conversation: sorted(Facts(journal, "note", conversation).active()),
         folder=folder_of(context.viewer),

@@ -4,6 +4,7 @@ from .audience import gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
 from .facts import Fact, Facts, Kind, storable_fact
+from .messages import Messages
 from .queries import (
     attended_conversations,
     conversation_info,
@@ -20,7 +21,6 @@ from .sqlite import snapshot
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
 from .versions import Edit, Version
-from .visibility import Visibility
 
 __all__ = [
     "FACT_REF",
@@ -32,10 +32,10 @@ __all__ = [
     "Facts",
     "Journal",
     "Kind",
+    "Messages",
     "Register",
     "Slot",
     "Version",
-    "Visibility",
     "attended_conversations",
     "backup_folder",
     "conversation_info",

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..activity.steps import Step
 from ..attribution.spans import Author, Kind, Span
 from ..journal.erased import strings_in
-from ..journal.visibility import StoredMessage, Visibility
+from ..journal.messages import Messages, StoredMessage
 from ..message import Item, Message, ToolCall
 from ..search.outdated import Outdated
 from ..text import storable
@@ -48,13 +48,13 @@ class Excerpt(NamedTuple):
 
 
 class Excerpts:
-    def __init__(self, visibility: Visibility) -> None:
-        self._visibility, self._outdated = visibility, Outdated(visibility)
+    def __init__(self, messages: Messages) -> None:
+        self._messages, self._outdated = messages, Outdated(messages)
 
     def of(self, turn: Turn) -> list[Excerpt]:
         """Without what states a memory that was since forgotten or corrected."""
-        scope = self._visibility.viewer.scope.key
-        stored = [each for each in self._visibility.between(*turn) if each.scope == scope]
+        scope = self._messages.viewer.scope.key
+        stored = [each for each in self._messages.between(*turn) if each.scope == scope]
         results = {m.unmasked.call_id: m.unmasked for m in stored if m.role == "tool"}
         calls = {call.id: call for m in stored for call in m.unmasked.calls}
         found, follows_outside = [], False
@@ -73,7 +73,7 @@ class Excerpts:
     def _prose(
         self, message: StoredMessage, call: ToolCall | None
     ) -> Iterator[tuple[str, str, str]]:
-        is_shared = self._visibility.viewer.is_shared
+        is_shared = self._messages.viewer.is_shared
         for span in message.spans:
             if voice := _voice(span, call):
                 text = span.of(message.unmasked.text)

@@ -87,7 +87,7 @@ class Learner:
         """`wait` is for another run in the same scope to end."""
         lessons, run = self._lessons, self._run
         with _one_run(lessons.journal, lessons.key, wait):
-            reading = Reading(lessons.visibility)
+            reading = Reading(lessons.messages)
             try:
                 self._read_all(reading)
             except (Junk, NoAnswer, JournalError) as error:
@@ -132,14 +132,14 @@ class Learner:
         """The new ones, each beside those like it; then those that bear on the portion."""
         if "memory" not in self._kinds:
             return []
-        store, visibility = self._lessons.memories, self._lessons.visibility
+        store, messages = self._lessons.memories, self._lessons.messages
         active = store.active()
         new = _fitting(self._uncompared(), memory_line, tokens // 2)
         words = words.union(*(key_words(memory.content) for memory in new))
         active.sort(key=lambda m: -len(words & key_words(m.content)) / (len(m.content) + 50))
         chosen = _fitting(dict.fromkeys([*new, *active]), memory_line, tokens)
         # A memory that masking changes has another ref, and could not be quoted.
-        return [memory for memory in chosen if visibility.shown(memory.content) == memory.content]
+        return [memory for memory in chosen if messages.shown(memory.content) == memory.content]
 
     def _uncompared(self) -> list[Fact]:
         if "conflict" not in self._kinds:
@@ -179,7 +179,7 @@ class Learner:
         self, written: Sequence[object], material: Material, portion: Portion, reading: Reading
     ) -> None:
         lessons, run = self._lessons, self._run
-        proposed, dropped, visibility = [], Counter[str](), lessons.visibility
+        proposed, dropped, messages = [], Counter[str](), lessons.messages
         new = self._uncompared()
         # One that can never be shown must not keep the run going.
         done = {m.ref for m in new if m in material.memories} or {m.ref for m in new[:1]}
@@ -190,7 +190,7 @@ class Learner:
                 except Dropped as reason:
                     dropped[str(reason)] += 1
                     continue
-                text, description = map(visibility.shown, (found.text, found.description))
+                text, description = map(messages.shown, (found.text, found.description))
                 found = replace(found, text=text, description=description)
                 if stored := lessons.propose(found, self._superseded(each, found, material)):
                     proposed.append(stored)

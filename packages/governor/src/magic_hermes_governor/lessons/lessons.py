@@ -11,9 +11,9 @@ from ..errors import NotFound, ToolError
 from ..files import replace_file
 from ..journal.database import Journal
 from ..journal.facts import Fact
+from ..journal.messages import Messages
 from ..journal.refs import MESSAGE_REF
 from ..journal.versions import Edit
-from ..journal.visibility import Visibility
 from ..memory.store import MemoryStore, checked_content
 from ..search.outdated import Outdated
 from ..viewer import Viewer
@@ -41,9 +41,9 @@ class Lessons:
         self._open_memories, self._skills = open_memories, skills
 
     @property
-    def visibility(self) -> Visibility:
+    def messages(self) -> Messages:
         """Look from outside any conversation, so that all text is masked."""
-        return Visibility(self.journal, self.viewer)
+        return Messages(self.journal, self.viewer)
 
     @property
     def memories(self) -> MemoryStore:
@@ -81,7 +81,7 @@ class Lessons:
 
     def last_said(self, proposal: Proposal) -> float:
         """Return when the latest of the messages that it quotes was written."""
-        said = filter(None, map(self.visibility.get, proposal.refs))
+        said = filter(None, map(self.messages.get, proposal.refs))
         return max((each.created for each in said), default=0)
 
     def accept(self, proposal: Proposal, author: str) -> str:
@@ -99,7 +99,7 @@ class Lessons:
     def edit(self, proposal: Proposal, text: str) -> Proposal:
         """Reword a waiting proposal. For a conflict, the text numbers the memory to keep."""
         if proposal.kind != "conflict":
-            edited = replace(proposal, text=self.visibility.shown(checked_content(text)))
+            edited = replace(proposal, text=self.messages.shown(checked_content(text)))
         else:
             pair = {proposal.keeps, proposal.replaces}
             refs = {str(m.id): m.ref for m in self.memories.active() if m.ref in pair}
@@ -114,7 +114,7 @@ class Lessons:
 
     def _change_memories(self, proposal: Proposal, author: str) -> str:
         quoted = (each.ref for each in proposal.evidence if MESSAGE_REF.fullmatch(each.ref))
-        said = self.visibility.get(next(quoted, ""))
+        said = self.messages.get(next(quoted, ""))
         edit = Edit(author, said.conversation, said.ref) if said else Edit(author)
         store = self._open_memories(self.viewer, edit)
         old = next((memory for memory in store.active() if memory.ref == proposal.replaces), None)
@@ -134,11 +134,11 @@ class Lessons:
     def _standing(self, candidates: list[Proposal]) -> Iterator[Proposal]:
         if not candidates:
             return
-        visibility, store = self.visibility, self.memories
-        outdated, memories = Outdated(visibility), store.all()
+        messages, store = self.messages, self.memories
+        outdated, memories = Outdated(messages), store.all()
         active = {memory.ref: memory for memory in memories if memory.active}
         for proposal in candidates:
-            said = [visibility.get(ref) for ref in proposal.refs - active.keys()]
+            said = [messages.get(ref) for ref in proposal.refs - active.keys()]
             if not all(each and not outdated.by(each) for each in said):
                 continue
             if proposal.kind == "skill":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..journal.audience import origin_sql
 from ..journal.database import Journal
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..language.similarity import resemblance
 from ..tokens import text_tokens
 from .excerpts import ASSISTANT, CALL, FAILED_CALL, USER, Excerpt, Excerpts, Turn
@@ -46,9 +46,9 @@ class Portion:
 class Reading:
     """The newest come first, so that a correction is read no later than what it corrects."""
 
-    def __init__(self, visibility: Visibility) -> None:
-        self._visibility, self._excerpts = visibility, Excerpts(visibility)
-        self._pieces = list(_pieces(visibility))
+    def __init__(self, messages: Messages) -> None:
+        self._messages, self._excerpts = messages, Excerpts(messages)
+        self._pieces = list(_pieces(messages))
         self._unread = [piece for piece in self._pieces if piece.unread]
 
     @property
@@ -84,7 +84,7 @@ class Reading:
         return [each for found in alike for each in _within(found, tokens // len(alike))]
 
     def mark_read(self, portion: Portion) -> None:
-        mark(self._visibility.journal, portion.messages)
+        mark(self._messages.journal, portion.messages)
         del self._unread[: len(portion.pieces)]
 
     @cached_property
@@ -115,9 +115,9 @@ def _within(excerpts: list[Excerpt], tokens: int) -> list[Excerpt]:
     return [excerpt for at, excerpt in enumerate(excerpts) if at in kept]
 
 
-def _pieces(visibility: Visibility) -> Iterator[Piece]:
+def _pieces(messages: Messages) -> Iterator[Piece]:
     seen: set[int] = set()  # a fork shares its start with another conversation
-    for conversation, rows in groupby(candidates(visibility), lambda row: row.conversation):
+    for conversation, rows in groupby(candidates(messages), lambda row: row.conversation):
         turns: list[list[Candidate]] = []
         for row in (row for row in rows if row.message not in seen):
             if not turns or row.role == "user":
@@ -140,17 +140,17 @@ class Candidate(NamedTuple):
     is_read: bool
 
 
-def candidates(visibility: Visibility) -> list[Candidate]:
+def candidates(messages: Messages) -> list[Candidate]:
     """Of this scope alone and where a person took part; the latest conversation first."""
-    visible, parameters = visibility.condition()
-    rows = visibility.journal.query(
+    visible, parameters = messages.condition()
+    rows = messages.journal.query(
         "SELECT b.conversation, ordinal, m.id, role, m.id IN (SELECT message FROM studied)"
         " FROM conversations c CROSS JOIN branches b ON b.conversation = c.id"
         " CROSS JOIN messages m ON m.id = b.message"
         " WHERE c.owner IN (SELECT value FROM json_each(?)) AND m.scope = ?"
         f" AND {origin_sql('c.id')} NOT IN ('cron', 'delegated') AND {visible}"
         " ORDER BY c.updated DESC, c.id, ordinal",
-        [json.dumps(visibility.viewer.readers), visibility.viewer.scope.key, *parameters],
+        [json.dumps(messages.viewer.readers), messages.viewer.scope.key, *parameters],
     )
     return list(map(Candidate._make, rows))
 

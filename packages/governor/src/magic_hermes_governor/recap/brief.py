@@ -15,7 +15,7 @@ from ..activity.steps import recent_steps
 from ..erasure.quotations import HANDOFF_HEADING
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
-from ..journal.visibility import IS_CALL, IS_REPLY, StoredMessage
+from ..journal.messages import IS_CALL, IS_REPLY, StoredMessage
 from ..language.similarity import says_nothing
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
@@ -73,19 +73,19 @@ class _Parts:
     def __init__(self, sources: Sources, conversation: str, tokens: int) -> None:
         self._sources = sources
         self._tokens = {part: int(tokens * share) for part, share in _SHARES.items()}
-        self._rows = rows = sources.visibility
-        self.quoter = Quoter(sources.visibility, keeps_corrected=False)
+        self._messages = messages = sources.messages
+        self.quoter = Quoter(sources.messages, keeps_corrected=False)
         self._visible: dict[str, StoredMessage] = {}
         self._read: list[tuple[Transcript, list[Utterance]]] = []
         self._ends: list[StoredMessage] = []
         """The last message of each conversation in the chain, newest first."""
-        for name in chain_to(sources.visibility, conversation):
-            if found := rows.of_conversation(name):
+        for name in chain_to(sources.messages, conversation):
+            if found := messages.of_conversation(name):
                 self._visible |= {row.ref: row for row in found}
-                transcript = Transcript(rows.journal, name)
+                transcript = Transcript(messages.journal, name)
                 self._read.append((transcript, words_of(transcript)))
                 self._ends.insert(0, found[0])
-        self._work = Work(rows, self._latest(IS_CALL, _CALLS_READ))
+        self._work = Work(messages, self._latest(IS_CALL, _CALLS_READ))
 
     def words(self) -> tuple[list[str], list[str]]:
         """The first request, and the rest."""
@@ -132,7 +132,7 @@ class _Parts:
         lines: list[Line] = []
         for at, last in enumerate(self._ends):
             notes = self._sources.open_notes(last.conversation)
-            found = left_open(self._rows, self.quoter, last, [self._work], notes)
+            found = left_open(self._messages, self.quoter, last, [self._work], notes)
             lines += (line for line in found if at == 0 or line.kind == "note")
         labelled = [f"{LABELS[line.kind]}: {line.text} [{line.ref}]" for line in lines]
         return _newest_within(labelled[::-1], self._tokens["open"])[::-1]
@@ -183,7 +183,7 @@ class _Parts:
         return self.quoter.quote(text, self._visible[ref], chars)
 
     def _latest(self, wanted: str, limit: int) -> list[StoredMessage]:
-        found = (row for last in self._ends for row in self._rows.before(last, wanted, limit))
+        found = (row for last in self._ends for row in self._messages.before(last, wanted, limit))
         return list(islice(found, limit))
 
 

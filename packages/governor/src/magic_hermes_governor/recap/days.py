@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind
 from ..journal.facts import Fact
-from ..journal.visibility import IS_CALL, IS_REQUEST, StoredMessage, Visibility
+from ..journal.messages import IS_CALL, IS_REQUEST, Messages, StoredMessage
 from ..language.periods import Period, day_of, period_between
 from ..memory.changes import Change
 from .handoffs import chain_to
@@ -60,26 +60,26 @@ def asked_recap(sources: Sources, since: str = "", until: str = "", about: str =
 
 
 def recap(sources: Sources, period: Period) -> Recap:
-    rows, quoter = sources.visibility, Quoter(sources.visibility)
-    days = list(islice(_active_days(rows, period, sources.zone), _MOST_DAYS + 1))
+    messages, quoter = sources.messages, Quoter(sources.messages)
+    days = list(islice(_active_days(messages, period, sources.zone), _MOST_DAYS + 1))
     if has_earlier := len(days) > _MOST_DAYS:
         days.pop()
         period = Period(days[-1].since, period.until)
-    sections = _sections(sources, rows, period, days)
+    sections = _sections(sources, messages, period, days)
     keys = sorted(sections, reverse=True)
     if keys[_MOST_SECTIONS:]:
         has_earlier, keys = True, [key for key in keys if key[0] >= keys[_MOST_SECTIONS - 1][0]]
     most = min(max(_LINES_OF_A_KIND // max(len(keys), 1), _LEAST_LINES), _MOST_LINES)
-    works = {key: Work(rows, sections[key].calls) for key in keys}
-    shown = [_day(rows, quoter, key, sections[key], works[key], most) for key in reversed(keys)]
+    works = {key: Work(messages, sections[key].calls) for key in keys}
+    shown = [_day(messages, quoter, key, sections[key], works[key], most) for key in reversed(keys)]
     prompts = [row for key in keys for row in sections[key].requests[Kind.WORDS]]
-    still_open = list(_still_open(sources, rows, quoter, prompts, list(works.values())))
+    still_open = list(_still_open(sources, messages, quoter, prompts, list(works.values())))
     return Recap([day for day in shown if day.lines], still_open, has_earlier=has_earlier)
 
 
-def _active_days(rows: Visibility, period: Period, zone: tzinfo | None) -> Iterator[Period]:
+def _active_days(messages: Messages, period: Period, zone: tzinfo | None) -> Iterator[Period]:
     """Yield the days that have a message, newest first."""
-    while latest := rows.during(period, limit=1):
+    while latest := messages.during(period, limit=1):
         date = datetime.fromtimestamp(latest[0].created, zone).date()
         midnight = min(datetime.combine(date, time(), zone).timestamp(), latest[0].created)
         yield period.within(Period(midnight))
@@ -87,15 +87,15 @@ def _active_days(rows: Visibility, period: Period, zone: tzinfo | None) -> Itera
 
 
 def _sections(
-    sources: Sources, rows: Visibility, period: Period, days: list[Period]
+    sources: Sources, messages: Messages, period: Period, days: list[Period]
 ) -> dict[tuple[str, str], _Section]:
     """Group the period's requests, calls and changes of memory by date and scope."""
     sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
-    quiet_first = sorted(days, key=rows.count)
-    calls = _shared_out(rows, quiet_first, IS_CALL, _CALLS_READ)
-    asked = _shared_out(rows, quiet_first, IS_REQUEST, _REQUESTS_READ)
+    quiet_first = sorted(days, key=messages.count)
+    calls = _shared_out(messages, quiet_first, IS_CALL, _CALLS_READ)
+    asked = _shared_out(messages, quiet_first, IS_REQUEST, _REQUESTS_READ)
     for day in days:
-        date, kinds = day_of(day.since, sources.zone), rows.unattended_kinds(asked[day].rows)
+        date, kinds = day_of(day.since, sources.zone), messages.unattended_kinds(asked[day].rows)
         for row in asked[day].rows:
             section = sections[date, row.scope]
             section.requests[kinds.get(row.ref, Kind.WORDS)].append(row)
@@ -111,20 +111,25 @@ def _sections(
 
 
 def _shared_out(
-    rows: Visibility, days: list[Period], wanted: str, most: int
+    messages: Messages, days: list[Period], wanted: str, most: int
 ) -> dict[Period, _Latest]:
     """Give each day an equal share of `most`, and pass on what a day does not need."""
     found = {}
     for done, day in enumerate(days):
         share = most // (len(days) - done)
-        latest = rows.during(day, wanted, share + 1)
+        latest = messages.during(day, wanted, share + 1)
         found[day] = _Latest(latest[:share], len(latest) > share)
         most -= len(found[day].rows)
     return found
 
 
 def _day(
-    rows: Visibility, quoter: Quoter, key: tuple[str, str], section: _Section, work: Work, most: int
+    messages: Messages,
+    quoter: Quoter,
+    key: tuple[str, str],
+    section: _Section,
+    work: Work,
+    most: int,
 ) -> Day:
     asked, delegated = section.requests[Kind.WORDS], section.requests[Kind.BRIEF]
     jobs = by_job(section.requests[Kind.JOB])
@@ -132,9 +137,9 @@ def _day(
         {memory.id: (change, memory) for change, memory in section.changes[::-1]}.values()
     )
     kinds: dict[str, tuple[int, Iterable[Line]]] = {
-        "asked": (len(asked), requests(rows, quoter, "asked", asked)),
-        "delegated": (len(delegated), requests(rows, quoter, "delegated", delegated)),
-        "scheduled": (len(jobs), scheduled(rows, quoter, jobs)),
+        "asked": (len(asked), requests(messages, quoter, "asked", asked)),
+        "delegated": (len(delegated), requests(messages, quoter, "delegated", delegated)),
+        "scheduled": (len(jobs), scheduled(messages, quoter, jobs)),
         "changed": (len(work.changes), work.changed(quoter)),
         "failed": (len(work.failures), work.failed(quoter)),
         "memory": (len(changes), change_lines(quoter, changes[::-1])),
@@ -150,24 +155,24 @@ def _day(
 
 def _still_open(
     sources: Sources,
-    rows: Visibility,
+    messages: Messages,
     quoter: Quoter,
     prompts: list[StoredMessage],
     works: list[Work],
 ) -> Iterator[Line]:
     """Of a conversation that another went on from, only the notes."""
-    ends = _last_messages(rows, prompts)
+    ends = _last_messages(messages, prompts)
     taken_up = {
-        name for last in ends for name in chain_to(sources.visibility, last.conversation)[:-1]
+        name for last in ends for name in chain_to(sources.messages, last.conversation)[:-1]
     }
     for last in ends:
-        lines = left_open(rows, quoter, last, works, sources.open_notes(last.conversation))
+        lines = left_open(messages, quoter, last, works, sources.open_notes(last.conversation))
         yield from (line for line in lines if line.kind == "note" or line.session not in taken_up)
 
 
-def _last_messages(rows: Visibility, prompts: list[StoredMessage]) -> list[StoredMessage]:
+def _last_messages(messages: Messages, prompts: list[StoredMessage]) -> list[StoredMessage]:
     """Of the conversations in which someone spoke last, oldest first."""
     newest_first = sorted(prompts, key=lambda row: -row.created)
     latest = list(dict.fromkeys(row.conversation for row in newest_first))
     chosen = reversed(latest[:_CONVERSATIONS_LEFT_OPEN])
-    return [row for conversation in chosen for row in rows.of_conversation(conversation, 1)]
+    return [row for conversation in chosen for row in messages.of_conversation(conversation, 1)]

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 from ..erasure.quotations import HANDOFF_HEADING
 from ..errors import NotFound
+from ..journal.messages import IS_ATTENDED, IS_PROMPT, Messages
 from ..journal.state import Slot, read_state
 from ..journal.tables import conversation_of
-from ..journal.visibility import IS_ATTENDED, IS_PROMPT, Visibility
 from ..language.periods import ALL_TIME
 from .requests import asks_nothing, words_in
 
@@ -31,25 +31,25 @@ _GREETING_MESSAGES = 2
 _LONGEST_CHAIN = 8
 
 
-def chosen_conversation(visibility: Visibility, session: str = "") -> str:
+def chosen_conversation(messages: Messages, session: str = "") -> str:
     """Return the named conversation, or the latest in which a person did more than say hello."""
     if session:
-        named = conversation_of(visibility.journal, session) if session.isprintable() else None
-        if named and visibility.of_conversation(named, 1):
+        named = conversation_of(messages.journal, session) if session.isprintable() else None
+        if named and messages.of_conversation(named, 1):
             return named
         raise NotFound(f"there is no session {session!r:.80} in this project")
-    for row in visibility.during(ALL_TIME, f"{IS_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
-        messages = visibility.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
-        if len(messages) > _GREETING_MESSAGES or not asks_nothing(words_in(row)):
+    for row in messages.during(ALL_TIME, f"{IS_PROMPT} AND {IS_ATTENDED}", _PROMPTS_READ):
+        latest = messages.of_conversation(row.conversation, _GREETING_MESSAGES + 1)
+        if len(latest) > _GREETING_MESSAGES or not asks_nothing(words_in(row)):
             return row.conversation
     raise NotFound("there is no earlier work in this project")
 
 
-def chain_to(visibility: Visibility, conversation: str) -> list[str]:
+def chain_to(messages: Messages, conversation: str) -> list[str]:
     """List the conversations that led to this one, oldest first and itself last."""
     chain = [conversation]
     while len(chain) < _LONGEST_CHAIN:
-        earlier = read_state(visibility.journal, chain[0], CONTINUES).get("source")
+        earlier = read_state(messages.journal, chain[0], CONTINUES).get("source")
         if not earlier or earlier in chain:
             break
         chain.insert(0, earlier)
@@ -85,18 +85,18 @@ def save_handoff(text: str, folder: Path, project: str = "") -> Path:
     return path
 
 
-def saved_briefs(folder: Path, visibility: Visibility) -> list[SavedBrief]:
+def saved_briefs(folder: Path, messages: Messages) -> list[SavedBrief]:
     """List the briefs of the conversations that the caller may see, newest first."""
-    return sorted(_read(folder, visibility), key=lambda saved: -saved.created)
+    return sorted(_read(folder, messages), key=lambda saved: -saved.created)
 
 
-def _read(folder: Path, visibility: Visibility) -> Iterator[SavedBrief]:
+def _read(folder: Path, messages: Messages) -> Iterator[SavedBrief]:
     for path in folder.glob("*.md"):
         try:
             text, created = path.read_text("utf-8-sig", "replace"), path.stat().st_mtime
         except OSError:  # erased just now
             continue
-        for last in visibility.of_conversation(_session_in(text), 1):
+        for last in messages.of_conversation(_session_in(text), 1):
             goal = found[1] if (found := _GOAL.search(text)) else ""
             # A file's time comes from a coarser clock.
             yield SavedBrief(path, last.conversation, created, goal, last.created <= created + 0.05)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..activity.dialogue import ASKS
 from ..activity.guidance import open_todos
 from ..journal.facts import Fact
-from ..journal.visibility import IS_CALL, IS_PROMPT, IS_TODO_LIST, StoredMessage, Visibility
+from ..journal.messages import IS_CALL, IS_PROMPT, IS_TODO_LIST, Messages, StoredMessage
 from ..language.words import sentences
 from ..message import fields_of
 from .lines import Line
@@ -23,7 +23,7 @@ _CALLS_SEARCHED = 200
 
 
 def left_open(
-    rows: Visibility,
+    messages: Messages,
     quoter: Quoter,
     last: StoredMessage,
     works: Sequence[Work],
@@ -31,19 +31,19 @@ def left_open(
 ) -> list[Line]:
     """`last` is the conversation's last message, and `works` are newest first."""
     lines = [
-        *_todos(rows, quoter, last, works),
-        *_notes(rows, quoter, last, notes[-_MOST_ITEMS:]),
+        *_todos(messages, quoter, last, works),
+        *_notes(messages, quoter, last, notes[-_MOST_ITEMS:]),
         *_failing(quoter, last, works),
-        _last_turn(rows, quoter, last),
+        _last_turn(messages, quoter, last),
     ]
     return [line for line in lines if line]
 
 
 def _todos(
-    rows: Visibility, quoter: Quoter, last: StoredMessage, works: Sequence[Work]
+    messages: Messages, quoter: Quoter, last: StoredMessage, works: Sequence[Work]
 ) -> list[Line | None]:
     lists = [work.todos[last.conversation] for work in works if last.conversation in work.todos]
-    for row in rows.before(last, IS_TODO_LIST):
+    for row in messages.before(last, IS_TODO_LIST):
         lists.append((row, open_todos(fields_of(row.unmasked.text).get("todos"))))
     row, items = max(lists, key=lambda each: each[0].ordinal, default=(last, []))
     row = replace(row, role="tool")
@@ -51,16 +51,16 @@ def _todos(
 
 
 def _notes(
-    rows: Visibility, quoter: Quoter, last: StoredMessage, notes: Sequence[Fact]
+    messages: Messages, quoter: Quoter, last: StoredMessage, notes: Sequence[Fact]
 ) -> Iterator[Line | None]:
     """A note's own ref expands only in its conversation, so the call that wrote it is cited."""
     written = {
         str(fields_of(call.arguments).get("content")).strip(): row
-        for row in reversed(rows.before(last, IS_CALL, _CALLS_SEARCHED) if notes else [])
+        for row in reversed(messages.before(last, IS_CALL, _CALLS_SEARCHED) if notes else [])
         for call in row.unmasked.calls
         if call.name == "ctx_note"
     }
-    if any(note.content not in written for note in notes) and rows.has_moved(last):
+    if any(note.content not in written for note in notes) and messages.has_moved(last):
         notes = [note for note in notes if note.content in written]  # the others may be private
     for note in notes:
         row = written.get(note.content) or replace(last, ref=note.ref, created=note.updated)
@@ -83,9 +83,9 @@ def _failing(quoter: Quoter, last: StoredMessage, works: Sequence[Work]) -> list
     return [failure_line(quoter, "failing", *each) for each in failing[:_MOST_FAILING]]
 
 
-def _last_turn(rows: Visibility, quoter: Quoter, last: StoredMessage) -> Line | None:
-    for prompt in rows.before(last, IS_PROMPT):
-        if not (reply := rows.reply_to(prompt)):
+def _last_turn(messages: Messages, quoter: Quoter, last: StoredMessage) -> Line | None:
+    for prompt in messages.before(last, IS_PROMPT):
+        if not (reply := messages.reply_to(prompt)):
             return quoter.line("unanswered", words_in(prompt), prompt)
         text = reply_text(reply)
         if ASKS.search(text[-1:]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ..journal.visibility import StoredMessage, Visibility
+from ..journal.messages import Messages, StoredMessage
 from ..language.similarity import is_number, key_words
 from ..language.words import sentences
 from ..search.outdated import Outdated, Retired
@@ -23,8 +23,8 @@ _HALF = 0.5
 class Quoter:
     """Marks what was corrected in an account of the past, and omits it from one to act on."""
 
-    def __init__(self, visibility: Visibility, *, keeps_corrected: bool = True) -> None:
-        self._visibility = Visibility(visibility.journal, replace(visibility.viewer, exact=False))
+    def __init__(self, messages: Messages, *, keeps_corrected: bool = True) -> None:
+        self._messages = Messages(messages.journal, replace(messages.viewer, exact=False))
         self._keeps_corrected = keeps_corrected
         self._outdated: dict[str, Outdated] = {}
 
@@ -49,7 +49,7 @@ class Quoter:
         """Mask enough of the text to show that many characters, without cutting a key in two."""
         if len(text) > (enough := chars + _SPARE_CHARS):
             text = text[:enough] + re.split(r"\s", text[enough : 2 * enough], maxsplit=1)[0]
-        return self._visibility.shown(text)
+        return self._messages.shown(text)
 
     def current(self, text: str, row: StoredMessage) -> tuple[str, bool]:
         """Drop the sentences that no longer hold, and say whether a corrected one was kept."""
@@ -74,10 +74,10 @@ class Quoter:
 
     def _outdated_in(self, scope: str) -> Outdated:
         if scope not in self._outdated:
-            viewer = self._visibility.viewer
+            viewer = self._messages.viewer
             others = (*viewer.other_scopes, Scope(ScopeKey(scope), viewer.scope.home))
             self._outdated[scope] = Outdated(
-                Visibility(self._visibility.journal, replace(viewer, other_scopes=others))
+                Messages(self._messages.journal, replace(viewer, other_scopes=others))
             )
         return self._outdated[scope]
 

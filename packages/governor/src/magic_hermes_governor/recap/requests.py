@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..attribution.spans import Kind, own_words, voice_of
-from ..journal.visibility import StoredMessage, Visibility
+from ..journal.messages import Messages, StoredMessage
 from ..language.similarity import says_nothing
 from .lines import Line
 from .quoting import Quoter
@@ -52,21 +52,21 @@ def reply_text(row: StoredMessage) -> str:
     return "Nothing to report." if text == _SILENT else text
 
 
-def request_line(rows: Visibility, quoter: Quoter, kind: str, row: StoredMessage) -> Line | None:
+def request_line(messages: Messages, quoter: Quoter, kind: str, row: StoredMessage) -> Line | None:
     words = words_in(row)
     if (kind == "asked" and asks_nothing(words)) or not (line := quoter.line(kind, words, row)):
         return None
-    reply = rows.reply_to(row)
+    reply = messages.reply_to(row)
     return replace(line, result=quoter.line("reply", reply_text(reply), reply)) if reply else line
 
 
 def requests(
-    rows: Visibility, quoter: Quoter, kind: str, found: Sequence[StoredMessage]
+    messages: Messages, quoter: Quoter, kind: str, found: Sequence[StoredMessage]
 ) -> Iterator[Line]:
     """`found` is newest first. The first of each conversation leads, as it names the subject."""
     openers = {row.conversation: row for row in found}
     for row in sorted(found, key=lambda row: openers[row.conversation] is not row):
-        if line := request_line(rows, quoter, kind, row):
+        if line := request_line(messages, quoter, kind, row):
             yield line
 
 
@@ -79,9 +79,9 @@ def by_job(runs: Sequence[StoredMessage]) -> list[list[StoredMessage]]:
 
 
 def scheduled(
-    rows: Visibility, quoter: Quoter, jobs: Sequence[list[StoredMessage]]
+    messages: Messages, quoter: Quoter, jobs: Sequence[list[StoredMessage]]
 ) -> Iterator[Line]:
     """The latest run stands for all of a job's."""
     for runs in jobs:
-        if line := request_line(rows, quoter, "scheduled", runs[0]):
+        if line := request_line(messages, quoter, "scheduled", runs[0]):
             yield replace(line, text=f"{line.text} ({len(runs)} runs)") if runs[1:] else line

@@ -10,14 +10,14 @@ from datetime import tzinfo
 from pathlib import Path
 
 from ..journal.facts import Fact
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..memory.store import MemoryStore
 from ..viewer import TERMINAL, Viewer
 
 
 @dataclass(frozen=True)
 class Sources:
-    visibility: Visibility
+    messages: Messages
     memories: Sequence[MemoryStore]
     open_notes: Callable[[str], list[Fact]]
     """Those of a conversation, oldest first. Each backend keeps them in a place of its own."""

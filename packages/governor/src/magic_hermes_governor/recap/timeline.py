@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..errors import ToolError
-from ..journal.visibility import StoredMessage
+from ..journal.messages import StoredMessage
 from ..language.periods import Period, day_of
 from ..language.similarity import is_question, key_words
 from ..language.spelling import folded
@@ -38,7 +38,7 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
     if len(name) > _NAME_CHARS or not any(character.isalnum() for character in name):
         raise ToolError(f"name a person, a service or a file, in at most {_NAME_CHARS} characters")
     subject = _Subject(sources, name)
-    candidates = subject.rows.mentioning(name, period, _MESSAGES_READ)
+    candidates = subject.messages.mentioning(name, period, _MESSAGES_READ)
     found: list[tuple[StoredMessage, Line]] = []
     for row in candidates:
         for line in subject.lines_of(row):
@@ -69,20 +69,20 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
 class _Subject:
     def __init__(self, sources: Sources, name: str) -> None:
         self._sources, self._seen = sources, set[str]()
-        self.rows, self.quoter = sources.visibility, Quoter(sources.visibility)
+        self.messages, self.quoter = sources.messages, Quoter(sources.messages)
         words = r"[\s_-]+".join(map(re.escape, re.split(r"[ _-]", folded(name))))
         self._name = re.compile(f"(?<!{_SPACED_LETTER}){words}(?!{_SPACED_LETTER})")
         if re.search(f"[{UNSPACED}]", name):
             self._name = re.compile(words)
 
     def lines_of(self, row: StoredMessage) -> Iterator[Line]:
-        rows, quoter = self.rows, self.quoter
+        messages, quoter = self.messages, self.quoter
         text = words_in(row) if row.role == "user" else reply_text(row)
         if self._is_in(text) and self._is_news(kind := kind_of(row), text):
             line = quoter.line(kind, self._from_mention(text), row, _QUOTE_CHARS)
             yield from filter(None, [line])
         if row.role == "assistant":
-            work = Work(rows, [row])
+            work = Work(messages, [row])
             work.changes = {path: each for path, each in work.changes.items() if self._is_in(path)}
             work.runs = {
                 command: each for command, each in work.runs.items() if self._is_in(command)
@@ -93,7 +93,7 @@ class _Subject:
     def sequels(self, row: StoredMessage, line: Line) -> list[tuple[StoredMessage, Line]]:
         """Return what the user said next, because a correction seldom names its subject."""
         options = SearchOptions()
-        later = said_later(self.rows, hit_of(row, line.text, options), [], options)
+        later = said_later(self.messages, hit_of(row, line.text, options), [], options)
         subject, sequels = key_words(line.text), []
         for at, hit in enumerate(sorted(later, key=lambda hit: hit.ordinal)):
             each = hit.message or row

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from ..activity.guidance import open_todos
 from ..activity.steps import Step, is_work
+from ..journal.messages import Messages, StoredMessage
 from ..journal.records import result_fingerprint
-from ..journal.visibility import StoredMessage, Visibility
 from ..message import Item
 from ..viewer import ScopeKey
 from .lines import Line
@@ -32,12 +32,12 @@ class Run(NamedTuple):
 class Work:
     """Everything is newest first. A command's output is never quoted: it may be anybody's."""
 
-    def __init__(self, rows: Visibility, calling: Sequence[StoredMessage]) -> None:
+    def __init__(self, messages: Messages, calling: Sequence[StoredMessage]) -> None:
         self.changes: dict[str, list[StoredMessage]] = {}
         self.runs: dict[str, list[Run]] = {}
         self.todos: dict[str, tuple[StoredMessage, list[str]]] = {}
         """By conversation, from other agents' calls."""
-        for row, results in rows.with_results(calling):
+        for row, results in messages.with_results(calling):
             for call in reversed(row.unmasked.calls):
                 if is_work(call) and (result := results.get(result_fingerprint(call.id))):
                     self._add(

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..journal.visibility import HAS_OWN_WORDS, StoredMessage, Visibility
+from ..journal.messages import HAS_OWN_WORDS, Messages, StoredMessage
 from ..language.periods import day_of
 from ..language.similarity import is_number, is_question, key_words, says_nothing
 from ..text import one_line
@@ -32,36 +32,32 @@ _NEXT, _ON_THE_SUBJECT, _AFTER_THAT, _ECHO, _NEARBY = 5.0, 3.0, 2.5, 2.0, 1.0
 
 
 def afterwards(
-    visibility: Visibility, hit: Hit, found: Sequence[Hit], options: SearchOptions
+    messages: Messages, hit: Hit, found: Sequence[Hit], options: SearchOptions
 ) -> list[Hit]:
     """Oldest first. `found` has the other hits of the same search, weak ones too."""
-    later = said_later(visibility, hit, found, options)
-    if hit.message and (retired := Outdated(visibility).by(hit.message, hit.text)):
-        later.append(_notice(visibility, retired, options))
+    later = said_later(messages, hit, found, options)
+    if hit.message and (retired := Outdated(messages).by(hit.message, hit.text)):
+        later.append(_notice(messages, retired, options))
     return sorted(later, key=lambda each: each.created)
 
 
 def said_later(
-    visibility: Visibility, hit: Hit, found: Sequence[Hit], options: SearchOptions
+    messages: Messages, hit: Hit, found: Sequence[Hit], options: SearchOptions
 ) -> list[Hit]:
     if hit.label == "tool":
         return []
     subject = key_words(hit.text)
     scored = (
-        list(_in_its_conversation(visibility, hit.message, subject, options)) if hit.message else []
+        list(_in_its_conversation(messages, hit.message, subject, options)) if hit.message else []
     )
-    elsewhere = sorted(
-        _elsewhere(visibility, hit, found, options), key=lambda pair: pair[1].created
-    )
+    elsewhere = sorted(_elsewhere(messages, hit, found, options), key=lambda pair: pair[1].created)
     scored += elsewhere
     if elsewhere:  # the last word on it counts most, and may have been taken back at once
         surest = max(score for score, _ in elsewhere)
         last = [said for score, said in elsewhere if score >= surest - _AS_SURE][-1]
         scored.append((_NEXT, last))
         scored += [
-            (_AFTER_THAT, s)
-            for s in _telling(visibility, last.message, options)[:1]
-            if _is_brief(s)
+            (_AFTER_THAT, s) for s in _telling(messages, last.message, options)[:1] if _is_brief(s)
         ]
     best: dict[frozenset[str], Hit] = {}
     for _, said in sorted(scored, key=lambda pair: (-pair[0], -pair[1].created)):
@@ -83,10 +79,10 @@ def as_hit(said: StoredMessage, text: str, options: SearchOptions) -> Hit:
 
 
 def _in_its_conversation(
-    visibility: Visibility, start: StoredMessage, subject: frozenset[str], options: SearchOptions
+    messages: Messages, start: StoredMessage, subject: frozenset[str], options: SearchOptions
 ) -> Iterator[tuple[float, Hit]]:
     has_number, since_related = any(map(is_number, subject)), 0
-    for at, said in enumerate(_telling(visibility, start, options)):
+    for at, said in enumerate(_telling(messages, start, options)):
         words, asks = key_words(said.text), is_question(said.text)
         since_related += not asks
         gives_a_number = has_number and any(map(is_number, words - subject))
@@ -100,7 +96,7 @@ def _in_its_conversation(
 
 
 def _elsewhere(
-    visibility: Visibility, hit: Hit, found: Sequence[Hit], options: SearchOptions
+    messages: Messages, hit: Hit, found: Sequence[Hit], options: SearchOptions
 ) -> Iterator[tuple[float, Hit]]:
     """People's statements with the same rare words, in them or in the reply that they got."""
     subject = key_words(hit.text)
@@ -117,7 +113,7 @@ def _elsewhere(
         elif (
             other.label == "assistant"
             and other.message
-            and (asked := visibility.prompt_of(other.message))
+            and (asked := messages.prompt_of(other.message))
         ):
             prompt = as_hit(asked, asked.words, options)
             if prompt.created <= hit.created:
@@ -128,10 +124,8 @@ def _elsewhere(
                 yield score - 1, other
 
 
-def _telling(
-    visibility: Visibility, start: StoredMessage | None, options: SearchOptions
-) -> list[Hit]:
-    following = visibility.after(start, HAS_OWN_WORDS, _TURNS_READ) if start else []
+def _telling(messages: Messages, start: StoredMessage | None, options: SearchOptions) -> list[Hit]:
+    following = messages.after(start, HAS_OWN_WORDS, _TURNS_READ) if start else []
     return [as_hit(said, said.words, options) for said in following if not says_nothing(said.words)]
 
 
@@ -153,10 +147,10 @@ def _clipped(text: str, subject: frozenset[str]) -> str:
     return line if len(line) <= _CHARS else f"{line[: _CHARS // 2]} … {line[-_CHARS // 2 :]}"
 
 
-def _notice(visibility: Visibility, retired: Retired, options: SearchOptions) -> Hit:
+def _notice(messages: Messages, retired: Retired, options: SearchOptions) -> Hit:
     memory = retired.successor
     text = "The memory of this was forgotten: it may no longer hold."
     if memory.active:
-        text = f"The memory of this now reads: {one_line(visibility.shown(memory.content), _CHARS)}"
+        text = f"The memory of this now reads: {one_line(messages.shown(memory.content), _CHARS)}"
     day = day_of(memory.updated, options.zone)
     return Hit("memory", text, memory.ref, created=memory.updated, day=day, label="memory")

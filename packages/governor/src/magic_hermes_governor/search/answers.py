@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..journal.facts import Fact
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..language.periods import ALL_TIME, Period
 from .afterwards import afterwards
 from .hit import Hit, is_miss
@@ -17,7 +17,7 @@ _FOLLOWED = 5
 
 
 def search_with_sequels(
-    visibility: Visibility,
+    messages: Messages,
     text: str,
     *,
     limit: int,
@@ -28,7 +28,7 @@ def search_with_sequels(
     period: Period = ALL_TIME,
 ) -> list[Hit]:
     """Each sequel is given once, with the first hit that it bears on."""
-    asked = Search(visibility, text, sources=sources, skip=skip, memories=memories, options=options)
+    asked = Search(messages, text, sources=sources, skip=skip, memories=memories, options=options)
     if not (hits := asked.hits(limit, period)):
         return []
     # A correction counts although it is past the limit or the period.
@@ -37,7 +37,7 @@ def search_with_sequels(
     given = set(skip)
     for at, hit in enumerate(hits if text.strip() else ()):
         if at < _FOLLOWED or (hit.label == "user" and not is_miss([hit])):
-            sequels = afterwards(visibility, hit, found, options)
+            sequels = afterwards(messages, hit, found, options)
             hits[at] = replace(hit, later=tuple(each for each in sequels if each.ref not in given))
             given.update(each.ref for each in sequels)
     return hits

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..journal.audience import origin_sql
 from ..journal.authorship import OWN_SPAN
 from ..journal.index import PASSAGE_BITS
-from ..journal.visibility import COLUMNS, StoredMessage
+from ..journal.messages import COLUMNS, StoredMessage
 from .postings import Postings
 from .reach import UNATTENDED, Reach
 
@@ -75,7 +75,7 @@ def in_reach(reach: Reach, passages: Sequence[int], count: int, only: str = "1")
             [
                 json.dumps(passages[start : start + size]),
                 *parameters,
-                reach.visibility.viewer.conversation,
+                reach.messages.viewer.conversation,
             ],
         )
         for candidate in (_candidate(reach, row) for row in rows):
@@ -128,4 +128,4 @@ def neighbours(reach: Reach, around: Sequence[Candidate], count: int) -> dict[in
 
 
 def _candidate(reach: Reach, row: Sequence[Any]) -> Candidate:
-    return Candidate(reach.visibility.from_row(row[:6]), *row[6:])
+    return Candidate(reach.messages.from_row(row[:6]), *row[6:])

@@ -6,8 +6,8 @@ import json
 
 from ..errors import NotFound
 from ..journal.facts import Facts, Kind
+from ..journal.messages import Messages
 from ..journal.refs import FACT_REF
-from ..journal.visibility import Visibility
 from ..message import Message, ToolCall
 from ..tokens import chars_within
 
@@ -15,18 +15,18 @@ from ..tokens import chars_within
 PAGE_TOKENS = 8_000
 
 
-def expand(visibility: Visibility, ref: str) -> str:
+def expand(messages: Messages, ref: str) -> str:
     if fact := FACT_REF.fullmatch(ref):
         kind: Kind = "memory" if fact[1] == "memory" else "note"
-        own = visibility.viewer.conversation
+        own = messages.viewer.conversation
         found = [
-            visibility.shown(fact.content, own if kind == "note" else None)
-            for holder in (visibility.viewer.readable_keys if kind == "memory" else [own])
-            for fact in Facts(visibility.journal, kind, holder).active()
+            messages.shown(fact.content, own if kind == "note" else None)
+            for holder in (messages.viewer.readable_keys if kind == "memory" else [own])
+            for fact in Facts(messages.journal, kind, holder).active()
             if fact.ref == ref
         ]
     else:
-        message = visibility.get(ascii(ref)[1:-1])
+        message = messages.get(ascii(ref)[1:-1])
         found = [message.masked(full_text(message.unmasked))] if message else []
     if not found:
         raise NotFound(f"{ref!a} was removed, or is not a ref of this scope")

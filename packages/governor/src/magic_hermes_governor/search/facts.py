@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from ..journal.database import Journal
 from ..journal.facts import Fact, Facts
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..viewer import ScopeKey
 from .postings import Postings
 from .terms import stemmed
@@ -36,31 +36,31 @@ class FactTexts:
 
 
 def searched_facts(
-    visibility: Visibility, sources: Collection[str], memories: Sequence[Fact] | None
+    messages: Messages, sources: Collection[str], memories: Sequence[Fact] | None
 ) -> list[Fact]:
-    journal, found = visibility.journal, []
+    journal, found = messages.journal, []
     if "memory" in sources:
-        scopes = visibility.viewer.readable_keys if memories is None else ()
+        scopes = messages.viewer.readable_keys if memories is None else ()
         found = [*(memories or ()), *_memories_of(journal, scopes)]
-        if visibility.viewer.extent == "everywhere":
+        if messages.viewer.extent == "everywhere":
             known = {memory.content for memory in found}
-            found += [each for each in memories_elsewhere(visibility) if each.content not in known]
+            found += [each for each in memories_elsewhere(messages) if each.content not in known]
     if "note" in sources:
-        found += Facts(journal, "note", visibility.viewer.conversation).active()
+        found += Facts(journal, "note", messages.viewer.conversation).active()
     return found
 
 
-def memories_elsewhere(visibility: Visibility) -> list[Fact]:
+def memories_elsewhere(messages: Messages) -> list[Fact]:
     """The machine's owner has those of every project. Nobody else has any."""
-    if not visibility.viewer.is_owner:
+    if not messages.viewer.is_owner:
         return []
-    rows = visibility.journal.query("SELECT DISTINCT holder FROM facts WHERE kind = 'memory'")
+    rows = messages.journal.query("SELECT DISTINCT holder FROM facts WHERE kind = 'memory'")
     others = [
         scope
         for (scope,) in rows
-        if scope not in visibility.viewer.readable_keys and not ScopeKey(scope).is_private
+        if scope not in messages.viewer.readable_keys and not ScopeKey(scope).is_private
     ]
-    return _memories_of(visibility.journal, others)
+    return _memories_of(messages.journal, others)
 
 
 def _memories_of(journal: Journal, scopes: Iterable[str]) -> list[Fact]:

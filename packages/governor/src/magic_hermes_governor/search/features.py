@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 
-from ..journal.visibility import StoredMessage
+from ..journal.messages import StoredMessage
 from ..language import english
 from .candidates import Candidate
 from .pool import Held, Pool

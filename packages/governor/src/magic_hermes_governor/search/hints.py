@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..journal.facts import Fact
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..language.similarity import is_question, key_words, resemblance, says_nothing
 from ..secrets.redaction import mask
 from ..text import one_line
@@ -42,16 +42,16 @@ class Hint(NamedTuple):
 
 
 class Hinter:
-    def __init__(self, visibility: Visibility, options: SearchOptions) -> None:
-        self._visibility, self._options = visibility, options
-        self._outdated = Outdated(visibility)
+    def __init__(self, messages: Messages, options: SearchOptions) -> None:
+        self._messages, self._options = messages, options
+        self._outdated = Outdated(messages)
 
     def hints_for(
         self, message: str, memories: Sequence[Fact], in_view: Collection[str]
     ) -> list[Hint]:
         """Memories first, then oldest first. `in_view` has the refs of the request's messages."""
         asked = Search(
-            self._visibility,
+            self._messages,
             message,
             sources=("memory", "message"),
             skip=in_view,
@@ -107,13 +107,13 @@ class Hinter:
         group = [(hit, _hint(hit, f"by {hit.found_by}"))]
         subject = hit
         if hit.role == "user" and is_question(hit.text):  # what helps is the reply that it got
-            reply = hit.message and self._visibility.reply_to(hit.message)
+            reply = hit.message and self._messages.reply_to(hit.message)
             if reply is None or says_nothing(reply.words) or self._outdated.by(reply):
                 return []
             answer = as_hit(reply, reply.words, self._options)
             group.append((answer, _hint(answer, "the reply to it", hit.ref)))
             subject = replace(hit, text=f"{hit.text} {answer.text}", created=answer.created)
-        for said in said_later(self._visibility, subject, found, self._options):
+        for said in said_later(self._messages, subject, found, self._options):
             if not self._is_outdated(said):
                 later = replace(said, label=f"{said.role}, later")
                 group.append((later, _hint(later, "said afterwards", hit.ref)))

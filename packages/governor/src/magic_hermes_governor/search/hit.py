@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..attribution.spans import Span
 from ..journal import index
-from ..journal.visibility import StoredMessage
+from ..journal.messages import StoredMessage
 from ..language.periods import day_of
 from ..message import Message
 from .candidates import Candidate

@@ -64,7 +64,7 @@ class Lookup:
         return meaning.compare(self._reach.journal, query, query.text)
 
     def _fact_hits(self) -> Iterator[Hit]:
-        facts, postings, visibility = self._facts.facts, self._postings, self._reach.visibility
+        facts, postings, messages = self._facts.facts, self._postings, self._reach.messages
         nearness: Sequence[float | None] = [None] * len(facts)
         if facts and self._comparison:
             nearness = self._comparison.of_facts([fact.content for fact in facts])
@@ -76,8 +76,8 @@ class Lookup:
                 score = sum(p.weight for p in held) + _FOR_A_FACTS_MEANING * (near or 0)
                 found.append((score, fact, held, is_close))
         for _, fact, held, is_close in sorted(found, key=lambda each: -each[0]):
-            session = visibility.viewer.conversation if fact.kind == "note" else ""
-            text = visibility.shown(fact.content, session or None)
+            session = messages.viewer.conversation if fact.kind == "note" else ""
+            text = messages.shown(fact.content, session or None)
             day = day_of(fact.updated, self._options.zone)
             hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
             yield self._explained(replace(hit, label=fact.kind), held, is_close)
@@ -92,7 +92,7 @@ class Lookup:
         else:
             pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
             self._comparison = pool.comparison
-            for found, _, held in rank(pool, reach.visibility.viewer.conversation):
+            for found, _, held in rank(pool, reach.messages.viewer.conversation):
                 yield self._message_hit(found, held, pool.nearness.get(found.id))
 
     def _strong(self, reach: Reach, least: float) -> Iterator[Hit | None]:

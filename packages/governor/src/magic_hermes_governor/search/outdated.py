@@ -11,8 +11,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..journal.facts import Fact, Facts
+from ..journal.messages import Messages, StoredMessage
 from ..journal.versions import Version, is_source_of_a_memory, read_versions, revised_memories
-from ..journal.visibility import StoredMessage, Visibility
 from ..language.similarity import is_number, key_words
 
 _ABOUT_IT = 0.5  # of a wording's key words
@@ -34,8 +34,8 @@ class Retired(NamedTuple):
 
 
 class Outdated:
-    def __init__(self, visibility: Visibility) -> None:
-        self._visibility = visibility
+    def __init__(self, messages: Messages) -> None:
+        self._messages = messages
 
     def by(self, message: StoredMessage, text: str | None = None) -> Retired | None:
         """Return the retired wording that a message states, or that `text` from it states.
@@ -45,7 +45,7 @@ class Outdated:
         if not self._retired:
             return None
         text = message.words if text is None else text
-        prompt = self._visibility.prompt_of(message) if message.role == "assistant" else None
+        prompt = self._messages.prompt_of(message) if message.role == "assistant" else None
         for retired in self._retired:
             if prompt is None:
                 if self._states(message, text, retired):
@@ -75,12 +75,12 @@ class Outdated:
         says_little_else = len(words & retired.words) >= _MOSTLY * len(words)
         is_telling = any(map(is_number, retired.dropped)) or (retired.added and says_little_else)
         says_it = share >= (_ABOUT_IT if is_telling else _SAYS_IT)
-        return says_it and not is_source_of_a_memory(self._visibility.journal, said.ref)
+        return says_it and not is_source_of_a_memory(self._messages.journal, said.ref)
 
     @cached_property
     def _retired(self) -> list[Retired]:
         """The latest first."""
-        journal, scopes = self._visibility.journal, self._visibility.viewer.readable_keys
+        journal, scopes = self._messages.journal, self._messages.viewer.readable_keys
         if not (revised := revised_memories(journal, scopes)):
             return []
         facts = {f.id: f for scope in scopes for f in Facts(journal, "memory", scope).all()}

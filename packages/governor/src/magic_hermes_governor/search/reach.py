@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..journal.audience import origin_sql
 from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..language.periods import ALL_TIME, Period
 
 UNATTENDED = ("cron", "delegated")
@@ -25,8 +25,8 @@ class IdRange(NamedTuple):
 class Reach:
     """`condition` decides. The other fields narrow the work, and may take in more."""
 
-    def __init__(self, visibility: Visibility, period: Period, skip: Collection[str]) -> None:
-        self.visibility, self.journal = visibility, visibility.journal
+    def __init__(self, messages: Messages, period: Period, skip: Collection[str]) -> None:
+        self.messages, self.journal = messages, messages.journal
         self.period, self.skip = period, skip
         self.listed = self._few_messages()
         """Their ids, or None when there are too many to list."""
@@ -60,7 +60,7 @@ class Reach:
 
     def condition(self) -> tuple[str, list[object]]:
         """SQL over `messages m` and `branches b`, with its parameters."""
-        visible, parameters = self.visibility.condition()
+        visible, parameters = self.messages.condition()
         in_period, bounds = self._in_period()
         return f"{in_period} AND {visible}", [*bounds, *parameters]
 
@@ -70,7 +70,7 @@ class Reach:
         return "m.created >= ? AND m.created < ?", [*self.period]
 
     def _few_messages(self) -> frozenset[int] | None:
-        in_scopes, scopes = self.visibility.scopes_condition()
+        in_scopes, scopes = self.messages.scopes_condition()
         in_period, bounds = self._in_period()
         # With a period, its index is the one to use: a scope's would have every row read.
         index = "" if self.period == ALL_TIME else "INDEXED BY messages_by_time"
@@ -79,7 +79,7 @@ class Reach:
             f"SELECT m.id FROM messages m {index} WHERE {in_scopes} AND {in_period} UNION ALL"
             f" SELECT b.message FROM branches b {own} WHERE b.conversation = ? AND {in_period}"
         )
-        parameters = [*scopes, *bounds, self.visibility.viewer.conversation, *bounds]
+        parameters = [*scopes, *bounds, self.messages.viewer.conversation, *bounds]
         if self.journal.query(f"{listing} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
             return None
         [(listed,)] = self.journal.query(

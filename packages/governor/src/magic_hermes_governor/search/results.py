@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ..journal.facts import Fact
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..language.periods import ALL_TIME, Period, period_in
 from .facts import searched_facts
 from .hit import Hit, is_miss
@@ -21,7 +21,7 @@ _WORDS_ONLY = SearchOptions()
 
 
 def search(
-    visibility: Visibility,
+    messages: Messages,
     text: str,
     *,
     limit: int = 10,
@@ -34,7 +34,7 @@ def search(
 ) -> list[Hit]:
     """For a caller that needs only the hits."""
     asked = Search(
-        visibility,
+        messages,
         text,
         sources=sources,
         skip=skip,
@@ -50,7 +50,7 @@ class Search:
 
     def __init__(
         self,
-        visibility: Visibility,
+        messages: Messages,
         text: str,
         *,
         sources: Collection[str] = SOURCES,
@@ -59,11 +59,9 @@ class Search:
         options: SearchOptions = _WORDS_ONLY,
         unasked: bool = False,
     ) -> None:
-        self._visibility, self._sources, self._skip = visibility, sources, skip
+        self._messages, self._sources, self._skip = messages, sources, skip
         self._options, self._unasked = options, unasked
-        self._facts = [
-            f for f in searched_facts(visibility, sources, memories) if f.ref not in skip
-        ]
+        self._facts = [f for f in searched_facts(messages, sources, memories) if f.ref not in skip]
         self._typed = hint_query(text) if unasked else Query(text)
         dated = period_in(self._typed.text, options.zone)
         self._named = dated and dated[0]
@@ -103,7 +101,7 @@ class Search:
 
     def _lookup(self, query: Query, period: Period) -> Lookup:
         if (query, period) not in self._lookups:
-            reach = Reach(self._visibility, period, self._skip)
+            reach = Reach(self._messages, period, self._skip)
             facts = [fact for fact in self._facts if period.holds(fact.updated)]
             self._lookups[query, period] = Lookup(reach, query, facts, self._options, self._unasked)
         return self._lookups[query, period]

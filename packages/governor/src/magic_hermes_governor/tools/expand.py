@@ -41,7 +41,7 @@ def _by_ref(context: ToolContext, ref: str) -> str:
         for entry in reversed(transcript.entries):
             if entry.ref == ref:
                 return full_text(transcript.read(entry))
-    return expand(context.visibility, ref)
+    return expand(context.messages, ref)
 
 
 def _in_range(message: Message, ordinal: int, verbose: bool) -> str:

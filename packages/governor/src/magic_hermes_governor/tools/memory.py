@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from ..errors import ToolError
 from ..journal.facts import Fact, Facts
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..language.periods import day_of
 from ..memory.store import CATEGORIES, MAX_FACT_CHARS
 from ..secrets.redaction import mask
@@ -128,12 +128,12 @@ def read_content(context: ToolContext, arguments: Arguments) -> tuple[str, str]:
     given = arguments.text("content", required=True)
     if len(given) > MAX_FACT_CHARS:
         raise ToolError(f"content holds at most {MAX_FACT_CHARS:,} characters; split it")
-    return masked_for_saving(context.visibility, given)
+    return masked_for_saving(context.messages, given)
 
 
-def masked_for_saving(visibility: Visibility, given: str) -> tuple[str, str]:
+def masked_for_saving(messages: Messages, given: str) -> tuple[str, str]:
     """Mask the text, and return it with a notice so that the model does not call a key saved."""
-    content = visibility.shown(given)
+    content = messages.shown(given)
     return content, "" if content == given else " A credential in it was masked, and is not saved."
 
 

@@ -47,7 +47,7 @@ def find(
     period: Period = ALL_TIME,
 ) -> list[Hit]:
     return search_with_sequels(
-        context.visibility,
+        context.messages,
         query,
         limit=limit,
         sources=sources,
@@ -64,7 +64,7 @@ def period_of(context: ToolContext, arguments: Arguments) -> Period:
 
 def elsewhere(context: ToolContext, query: str, period: Period = ALL_TIME) -> str:
     """Return a line that names the caller's other scopes with hits, or "" if there are none."""
-    counts = hits_elsewhere(context.visibility, query, context.search, period)
+    counts = hits_elsewhere(context.messages, query, context.search, period)
     return describe_elsewhere(counts) if counts else ""
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import ToolError
 from ..fitting.governor import Governor
 from ..journal.facts import Facts
-from ..journal.visibility import Visibility
+from ..journal.messages import Messages
 from ..memory.store import MemoryStore
 from ..search.options import SearchOptions
 from ..transcript.transcript import Transcript
@@ -21,7 +21,7 @@ NUMBER = {"type": "number"}
 
 @dataclass(frozen=True)
 class ToolContext:
-    visibility: Visibility
+    messages: Messages
     memories: MemoryStore
     transcript: Transcript | None = None
     governor: Governor | None = None
@@ -30,7 +30,7 @@ class ToolContext:
 
     @property
     def notes(self) -> Facts:
-        return Facts(self.visibility.journal, "note", self.visibility.viewer.conversation)
+        return Facts(self.messages.journal, "note", self.messages.viewer.conversation)
 
     def holding(self, *ordinals: int) -> Transcript:
         """Return the caller's transcript, or raise if it lacks one of these messages."""
@@ -43,7 +43,7 @@ class ToolContext:
         return self.transcript
 
     def require_disk(self) -> None:
-        if self.visibility.journal.path is None:
+        if self.messages.journal.path is None:
             raise ToolError("nothing was saved: the journal cannot be opened; tell the user")
 
 

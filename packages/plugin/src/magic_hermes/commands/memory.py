@@ -10,7 +10,7 @@ from typing import Any
 
 from magic_hermes_governor.conversation import timestamp
 from magic_hermes_governor.errors import NotFound
-from magic_hermes_governor.journal import FACT_REF, Fact, Visibility
+from magic_hermes_governor.journal import FACT_REF, Fact, Messages
 from magic_hermes_governor.memory import (
     CATEGORIES,
     PERSONAL,
@@ -48,7 +48,7 @@ def _remember(caller: Caller, options: Options) -> Result:
     content = checked_content(typed)  # before the journal is opened, and so created
     journal = caller.writable_journal
     caller.profile.keep(caller.viewer, journal)
-    content = Visibility(journal, caller.viewer).shown(content)
+    content = Messages(journal, caller.viewer).shown(content)
     store = caller.memories(journal)
     saved = store.write(content, PERSONAL if options.me else options.category)
     if content != typed:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from magic_hermes_governor.fail_open import logged
-from magic_hermes_governor.journal import Fact, Facts, Visibility
+from magic_hermes_governor.journal import Fact, Facts, Messages
 from magic_hermes_governor.recap import (
     NoSummary,
     Sources,
@@ -53,9 +53,9 @@ _SHOWN_SECTIONS = ("## Goal", "## Still open")
 def recap_sources(caller: Caller, viewer: Viewer, *, everywhere: bool = False) -> Sources:
     """Gather what a recap or a brief is made from, on either backend."""
     profile, journal = caller.profile, caller.journal
-    visibility, viewers = Visibility(journal, viewer), [viewer]
+    messages, viewers = Messages(journal, viewer), [viewer]
     if everywhere:
-        visibility = visibility.everywhere()
+        messages = messages.everywhere()
     if everywhere and viewer.is_owner:
         others = {key for key in scopes_with_memories(journal) if not ScopeKey(key).is_private}
         viewers += map(profile.viewer_of, sorted(others - {viewer.scope.key}))
@@ -68,7 +68,7 @@ def recap_sources(caller: Caller, viewer: Viewer, *, everywhere: bool = False) -
         return list({note.content: note for note in notes}.values())
 
     memories = [profile.memories(each, lambda: journal) for each in viewers]
-    return Sources(visibility, memories, open_notes, profile.search.zone, folder_of(viewer))
+    return Sources(messages, memories, open_notes, profile.search.zone, folder_of(viewer))
 
 
 def handoff_folder(caller: Caller) -> Path:
@@ -120,7 +120,7 @@ def _handoff(caller: Caller, options: Options) -> Result:
         raise CommandError("--all goes with --list; write a brief in its project's folder")
     if caller.chat and not caller.chat.snapshot().entries:
         return Result(None, [NO_CONVERSATION])
-    session = caller.chat_id or chosen_conversation(sources.visibility, options.session)
+    session = caller.chat_id or chosen_conversation(sources.messages, options.session)
     text = brief_of(sources, session, options.goal or options.text)
     try:
         path = save_handoff(text, handoff_folder(caller), project_name(caller.viewer.scope.key))
@@ -154,7 +154,7 @@ HANDOFF = CommandSpec(
 
 
 def _list_briefs(caller: Caller, sources: Sources) -> Result:
-    briefs = saved_briefs(handoff_folder(caller), sources.visibility)
+    briefs = saved_briefs(handoff_folder(caller), sources.messages)
     lines = [
         f"{datetime.fromtimestamp(each.created, sources.zone):%Y-%m-%d %H:%M}"
         f"  {each.session}  {each.path}"
@@ -171,9 +171,9 @@ def _continue(caller: Caller, options: Options) -> Result:
     if agent:
         named = _import_latest(caller, agent, named or None)
     sources = recap_sources(caller, caller.viewer)
-    briefs = saved_briefs(handoff_folder(caller), sources.visibility)
+    briefs = saved_briefs(handoff_folder(caller), sources.messages)
     saved = next((b for b in briefs if b.path.stem == Path(named).name.removesuffix(".md")), None)
-    source = saved.session if saved else chosen_conversation(sources.visibility, named)
+    source = saved.session if saved else chosen_conversation(sources.messages, named)
     if source == caller.chat_id:
         advice = "That is this conversation. For a fresh one, send /new and then /ctx-continue."
         return Result(None, [advice])

@@ -15,7 +15,7 @@ from magic_hermes_governor.journal import (
     MESSAGE_REF,
     Fact,
     Journal,
-    Visibility,
+    Messages,
     conversations_holding,
     holders_of_fact,
 )
@@ -59,10 +59,10 @@ def _search(caller: Caller, options: Options) -> Result:
         raise UsageError("give a QUERY, --since or --until")
     if not query.strip() and period == ALL_TIME:
         raise CommandError("there is nothing to search for: the query is empty")
-    visibility, memories, place = _range(caller, options)
+    messages, memories, place = _range(caller, options)
     limit = options.limit or (_HITS_IN_CHAT if caller.chat else _HITS)
     hits = search_with_sequels(
-        visibility, query, limit=limit, memories=memories, options=search, period=period
+        messages, query, limit=limit, memories=memories, options=search, period=period
     )
     if not caller.chat:  # a running Hermes makes the vectors itself
         _warn_of_vectors(caller)
@@ -72,7 +72,7 @@ def _search(caller: Caller, options: Options) -> Result:
             f"Nothing matches in {place}."
         ]
         looks_further = is_miss(hits) and options.session is None
-        if looks_further and (counts := hits_elsewhere(visibility, query, search, period)):
+        if looks_further and (counts := hits_elsewhere(messages, query, search, period)):
             yield describe_elsewhere(counts)
 
     return Result([_as_json(hit) for hit in hits], lines())
@@ -94,17 +94,17 @@ SEARCH = CommandSpec(
 )
 
 
-def _range(caller: Caller, options: Options) -> tuple[Visibility, list[Fact], str]:
+def _range(caller: Caller, options: Options) -> tuple[Messages, list[Fact], str]:
     """Return the messages and the memories to search, and a name for them."""
     if options.session is not None:
         session = caller.find_conversation(options.session)
         viewer = replace(caller.viewer, conversation=session, extent="conversation")
-        return Visibility(caller.journal, viewer), [], session
-    visibility = Visibility(caller.journal, replace(caller.viewer, exact=not caller.chat))
+        return Messages(caller.journal, viewer), [], session
+    messages = Messages(caller.journal, replace(caller.viewer, exact=not caller.chat))
     memories = caller.memories(caller.journal).active()
     if options.all:
-        return visibility.everywhere(), memories, "any scope"
-    return visibility, memories, caller.viewer.scope.key
+        return messages.everywhere(), memories, "any scope"
+    return messages, memories, caller.viewer.scope.key
 
 
 def _warn_of_vectors(caller: Caller) -> None:
@@ -158,7 +158,7 @@ def _from_journal(journal: Journal, ref: re.Match[str]) -> str | None:
     for holder in holders:
         with suppress(NotFound):
             return expand(
-                Visibility(
+                Messages(
                     journal,
                     Viewer(Scope(ScopeKey(holder), Path()), conversation=holder, exact=True),
                 ),

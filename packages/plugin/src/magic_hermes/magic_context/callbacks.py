@@ -107,7 +107,7 @@ class UpstreamCallbacks(bridge.Host):
         result = self._variables.copy().run(
             requests.run, self._runner, masking, self._context.model
         )
-        text = self._context.visibility.shown(self._context.eraser.text(result.text))
+        text = self._context.messages.shown(self._context.eraser.text(result.text))
         if not self._context.viewer.is_owner:  # a later series may escape the bridge's own check
             text = _OBSERVATIONS.sub("", text)
         return replace(result, text=text)
@@ -152,7 +152,7 @@ def load_session(context: ConversationContext, session: str) -> Iterator[bridge.
     journal, conversation = context.transcript.journal, found[0]
     # A line that a branch shares would be read twice, and pass for the user's repeating it.
     shown = spoken_refs(journal, conversation, context.viewer.scope.key)
-    masked = partial(context.visibility.shown, conversation=conversation)
+    masked = partial(context.messages.shown, conversation=conversation)
     for entry in UpstreamEntries(Transcript(journal, conversation)).current():
         yield entry._replace(message=partial(_spoken, entry, masked if entry.id in shown else None))
 

@@ -118,10 +118,10 @@ class ConversationMemory:
         shown_by_it = {m.id for m in store.all() if m.holder == store.viewer.learning.key}
         changes = [c for c in recent_changes(store, since) if c.after.fact in shown_by_it]
         block = _flat(unescape(transcript.state(INJECTED_MEMORIES)))
-        visibility = self._context.visibility
+        messages = self._context.messages
 
         def shows(version: Version | None) -> bool:
-            return version is not None and _flat(visibility.shown(version.content)) in block
+            return version is not None and _flat(messages.shown(version.content)) in block
 
         def may_show(change: Change) -> bool:  # however a release of upstream words its lines
             is_listed = change.action == "forgotten" and f"#{change.after.fact}:" in block

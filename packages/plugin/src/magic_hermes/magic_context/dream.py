@@ -119,7 +119,7 @@ class Dream:
             action = "changed"
         else:
             return ""
-        words = " ".join(self._context.visibility.shown(as_fact("memory", new).content).split())
+        words = " ".join(self._context.messages.shown(as_fact("memory", new).content).split())
         return f"#{new.id} {action}: {words[:_CHANGE_CHARS]}"
 
 

@@ -117,7 +117,7 @@ class RenderedHistory:
         return message._replace(text=_MEMORY_BLOCK.sub(shown, message.text))
 
     def _masked(self, text: str) -> str:
-        return self._context.visibility.shown(text)
+        return self._context.messages.shown(text)
 
     def _rendered(
         self,

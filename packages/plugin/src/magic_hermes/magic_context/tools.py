@@ -59,9 +59,9 @@ def call_tool(
     try:
         if name == "ctx_memory" and _names_only_ours(context, arguments):
             return call_own_tool(context, name, given)  # which writes through upstream's
-        content, notice = masked_for_saving(context.visibility, arguments.text("content"))
+        content, notice = masked_for_saving(context.messages, arguments.text("content"))
         answer = _text(upstream(name, {**given, "content": content} if notice else given))
-        return (context.visibility.shown(answer) if name == "ctx_memory" else answer) + notice
+        return (context.messages.shown(answer) if name == "ctx_memory" else answer) + notice
     except bridge.SidecarError as error:
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from magic_hermes_governor.journal import Visibility
+from magic_hermes_governor.journal import Messages
 from magic_hermes_governor.recap import (
     brief_of,
     chosen_conversation,
@@ -30,9 +30,9 @@ class Offered(NamedTuple):
         journal = caller.journal if self.is_read_only else caller.writable_journal
         if not self.is_read_only:
             caller.profile.keep(caller.viewer, journal)
-        visibility, memories = Visibility(journal, caller.viewer), caller.memories(journal)
+        messages, memories = Messages(journal, caller.viewer), caller.memories(journal)
         return self.tool.run(
-            AgentContext(visibility, memories, search=search, caller=caller), arguments
+            AgentContext(messages, memories, search=search, caller=caller), arguments
         )
 
 
@@ -72,7 +72,7 @@ def _recap() -> Tool:
 
 def _handoff() -> Tool:
     def run(context: ToolContext, arguments: Arguments) -> str:
-        session = chosen_conversation(context.visibility, arguments.text("session"))
+        session = chosen_conversation(context.messages, arguments.text("session"))
         caller = _caller(context)
         return brief_of(recap_sources(caller, caller.viewer), session)
 

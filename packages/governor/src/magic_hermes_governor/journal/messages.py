@@ -73,7 +73,7 @@ class StoredMessage:
     role: str
     created: float
     scope: str
-    source: Visibility = field(repr=False, compare=False)
+    source: Messages = field(repr=False, compare=False)
     body: bytes | None = field(default=None, repr=False, compare=False)
 
     @cached_property
@@ -115,7 +115,7 @@ class StoredMessage:
 
 
 @dataclass(frozen=True)
-class Visibility:
+class Messages:
     """Finds the messages that one viewer may see.
 
     A viewer sees its own conversation. Of the others that were not deleted, it sees those with the
@@ -126,7 +126,7 @@ class Visibility:
     journal: Journal
     viewer: Viewer
 
-    def everywhere(self) -> Visibility:
+    def everywhere(self) -> Messages:
         """Widen the view to the same reader's conversations in every scope."""
         return replace(self, viewer=self.viewer.everywhere())
 

@@ -1,6 +1,6 @@
 from magic_hermes_governor.journal.audience import ORIGIN
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.search import search
 from magic_hermes_governor.transcript.transcript import Transcript
 from testbed.viewers import viewing
 

@@ -13,12 +13,11 @@ from magic_hermes_governor.journal.backfill import add_spellings
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.message import Message
-from magic_hermes_governor.search import reindex, vectors
+from magic_hermes_governor.search import vectors
 from magic_hermes_governor.search.embedder import ModelUnavailable
 from magic_hermes_governor.search.indexer import BackgroundIndexer, index_steps
-from magic_hermes_governor.search.meaning import Meaning
-from magic_hermes_governor.search.options import SearchOptions
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.meaning import Meaning, SearchOptions, unindexed
+from magic_hermes_governor.search.search import search
 from testbed.chat import KEY
 
 from ..fixtures import format_1_journal
@@ -171,6 +170,6 @@ def test_the_indexer_leaves_the_upgrade_of_a_journal_to_the_conversation(tmp_pat
     indexer.stop()
     assert path.read_bytes() == before
     journal = Journal.open(path)
-    assert not reindex.waiting(journal)
+    assert not unindexed(journal)
     done, total = vectors.progress(journal, indexed(journal).meaning.space.name)
     assert done == total > 0

@@ -7,8 +7,8 @@ from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.language import periods as period
 from magic_hermes_governor.language.periods import period_between, period_in
-from magic_hermes_governor.search.options import SearchOptions
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.meaning import SearchOptions
+from magic_hermes_governor.search.search import search
 
 from .support import hold, ordinals
 

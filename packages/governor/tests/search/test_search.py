@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
-from magic_hermes_governor.search import postings, reach
+from magic_hermes_governor.search import postings
 from magic_hermes_governor.search.expand import expand, pages
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.search import search
 from testbed.bench.search import word_forms
 from testbed.chat import KEY
 from testbed.viewers import viewing
@@ -141,7 +141,7 @@ def test_relevance_tells_a_match_from_a_word_in_common(journal):
 
 
 def test_in_a_large_journal_an_old_fact_still_gains_from_its_common_words(journal, monkeypatch):
-    monkeypatch.setattr(reach, "_FEW_MESSAGES", 50)
+    monkeypatch.setattr(postings, "_FEW_MESSAGES", 50)
     for name, value in {"_FIRST_LOOK": 20, "_BUDGET": 30}.items():
         monkeypatch.setattr(postings, name, value)
     decoys = ["kalomi is a name", "so it is", "is it", "yes"] * 3

@@ -5,7 +5,7 @@ import pytest
 
 from magic_hermes_governor.errors import InvalidImport
 from magic_hermes_governor.journal import Journal
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.search import search
 from magic_hermes_governor.transfer import Destination, archive, export_lines, scopes_with_memories
 from magic_hermes_governor.viewer import ScopeKey
 from testbed.holdings import journal_path

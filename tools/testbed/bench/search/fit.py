@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.language.periods import ALL_TIME
-from magic_hermes_governor.search import weights
+from magic_hermes_governor.search import ranking
+from magic_hermes_governor.search.candidates import CandidatePool
 from magic_hermes_governor.search.meaning import Meaning
-from magic_hermes_governor.search.pool import Pool
-from magic_hermes_governor.search.postings import read_postings, read_related
+from magic_hermes_governor.search.postings import SearchRange, read_postings, read_related
 from magic_hermes_governor.search.query import Query
 from magic_hermes_governor.search.ranking import described
-from magic_hermes_governor.search.reach import Reach
 
 from .data import Corpus, Question, imported
 from .quality import TOP
@@ -42,7 +41,7 @@ class Example(NamedTuple):
 
 
 def report(locomo: Sequence[Corpus], sessions: Sequence[Corpus], meaning: Meaning | None) -> str:
-    present = weights.WITH_MEANING if meaning else weights.BY_WORDS
+    present = ranking.WITH_MEANING if meaning else ranking.BY_WORDS
     corpora = [*locomo, *sessions]
     examples = [each for corpus in corpora for each in _examples(corpus, meaning, present)]
     fitted = _fit(examples)
@@ -62,12 +61,12 @@ def _examples(
     corpus: Corpus, meaning: Meaning | None, present: Mapping[str, float]
 ) -> Iterator[Example]:
     with closing(Journal.in_memory()) as journal:
-        reach = Reach(imported(journal, corpus.messages, meaning), ALL_TIME, ())
+        reach = SearchRange(imported(journal, corpus.messages, meaning), ALL_TIME, ())
         for question in corpus.questions:
             query = Query(question.text)
             postings = read_postings(reach, query, lambda _: ())
             postings += read_related(reach, postings)
-            found = described(Pool(reach, query, postings, meaning, TOP), present)
+            found = described(CandidatePool(reach, query, postings, meaning, TOP), present)
             rows = [[each.features.get(name, 0) for name in present] for each in found]
             features = np.array(rows, dtype=np.float64).reshape(len(found), len(present))
             ordinals = np.array([each.candidate.message.ordinal for each in found], dtype=np.int64)

@@ -15,9 +15,8 @@ from magic_hermes_governor.journal import index
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.messages import Messages
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.search.meaning import Meaning
-from magic_hermes_governor.search.options import SearchOptions
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.meaning import Meaning, SearchOptions
+from magic_hermes_governor.search.search import search
 
 from .data import Corpus, imported
 

@@ -15,10 +15,9 @@ import psutil
 
 from magic_hermes.profile.search import model_loader
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.search.answers import search_with_sequels
 from magic_hermes_governor.search.hints import Hinter
-from magic_hermes_governor.search.meaning import Meaning
-from magic_hermes_governor.search.options import SearchOptions
+from magic_hermes_governor.search.meaning import Meaning, SearchOptions
+from magic_hermes_governor.search.search import search_with_sequels
 
 from .data import Corpus, imported, seen_later
 from .quality import TOP

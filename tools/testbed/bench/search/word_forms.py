@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 
 from magic_hermes_governor.journal.database import Journal
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.search import search
 
 from .data import imported
 

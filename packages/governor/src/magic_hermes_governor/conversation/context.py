@@ -16,7 +16,7 @@ from ..journal.versions import Edit
 from ..memory.store import MemoryStore, ReadHost
 from ..model import Completer, Model
 from ..providers.limits import Budget
-from ..search.options import SearchOptions
+from ..search.meaning import SearchOptions
 from ..tools.tool import ToolContext
 from ..transcript.transcript import Transcript
 from ..viewer import Speaker, Viewer

@@ -61,7 +61,7 @@ def add(db: sqlite3.Connection, message_id: int, message: Message) -> None:
 
 
 def add_terms(db: sqlite3.Connection, messages: Iterable[tuple[int, float, Terms]]) -> None:
-    """Of many messages, each with its id and time, in the order of their ids."""
+    """Index many messages, each given with its id and time, in the order of their ids."""
     rows = (row for message in messages for row in _rows(*message))
     while some := dict(islice(rows, _ROWS_AT_ONCE)):
         db.execute(
@@ -72,13 +72,13 @@ def add_terms(db: sqlite3.Connection, messages: Iterable[tuple[int, float, Terms
 
 
 def add_variants(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    """For a message that was indexed before there were any. Doing it twice does no harm."""
+    """Add the other spellings of a message that was indexed without them. It is idempotent."""
     rows = _variant_rows(message_id, terms_of(message))
     db.executemany(_ADD, [row for row in rows if not _has_row(db, row[0])])
 
 
 def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    """Its vectors go too. Call this while the message's row is still there."""
+    """Remove a message's terms and vectors. Call this while its row is still there."""
     rows = _stored_rows(db, message_id, message)
     db.executemany(
         "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
@@ -89,7 +89,7 @@ def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
 
 
 def rebuild(db: sqlite3.Connection) -> None:
-    """From every message that can be read: the only way to be rid of a damaged one's terms."""
+    """Index every readable message anew, which alone is rid of a damaged one's terms."""
     db.execute("INSERT INTO passages (passages) VALUES ('delete-all')")
     for table in _VECTOR_TABLES:  # they are made again in the background
         db.execute(f"DELETE FROM {table}")
@@ -99,18 +99,18 @@ def rebuild(db: sqlite3.Connection) -> None:
 
 
 def date_term(year: int, month: int, day: int | None = None) -> str:
-    """A word that stands for when a message was written. Nobody types its first character."""
+    """Return a word that stands for a month or a day. Nobody types its first character."""
     return f"\ue000{year}m{month}" + (f"d{day}" if day else "")
 
 
 def speaker(message: Message) -> str:
-    """The name that a chat among several people gives with a message."""
+    """Return the name that a chat among several people gives with a message."""
     name = message.source.get("name") if isinstance(message.source, Mapping) else None
     return name if isinstance(name, str) and message.role != "tool" else ""
 
 
 def is_own_tool_result(messages: Sequence[Message], at: int) -> bool:
-    """Whether this is the result of one of our own tools, which only repeats what we hold."""
+    """Say whether this is the result of one of our tools, which only repeats what we hold."""
     if messages[at].role != "tool":
         return False
     call_id = messages[at].call_id
@@ -120,7 +120,7 @@ def is_own_tool_result(messages: Sequence[Message], at: int) -> bool:
 
 
 def said(message: Message) -> str:
-    """Its text without its calls."""
+    """Return a message's text without its calls."""
     if message.role == "assistant":
         return _INJECTED.sub("", message.text)  # a model may repeat what it was shown
     return _unescaped(message.text) if message.role == "tool" else message.text
@@ -176,7 +176,7 @@ def _has_row(db: sqlite3.Connection, rowid: int) -> bool:
 
 
 def _unescaped(text: str) -> str:
-    """Tools answer in JSON, where a file is one line and `\\nword` hides `word`."""
+    """Decode a tool's JSON, in which a file is one line and an escaped line break hides a word."""
     start = 0 if text.startswith(("{", "[")) else text.find('{"', 0, 500)
     if start < 0:
         return text

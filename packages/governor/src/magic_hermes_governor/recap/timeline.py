@@ -15,7 +15,7 @@ from ..language.spelling import folded
 from ..language.words import UNSPACED, sentences
 from ..search.afterwards import said_later
 from ..search.hit import hit_of
-from ..search.options import SearchOptions
+from ..search.meaning import SearchOptions
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter

@@ -1,15 +1,11 @@
 """Recall: search the journal, and bring back what a request left out."""
 
-from .answers import search_with_sequels
-from .elsewhere import describe_elsewhere, hits_elsewhere
-from .embedder import Embedder, ModelUnavailable
+from .embedder import TOKENIZER, WEIGHTS, Embedder, ModelUnavailable, open_endpoint, open_folder
 from .expand import expand
-from .hit import Hit, is_miss
+from .hit import Hit, hit_lines, is_miss
 from .indexer import BackgroundIndexer, index_steps
-from .meaning import Meaning
-from .models import TOKENIZER, WEIGHTS, open_endpoint, open_folder
-from .options import SearchOptions
-from .render import hit_lines
+from .meaning import Meaning, SearchOptions
+from .search import describe_elsewhere, hits_elsewhere, search_with_sequels
 
 __all__ = [
     "TOKENIZER",

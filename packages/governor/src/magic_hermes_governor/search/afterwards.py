@@ -15,7 +15,7 @@ from ..language.periods import day_of
 from ..language.similarity import is_number, is_question, key_words, says_nothing
 from ..text import one_line
 from .hit import Hit, hit_of
-from .options import SearchOptions
+from .meaning import SearchOptions
 from .outdated import Outdated, Retired
 
 _MOST = 4

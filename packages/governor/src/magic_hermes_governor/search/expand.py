@@ -40,7 +40,7 @@ def full_text(message: Message) -> str:
 
 
 def _call_text(call: ToolCall) -> str:
-    """An argument of several lines, such as a file that was written, follows as plain text."""
+    """Show a call. An argument of several lines, such as a file, follows as plain text."""
     try:
         arguments = json.loads(call.arguments)
     except (ValueError, RecursionError):
@@ -59,7 +59,7 @@ def _reads_badly_as_json(value: object) -> bool:
 
 
 def pages(text: str) -> list[str]:
-    """Pieces that join to the text again, cut at line ends where there are any."""
+    """Split a text into pages that join to it again, at line ends where there are any."""
     size = max(chars_within(text, PAGE_TOKENS), PAGE_TOKENS // 2)
     found, start = [], 0
     while len(text) - start > size:

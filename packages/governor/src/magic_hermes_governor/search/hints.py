@@ -14,9 +14,9 @@ from ..secrets.redaction import mask
 from ..text import one_line
 from .afterwards import as_hit, said_later
 from .hit import Hit
-from .options import SearchOptions
+from .meaning import SearchOptions
 from .outdated import Outdated
-from .results import Search
+from .search import Search
 
 _CANDIDATES = 8
 _SAME_SUBJECT = 0.5

@@ -1,9 +1,10 @@
-"""What a search gives back: text that the caller may have, with who said it, where and when."""
+"""Describe what a search found: the lines that match, with who said them, where and when."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ..attribution.spans import Span
 from ..journal import index
@@ -11,12 +12,17 @@ from ..journal.messages import StoredMessage
 from ..language.periods import day_of
 from ..message import Message
 from .candidates import Candidate
-from .excerpt import excerpt, passage_of
 from .expand import page_showing
-from .options import SearchOptions
+from .meaning import SearchOptions
 from .postings import Postings
+from .query import stemmed
 
 _GOOD_MATCH = 0.6
+_LINES_SHOWN = 4
+_LINE_CHARS = 500
+_WHOLE_CHARS = 280
+_LEAST_WEIGHT = 0.01
+_MASKED_AROUND = 8_000  # more than the longest private key
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Hit:
 
 
 def is_miss(hits: Sequence[Hit]) -> bool:
-    """A word in common is not what was looked for."""
+    """Say whether no hit holds enough of the query to be what was looked for."""
     return all(hit.relevance < _GOOD_MATCH for hit in hits)
 
 
@@ -101,3 +107,74 @@ def _label(found: Candidate, message: Message, spans: Sequence[Span], line: str)
     if not holding or any(span.is_own for span in holding):
         return message.role
     return max(holding, key=lambda span: span.stop - span.start).kind.value
+
+
+def passage_of(text: str, number: int) -> tuple[int, int]:
+    """Return where the passage with this number starts and ends."""
+    return next(islice(index.passage_bounds(text), number, None), (0, 0))
+
+
+def excerpt(
+    text: str,
+    bounds: tuple[int, int],
+    postings: Sequence[Postings],
+    shown: Callable[[str], str],
+    *,
+    is_one_statement: bool = False,
+) -> tuple[str, str]:
+    """Return the best lines within the bounds, masked by `shown`, and the very best of them."""
+    start, end = bounds
+    # A secret may begin before the passage, and half of one is not recognisable.
+    around = text[max(start - _MASKED_AROUND, 0) : end + _MASKED_AROUND]
+    masked = shown(around)
+    part = text[start:end] if masked == around else _counterpart(around, masked, text[start:end])
+    lines = [line for line in part.split("\n") if line.strip()]
+    if not lines:
+        return "", ""
+    weights = [_weight(line, postings) for line in lines] if len(lines) > 1 else [0.0]
+    ranked = sorted(range(len(lines)), key=lambda at: -weights[at])[:_LINES_SHOWN]
+    chosen = sorted(at for at in ranked if 2 * weights[at] >= weights[ranked[0]])
+    if is_one_statement and len(part) <= _WHOLE_CHARS:  # one line alone may say the opposite
+        chosen = list(range(len(lines)))
+    return "\n".join(_around_match(lines[at], postings) for at in chosen), lines[ranked[0]]
+
+
+def _counterpart(original: str, masked: str, part: str) -> str:
+    """Return the masked text without the unchanged lines before and after the part."""
+    before, _, after = original.partition(part)
+    lines = masked.split("\n")
+    for line in before.split("\n")[:-1]:
+        if len(lines) == 1 or lines[0] != line:
+            break
+        del lines[0]
+    for line in reversed(after.split("\n")[1:]):
+        if len(lines) == 1 or lines[-1] != line:
+            break
+        del lines[-1]
+    return "\n".join(lines)
+
+
+def _weight(line: str, postings: Sequence[Postings]) -> float:
+    held = stemmed(line)
+    return sum(p.weight + _LEAST_WEIGHT for p in postings if p.term.is_in(held))
+
+
+def _around_match(line: str, postings: Sequence[Postings]) -> str:
+    if len(line) <= _LINE_CHARS:
+        return line
+    # Score the middle of each window, so that the match has text on both sides.
+    third = _LINE_CHARS // 3
+    middle = max(range(0, len(line), 40), key=lambda at: _weight(line[at : at + third], postings))
+    start = max(middle - third, 0)
+    end = start + _LINE_CHARS
+    return f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
+
+
+def hit_lines(hit: Hit) -> Iterator[str]:
+    """Yield the lines that show a hit to a person."""
+    place = f"{hit.label}, message {hit.ordinal} of {hit.session}" if hit.ordinal else hit.source
+    yield f"{hit.ref}  {place}, {hit.day}"
+    yield from (f"    {line}" for line in hit.text.split("\n"))
+    for later in hit.later:
+        text = " ".join(later.text.split())
+        yield f"    afterwards ({later.label or later.source}, {later.day}): {text}"

@@ -14,8 +14,8 @@ from ..journal.backfill import add_spellings
 from ..journal.database import Journal, checked_version, translated
 from ..journal.schema import SCHEMA_VERSION
 from ..journal.sqlite import connect_read_only
-from . import reindex, vectors
-from .meaning import Meaning
+from . import vectors
+from .meaning import Meaning, unindexed
 
 _STEP_SECONDS = 0.05  # for which a turn may have to wait to write
 _PAUSE_SECONDS = 0.03  # between steps, in which it gets its chance
@@ -25,8 +25,8 @@ _EXIT_SECONDS = 5.0
 
 
 def index_steps(journal: Journal, meaning: Meaning | None, *, adopt: bool = True) -> Iterator[int]:
-    """Gives how many messages each step embedded. To `adopt` the model drops another's vectors."""
-    while reindex.waiting(journal):
+    """Yield how many messages each step embedded. To `adopt` a model drops another's vectors."""
+    while unindexed(journal):
         with journal.transaction() as db:
             add_spellings(db, _STEP_SECONDS)
         yield 0
@@ -73,7 +73,7 @@ class BackgroundIndexer:
             self._stopping.wait(_LOOK_SECONDS)
 
     def _catch_up(self) -> bool:
-        """False if the journal is not there yet. A conversation must not wait for us to make it."""
+        """Index what waits. Return False if the journal is not there yet."""
         if not self._path.exists():
             return False
         with translated(self._path), closing(connect_read_only(self._path)) as probe:

@@ -1,10 +1,12 @@
-"""Search by meaning as the rest of search sees it: there or not, and never a reason to fail."""
+"""Offer search by meaning when a model is there, and never let it fail a search."""
 
 from __future__ import annotations
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -32,7 +34,7 @@ _NO_EXTRA = 'its libraries are missing; install "magic-hermes[semantic]"'
 
 
 class Meaning:
-    """With `waits`, a search loads the model itself. Without, it leaves that to the indexer."""
+    """Holds the model. With `waits`, a search loads it; otherwise only the indexer does."""
 
     def __init__(self, load: Callable[[], Embedder], *, waits: bool) -> None:
         self.problem = ""
@@ -48,7 +50,7 @@ class Meaning:
         return self.load() if self._waits else None if self.problem else self._space
 
     def load(self) -> VectorSpace | None:
-        """After a failure, it is tried again a minute later."""
+        """Load the model. After a failure, it is tried again a minute later."""
         with self._loading:
             if (self._space is None or self.problem) and time.monotonic() >= self._retry_at:
                 try:
@@ -62,7 +64,7 @@ class Meaning:
             return None if self.problem else self._space
 
     def compare(self, journal: Journal, query: Query, text: str) -> Comparison | None:
-        """`text` is the query as the model should read it."""
+        """Embed `text`, which is the query as the model should read it."""
         space = self.space
         # To an English model, any two Russian sentences are much the same.
         if space is None or not (query.may_be_english or space.is_multilingual):
@@ -74,7 +76,7 @@ class Meaning:
             return None
 
     def embed_messages(self, journal: Journal) -> Iterator[int]:
-        """Work off those that wait, newest first; gives the size of each batch once it is saved."""
+        """Embed the waiting messages, newest first, and yield the size of each saved batch."""
         if (space := self.load()) is None:
             return
         waiting = vectors.waiting(journal)
@@ -96,7 +98,7 @@ class Meaning:
             yield len(batch)
 
     def fact_vectors(self, texts: Sequence[str]) -> list[Vector | None]:
-        """Kept in memory only, so that forgetting a fact leaves nothing of it in a file."""
+        """Return the facts' vectors. They stay in memory, so a forgotten fact leaves no trace."""
         self._wanted_facts = [text for text in texts[:_FACTS_KEPT] if text not in self._facts]
         if self._waits:
             for _ in islice(self.embed_facts(), _FACTS_AWAITED // _BATCH):
@@ -122,7 +124,7 @@ class Meaning:
 
 
 class Comparison:
-    """One query, held against messages and facts."""
+    """Compares one query's vector with those of messages and facts."""
 
     def __init__(
         self, meaning: Meaning, space: VectorSpace, journal: Journal, query: Vector
@@ -151,8 +153,14 @@ class Comparison:
         ]
 
 
+def unindexed(journal: Journal) -> int:
+    """Count the messages of an older journal whose place in the index is still to be redone."""
+    sql = "SELECT count(*) FROM messages WHERE id <= (SELECT up_to FROM reindexing)"
+    return int(journal.query(sql)[0][0])
+
+
 def _pieces(body: bytes) -> list[tuple[int, str]]:
-    """A vector says little about a long text, so each few sentences get one."""
+    """Split a message into pieces of a few sentences, as a vector says little of a long text."""
     try:
         text = mask(index.said(unpack(body))[:_MASKED_CHARS])
     except JournalCorrupt:
@@ -168,3 +176,31 @@ def _pieces(body: bytes) -> list[tuple[int, str]]:
             found.append((start, text[start:end]))
         start = end
     return found
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """Holds what a profile brings to every search in it."""
+
+    zone: tzinfo | None = None
+    """The user's, for "yesterday" and for the dates of hits. None is the machine's."""
+    meaning: Meaning | None = None
+
+    def unembedded(self, journal: Journal) -> int:
+        """Count the messages that a working model has yet to read."""
+        space = self.meaning and self.meaning.space
+        done, total = vectors.progress(journal, space.name) if space else (0, 0)
+        return total - done
+
+    def progress(self, journal: Journal) -> str:
+        """Describe in one line what a search can use so far."""
+        left = unindexed(journal)
+        words = (
+            f"by words (word forms are still to come for {left:,} messages)" if left else "by words"
+        )
+        if self.meaning is None:
+            return f"{words}; `magic-hermes install --semantic` adds meaning"
+        if (space := self.meaning.space) is None:
+            return f"{words}; not by meaning: {self.meaning.problem or 'the model is loading'}"
+        done, total = vectors.progress(journal, space.name)
+        return f"{words} and by meaning ({done:,} of {total:,} messages embedded)"

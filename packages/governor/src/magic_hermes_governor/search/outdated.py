@@ -21,7 +21,7 @@ _MOSTLY = 0.6  # of a message's
 
 
 class Retired(NamedTuple):
-    """A wording that no longer holds."""
+    """Describes a wording of a memory that no longer holds."""
 
     words: frozenset[str]
     dropped: frozenset[str]
@@ -79,7 +79,7 @@ class Outdated:
 
     @cached_property
     def _retired(self) -> list[Retired]:
-        """The latest first."""
+        """Return the retired wordings, latest first."""
         journal, scopes = self._messages.journal, self._messages.viewer.readable_keys
         if not (revised := revised_memories(journal, scopes)):
             return []
@@ -114,7 +114,7 @@ def _holds_the_old_value(words: frozenset[str], retired: Retired) -> bool:
 
 
 def _repeats(answer: str, prompt: str, retired: Retired) -> bool:
-    """An answer may be the bare value, and leave the subject to the question."""
+    """Say whether an answer gives the old value, perhaps leaving the subject to the question."""
     asked, answered = key_words(prompt), key_words(answer)
     is_about_it = _share(asked | answered, retired) >= _ABOUT_IT
     return is_about_it and _holds_the_old_value(answered - asked, retired)

@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
+from functools import cached_property, partial
 from typing import NamedTuple
 
+from ..journal.audience import origin_sql
 from ..journal.database import Journal
 from ..journal.index import PASSAGE_BITS, VARIANTS_BIT
+from ..journal.messages import Messages
+from ..language.periods import ALL_TIME, Period
 from ..language.stems import Vocabulary
 from ..language.thesaurus import related
-from .query import MAX_PHRASES, Query, is_unspaced
-from .reach import IdRange, Reach
-from .terms import Term
+from .query import MAX_PHRASES, Query, Term, is_unspaced
 
 _FIRST_LOOK = 800  # passages read of every term
 _BUDGET = 7_000  # and of all the terms that have more
@@ -34,6 +36,8 @@ _KIND_WEIGHT = {"word": 1.0, "part": 0.5, "related": 0.7, "order": 0.3, "whole":
 _COUNTED_KINDS = ("word", "date")
 _MATCHING = "SELECT rowid FROM passages WHERE passages MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = f"SELECT json_group_array(rowid & ~{VARIANTS_BIT})"
+UNATTENDED = ("cron", "delegated")
+_FEW_MESSAGES = 10_000
 
 
 class Postings(NamedTuple):
@@ -48,9 +52,9 @@ class Postings(NamedTuple):
 
 
 def read_postings(
-    reach: Reach, query: Query, more_words: Vocabulary, only_words: bool = False
+    reach: SearchRange, query: Query, more_words: Vocabulary, only_words: bool = False
 ) -> list[Postings]:
-    """`more_words` are those of texts that the index does not hold."""
+    """Read the passages of each term. `more_words` lists words that the index lacks."""
     vocabulary = partial(_words_starting, reach.journal, more_words)
 
     def read(terms: Iterable[Term]) -> list[Postings]:
@@ -73,8 +77,8 @@ def read_postings(
     ]
 
 
-def read_related(reach: Reach, postings: Sequence[Postings]) -> list[Postings]:
-    """For each word, the passages that have a synonym instead. None is worth more than its word."""
+def read_related(reach: SearchRange, postings: Sequence[Postings]) -> list[Postings]:
+    """Read the passages that have a synonym in place of a word. None outweighs its word."""
     words = [p for p in postings if p.term.kind == "word" and related(p.term.phrase)][
         :_MOST_RELATED
     ]
@@ -90,12 +94,12 @@ def rarity_of(postings: Sequence[Postings]) -> float:
 
 
 def full_rarity(postings: Sequence[Postings]) -> float:
-    """What a message must hold to be a full match."""
+    """Return the total rarity that a message must hold to be a full match."""
     return min(rarity_of(postings), _ENOUGH_RARITY)
 
 
 def relevance(held: Sequence[Postings], postings: Sequence[Postings]) -> float:
-    """From 0 to 1: how much of the query these terms are, rare words counting most."""
+    """Score from 0 to 1 how much of the query these terms are, with rare words counting most."""
     return min(rarity_of(held) / (full_rarity(postings) or 1), 1.0)
 
 
@@ -107,7 +111,7 @@ def _words_starting(journal: Journal, more_words: Vocabulary, prefix: str) -> li
     return [*(word for (word,) in rows), *more_words(prefix)]
 
 
-def _read(reach: Reach, terms: Sequence[Term]) -> list[Postings]:
+def _read(reach: SearchRange, terms: Sequence[Term]) -> list[Postings]:
     if reach.listed is None:
         found = _within_budget(reach, terms)
     else:
@@ -119,21 +123,21 @@ def _read(reach: Reach, terms: Sequence[Term]) -> list[Postings]:
     ]
 
 
-def _repeats(reach: Reach, passages: set[int]) -> int:
-    """A job that runs every night does not make its subject a common one."""
+def _repeats(reach: SearchRange, passages: set[int]) -> int:
+    """Count the matches in unattended runs, as a nightly job does not make its subject common."""
     if not (unattended := reach.unattended):
         return 0
     return max(sum(passage >> PASSAGE_BITS in unattended for passage in passages) - 1, 0)
 
 
 def _rarity(count: int, size: int) -> float:
-    """Inverse document frequency, as a share of the most that it can be."""
+    """Return the inverse document frequency, as a share of the most that it can be."""
     size = max(size, count) + _UNSEEN_PASSAGES
     return math.log(size / max(count, 1)) / math.log(size)
 
 
-def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
-    """Rare terms in full. Of a common one, the newest passages and those with the rarest terms."""
+def _within_budget(reach: SearchRange, terms: Sequence[Term]) -> list[tuple[int, set[int]]]:
+    """Read rare terms in full, and of a common one the newest and most promising passages."""
     first_look = min(_FIRST_LOOK, _BUDGET // max(len(terms), 1))
     passages = {term: _newest(reach, term.expression, first_look) for term in terms}
     counts = {term: len(found) for term, found in passages.items()}
@@ -155,7 +159,7 @@ def _within_budget(reach: Reach, terms: Sequence[Term]) -> list[tuple[int, set[i
     return [(counts[term], set(passages[term])) for term in terms]
 
 
-def _among(reach: Reach, term: Term, ids: frozenset[int]) -> set[int]:
+def _among(reach: SearchRange, term: Term, ids: frozenset[int]) -> set[int]:
     if reach.ids.last - reach.ids.first <= _SPARSE * len(ids):
         found = _newest(reach, term.expression, -1)
         return {passage for passage in found if passage >> PASSAGE_BITS in ids}
@@ -168,12 +172,12 @@ def _among(reach: Reach, term: Term, ids: frozenset[int]) -> set[int]:
     return set(json.loads(listed))
 
 
-def _count(reach: Reach, term: Term) -> int:
+def _count(reach: SearchRange, term: Term) -> int:
     sql = f"SELECT count(*) FROM ({_MATCHING} LIMIT {_COUNTED})"
     return int(reach.journal.query(sql, [term.expression, *_rowids(reach.ids)])[0][0])
 
 
-def _newest(reach: Reach, expression: str, limit: int) -> list[int]:
+def _newest(reach: SearchRange, expression: str, limit: int) -> list[int]:
     # As one JSON array: a Python tuple for each row would cost more than the lookup.
     [(listed,)] = reach.journal.query(
         f"{_LISTED} FROM ({_MATCHING} ORDER BY rowid DESC LIMIT ?)",
@@ -184,3 +188,84 @@ def _newest(reach: Reach, expression: str, limit: int) -> list[int]:
 
 def _rowids(ids: IdRange) -> tuple[int, int]:
     return ids.first << PASSAGE_BITS, (ids.last + 1 << PASSAGE_BITS) - 1
+
+
+class IdRange(NamedTuple):
+    first: int
+    last: int
+
+
+class SearchRange:
+    """Describes the messages that one search may find: the viewer's, within a period.
+
+    `condition` decides. The other fields only narrow the work, and may take in more.
+    """
+
+    def __init__(self, messages: Messages, period: Period, skip: Collection[str]) -> None:
+        self.messages, self.journal = messages, messages.journal
+        self.period, self.skip = period, skip
+        self.listed = self._few_messages()
+        """Their ids, or None when there are too many to list."""
+        if self.listed is None:
+            self.ids = self._id_range()
+            [(self.passages,)] = self.journal.query("SELECT count(*) FROM passages_docsize")
+        else:
+            self.ids = IdRange(min(self.listed, default=0), max(self.listed, default=0))
+            [(self.passages,)] = self.journal.query(
+                "SELECT count(*) FROM json_each(?) CROSS JOIN passages_docsize d"
+                f" ON d.id >= value << {PASSAGE_BITS}"
+                f" AND d.id < (value << {PASSAGE_BITS}) + {VARIANTS_BIT}",
+                [json.dumps(sorted(self.listed))],
+            )
+
+    @cached_property
+    def unattended(self) -> frozenset[int]:
+        """Return the ids of the latest messages of scheduled and delegated runs."""
+        [(listed,)] = self.journal.query(
+            "SELECT json_group_array(message) FROM (SELECT b.message FROM ("
+            f"  SELECT id FROM conversations WHERE {origin_sql('id')} IN {UNATTENDED}"
+            f"  ORDER BY updated DESC LIMIT {_FEW_MESSAGES}"
+            f") c CROSS JOIN branches b ON b.conversation = c.id LIMIT {_FEW_MESSAGES})"
+        )
+        return frozenset(json.loads(listed))
+
+    def since(self, moment: float) -> SearchRange:
+        later = copy(self)
+        later.period = self.period.within(Period(moment))
+        return later
+
+    def condition(self) -> tuple[str, list[object]]:
+        """Return SQL over `messages m` and `branches b`, with its parameters."""
+        visible, parameters = self.messages.condition()
+        in_period, bounds = self._in_period()
+        return f"{in_period} AND {visible}", [*bounds, *parameters]
+
+    def _in_period(self) -> tuple[str, list[object]]:
+        if self.period == ALL_TIME:
+            return "1", []
+        return "m.created >= ? AND m.created < ?", [*self.period]
+
+    def _few_messages(self) -> frozenset[int] | None:
+        in_scopes, scopes = self.messages.scopes_condition()
+        in_period, bounds = self._in_period()
+        # With a period, its index is the one to use: a scope's would have every row read.
+        index = "" if self.period == ALL_TIME else "INDEXED BY messages_by_time"
+        own = "" if self.period == ALL_TIME else "CROSS JOIN messages m ON m.id = b.message"
+        listing = (
+            f"SELECT m.id FROM messages m {index} WHERE {in_scopes} AND {in_period} UNION ALL"
+            f" SELECT b.message FROM branches b {own} WHERE b.conversation = ? AND {in_period}"
+        )
+        parameters = [*scopes, *bounds, self.messages.viewer.conversation, *bounds]
+        if self.journal.query(f"{listing} LIMIT 1 OFFSET {_FEW_MESSAGES}", parameters):
+            return None
+        [(listed,)] = self.journal.query(
+            f"SELECT json_group_array(id) FROM ({listing})", parameters
+        )
+        return frozenset(json.loads(listed))
+
+    def _id_range(self) -> IdRange:
+        if self.period == ALL_TIME:
+            return IdRange(0, self.journal.query("SELECT max(id) FROM messages")[0][0])
+        in_period, bounds = self._in_period()
+        sql = f"SELECT min(id), max(id) FROM messages m WHERE {in_period}"
+        return IdRange(*self.journal.query(sql, bounds)[0])

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from datetime import date, timedelta
+from functools import lru_cache
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
+from ..journal import index
+from ..journal.index import date_term
 from ..language import english
 from ..language.filler import foreign_filler
-from ..language.spelling import TAIL, TAIL_CHARS, folded, looks_english
-from ..language.stems import Vocabulary, other_forms, script, stems
+from ..language.periods import first_date
+from ..language.spelling import TAIL, TAIL_CHARS, folded, looks_english, variants
+from ..language.stems import Vocabulary, english_stems, other_forms, script, stems
 from ..language.words import UNSPACED, words
-from .dates import date_terms
-from .terms import Term
+from ..message import Message
 
 MAX_PHRASES = 32
 MAX_CHARS = 4_000
@@ -29,6 +34,14 @@ _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b(?:[dlj]|qu)['’](?=\w)", re.IGNORECASE)
 # A path, a dotted, snake_case or camelCase name, a hash, or a code such as TS2305 or ENOENT.
 _LITERAL = re.compile(r"\w[_/\\]\w|\w\w[.:]+\w\w|[a-z][A-Z]|[A-Za-z]\d\d|\d[a-f]\d|\bE[A-Z]{4,}\b")
+_DAYS_AROUND = range(-1, 8)  # a day early for time zones; people tell of things for a week after
+_YEARS_BACK = 10
+# As in "Ann: hello", "[8 May, 13:56] Ann: hello", "Ann (8 May): hello" or "[Ann] hello".
+_LABEL = re.compile(
+    r"(?:[\[(][^\])\n]{1,60}[\])]:? )?([^\W\d]+(?: [^\W\d]+)?)(?: \([^)\n]{1,60}\))?: "
+    r"|\[([^\]\n]{1,40})\]:? "
+)
+_LEAST_MESSAGES = 2  # with a label in the text; once, it is "Note: " or "Error: "
 
 
 class Query:
@@ -58,11 +71,11 @@ class Query:
         self.asks_when = bool(english.ASKS_WHEN.search(text.lower()))
 
     def reworded(self, text: str) -> Query:
-        """For a part of this one's text, in which filler alone is nothing to look for."""
+        """Make a query of a part of this one's text, in which filler alone counts for nothing."""
         return Query(text, self._ignored or english.FILLER, self._most)
 
     def terms(self, vocabulary: Vocabulary) -> list[Term]:
-        """Each phrase; then phrases in their order, which make a match a better one; a date."""
+        """Return a term for each phrase, for phrases that stand in a row, and for a date."""
         found = [self._word(phrase, vocabulary) for phrase in self.phrases]
         spaced = {phrase for phrase in self.phrases if not is_unspaced(phrase)}
         pairs = [" ".join(pair) for pair in pairwise(self._typed) if spaced.issuperset(pair)]
@@ -77,7 +90,7 @@ class Query:
         return found
 
     def looser(self, term: Term, is_missing: bool, vocabulary: Vocabulary) -> list[Term]:
-        """Other ways to look for a word. One of the kind "word" takes its place."""
+        """Return other ways to look for a word. A term of the kind "word" takes its place."""
         parts = [word for word in dict.fromkeys(term.phrase.split()) if word not in english.FILLER]
         if len(parts) != 1 or " " in term.phrase or is_unspaced(term.phrase):
             return [_started(word) for word in parts] if is_missing else []
@@ -127,9 +140,97 @@ def _started(word: str) -> Term:
 
 
 def _parts(compound: str) -> list[Term]:
-    """Whatever words it may start with, end with, or have in its middle."""
+    """Return terms for the words that a compound may start with, end with or contain."""
     plain = folded(compound)
     cuts = range(_SHORTEST_PART, len(plain) - _SHORTEST_PREFIX + 1)
     middles = [plain[start:end] for start in cuts for end in cuts if end - start in _MIDDLE_CHARS]
     parts = ([plain[:cut] for cut in cuts], [plain[cut:] for cut in cuts], middles)
     return [Term("part", compound, tuple(each)) for each in parts if each]
+
+
+class Term(NamedTuple):
+    """Names one thing to look for, in the index or in a text that is at hand."""
+
+    kind: Literal["word", "part", "related", "order", "whole", "date"]
+    """A word of the query; a looser match or a synonym for one; two in a row; all; its date."""
+    phrase: str
+    """As it was typed."""
+    spellings: tuple[str, ...]
+    prefixes: tuple[str, ...] = ()
+
+    @property
+    def expression(self) -> str:
+        """Return the term for FTS5. What someone typed is always quoted."""
+        quoted = [f'"{each}"' for each in self.spellings] + [f'"{p}"*' for p in self.prefixes]
+        return " OR ".join(quoted)
+
+    @property
+    def is_of_a_word(self) -> bool:
+        return self.kind in ("word", "part", "related")
+
+    def is_in(self, stemmed_text: str) -> bool:
+        """Say whether a text that went through `stemmed` holds this term."""
+        return any(needle in stemmed_text for needle in _needles(self))
+
+
+def stemmed(text: str) -> str:
+    """Return the terms that the index would hold for this text, each between spaces."""
+    return f" {' '.join(english_stems(folded(words(text)).split() + variants(text)))} "
+
+
+@lru_cache(maxsize=1_024)
+def _needles(term: Term) -> tuple[str, ...]:
+    def spelled(phrase: str) -> str:
+        return " ".join(english_stems(folded(phrase).split()))
+
+    return (
+        *(f" {spelled(s)} " for s in term.spellings),
+        *(f" {spelled(p)}" for p in term.prefixes),
+    )
+
+
+def date_terms(text: str) -> list[str]:
+    """Return the index's terms for the first date in this lower-case text."""
+    if not (found := first_date(text)):
+        return []
+    year, month, day = found
+    now = date.today().year
+    years = [year] if year else range(now - _YEARS_BACK, now + 1)
+    return [term for each in years for term in _terms(each, month, day)]
+
+
+def _terms(year: int, month: int, day: int) -> list[str]:
+    if not day:
+        return [date_term(year, month)]
+    try:
+        days = [date(year, month, day) + timedelta(offset) for offset in _DAYS_AROUND]
+    except (ValueError, OverflowError):
+        return []
+    return [date_term(near.year, near.month, near.day) for near in days]
+
+
+def speaker_of(message: Message) -> list[str]:
+    """Return the words of the speaker's name, where a chat among several people gives it."""
+    name = index.speaker(message)
+    if not name and message.role != "tool" and (label := _LABEL.match(message.text)):
+        name = label[1] or label[2]
+    return words(name).split() if name else []
+
+
+def without_label(text: str) -> str:
+    return text[label.end() :] if (label := _LABEL.match(text)) else text
+
+
+def named_in(query: Query, messages: Iterable[Message]) -> list[str]:
+    """Return the words of the query that name a speaker of these messages."""
+    spoken = [word for message in messages for word in speaker_of(message)]
+    names = [word for word in dict.fromkeys(query.words) if word not in english.FILLER]
+    return [word for word in names if spoken.count(word) >= _LEAST_MESSAGES]
+
+
+def without_names(text: str, names: Collection[str]) -> str:
+    """Remove speakers' names. To a model, a name points at what others said to that person."""
+    if not names:
+        return text
+    named = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b(?:['’]s)?", re.IGNORECASE)
+    return " ".join(named.sub("", text).split()) or text

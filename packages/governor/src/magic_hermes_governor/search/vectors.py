@@ -1,4 +1,4 @@
-"""The vectors of what was said. All are one model's, and each goes with its message."""
+"""Store the vectors of what was said. All are one model's, and each goes with its message."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Piece(NamedTuple):
 
 
 def generation(journal: Journal, model: str) -> int | None:
-    """Changes whenever the vectors start again. None if they are not this model's."""
+    """Return a number that changes when the vectors start again, or None if they are another's."""
     rows = journal.query("SELECT generation FROM vector_model WHERE name = ?", [model])
     return rows[0][0] if rows else None
 
@@ -42,7 +42,7 @@ def adopt(journal: Journal, model: str) -> None:
 
 
 def progress(journal: Journal, model: str) -> tuple[int, int]:
-    """How many messages this model has read, and how many there are for it."""
+    """Count the messages that this model has read, and all that there are for it."""
     [(done,)] = journal.query("SELECT count(*) FROM embedded")
     if generation(journal, model) is None:
         return 0, len(_findable(journal, "1"))
@@ -50,12 +50,12 @@ def progress(journal: Journal, model: str) -> tuple[int, int]:
 
 
 def waiting(journal: Journal) -> list[int]:
-    """Ids, newest first."""
+    """Return the ids of the messages without vectors, newest first."""
     return _findable(journal, "m.id NOT IN (SELECT message FROM embedded)")
 
 
 def bodies(journal: Journal, ids: Sequence[int]) -> dict[int, bytes]:
-    """Of those that are still waiting."""
+    """Return the bodies of those of these messages that are still waiting."""
     rows = journal.query(
         f"SELECT id, body FROM messages WHERE id IN {_LISTED}"
         " AND id NOT IN (SELECT message FROM embedded)",
@@ -65,7 +65,7 @@ def bodies(journal: Journal, ids: Sequence[int]) -> dict[int, bytes]:
 
 
 def save(journal: Journal, model: str, made: Iterable[tuple[int, bytes, Sequence[Piece]]]) -> bool:
-    """Each is a message's id, the body that was read, and its pieces. False for another's model."""
+    """Save each message's pieces, given its id and body. Return False if the model has changed."""
     with journal.transaction() as db:
         if generation(journal, model) is None:
             return False
@@ -84,19 +84,19 @@ def save(journal: Journal, model: str, made: Iterable[tuple[int, bytes, Sequence
 
 
 def signs_after(journal: Journal, last_id: int, limit: int) -> list[tuple[int, int, bytes]]:
-    """The vector's id, its message's, and its signs."""
+    """Return the id, message and signs of the vectors after this one."""
     sql = "SELECT id, message, signs FROM vectors WHERE id > ? ORDER BY id LIMIT ?"
     return journal.query(sql, [last_id, limit])
 
 
 def of_messages(journal: Journal, ids: Iterable[int]) -> list[tuple[int, int, bytes]]:
-    """The message's id, where the piece starts, and its vector."""
+    """Return the message, start and vector of each piece of these messages."""
     sql = f"SELECT message, start, vector FROM vectors WHERE message IN {_LISTED}"
     return journal.query(sql, [json.dumps(list(ids))])
 
 
 def _findable(journal: Journal, condition: str) -> list[int]:
-    """What was undone or deleted is never found, so no model needs to see it."""
+    """Return the ids of messages that a search could find, as no model need see the others."""
     rows = journal.query(
         f"SELECT m.id {_TO_EMBED} AND {condition} AND EXISTS (SELECT 1 FROM branches b"
         "  WHERE b.message = m.id"

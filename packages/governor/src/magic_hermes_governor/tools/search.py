@@ -6,10 +6,8 @@ from collections.abc import Collection
 
 from ..errors import ToolError
 from ..language.periods import ALL_TIME, Period, period_between
-from ..search.answers import search_with_sequels
-from ..search.elsewhere import describe_elsewhere, hits_elsewhere
 from ..search.hit import Hit, is_miss
-from ..search.results import SOURCES
+from ..search.search import SOURCES, describe_elsewhere, hits_elsewhere, search_with_sequels
 from .tool import NUMBER, TEXT, Arguments, Tool, ToolContext, choice
 
 MAX_HITS = 30

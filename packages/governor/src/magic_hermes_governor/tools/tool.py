@@ -12,7 +12,7 @@ from ..fitting.governor import Governor
 from ..journal.facts import Facts
 from ..journal.messages import Messages
 from ..memory.store import MemoryStore
-from ..search.options import SearchOptions
+from ..search.meaning import SearchOptions
 from ..transcript.transcript import Transcript
 
 TEXT = {"type": "string"}

@@ -56,7 +56,7 @@ class VectorSpace:
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str], *, urgent: bool = False) -> Vector:
-        """Rows of length 1. No model is shown a secret."""
+        """Return a row of length 1 for each text. No model is shown a secret."""
         rows = self._embedder.embed([storable(mask(text)) for text in texts], urgent=urgent)
         lengths = {len(row) for row in rows} | ({self._dimensions} - {0})
         if len(lengths) != 1 or 0 in lengths:
@@ -72,7 +72,7 @@ class VectorSpace:
         return (float(query @ other) - self._zero) / (1 - self._zero)
 
     def nearness(self, journal: Journal, query: Vector, ids: Iterable[int]) -> dict[int, Nearness]:
-        """For those of these messages that have vectors."""
+        """Compare the query with those of these messages that have vectors."""
         rows = [row for row in vectors.of_messages(journal, ids) if len(row[2]) == len(query)]
         stored = np.frombuffer(b"".join(row[2] for row in rows), np.int8).reshape(-1, len(query))
         similarities = (_unit(stored.astype(np.float32)) @ query - self._zero) / (1 - self._zero)
@@ -82,7 +82,7 @@ class VectorSpace:
     def roughly_nearest(
         self, journal: Journal, query: Vector, among: Collection[int] | None, count: int
     ) -> list[int]:
-        """Ids of messages, by how many signs they share with the query."""
+        """Return the ids of the messages whose vectors share most signs with the query."""
         ids, signs = self.signs_of(journal)
         if among is not None:
             ours = np.isin(ids, np.fromiter(among, np.int64, len(among)))
@@ -94,7 +94,7 @@ class VectorSpace:
         return list(dict.fromkeys(ids[np.argsort(distances, kind="stable")[:count]].tolist()))
 
     def signs_of(self, journal: Journal) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
-        """Those of deleted vectors linger here, and `nearness` finds nothing for them."""
+        """Return every vector's message and signs. Those of deleted vectors linger harmlessly."""
         generation = vectors.generation(journal, self.name)
         with self._lock:
             if self._signs.generation != generation or generation is None:
@@ -109,7 +109,7 @@ class VectorSpace:
 
 
 class _Signs:
-    """A bit for each dimension of each vector: 56 bytes for MiniLM, where floats take 1,536."""
+    """Keeps a bit for each dimension of each vector: 56 bytes for MiniLM, against 1,536."""
 
     def __init__(self, generation: int | None, size: int) -> None:
         self.generation, self._size, self._last_id = generation, size, 0

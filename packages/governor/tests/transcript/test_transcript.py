@@ -4,7 +4,7 @@ import pytest
 
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.journal import database
-from magic_hermes_governor.search.results import search
+from magic_hermes_governor.search.search import search
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
 from testbed.viewers import viewing
 

@@ -1,40 +1,40 @@
-"""One query against one stretch of time: from its terms to hits."""
+"""Find the hits of one query in one period, among both messages and facts."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import islice, takewhile
 
 from ..journal import index
-from ..journal.facts import Fact
+from ..journal.database import Journal
+from ..journal.facts import Fact, Facts
+from ..journal.messages import Messages
 from ..language.periods import day_of
 from ..message import Message
+from ..viewer import ScopeKey
 from . import candidates
-from .candidates import Candidate
-from .facts import FactTexts
+from .candidates import LEAST_SIMILARITY, Candidate, CandidatePool
+from .hint_search import strength, strong_matches
 from .hit import Hit, describe
-from .meaning import PIECE_CHARS, Comparison
-from .options import SearchOptions
-from .pool import LEAST_SIMILARITY, Pool
-from .postings import Postings, read_postings, read_related, relevance
-from .query import MAX_CHARS, Query
+from .meaning import PIECE_CHARS, Comparison, SearchOptions
+from .postings import Postings, SearchRange, read_postings, read_related, relevance
+from .query import MAX_CHARS, Query, stemmed
 from .ranking import rank
-from .reach import Reach
-from .terms import stemmed
-from .unasked import strength, strong_matches
 
 _CLOSE_IN_MEANING = 0.35
 _FOR_A_FACTS_MEANING = 3
 _LATER_HITS = 10
 _LATER_STRENGTH = 0.3
+_stemmed = lru_cache(maxsize=4_096)(stemmed)
 
 
-class Lookup:
+class Retriever:
     def __init__(
         self,
-        reach: Reach,
+        reach: SearchRange,
         query: Query,
         facts: Sequence[Fact],
         options: SearchOptions,
@@ -90,12 +90,12 @@ class Lookup:
         elif self._unasked:
             yield from self._strong(reach, 1)
         else:
-            pool = Pool(reach, self._query, self._postings, self._options.meaning, limit)
+            pool = CandidatePool(reach, self._query, self._postings, self._options.meaning, limit)
             self._comparison = pool.comparison
             for found, _, held in rank(pool, reach.messages.viewer.conversation):
                 yield self._message_hit(found, held, pool.nearness.get(found.id))
 
-    def _strong(self, reach: Reach, least: float) -> Iterator[Hit | None]:
+    def _strong(self, reach: SearchRange, least: float) -> Iterator[Hit | None]:
         for found, held, near in strong_matches(reach, self._postings, self._comparison, least):
             if found.id not in self._described:
                 if not (found.is_turn or _is_said(found.message.unmasked, held)):
@@ -109,7 +109,7 @@ class Lookup:
         held: Sequence[Postings],
         near: tuple[float, int] | None,
     ) -> Hit | None:
-        """It shows the piece that is nearest in meaning, if that says more than its words do."""
+        """Make a hit. It shows the piece nearest in meaning, if that says more than its words."""
         similarity, start = near or (0, 0)
         shows_meaning = relevance(held, self._postings) < similarity
         bounds = (start, start + PIECE_CHARS) if shows_meaning else None
@@ -125,6 +125,58 @@ class Lookup:
 
 
 def _is_said(message: Message, held: Sequence[Postings]) -> bool:
-    """Whether the terms are in its text, and not in the arguments of its call."""
+    """Say whether the terms are in the message's text, and not only in its calls."""
     text = stemmed(index.said(message)[:MAX_CHARS])
     return all(posting.term.is_in(text) for posting in held)
+
+
+class FactTexts:
+    """Matches memories and notes. They are few, and may be any backend's, so they have no index."""
+
+    def __init__(self, facts: Sequence[Fact]) -> None:
+        self.facts = facts
+        self._texts = [_stemmed(fact.content) for fact in facts]
+
+    def words_starting(self, prefix: str) -> list[str]:
+        rest = (self._words[at] for at in range(bisect_left(self._words, prefix), len(self._words)))
+        return list(takewhile(lambda word: word.startswith(prefix), rest))
+
+    def holding(self, postings: Sequence[Postings]) -> list[list[Postings]]:
+        """Return, for each fact, the terms that it holds."""
+        return [[p for p in postings if p.term.is_in(text)] for text in self._texts]
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return sorted({word for text in self._texts for word in text.split()})
+
+
+def searched_facts(
+    messages: Messages, sources: Collection[str], memories: Sequence[Fact] | None
+) -> list[Fact]:
+    journal, found = messages.journal, []
+    if "memory" in sources:
+        scopes = messages.viewer.readable_keys if memories is None else ()
+        found = [*(memories or ()), *_memories_of(journal, scopes)]
+        if messages.viewer.extent == "everywhere":
+            known = {memory.content for memory in found}
+            found += [each for each in memories_elsewhere(messages) if each.content not in known]
+    if "note" in sources:
+        found += Facts(journal, "note", messages.viewer.conversation).active()
+    return found
+
+
+def memories_elsewhere(messages: Messages) -> list[Fact]:
+    """Return the memories of other projects, which only the machine's owner may read."""
+    if not messages.viewer.is_owner:
+        return []
+    rows = messages.journal.query("SELECT DISTINCT holder FROM facts WHERE kind = 'memory'")
+    others = [
+        scope
+        for (scope,) in rows
+        if scope not in messages.viewer.readable_keys and not ScopeKey(scope).is_private
+    ]
+    return _memories_of(messages.journal, others)
+
+
+def _memories_of(journal: Journal, scopes: Iterable[str]) -> list[Fact]:
+    return [memory for scope in scopes for memory in Facts(journal, "memory", scope).active()]

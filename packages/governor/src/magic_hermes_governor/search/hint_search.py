@@ -9,12 +9,10 @@ from itertools import islice
 from ..language import english
 from ..language.words import UNSPACED
 from ..secrets.redaction import mask
-from .candidates import ATTENDED, SPOKEN, Candidate, best_passages, in_reach
+from .candidates import ATTENDED, SPOKEN, Candidate, best_passages, in_reach, nearest
 from .meaning import Comparison
-from .pool import nearest
-from .postings import Postings, full_rarity, rarity_of, relevance
+from .postings import Postings, SearchRange, full_rarity, rarity_of, relevance
 from .query import Query
-from .reach import Reach
 
 _LEAST_WORDS = 3
 _MOST_PHRASES = 16
@@ -32,7 +30,7 @@ _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
 
 
 def hint_query(message: str) -> Query:
-    """It has no phrases if the message is small talk."""
+    """Make the query for a hint. It has no phrases if the message is small talk."""
     if len(list(islice(_WORD.finditer(message), _LEAST_WORDS))) < _LEAST_WORDS:
         return Query("")
     if len(message) > _SCANNED_CHARS:  # the request comes before or after a long paste
@@ -43,7 +41,7 @@ def hint_query(message: str) -> Query:
 def strength(
     held: Sequence[Postings], postings: Sequence[Postings], similarity: float | None
 ) -> float:
-    """From 1 up, it is worth showing to someone who did not ask."""
+    """Score a match. From 1 up, it is worth showing to someone who did not ask."""
     share = min(relevance(held, postings), _SHARE_BY_WORDS * rarity_of(held) / _LEAST_RARITY)
     if similarity is None:
         return share / _SHARE_BY_WORDS
@@ -52,9 +50,9 @@ def strength(
 
 
 def strong_matches(
-    reach: Reach, postings: Sequence[Postings], comparison: Comparison | None, least: float
+    reach: SearchRange, postings: Sequence[Postings], comparison: Comparison | None, least: float
 ) -> list[tuple[Candidate, list[Postings], tuple[float, int] | None]]:
-    """Spoken messages of at least this strength, with their terms and nearness; best first."""
+    """Return spoken messages of at least this strength, with their terms and nearness."""
     words = [posting for posting in postings if posting.term.kind == "word"]
     share = _SHARE_WITH_MEANING if comparison else _SHARE_BY_WORDS
     passages = best_passages(words, least * max(_LEAST_RARITY, share * full_rarity(words)))

@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..journal.facts import Fact
+from ..journal.facts import Fact, revised_memories
 from ..journal.refs import MESSAGE_REF
 from ..journal.state import Slot
-from ..journal.versions import revised_memories
 from ..search.outdated import Outdated
 from ..transcript.transcript import Transcript
 from .context import ConversationContext

@@ -9,10 +9,9 @@ from typing import Any
 from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
-from ..journal.facts import Facts
+from ..journal.facts import Edit, Facts
 from ..journal.messages import Messages
 from ..journal.state import Slot
-from ..journal.versions import Edit
 from ..memory.store import MemoryStore, ReadHost
 from ..model import Completer, Model
 from ..providers.limits import Budget

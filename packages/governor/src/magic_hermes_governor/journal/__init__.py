@@ -3,7 +3,7 @@
 from .audience import gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
-from .facts import Fact, Facts, Kind, storable_fact
+from .facts import Edit, Fact, Facts, Kind, Version, storable_fact
 from .messages import Messages
 from .queries import (
     attended_conversations,
@@ -20,7 +20,6 @@ from .refs import FACT_REF, MESSAGE_REF
 from .sqlite import snapshot
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
-from .versions import Edit, Version
 
 __all__ = [
     "FACT_REF",

@@ -1,9 +1,11 @@
-"""Memories and notes: what the model or the user chose to write down."""
+"""Keep memories and notes, and every wording that a memory has had."""
 
 from __future__ import annotations
 
 import hashlib
+import json
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -29,12 +31,12 @@ class Fact(NamedTuple):
 
     @property
     def ref(self) -> str:
-        """Names this wording, so that a citation never expands to a later one."""
+        """Name this very wording, so that a citation never expands to a later one."""
         return f"{self.kind}{self.id}-{hashlib.sha256(self.content.encode()).hexdigest()[:4]}"
 
 
 class Facts:
-    """The memories of one scope, or the notes of one conversation. Writes are not deferred."""
+    """Keeps one scope's memories, or one conversation's notes. Writes are not deferred."""
 
     def __init__(self, journal: Journal, kind: Kind, holder: str) -> None:
         self._journal = journal
@@ -42,7 +44,7 @@ class Facts:
         self._holder = holder
 
     def all(self) -> list[Fact]:
-        """Newest first, retired ones included."""
+        """Return the facts, newest first and with the retired ones."""
         return self._select("ORDER BY updated DESC, id DESC")
 
     def active(self) -> list[Fact]:
@@ -98,3 +100,93 @@ class Facts:
 
 def storable_fact(content: str) -> str:
     return storable(mask(content.strip()))
+
+
+_VERSION_COLUMNS = (
+    "fact, number, category, content, active, created, author, made_in, source, merged_into"
+)
+
+
+class Edit(NamedTuple):
+    """Says who is changing memories."""
+
+    author: str = ""
+    """Empty when that is not known."""
+    conversation: str = ""
+    source: str = ""
+    """The ref of the message that opened the turn."""
+
+
+class Version(NamedTuple):
+    fact: int
+    number: int
+    category: str
+    content: str
+    active: bool
+    created: float
+    author: str = ""
+    made_in: str = ""
+    source: str = ""
+    merged_into: int = 0
+
+    def describes(self, fact: Fact) -> bool:
+        return (self.category, self.content, self.active) == fact[2:5]
+
+
+def next_version(earlier: Sequence[Version], fact: Fact, edit: Edit) -> Version:
+    state = (fact.category, fact.content, fact.active, fact.updated)
+    return Version(fact.id, len(earlier) + 1, *state, *edit)
+
+
+def complete_versions(stored: Sequence[Version], fact: Fact) -> list[Version]:
+    """Add a version for any change that left none, as an import does."""
+    versions = list(stored)
+    if not versions and not fact.active:
+        versions.append(next_version([], fact._replace(active=True), Edit()))
+    if not versions or not versions[-1].describes(fact):
+        versions.append(next_version(versions, fact, Edit()))
+    return versions
+
+
+def read_versions(journal: Journal, facts: Sequence[Fact]) -> dict[int, list[Version]]:
+    """Return the versions of these memories by id, oldest first."""
+    stored = defaultdict(list)
+    for row in journal.query(
+        f"SELECT {_VERSION_COLUMNS} FROM fact_versions"
+        " WHERE fact IN (SELECT value FROM json_each(?)) ORDER BY fact, number",
+        [json.dumps([fact.id for fact in facts])],
+    ):
+        stored[row[0]].append(Version(*row)._replace(active=bool(row[4])))
+    return {fact.id: complete_versions(stored[fact.id], fact) for fact in facts}
+
+
+def revised_memories(journal: Journal, scopes: Sequence[str]) -> dict[int, float]:
+    """Return when each memory last changed, for those that were ever reworded or forgotten."""
+    return dict(
+        journal.query(
+            "SELECT id, updated FROM facts WHERE kind = 'memory'"
+            " AND holder IN (SELECT value FROM json_each(?)) AND (NOT active"
+            " OR EXISTS (SELECT 1 FROM fact_versions WHERE fact = id AND number = 2))",
+            [json.dumps(scopes)],
+        )
+    )
+
+
+def is_source_of_a_memory(journal: Journal, ref: str) -> bool:
+    """Say whether an active memory got its present words from this message."""
+    return bool(
+        journal.query(
+            "SELECT 1 FROM fact_versions v JOIN facts f ON f.id = v.fact"
+            " WHERE v.source = ? AND f.active AND f.content = v.content LIMIT 1",
+            [ref],
+        )
+    )
+
+
+def write_versions(journal: Journal, versions: Sequence[Version]) -> None:
+    """Store versions, and leave those that are stored already as they are."""
+    marks = ", ".join("?" * len(Version._fields))
+    with journal.transaction() as db:
+        db.executemany(
+            f"INSERT OR IGNORE INTO fact_versions ({_VERSION_COLUMNS}) VALUES ({marks})", versions
+        )

@@ -10,10 +10,9 @@ from pathlib import Path
 from ..errors import NotFound, ToolError
 from ..files import replace_file
 from ..journal.database import Journal
-from ..journal.facts import Fact
+from ..journal.facts import Edit, Fact
 from ..journal.messages import Messages
 from ..journal.refs import MESSAGE_REF
-from ..journal.versions import Edit
 from ..memory.store import MemoryStore, checked_content
 from ..search.outdated import Outdated
 from ..viewer import Viewer

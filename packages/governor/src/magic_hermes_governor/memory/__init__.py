@@ -1,8 +1,13 @@
-"""Whose memories a conversation has, where they are kept, and how they are shown."""
+"""Keep memories and their versions, and show them to the model."""
 
 from .changes import Change, history, recent_changes, undo
-from .journal_memories import JournalMemories, journal_store
-from .memory_copy import copy_of_memories, is_for_looking, mirrored_scopes
+from .journal_memories import (
+    JournalMemories,
+    copy_of_memories,
+    is_read_only,
+    journal_store,
+    mirrored_scopes,
+)
 from .prompt import fact_line
 from .scope_usage import ScopeUsage, move_scope, scope_usage, stored_scopes
 from .store import CATEGORIES, PERSONAL, HostMemory, MemoryStore, ReadHost, checked_content
@@ -20,7 +25,7 @@ __all__ = [
     "copy_of_memories",
     "fact_line",
     "history",
-    "is_for_looking",
+    "is_read_only",
     "journal_store",
     "mirrored_scopes",
     "move_scope",

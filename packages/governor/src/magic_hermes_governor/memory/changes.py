@@ -1,4 +1,4 @@
-"""What was done to memories, by whom, and how to take it back."""
+"""List the changes that were made to memories, and undo them."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..errors import NotFound, ToolError
-from ..journal.facts import Fact
-from ..journal.versions import Version
+from ..journal.facts import Fact, Version
 from .store import MemoryStore
 
 Action = Literal["saved", "changed", "merged", "forgotten", "restored"]
@@ -19,7 +18,7 @@ class Change(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As `undo` takes it."""
+        """Name the change as a person types it to undo it, such as 12.3."""
         return f"{self.after.fact}.{self.after.number}"
 
     @property
@@ -32,19 +31,19 @@ class Change(NamedTuple):
 
 
 def history(store: MemoryStore, memory_id: int) -> list[Change]:
-    """Oldest first."""
+    """Return the changes to one memory, oldest first."""
     return _changes(store.versions()[store.get(memory_id).id])
 
 
 def recent_changes(store: MemoryStore, since: float = 0.0) -> list[Change]:
-    """Oldest first."""
+    """Return the changes to all memories since that time, oldest first."""
     found = (change for versions in store.versions().values() for change in _changes(versions))
     recent = [change for change in found if change.after.created >= since]
     return sorted(recent, key=lambda change: (change.after.created, change.after[:2]))
 
 
 def undo(store: MemoryStore, memory_id: int, number: int | None = None) -> list[Fact]:
-    """Put a memory back as it was before that change, or its last. Returns all that this touched.
+    """Put a memory back as it was before that change, or its last, and return those touched.
 
     Undoing is a change like any other, so it can be undone too.
     """

@@ -1,4 +1,4 @@
-"""The embedded backend's memories: facts in the journal, where every change leaves a version."""
+"""Keep a scope's memories in the journal, where every change leaves a version."""
 
 from __future__ import annotations
 
@@ -6,8 +6,17 @@ import time
 from collections.abc import Sequence
 
 from ..journal.database import Journal
-from ..journal.facts import Fact, Facts, storable_fact
-from ..journal.versions import Edit, Version, next_version, read_versions, write_versions
+from ..journal.facts import (
+    Edit,
+    Fact,
+    Facts,
+    Version,
+    next_version,
+    read_versions,
+    storable_fact,
+    write_versions,
+)
+from ..journal.state import Register
 from ..viewer import Viewer
 from .store import MemoryStore, ReadHost
 
@@ -27,10 +36,10 @@ class JournalMemories:
         return read_versions(self._journal, self.all())
 
     def sync(self) -> None:
-        """Nobody changes them but through the journal."""
+        """Do nothing, as every change goes through the journal."""
 
     def write(self, content: str, category: str) -> Fact:
-        """Words that were saved before are the same memory, even if it was forgotten since."""
+        """Save a memory. Words that were saved before are that same memory, even if forgotten."""
         with self._journal.transaction():
             content = storable_fact(content)
             same = [fact for fact in self.all() if fact.content == content]
@@ -78,3 +87,36 @@ def journal_store(
     journal: Journal, viewer: Viewer, edit: Edit | None = None, read_host: ReadHost = list
 ) -> MemoryStore:
     return MemoryStore(viewer, lambda each: JournalMemories(journal, each.key, edit), read_host)
+
+
+_ROWS = {
+    "facts": "holder = ?1",
+    "fact_versions": "fact IN (SELECT id FROM facts WHERE holder = ?1)",
+    "state": "conversation = ?1",
+}
+
+
+def copy_of_memories(journal: Journal, scope: str, register: str) -> Journal:
+    """Copy a scope's memories and a `Register` to a journal in memory, for a read-only caller.
+
+    A new memory gets the id that it would get in the original.
+    """
+    copy = Journal.in_memory()
+    with copy.transaction() as db:
+        for table, condition in _ROWS.items():
+            key = register if table == "state" else scope
+            for row in journal.query(f"SELECT * FROM {table} WHERE {condition}", [key]):
+                db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        db.execute("DELETE FROM sqlite_sequence WHERE name = 'facts'")
+        sequence = journal.query("SELECT name, seq FROM sqlite_sequence WHERE name = 'facts'")
+        db.executemany("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", sequence)
+    return copy
+
+
+def is_read_only(journal: Journal) -> bool:
+    return bool(journal.query("PRAGMA query_only")[0][0])
+
+
+def mirrored_scopes(journal: Journal) -> Register:
+    """Open the record of whether another backend may have changes that a scope here lacks."""
+    return Register(journal, "magic context in use")

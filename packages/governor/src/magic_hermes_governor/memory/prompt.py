@@ -1,4 +1,4 @@
-"""What we add to the system prompt: how to recall, who keeps what, memories and open notes."""
+"""Word what we add to the system prompt: guidance, memories and open notes."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def note_block(newest_first: Sequence[Fact]) -> Block:
 
 @lru_cache(maxsize=2_048)
 def fact_line(fact: Fact, zone: tzinfo | None) -> str:
-    """A memory has its date, by which to tell the newer of two that disagree."""
+    """Format a fact as one line. A memory's date tells the newer of two that disagree."""
     date = f"({day_of(fact.updated, zone)})" if fact.kind == "memory" else ""
     content = " ".join(mask(fact.content).split())
     return " ".join(filter(None, [f"#{fact.id}", fact.category, content, date]))

@@ -1,4 +1,4 @@
-"""What the journal holds in each scope, and moving it to another."""
+"""Count what the journal holds in each scope, and move it to another."""
 
 from __future__ import annotations
 

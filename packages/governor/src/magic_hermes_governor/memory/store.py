@@ -1,4 +1,4 @@
-"""The one way to memories, for tools, commands and the prompt, on either backend."""
+"""Read and change memories for tools, commands and the prompt, on either backend."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from itertools import groupby
 from typing import NamedTuple, Protocol
 
 from ..errors import NotFound, ToolError
-from ..journal.facts import Fact, storable_fact
-from ..journal.versions import Version
+from ..journal.facts import Fact, Version, storable_fact
 from ..language.similarity import key_words, resemblance
 from ..viewer import Scope, Viewer
 
@@ -22,15 +21,15 @@ _MOST_SIMILAR = 3
 
 
 class ScopeMemories(Protocol):
-    """What a backend keeps for one scope. Looking writes nothing."""
+    """Keeps one scope's memories for a backend."""
 
     def all(self) -> list[Fact]:
-        """Forgotten ones included."""
+        """Return the memories, with the forgotten ones."""
 
     def active(self) -> list[Fact]: ...
 
     def versions(self) -> dict[int, list[Version]]:
-        """By id, oldest first."""
+        """Return each memory's versions by its id, oldest first."""
 
     def sync(self) -> None:
         """Note in the journal what others have changed."""
@@ -38,7 +37,7 @@ class ScopeMemories(Protocol):
     def write(self, content: str, category: str) -> Fact: ...
 
     def update(self, memory: Fact, content: str, category: str) -> Fact:
-        """It is active afterwards, perhaps under a new id."""
+        """Reword a memory and make it active. Its id may change."""
 
     def merge(self, memories: Sequence[Fact], content: str, category: str) -> Fact: ...
 
@@ -56,7 +55,7 @@ ReadHost = Callable[[], list[HostMemory]]
 
 
 class MemoryStore:
-    """The memories of a scope and of those that it reads. An id is unique among them."""
+    """Holds the memories of every scope that a viewer reads. An id is unique among them."""
 
     def __init__(
         self,
@@ -76,7 +75,7 @@ class MemoryStore:
         return self._read_host()
 
     def active(self, *, without: str = "") -> list[Fact]:
-        """Newest first. `without` is a scope to leave unread."""
+        """Return the active memories, newest first. `without` is a scope to leave unread."""
         found = [m for key, kept in self._scopes.items() if key != without for m in kept.active()]
         return sorted(found, key=lambda memory: (memory.updated, memory.id), reverse=True)
 
@@ -86,7 +85,7 @@ class MemoryStore:
         return [memory for memory in ours if not self.kept_by_host(memory.content)]
 
     def all(self) -> list[Fact]:
-        """Forgotten ones included."""
+        """Return the memories, with the forgotten ones."""
         return [memory for kept in self._scopes.values() for memory in kept.all()]
 
     def get(self, memory_id: int) -> Fact:
@@ -96,7 +95,7 @@ class MemoryStore:
         raise NotFound(f"there is no memory {memory_id} here")
 
     def versions(self) -> dict[int, list[Version]]:
-        """By id, oldest first."""
+        """Return each memory's versions by its id, oldest first."""
         return {n: each for kept in self._scopes.values() for n, each in kept.versions().items()}
 
     def sync(self) -> None:
@@ -104,7 +103,7 @@ class MemoryStore:
             kept.sync()
 
     def similar(self, memory: Fact) -> list[Fact]:
-        """Others that it may contradict or repeat; the closest first."""
+        """Return the other memories that this one may contradict or repeat, closest first."""
         scored = [(resemblance(memory.content, other.content), other) for other in self.active()]
         close = [other for score, other in sorted(scored, reverse=True) if score >= _SIMILAR]
         return [other for other in close if other.id != memory.id][:_MOST_SIMILAR]
@@ -113,7 +112,7 @@ class MemoryStore:
         return self._host_by_words.get(key_words(content)) if self._host_by_words else None
 
     def personal_like(self, content: str) -> Fact | None:
-        """The personal memory that has the same key words."""
+        """Return the personal memory that has the same key words, if there is one."""
         personal = (memory for memory in self.active() if memory.category == PERSONAL)
         return next((each for each in personal if resemblance(content, each.content) == 1), None)
 
@@ -124,7 +123,7 @@ class MemoryStore:
         return self._destination(category).write(content, category)
 
     def update(self, memory_id: int, content: str, category: str = "") -> Fact:
-        """Reword it, or bring it back."""
+        """Reword a memory, or bring it back."""
         memory = self.get(memory_id)
         category = category or memory.category
         if _crosses_scopes([memory], category):
@@ -144,7 +143,7 @@ class MemoryStore:
         return merged
 
     def retire(self, memory_ids: Sequence[int]) -> None:
-        """Nothing is changed unless every id is known, and may be changed."""
+        """Forget these memories, or none of them if one is unknown or may not be changed."""
         memories = sorted(map(self.get, set(memory_ids)), key=lambda memory: memory.holder)
         groups = [list(group) for _, group in groupby(memories, lambda memory: memory.holder)]
         for holder, group in [(self._holder_of(group[0]), group) for group in groups]:
@@ -174,7 +173,7 @@ def _crosses_scopes(memories: Sequence[Fact], category: str) -> bool:
 
 
 def checked_content(content: str) -> str:
-    """As it will be saved."""
+    """Return the text as it will be saved, or raise `ToolError` if it cannot be."""
     if not content.strip():
         raise ToolError("there is nothing to remember: the text is empty")
     if len(content.strip()) > MAX_FACT_CHARS:

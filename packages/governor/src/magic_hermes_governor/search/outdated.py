@@ -10,9 +10,15 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..journal.facts import Fact, Facts
+from ..journal.facts import (
+    Fact,
+    Facts,
+    Version,
+    is_source_of_a_memory,
+    read_versions,
+    revised_memories,
+)
 from ..journal.messages import Messages, StoredMessage
-from ..journal.versions import Version, is_source_of_a_memory, read_versions, revised_memories
 from ..language.similarity import is_number, key_words
 
 _ABOUT_IT = 0.5  # of a wording's key words

@@ -18,11 +18,10 @@ from ..journal import authorship, index, records, tables
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.database import Journal
 from ..journal.erased import eraser_for
-from ..journal.facts import Facts, Kind
+from ..journal.facts import Facts, Kind, Version, read_versions, write_versions
 from ..journal.records import Entry, Record
 from ..journal.state import DELEGATED_BY, read_state
 from ..journal.tables import PendingWrites, PreparedRecord
-from ..journal.versions import Version, read_versions, write_versions
 from ..message import Message, from_chat
 from ..secrets.redaction import mask
 from ..viewer import Origin, Reader

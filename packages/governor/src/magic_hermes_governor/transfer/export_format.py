@@ -13,8 +13,8 @@ from typing import IO, Any, NamedTuple, get_args
 from ..attribution.spans import Author, Kind, Span
 from ..errors import InvalidImport
 from ..journal.database import Journal
+from ..journal.facts import Version
 from ..journal.refs import MESSAGE_REF
-from ..journal.versions import Version
 from ..message import Message
 from ..text import storable
 from ..viewer import Origin

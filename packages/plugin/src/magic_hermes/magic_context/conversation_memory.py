@@ -1,4 +1,4 @@
-"""All that a conversation under Magic Context does about memory, beyond what upstream does.
+"""Do for a conversation's memory what Magic Context does not do itself.
 
 Upstream shows the memories of the scope that it runs in. To keep the prompt cache, it goes on
 showing the same ones until it next rebuilds its block. A changed system prompt makes it do that at
@@ -8,13 +8,13 @@ once, so a line in the prompt says when they were last revised.
 from __future__ import annotations
 
 import time
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from html import unescape
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput, listed
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.fitting import Draft
 from magic_hermes_governor.journal import Slot, Version
 from magic_hermes_governor.memory import Change, MemoryStore, recent_changes
@@ -57,7 +57,7 @@ class ConversationMemory:
             self._context.transcript.set_state(INJECTED_MEMORIES, "")
         # A first commit gives a project its lasting identity.
         self._projects = {k: p for k, p in self._projects.items() if p.startswith("git:")}
-        with suppress(StoreError):  # the next turn looks again
+        with logged("reading the memories", StoreError):  # the next turn looks again
             self._recall.open_turn(
                 self.open_store, scope_changed=scope_changed, folded_through=self._folded_through
             )
@@ -69,20 +69,20 @@ class ConversationMemory:
         self._carrier.advance()
 
     def close_turn(self) -> None:
-        with suppress(StoreError):
+        with logged("reading the memories", StoreError):
             self.open_store().sync()
 
     def marked(self, request: RenderInput) -> RenderInput:
-        """What upstream is to render."""
+        """Return the request for upstream, with the time at which memories were last revised."""
         if not (revised := self._context.transcript.state(_REVISED)):
             return request
         when = datetime.fromtimestamp(revised, timezone.utc).isoformat(timespec="milliseconds")
         return replace(request, system=f"{request.system}\n\nProject memory was revised {when}.")
 
     def added_to(self, draft: Draft, request: RenderInput) -> Draft:
-        """With our hints, and the memories of the other scopes that this one reads."""
+        """Add our hints, and the memories of the other scopes that this one reads."""
         addition = ""  # a request keeps the one that it has, unless that must go
-        with suppress(StoreError):
+        with logged("reading the memories", StoreError):
             addition = self._recall.system_addition(request, self.open_store())
         if not request.is_replay:
             self._folded_through = min((i.position for i in draft.items if i.ref), default=1) - 1
@@ -94,7 +94,7 @@ class ConversationMemory:
         return [*(listed(heading, others) if others else []), *self._recall.explain_hints()]
 
     def take_cause(self) -> str:
-        """Why the request that was just sent had to break with the last one, if it did."""
+        """Return why the request just sent had to break with the last one, if it did."""
         cause, self._cause = self._cause, ""
         return cause
 
@@ -137,7 +137,7 @@ class ConversationMemory:
         return "resume" if is_news and self._recall.is_resumed else ""
 
     def _is_urgent(self, change: Change) -> bool:
-        """The Dreamer's tidying can wait for upstream's own next rebuild."""
+        """Say whether a change cannot wait for upstream's next rebuild, as tidying can."""
         is_correction = change.action == "changed" and change.after.author != "dreamer"
         return change.action == "forgotten" or (
             is_correction and self._recall.is_from_elsewhere(change)

@@ -1,18 +1,17 @@
-"""A scope's memories in the shared store, and taking them along when Magic Context is left."""
+"""Keep a scope's memories in the shared store, and take them over when it is left."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import JournalError
-from magic_hermes_governor.fail_open import logger
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Edit, Fact, Journal, Kind, Version
 from magic_hermes_governor.memory import (
     MemoryStore,
     ReadHost,
-    is_for_looking,
+    is_read_only,
     mirrored_scopes,
 )
 from magic_hermes_governor.viewer import Scope, Viewer
@@ -56,7 +55,7 @@ class MagicContextMemories:
         return self._mirror.versions()
 
     def sync(self) -> None:
-        with suppress(JournalError):  # it is locked or full; the store has it all for next time
+        with logged("mirroring memories", JournalError):  # the store has it all for next time
             if not (in_use := mirrored_scopes(self._journal)).read().get(self._scope.key):
                 in_use.write(self._scope.key, True)
             self._mirror.pull()
@@ -77,7 +76,7 @@ class MagicContextMemories:
         new_id = self._writer.write(content, category)
         if memory.active:
             self._writer.archive([memory.id])
-        with suppress(JournalError):
+        with logged("mirroring a changed memory", JournalError):
             self._mirror.relink(memory.id, new_id)
         return self._recorded(new_id, memory.id)
 
@@ -93,7 +92,7 @@ class MagicContextMemories:
 
     def _recorded(self, *ids: int) -> Fact:
         """Note who changed these, and return the first."""
-        with suppress(JournalError):
+        with logged("mirroring a changed memory", JournalError):
             self._mirror.pull(self._edit, ids)
         return next(memory for memory in self.all() if memory.id == ids[0])
 
@@ -101,7 +100,7 @@ class MagicContextMemories:
 def magic_context_store(
     runtime: bridge.Runtime, journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
 ) -> MemoryStore:
-    """For a caller that has no upstream session."""
+    """Open the memories for a caller that has no upstream session."""
 
     def open_scope(each: Scope) -> MagicContextMemories:
         upstream, project = passing_session(runtime, each), project_identity(each)
@@ -119,11 +118,9 @@ def take_over(journal: Journal, scope: Scope) -> Journal:
     if not store.path.exists():
         return journal
     mirror = Mirror(journal, scope, store, project_identity(scope))
-    try:
-        if is_for_looking(journal):
+    with logged("taking memories over from Magic Context", JournalError, StoreError):
+        if is_read_only(journal):
             return mirror.pulled_copy()
         mirror.pull()
         mirrored_scopes(journal).write(scope.key, False)
-    except (JournalError, StoreError) as error:
-        logger.warning("memories will be taken over from Magic Context later: %s", error)
     return journal

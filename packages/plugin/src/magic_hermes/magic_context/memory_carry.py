@@ -16,13 +16,14 @@ from functools import partial
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.errors import JournalError
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Fact, Facts, Journal, Kind
 from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreError
 
 from .identity import project_identity
 from .memories import store_of
-from .memory_links import UNLINKED, Link, Links, wording
+from .memory_mirror import UNLINKED, Link, Links, left_behind, wording
 from .memory_writer import CallUpstream, MemoryWriter, Refused, session_in
 
 _SECONDS_PER_TURN = 5.0
@@ -35,7 +36,7 @@ _Task = tuple[Fact, Link, _Carry]
 
 
 def carry_over(runtime: bridge.Runtime, journal: Journal, scope: Scope) -> None:
-    """All of a scope's memories, now. After a failure, its next turn does the rest."""
+    """Copy all of a scope's memories now. After a failure, its next turn does the rest."""
     with bridge.Pool() as pool:
         upstream = session_in(runtime, scope, pool)
         writer = MemoryWriter(upstream, store_of(runtime), project_identity(scope))
@@ -44,7 +45,7 @@ def carry_over(runtime: bridge.Runtime, journal: Journal, scope: Scope) -> None:
 
 
 class MemoryCarrier:
-    """For a conversation: its notes, and the memories of every scope that it reads."""
+    """Copies a conversation's notes, and the memories of every scope that it reads."""
 
     def __init__(
         self,
@@ -58,7 +59,7 @@ class MemoryCarrier:
     def advance(self) -> None:
         """Do a few seconds of what is left. After a BridgeError the next call resumes."""
         deadline, count = time.monotonic() + _SECONDS_PER_TURN, 0
-        with suppress(JournalError, StoreError):  # one is locked or full; the next turn goes on
+        with logged("bringing memories over to Magic Context", JournalError, StoreError):
             for task in self._outstanding():
                 if (fact := task[0]).ref in self._refused:
                     continue
@@ -82,8 +83,10 @@ class MemoryCarrier:
 
 
 def _memories(journal: Journal, scope: Scope, writer: MemoryWriter) -> Iterator[_Task]:
-    links = Links(journal, scope.key).read()
-    stranded = writer.left_behind(links.values()) if links else set()
+    stranded = set()
+    if links := Links(journal, scope.key).read():
+        rows = left_behind(writer.store, links.values(), writer.store.memories(writer.project))
+        stranded = {row.id for row in rows if row.active}
     for memory, link in _differing(journal, "memory", scope.key, stranded):
         yield memory, link, partial(_carry_memory, writer)
 
@@ -105,7 +108,7 @@ def _do(journal: Journal, task: _Task) -> None:
 
 
 def _carry_memory(writer: MemoryWriter, fact: Fact, known: int | None) -> int | None:
-    """One that upstream has since lost or archived is written anew."""
+    """Copy a memory. One that upstream has since lost or archived is written anew."""
     if known:
         with suppress(Refused):
             if fact.active:

@@ -1,17 +1,20 @@
 """Follow a project of the shared store in the journal. Upstream keeps no versions, so we do.
 
-The mirror is also what the embedded backend has when Magic Context is left.
+A link says which row of the store each of the journal's facts is. The mirror is also what the
+embedded backend has when Magic Context is left.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from magic_hermes_governor.journal import (
     Edit,
     Fact,
     Journal,
+    Register,
     Version,
     conversation_of,
     storable_fact,
@@ -21,8 +24,51 @@ from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoredMemory, StoreReader
 
 from .identity import possible_conversations
-from .memory_links import UNLINKED, Link, Links, left_behind, wording
 from .memory_writer import REVIVAL_MARK, SHELL_SESSION
+
+
+class Link(NamedTuple):
+    wording: str
+    """The fact's ref when the two last agreed. If it differs, a change is yet to be carried."""
+    upstream_id: int | None
+    created: float = 0.0
+    """When the row was created, since a store that was replaced uses the ids again."""
+    former_ids: Sequence[int] = ()
+    """Upstream cannot revive a memory, so one that came back has a new id."""
+
+    def moved_to(self, upstream_id: int | None) -> Link:
+        if self.upstream_id in (None, upstream_id):
+            return self._replace(upstream_id=upstream_id)
+        return Link(self.wording, upstream_id, 0.0, [*self.former_ids, self.upstream_id or 0])
+
+
+UNLINKED = Link("", None)
+
+
+class Links:
+    def __init__(self, journal: Journal, holder: str) -> None:
+        self.name = f"carried over {holder}"
+        self._register = Register(journal, self.name)
+
+    def read(self) -> dict[int, Link]:
+        return {int(fact_id): Link(*link) for fact_id, link in self._register.read().items()}
+
+    def write(self, fact_id: int, link: Link) -> None:
+        self._register.write(str(fact_id), link)
+
+
+def wording(fact: Fact) -> str:
+    return fact.ref if fact.active else ""
+
+
+def left_behind(
+    store: StoreReader, links: Iterable[Link], present: Iterable[StoredMemory]
+) -> list[StoredMemory]:
+    """Return the linked rows that stayed with another project, as when a folder has moved."""
+    here = {row.id for row in present}
+    missing = {(link.upstream_id, link.created) for link in links if link.upstream_id not in here}
+    rows = (store.memory(n, archived_too=True) for n, _ in missing if n)
+    return [row for row in rows if row and (row.id, row.created) in missing]
 
 
 def as_memory(row: StoredMemory, scope: Scope) -> Fact:
@@ -46,11 +92,11 @@ class Mirror:
         self._read: list[StoredMemory] | None = None
 
     def memories(self) -> list[Fact]:
-        """Under the store's ids. It is read at the first look, and again at each pull."""
+        """Return the memories under the store's ids, as of the first look or the last pull."""
         return [as_memory(row, self._scope) for row in self._rows(self._links.read())]
 
     def versions(self) -> dict[int, list[Version]]:
-        """Under the store's ids, with what has not been pulled yet. Nothing is written."""
+        """Return the versions under the store's ids, with changes that are yet to be pulled."""
         if not self._unseen():
             return self._versions()
         with closing(self.pulled_copy()) as copy:
@@ -86,7 +132,7 @@ class Mirror:
                 self._links.write(fact.id, Link(wording(fact), row.id, row.created, former))
 
     def relink(self, old_id: int, new_id: int) -> None:
-        """The memory goes on under a new id, and keeps its history."""
+        """Have a memory go on under a new id of the store's, and keep its history."""
         links = self._links.read()
         if all(link.upstream_id != new_id for link in links.values()):
             for fact_id, link in links.items():
@@ -104,7 +150,7 @@ class Mirror:
         return [row for row in self._read if row.active or row.id not in former]
 
     def _unseen(self) -> list[tuple[StoredMemory, Fact | None]]:
-        """The rows that are new or changed, each with its fact if it has one."""
+        """Return the rows that are new or changed, each with its fact if it has one."""
         links, facts = self._links.read(), {fact.id: fact for fact in self._kept().all()}
         linked = {
             (link.upstream_id, link.created): (facts[n], link)
@@ -124,7 +170,7 @@ class Mirror:
         return found
 
     def _adopt(self, row: StoredMemory, free: dict[str, Fact], edit: Edit | None) -> Fact:
-        """The fact that has its words already, unless that was said again since it was archived."""
+        """Return the fact for a new row: one with its words if that fits, or else a new one."""
         memory = as_memory(row, self._scope)
         same = free.get(storable_fact(memory.content))
         if same and (row.active or not same.active or same.updated < row.updated):
@@ -143,7 +189,7 @@ class Mirror:
         return Edit("dreamer" if _is_during(row.created, dreams) else "another agent")
 
     def _upstream_ids(self) -> dict[int, int]:
-        """By fact, where the link is to a row that the store still has."""
+        """Map each fact to its row's id, if the store still has that row."""
         links = self._links.read()
         born = {row.id: row.created for row in self._rows(links)}
         return {
@@ -168,7 +214,7 @@ def _agree(fact: Fact, memory: Fact) -> bool:
 
 
 def _later_author(when: float, dreams: Sequence[tuple[float, float]]) -> str:
-    """The store names no author of a change, and records a Dreamer's run only at its end."""
+    """Name a change's author from the Dreamer's runs, as the store itself names none."""
     return "dreamer" if _is_during(when, dreams) else "dreamer or another agent"
 
 

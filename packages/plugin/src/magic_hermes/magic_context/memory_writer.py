@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import magic_hermes_bridge as bridge
@@ -13,7 +13,6 @@ from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreReader
 
 from .identity import upstream_project
-from .memory_links import Link, left_behind
 
 CallUpstream = Callable[[str, Mapping[str, Any]], bridge.ToolResult]
 
@@ -31,7 +30,7 @@ class Refused(ToolError):
 
 
 def session_in(runtime: bridge.Runtime, scope: Scope, pool: bridge.Pool) -> CallUpstream:
-    """For a scope that no conversation of the caller's runs in."""
+    """Return a way to call upstream's tools in a scope where the caller has no conversation."""
 
     def call(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
         project, host = upstream_project(scope), bridge.Host()
@@ -42,7 +41,7 @@ def session_in(runtime: bridge.Runtime, scope: Scope, pool: bridge.Pool) -> Call
 
 
 def passing_session(runtime: bridge.Runtime, scope: Scope) -> CallUpstream:
-    """Each call has a sidecar of its own, so that no Dreamer stays behind without a model."""
+    """Give each call a sidecar of its own, so that no Dreamer stays behind without a model."""
 
     def call(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
         with bridge.Pool() as pool:
@@ -53,10 +52,10 @@ def passing_session(runtime: bridge.Runtime, scope: Scope) -> CallUpstream:
 
 class MemoryWriter:
     def __init__(self, upstream: CallUpstream, store: StoreReader, project: str) -> None:
-        self._upstream, self._store, self._project = upstream, store, project
+        self._upstream, self.store, self.project = upstream, store, project
 
     def write(self, content: str, category: str) -> int:
-        """Returns its id."""
+        """Save a memory, and return the store's id for it."""
         return self._saved(action="write", **self._words(content, category))
 
     def update(self, memory_id: int, content: str) -> None:
@@ -68,17 +67,12 @@ class MemoryWriter:
     def archive(self, memory_ids: Sequence[int]) -> None:
         self._call(action="archive", ids=list(memory_ids))
 
-    def left_behind(self, links: Iterable[Link]) -> set[int]:
-        """The ids of those that are yet to follow the project to its new place."""
-        rows = left_behind(self._store, links, self._store.memories(self._project))
-        return {row.id for row in rows if row.active}
-
     def _words(self, content: str, category: str) -> dict[str, str]:
         known = _FOR_PERSONAL if category == PERSONAL else category
         return {"content": self._unlike_archived(content), "category": known}
 
     def _unlike_archived(self, content: str) -> str:
-        rows = self._store.memories(self._project)
+        rows = self.store.memories(self.project)
         archived = {_normal(row.content) for row in rows if not row.active}
         while _normal(content) in archived:
             content += REVIVAL_MARK
@@ -87,7 +81,7 @@ class MemoryWriter:
     def _saved(self, **arguments: object) -> int:
         answer = self._call(**arguments)
         named = _ID.search(answer) or re.search(r"(\d+)", answer)
-        if row := named and self._store.memory(int(named[1])):
+        if row := named and self.store.memory(int(named[1])):
             return row.id
         raise Refused(f"nothing was saved; Magic Context answered {answer!r}")
 

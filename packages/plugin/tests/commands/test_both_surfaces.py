@@ -9,8 +9,8 @@ from magic_hermes.commands.chat_line import parse_line
 from magic_hermes.commands.command import Text, UsageError
 from magic_hermes.commands.table import ENTRIES, IN_CHAT, IN_SHELL
 from testbed.chat import Chat
+from testbed.turns import project
 
-from ..recap_support import project
 from ..support import run, run_json, slash
 
 SHARED = [entry for entry in ENTRIES if entry.shell and entry.chat]

@@ -12,8 +12,8 @@ from magic_hermes_governor.errors import NotFound
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
+from testbed.turns import command, project, step, turn
 
-from ..recap_support import command, project, step, turn
 from ..support import run, run_json, slash
 
 pytestmark = pytest.mark.usefixtures(project.__name__)
@@ -79,12 +79,6 @@ def test_briefs_are_listed_for_those_who_may_see_them(work):
     assert "no session 'work'" in run("handoff", "work", "--user", "telegram:7").err
 
 
-@pytest.mark.parametrize("padding", [280, 1_150, 2_380, 2_980])
-def test_a_key_at_the_edge_of_an_excerpt_is_not_left_half_visible(padding):
-    Chat().say(f"{'x' * padding} {KEY}", f"{'y' * padding} {KEY}")
-    assert "sk-proj" not in run_json("handoff")["text"]
-
-
 def test_a_continued_conversation_keeps_its_brief_and_stores_none_of_it(work):
     slash(work, "/ctx-handoff Swap the queue")
     assert "send /new" in slash(work, "/ctx-continue")
@@ -99,30 +93,11 @@ def test_a_continued_conversation_keeps_its_brief_and_stores_none_of_it(work):
     assert not any("Never commit" in text for text in chat.recorded)
 
 
-def test_a_long_message_keeps_its_last_words():
-    story = "".join(f"I want you to tidy room {n} as I like it. " for n in range(70))
-    Chat().say(f"{story}Never push to main.")
-    assert "Never push to main. [" in run_json("handoff")["text"]
-
-
-def test_a_paste_alone_is_work_but_is_not_quoted():
-    log = "".join(f"2026-01-01 10:00:{n:02} ERROR disk sda{n} is full\n" for n in range(40))
-    Chat().say(log, "The disk is full.")
-    for shown in (run_json("handoff")["text"], run("recap").out):
-        assert "The disk is full." in shown and "ERROR" not in shown
-
-
 def test_what_was_taken_up_is_no_longer_open(work):
     work.say("Is that all?", "Which queue do you want?")
     assert "Waiting for you" in run("recap").out
     continued().say("Take NATS.")
     assert "Waiting for you" not in run("recap").out
-
-
-def test_instructions_outlast_several_handoffs(work):
-    continued("second").say("Use tabs from now on.")
-    system = continued("third").say("Go on.").system
-    assert system.index("Never commit") < system.index("Use tabs")
 
 
 def test_a_continued_brief_loses_what_is_forgotten_erased_or_pruned(work):

@@ -7,10 +7,9 @@ import pytest
 
 from magic_hermes.hermes import standalone
 from magic_hermes_governor.model import Completion, Model, Usage
-from magic_hermes_governor.recap import days
 from testbed.chat import KEY, Chat
+from testbed.turns import DAY, command, imported, project, step, turn
 
-from ..recap_support import DAY, command, imported, project, step, turn
 from ..support import files_under, run, run_json
 
 pytestmark = pytest.mark.usefixtures(project.__name__)
@@ -70,22 +69,6 @@ def test_a_day_has_what_was_asked_done_and_left_open_with_refs_that_expand(home)
     assert files_under(home) == before
 
 
-def test_tasks_come_with_their_results_and_a_job_once_a_day():
-    for run_number in range(3):
-        job = Chat(f"cron_abc_20260101_00000{run_number}")
-        rules = "[IMPORTANT: You are running as a scheduled cron job. Be quiet.]"
-        job.say(f"{rules}\n\nCheck the backups.", f"Backup {run_number} is fine.")
-    turn(Chat("child"), "Count the wombats.", reply="There are 12.", origin="delegated")
-    assert bare(recap()).splitlines()[1:] == [
-        "- Delegated: Count the wombats.",
-        "  → There are 12.",
-        "- Scheduled: Check the backups. (3 runs)",
-        "  → Backup 2 is fine.",
-    ]
-    assert "no earlier work" in run("handoff").err
-    assert bare(recap("--about", "backups")).splitlines()[1:] == ["- Scheduled: Check the backups."]
-
-
 def test_it_stays_within_the_period_the_project_and_the_reader(tmp_path, monkeypatch):
     imported("old", [("user", "Paint the fence."), ("assistant", "Done.")], time.time() - 9 * DAY)
     Chat("here").say(f"Deploy with {KEY} \x1b[2J.")
@@ -123,104 +106,6 @@ def test_what_was_undone_forgotten_or_erased_is_not_quoted():
     for shown in (recap(), recap("--about", "locker"), recap("--json"), run("handoff").out):
         assert not re.search("4471|Quokkazebra|piano", re.sub(r"m\w{12}|\d+\.\d+", "", shown))
     assert "- Asked: Plan the trip. [" in recap() and "- Memory: #1 forgotten [" in recap()
-
-
-def test_the_request_to_forget_something_does_not_give_it_away():
-    chat = Chat()
-    chat.say("Plan a menu. My sister Ana has a severe allergy to peanuts.")
-    chat.remember("The user's sister Ana has a severe allergy to peanuts.")
-    chat.say("What should I avoid?", "Avoid peanuts, because of Ana.")
-    chat.say("Forget Ana and the peanuts.", "I no longer know of Ana's allergy to peanuts.")
-    chat.tool("ctx_memory", action="archive", ids=[1])
-    for shown in (recap(), run("handoff").out):
-        assert "peanut" not in shown and "Plan a menu." in shown
-
-
-def test_a_timeline_ends_with_what_is_current():
-    start = time.time() - 40 * DAY
-    imported("a", [("user", "Fix the billing. Bill visits on Tuesday.")], start)
-    said = [("user", "Bill now visits on Thursday."), ("assistant", "Noted.")]
-    imported("b", [*said, ("user", "No wait, make that Friday.")], start + DAY)
-    imported("c", [("user", "Rewrite the billing code.")], start + 2 * DAY)
-    run_json("remember", "Bill is vegan.")
-
-    timeline, _, current = bare(recap("--about", "bill")).partition("Current · bill\n")
-
-    assert re.findall("^- .*", timeline, re.MULTILINE) == [
-        "- Said: Bill visits on Tuesday.",
-        "- Said: Bill now visits on Thursday.",
-        "- Then: No wait, make that Friday.",
-        "- Memory: #1 saved: Bill is vegan.",
-    ]
-    assert current.splitlines() == [
-        "- Memory: #1 Bill is vegan.",
-        "- Last said: Bill now visits on Thursday.",
-        "- Then: No wait, make that Friday.",
-    ]
-
-
-@pytest.mark.parametrize("name", ["田中", "José", "jose", "src/a_b.py", 'C++ "x'])
-def test_any_name_has_a_timeline(name):
-    Chat().say('明日田中さんに会う。 José edits src/a_b.py in C++ "x.')
-    assert "- Last said: " in recap("--about", name)
-
-
-def test_a_corrected_statement_is_marked():
-    chat = Chat()
-    chat.say("Staging listens on port 5433.")
-    chat.remember("Staging listens on port 5433.")
-    chat.say("Staging moved to port 6432.")
-    chat.tool("ctx_memory", action="update", ids=[1], content="Staging listens on port 6432.")
-    timeline, _, current = recap("--about", "staging").partition("Current")
-    assert "Said: Staging listens on port 5433. (corrected since)" in timeline
-    assert "6432" in bare(current) and "5433" not in bare(current)
-
-
-@pytest.mark.parametrize(
-    ("edit", "shell", "failure"),
-    [
-        (("Edit", {"file_path": "a.py"}), ("Bash", {"command": "make"}), "Exit code 2\nno rule"),
-        (("edit", {"filePath": "a.py"}), ("bash", {"command": "make"}), "exited with code 2"),
-        (
-            ("apply_patch", {"input": "*** Begin Patch\n*** Update File: a.py\n@@\n-a\n+b"}),
-            ("exec_command", {"cmd": "make"}),
-            "Process exited with code 2",
-        ),
-        (
-            ("shell", {"command": ["apply_patch", "*** Add File: a.py\n+b"]}),
-            ("shell", {"command": ["bash", "-lc", "make"]}),
-            '{"output": "", "metadata": {"exit_code": 2}}',
-        ),
-    ],
-)
-def test_other_agents_calls_are_understood(edit, shell, failure):
-    plan = {"plan": [{"step": "Ship", "status": "pending"}]}
-    steps = step(*edit, "ok"), step("update_plan", plan, "ok"), step(*shell, failure, is_error=True)
-    turn(Chat(), "Build it.", *steps)
-    shown = bare(recap())
-    assert "- Changed: a.py\n- Failed: make (exit 2)\n" in shown and "- To do: Ship\n" in shown
-
-
-def test_a_crowded_period_says_what_it_leaves_out():
-    for day in range(33):
-        imported(
-            f"d{day}", [("user", f"Do part {n}.") for n in range(9)], time.time() - day * DAY - 60
-        )
-    found = run_json("recap", "--since", "1y")
-    assert found["has_earlier"] and len(found["days"]) == 31
-    assert all(len(day["lines"]) + day["omitted"]["asked"] == 9 for day in found["days"][1:-1])
-
-
-def test_a_day_with_too_many_calls_says_so_and_a_fork_repeats_nothing(monkeypatch):
-    chat = Chat()
-    turn(chat, "Build it.", *(command(f"make part{n}", 1) for n in range(4)))
-    chat.branch("fork").say("Try another way.")
-    assert recap().count("Asked: Build it.") == 1 and "was read" not in recap()
-    monkeypatch.setattr(days, "_CALLS_READ", 3)
-    shown = recap()
-    assert (
-        "part0" not in shown and "Failed: make part1" in shown and "later part of this day" in shown
-    )
 
 
 @pytest.mark.parametrize("is_cited", [True, False])

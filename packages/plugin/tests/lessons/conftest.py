@@ -3,8 +3,9 @@ import pytest
 from magic_hermes.hermes import standalone
 from magic_hermes_governor.model import Model
 from testbed.chat import Chat
+from testbed.teacher import SAID, memory
 
-from .support import SAID, Teacher, memory
+from .support import Teacher
 
 
 @pytest.fixture(autouse=True)

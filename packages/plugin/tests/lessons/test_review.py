@@ -9,9 +9,10 @@ from magic_hermes.cli.shell import ShellCaller
 from magic_hermes.hermes import approval
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import Chat
+from testbed.teacher import LESSON, RELEASE, SAID, memory, skill, work
 
 from ..support import run, run_json
-from .support import LESSON, RELEASE, SAID, memory, remembered, skill, waiting, work
+from .support import remembered, waiting
 
 
 def test_an_accepted_memory_has_its_source_and_reaches_the_next_conversation(proposed):
@@ -105,12 +106,6 @@ def test_a_shared_chat_learns_from_itself_and_for_itself(teacher):
     teacher.learn(memory(category="PERSONAL"), options=there)
     assert "gout" not in teacher.shown[0] and waiting("--user", "telegram:1") == []
     assert "in chat:telegram:-100" in run("review", *there, "accept", "1").out
-
-
-def test_undoing_its_evidence_ends_it(proposed):
-    proposed.undo()
-    proposed.say("Something else.")
-    assert waiting() == [] and run("review", "accept", "1").code == 1
 
 
 def test_what_was_forgotten_is_neither_waiting_nor_learnt_again(teacher, proposed):

@@ -14,7 +14,7 @@ from magic_hermes_governor.conversation.conversation import Conversation
 from magic_hermes_governor.conversation.embedded import EmbeddedFactory
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.message import Message, from_chat
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 from magic_hermes_governor.providers.limits import Budget
 from magic_hermes_governor.repair.live import LiveJournal
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
@@ -65,7 +65,7 @@ class Chat:
         self.conversation = Conversation(
             journal, self.session, self.backends, self.options, self._viewer()
         )
-        self.conversation.attach(Model("scripted", self.window), self.told.append)
+        self.conversation.attach(ChatModel("scripted", self.window), self.told.append)
 
     @property
     def transcript(self) -> Transcript:

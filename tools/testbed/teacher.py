@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from magic_hermes_governor.model import Completion, Model, Usage
+from magic_hermes_governor.model import ChatModel, Completion, Usage
 
 from .chat import Chat
 from .turns import step, turn
@@ -28,7 +28,7 @@ class Teacher:
 
     def complete(
         self,
-        conversation: Model,
+        conversation: ChatModel,
         wanted: str | None,
         messages: list[dict[str, str]],
         cancelled: threading.Event,

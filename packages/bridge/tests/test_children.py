@@ -10,10 +10,10 @@ from magic_hermes_bridge import (
     ChildToolCall,
     Entry,
     Notice,
+    PiUsage,
     SessionInfo,
     SidecarTimeout,
     ToolResult,
-    Usage,
 )
 
 from .support import PATIENCE, ScriptedHost, eventually, hang, parts
@@ -24,7 +24,7 @@ def test_a_child_gets_its_request_and_gives_pis_events(probe, tmp_path, channel)
     system = tmp_path / "system.txt"
     system.write_text("# Historian\nSummarise.")
     call = ChildToolCall("read", {"path": "a"}, ToolResult("text"))
-    answer = ChildResult("one\u2028line", tool_calls=[call], usage=Usage(7, 3, 2))
+    answer = ChildResult("one\u2028line", tool_calls=[call], usage=PiUsage(7, 3, 2))
     chat = probe(host=ScriptedHost(lambda _: answer))
     flags = ["--system-prompt", str(system), "--model", "acme/small", "--tools", "read,ls"]
     ran = chat.act("child", prompt="--model", flags=flags, **channel)

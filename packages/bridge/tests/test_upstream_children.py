@@ -6,10 +6,10 @@ import pytest
 from magic_hermes_bridge import (
     ChildResult,
     ChildToolCall,
+    PiUsage,
     Pool,
     SessionInfo,
     SidecarTimeout,
-    Usage,
     find_runtime,
 )
 
@@ -62,7 +62,7 @@ def test_an_unconfigured_historian_keeps_requests_inside_the_window(real):
 
 def test_a_configured_model_is_passed_on_and_its_usage_recorded(real, configure):
     configure(historian={"model": "acme/small"})
-    usage = Usage(input=700, output=30)
+    usage = PiUsage(input=700, output=30)
     chat = real(host=ScriptedHost(lambda r: dataclasses.replace(summarise(r), usage=usage)))
     chat.turns(8)
     before = chat.ask("Sum up.")

@@ -56,12 +56,12 @@ if TYPE_CHECKING:
         Handshake,
         Model,
         Notice,
+        PiUsage,
         Render,
         RenderedMessage,
         SessionInfo,
         ToolResult,
         ToolSchema,
-        Usage,
     )
 
 __all__ = [
@@ -89,6 +89,7 @@ __all__ = [
     "Node",
     "NodeMissing",
     "Notice",
+    "PiUsage",
     "Pool",
     "Render",
     "RenderedMessage",
@@ -107,7 +108,6 @@ __all__ = [
     "UpstreamDisabled",
     "UpstreamError",
     "UpstreamMissing",
-    "Usage",
     "certify",
     "configure_certify",
     "data_root",

@@ -125,7 +125,7 @@ class Handshake:
 
 
 @dataclass(frozen=True)
-class Usage:
+class PiUsage:
     """The tokens that a child used. `input` leaves out cached tokens."""
 
     input: int = 0
@@ -173,7 +173,7 @@ class ChildResult:
     error: str | None = None
     truncated: bool = False
     tool_calls: Sequence[ChildToolCall] = ()
-    usage: Usage = field(default_factory=Usage)
+    usage: PiUsage = field(default_factory=PiUsage)
 
 
 @dataclass(frozen=True)

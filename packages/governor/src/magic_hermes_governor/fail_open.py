@@ -22,9 +22,10 @@ def failing_open(work: str) -> Iterator[None]:
 
 
 @contextmanager
-def logged(work: str, *errors: type[Exception]) -> Iterator[None]:
-    """Suppress the expected `errors`, and log that `work` failed."""
+def logged(work: str, *errors: type[Exception], is_routine: bool = False) -> Iterator[None]:
+    """Suppress the expected `errors`, and log that `work` failed. A routine one is no warning."""
     try:
         yield
     except errors as error:
-        logger.warning("magic-hermes: %s failed: %s", work, describe(error))
+        level = logging.DEBUG if is_routine else logging.WARNING
+        logger.log(level, "magic-hermes: %s failed: %s", work, describe(error))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 
 @dataclass(frozen=True)
-class Model:
+class ChatModel:
     name: str = ""
     window: int = 128_000
     provider: str = ""
@@ -56,7 +56,7 @@ class Completion(NamedTuple):
 class Completer(Protocol):
     def complete(
         self,
-        conversation: Model,
+        conversation: ChatModel,
         wanted: str | None,
         messages: list[dict[str, str]],
         cancelled: threading.Event,

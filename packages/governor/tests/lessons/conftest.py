@@ -6,7 +6,7 @@ import pytest
 from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.lessons import Learner, Lessons
 from magic_hermes_governor.memory import journal_store
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.holdings import journal_path
 from testbed.teacher import Teacher
@@ -26,7 +26,7 @@ class Classroom(Teacher):
 
     def run(self):
         kinds = ["memory", "conflict", "skill"]
-        return Learner(self.lessons, kinds, lambda: (self, Model("scripted"))).run()
+        return Learner(self.lessons, kinds, lambda: (self, ChatModel("scripted"))).run()
 
     def learn(self, *proposals):
         self.script = proposals

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from magic_hermes.hermes import standalone
-from magic_hermes_governor.model import Completion, Model, Usage
+from magic_hermes_governor.model import ChatModel, Completion, Usage
 from testbed.chat import KEY, Chat
 from testbed.turns import DAY, command, imported, project, step, turn
 
@@ -119,7 +119,7 @@ def test_a_summary_keeps_only_true_refs_and_junk_gives_the_plain_recap(monkeypat
             cited = f" [{chat.ref(1)}]" if is_cited else ""
             return Completion(f"You deployed{cited}. Good [m000000000000].", False, Usage(1))
 
-    monkeypatch.setattr(standalone, "load_hermes", lambda *_: (Runner(), Model()))
+    monkeypatch.setattr(standalone, "load_hermes", lambda *_: (Runner(), ChatModel()))
     ran = run("recap", "--summarise")
     if is_cited:
         assert ran == (0, f"You deployed [{chat.ref(1)}]. Good.\n", "")

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from magic_hermes.hermes import completions
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 
-CONVERSATION = Model("large", 1_000_000, "custom")
+CONVERSATION = ChatModel("large", 1_000_000, "custom")
 
 
 def test_the_historians_window_is_its_own_models(home, monkeypatch):

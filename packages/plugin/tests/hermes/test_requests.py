@@ -16,7 +16,7 @@ from magic_hermes.hermes import internals, middleware, replies, sessions
 from magic_hermes.hermes.requests import RequestPath
 from magic_hermes_governor.journal import Slot
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 from testbed.chat import Chat, log_lines
 from testbed.provider import Call, Provider, Reply, blocks, openai
 from testbed.provider.signatures import sign
@@ -35,7 +35,7 @@ class Agent:
 
     def __init__(self, provider, model="scripted", window=100_000, *, keeps_all_thinking=False):
         self.provider, self.chat, self.agent = provider, Chat(window=window), None
-        self.model, self.keeps_all_thinking = Model(model, window), keeps_all_thinking
+        self.model, self.keeps_all_thinking = ChatModel(model, window), keeps_all_thinking
         self.api_mode = "anthropic_messages" if "claude" in model else "chat_completions"
         settings = SimpleNamespace(target_tokens=None, budget_mode="hard_cascade")
         self.profile, self.extra = SimpleNamespace(settings=settings), {}
@@ -187,7 +187,7 @@ def test_a_review_changes_nothing_for_its_parent(start, monkeypatch):
 def test_call_ids_are_in_the_models_own_form_across_folds(start, model):
     agent = start()
     agent.work(1, lines=5)
-    agent.model = Model(model, 100_000)
+    agent.model = ChatModel(model, 100_000)
     agent.work(2, lines=5)
     agent.work(8, lines=1500)
     agent.chat.flush()

@@ -13,7 +13,7 @@ from magic_hermes.profile.profile import LiveProfile
 from magic_hermes.profile.settings import Settings
 from magic_hermes_governor.journal.audience import ORIGIN, PARTICIPANTS
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from magic_hermes_governor.providers import Budget
 
 ANN = {"platform": "telegram", "_user_id": "1", "_user_name": "Ann", "_chat_id": "1"}
@@ -161,7 +161,7 @@ def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatc
 
     turn("resumed", "The kiln is hot.")
     monkeypatch.setattr(sessions, "find", lambda _: None)
-    monkeypatch.setattr(completions, "configured_model", lambda window: Model("next", window))
+    monkeypatch.setattr(completions, "configured_model", lambda window: ChatModel("next", window))
     session = Terminal().process_command()
     assert session.conversation.snapshot().entries and session.model.name == "next"
 
@@ -196,9 +196,9 @@ def test_a_job_has_the_scope_of_those_who_read_it(
 ):
     profile.home.mkdir(exist_ok=True)
     with closing(sqlite3.connect(profile.home / "state.db")) as host, host:
-        host.execute("CREATE TABLE sessions (id, source, user_id, chat_id, chat_type)")
+        host.execute("CREATE TABLE sessions (id, source, user_id, chat_id, chat_type, started_at)")
         rows = [("1", "1", "dm"), ("2", "2", "dm"), ("1", "-100", "group")]
-        host.executemany("INSERT INTO sessions VALUES ('s', 'telegram', ?, ?, ?)", rows)
+        host.executemany("INSERT INTO sessions VALUES (random(), 'telegram', ?, ?, ?, 0)", rows)
     origin = made and {"platform": "telegram", "user_id": made[0], "chat_id": made[1]}
     job = {"origin": origin, "workdir": str(home / "shop")}
     targets = [{"platform": "telegram", "chat_id": chat} for chat in delivered]

@@ -1,7 +1,7 @@
 import pytest
 
 from magic_hermes.hermes import standalone
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from testbed.chat import Chat
 from testbed.teacher import SAID, memory
 
@@ -13,7 +13,7 @@ def teacher(tmp_path, monkeypatch):
     monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
     monkeypatch.chdir(tmp_path)
     teacher = Teacher()
-    monkeypatch.setattr(standalone, "load_hermes", lambda *_: (teacher, Model("scripted")))
+    monkeypatch.setattr(standalone, "load_hermes", lambda *_: (teacher, ChatModel("scripted")))
     return teacher
 
 

@@ -7,7 +7,7 @@ import pytest
 from magic_hermes.cli.shell import ShellCaller
 from magic_hermes.commands.lessons import open_lessons
 from magic_hermes_governor.lessons import Learner
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from testbed.chat import KEY, Chat
 from testbed.teacher import LESSON, RELEASE, SAID, memory, skill, work
 
@@ -99,7 +99,7 @@ def test_a_timeout_ends_the_run_and_a_second_run_meanwhile_is_refused(teacher):
     Chat().say(SAID)
     with context:
         lessons = open_lessons(context.profile, context.viewer, context.writable_journal)
-        done = Learner(lessons, ["memory"], lambda: (teacher, Model()), timeout=0.05).run()
+        done = Learner(lessons, ["memory"], lambda: (teacher, ChatModel()), timeout=0.05).run()
     assert (done.error, done.unread) == ("the model gave no answer in 0.05 s", 2)
     assert len(teacher.shown) == 1 and teacher.learn(memory())["proposed"]
 

@@ -3,13 +3,13 @@
 from magic_hermes.magic_context.pi_messages import MessageEdit, from_pi, to_pi
 from magic_hermes_governor.attribution.rules import attribute
 from magic_hermes_governor.message import Item, Message, ToolCall
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 
 CALLS = (ToolCall("a:1", "read", '{"b": 1, "a": 2}'), ToolCall("b", "read", "{}"))
 
 
 def pi(message, usage=None):
-    return to_pi(message, tool_name="read", model=Model(), usage=usage or Usage())
+    return to_pi(message, tool_name="read", model=ChatModel(), usage=usage or Usage())
 
 
 def edited(original, rendered, sent):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..attribution.spans import Kind, Span
 from ..journal.audience import PARTICIPANTS
-from ..journal.records import Entry
+from ..journal.records import MessageEntry
 from ..message import Item, fields_of
 from ..text import one_line
 from ..tokens import text_tokens
@@ -50,7 +50,7 @@ class Utterances:
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self._read: list[tuple[Entry, list[Utterance]]] = []
+        self._read: list[tuple[MessageEntry, list[Utterance]]] = []
         self._people = transcript.state(PARTICIPANTS)
 
     def through(self, ordinal: int | None = None) -> list[Utterance]:

@@ -13,7 +13,7 @@ from ..journal.facts import Edit, Facts
 from ..journal.messages import Messages
 from ..journal.state import Slot
 from ..memory.store import MemoryStore, ReadHost
-from ..model import Completer, Model
+from ..model import ChatModel, Completer
 from ..providers.limits import Budget
 from ..search.meaning import SearchOptions
 from ..tools.tool import ToolContext
@@ -47,7 +47,7 @@ class ConversationContext:
     notify: Callable[[str], None]
     """Tell the user, once. Like `log`, it may be called from any thread."""
     log: Callable[[str, dict[str, Any]], None]
-    model: Model = field(default_factory=Model)
+    model: ChatModel = field(default_factory=ChatModel)
     options: Options = field(default_factory=Options)
     speaker: Speaker | None = None
     """Who opened this turn. None if no person did."""

@@ -19,7 +19,7 @@ from ..journal.facts import Facts
 from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
 from ..message import Message
-from ..model import Model, Usage
+from ..model import ChatModel, Usage
 from ..providers.limits import Budget
 from ..providers.route import Route
 from ..recap.sources import Sources
@@ -73,7 +73,7 @@ class Conversation:
         self._lock = threading.RLock()
         self._saver = Saver()
         self._intake = Intake(options.redact, voice_in(viewer.origin, viewer.reader))
-        journal.recovering(lambda opened: self._open(opened, viewer, Model()))
+        journal.recovering(lambda opened: self._open(opened, viewer, ChatModel()))
 
     @property
     def id(self) -> str:
@@ -96,7 +96,7 @@ class Conversation:
         """Return a copy of the transcript, which may be read without this conversation's lock."""
         return self._transcript.copy()
 
-    def attach(self, model: Model, tell_user: Callable[[str], None]) -> None:
+    def attach(self, model: ChatModel, tell_user: Callable[[str], None]) -> None:
         """Serve the agent that is speaking now."""
         with self._lock:
             self._context.model, self._saver.tell_user = model, tell_user
@@ -174,7 +174,7 @@ class Conversation:
 
     # A request
 
-    def route(self, model: Model) -> Route:
+    def route(self, model: ChatModel) -> Route:
         return Route(SavedRouteState(self.recall, self.keep), model)
 
     @_serialised
@@ -313,7 +313,7 @@ class Conversation:
     def _transcript(self) -> Transcript:
         return self._context.transcript
 
-    def _open(self, journal: Journal, viewer: Viewer, model: Model) -> None:
+    def _open(self, journal: Journal, viewer: Viewer, model: ChatModel) -> None:
         transcript = Transcript(journal, self._session, scope=viewer.scope.key, owner=viewer.reader)
         transcript.intake = self._intake
         self._intake.eraser = eraser_for(journal, viewer.reader)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..attribution.spans import Kind
-from ..journal.records import Entry, names_a_call
+from ..journal.records import MessageEntry, names_a_call
 from ..text import one_line
 from ..transcript.history import History
 from ..transcript.stand_in import stand_in
@@ -61,7 +61,7 @@ def _releasable(transcript: Transcript, history: History, latest: PreparedReques
     return 0
 
 
-def _summary(transcript: Transcript, entries: Sequence[Entry], room: int) -> Iterator[str]:
+def _summary(transcript: Transcript, entries: Sequence[MessageEntry], room: int) -> Iterator[str]:
     """Yield a line for each thing said. If room is short, omit replies and then the middle."""
     most = max(room // _SHORTEST_LINE, 2 * _OPENING_LINES)
     said = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..fitting.governor import Draft, Governor
 from ..journal.database import Journal
-from ..model import Model
+from ..model import ChatModel
 from ..providers.common import Payload, RequestFormat
 from ..providers.refusals import Refusal
 from ..providers.remedies import SentRequest
@@ -20,7 +20,7 @@ class UnrecordedConversation:
         self._state = knows or {}
         self._latest: tuple[Route, SentRequest] | None = None
 
-    def fit(self, request_format: RequestFormat, request: Payload, model: Model) -> SentRequest:
+    def fit(self, request_format: RequestFormat, request: Payload, model: ChatModel) -> SentRequest:
         route = Route(self._state, model)
         budget = route.budget(request, target=model.window)
         system, messages = request_format.read(request)

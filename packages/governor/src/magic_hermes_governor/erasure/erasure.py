@@ -36,7 +36,7 @@ def _messages_of(viewer: Viewer) -> tuple[str, str]:
     return f"?1 = '' OR conversation IN ({theirs}) OR id IN ({held})", viewer.reader
 
 
-class Copy(NamedTuple):
+class ErasedCopy(NamedTuple):
     ref: str
     holder: str
     """A conversation or a scope."""
@@ -62,12 +62,12 @@ def target_of(journal: Journal, named: str, viewer: Viewer) -> Target:
     raise NotFound(f"there is no {named} here")
 
 
-def find(journal: Journal, target: Target, viewer: Viewer) -> list[Copy]:
+def find(journal: Journal, target: Target, viewer: Viewer) -> list[ErasedCopy]:
     found = []
     for message_id, _, new in _messages(journal, target, viewer):
         [row] = journal.query("SELECT ref, conversation FROM messages WHERE id = ?", [message_id])
         texts = (text for text in erased.strings_in(new.source) if erased.MARK in text)
-        found.append(Copy(row[0], row[1], new.role, next(texts, new.text)))
+        found.append(ErasedCopy(row[0], row[1], new.role, next(texts, new.text)))
     facts = (fact for fact in _facts(journal, viewer) if target.is_in(fact.text))
     return found + [fact._replace(text=target.eraser.text(fact.text)) for fact in facts]
 
@@ -135,12 +135,12 @@ def _as_host_will_bring(
     ]
 
 
-def _facts(journal: Journal, viewer: Viewer) -> Iterator[Copy]:
+def _facts(journal: Journal, viewer: Viewer) -> Iterator[ErasedCopy]:
     holders = {viewer.scope.key, *conversations_of(journal, viewer)}
     for kind, holder in journal.query("SELECT DISTINCT kind, holder FROM facts"):
         if not viewer.reader or holder in holders:
             for fact in Facts(journal, kind, holder).all():
-                yield Copy(fact.ref, holder, kind, fact.content)
+                yield ErasedCopy(fact.ref, holder, kind, fact.content)
 
 
 def _erase_from_facts(

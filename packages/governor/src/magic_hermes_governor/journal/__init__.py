@@ -15,7 +15,7 @@ from .queries import (
     prompt_before,
     spoken_refs,
 )
-from .records import Entry, fingerprint, result_fingerprint
+from .records import MessageEntry, fingerprint, result_fingerprint
 from .refs import FACT_REF, MESSAGE_REF
 from .sqlite import snapshot
 from .state import Register, Slot, read_state
@@ -26,11 +26,11 @@ __all__ = [
     "MARK",
     "MESSAGE_REF",
     "Edit",
-    "Entry",
     "Fact",
     "Facts",
     "Journal",
     "Kind",
+    "MessageEntry",
     "Messages",
     "Register",
     "Slot",

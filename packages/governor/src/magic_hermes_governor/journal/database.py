@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, JournalTooNew
+from ..fail_open import logged
 from . import schema
 from .schema import SCHEMA_VERSION, upgrade
 from .sqlite import (
@@ -159,7 +160,7 @@ class Journal:
 
     def settle(self) -> None:
         """Empty the log if nobody is in the way, so that a restored file does not replay it."""
-        with self._lock, suppress(JournalError):
+        with self._lock, logged("emptying the journal's log", JournalError, is_routine=True):
             _wait_for_locks(self._connection, 0)
             try:
                 self.query("PRAGMA wal_checkpoint(TRUNCATE)")

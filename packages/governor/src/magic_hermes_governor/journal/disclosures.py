@@ -5,10 +5,10 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import cache, lru_cache
 
 from ..errors import JournalCorrupt
+from ..fail_open import logged
 from ..language.words import index_text
 from ..secrets.password_words import PASSWORD
 from ..secrets.redaction import secrets_in
@@ -33,7 +33,7 @@ def disclosed(journal: Journal, visible: str, parameters: list[object]) -> dict[
     )
     found: dict[str, set[str]] = {}
     for conversation, body, following in rows:
-        with suppress(JournalCorrupt):
+        with logged("reading a message for passwords", JournalCorrupt):
             found.setdefault(conversation, set()).update(_secrets(body, following))
     return found
 

@@ -12,12 +12,12 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from ..errors import JournalCorrupt
+from ..fail_open import logged
 from ..language.spelling import variants
 from ..language.words import index_text
 from ..message import Message
@@ -94,7 +94,7 @@ def rebuild(db: sqlite3.Connection) -> None:
     for table in _VECTOR_TABLES:  # they are made again in the background
         db.execute(f"DELETE FROM {table}")
     for message_id, body in db.execute("SELECT id, body FROM messages WHERE indexed"):
-        with suppress(JournalCorrupt):
+        with logged("indexing a message", JournalCorrupt):
             add(db, message_id, unpack(body))
 
 

@@ -29,7 +29,7 @@ _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _YEAR_3000 = 32_503_680_000
 
 
-class Entry(NamedTuple):
+class MessageEntry(NamedTuple):
     """Describes a stored message, without its content."""
 
     ref: str
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 class Record(NamedTuple):
     """Holds a message on its way into the journal."""
 
-    entry: Entry
+    entry: MessageEntry
     scope: str
     digest: str
     exact: bool
@@ -62,10 +62,10 @@ def new_ref() -> str:
     return f"m{secrets.token_hex(6)}"
 
 
-def new_entry(message: Message) -> Entry:
+def new_entry(message: Message) -> MessageEntry:
     stamp = message.source.get("timestamp") if isinstance(message.source, Mapping) else None
     created = stamp if isinstance(stamp, (int, float)) and 0 < stamp < _YEAR_3000 else time.time()
-    return Entry(new_ref(), message.role, fingerprint(message), float(created))
+    return MessageEntry(new_ref(), message.role, fingerprint(message), float(created))
 
 
 def fingerprint(message: Message) -> str:

@@ -6,9 +6,11 @@ import os
 import re
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
+
+from ..fail_open import logged
 
 LOCK_WAIT_SECONDS = 2.0
 _ROWS_AT_ONCE = 90  # of up to 11 values: old builds take 999
@@ -77,7 +79,8 @@ def choose_mode(connection: sqlite3.Connection, path: Path) -> None:
     SQLite changes the mode only while nobody else has the file open, so each opening tries.
     """
     mode = "WAL" if is_safe(path, sqlite3.sqlite_version_info) else "DELETE"
-    with suppress(sqlite3.OperationalError):  # in use, or the file system refuses a log
+    # It may be in use, or the file system may refuse a log.
+    with logged("setting the journal's mode", sqlite3.OperationalError, is_routine=True):
         connection.execute(f"PRAGMA journal_mode = {mode}")
     # Without a log, anything below FULL can corrupt the file when the power fails.
     [(mode,)] = connection.execute("PRAGMA journal_mode")

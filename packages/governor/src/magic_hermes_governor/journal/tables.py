@@ -15,7 +15,7 @@ from ..errors import JournalError
 from ..message import Message
 from . import authorship, index
 from .database import Journal
-from .records import Entry, Record, unpack
+from .records import MessageEntry, Record, unpack
 from .sqlite import insert_rows
 from .state import decoded
 
@@ -36,7 +36,7 @@ class Event(NamedTuple):
 
 class StoredTranscript(NamedTuple):
     revision: int
-    entries: list[Entry]
+    entries: list[MessageEntry]
     inexact: set[str]
     state: dict[str, Any]
 
@@ -77,7 +77,7 @@ def load(journal: Journal, conversation: str) -> StoredTranscript:
     spans = authorship.spans_of_branch(journal, conversation)
     return StoredTranscript(
         revision,
-        [Entry._make((*row[:4], spans.get(row[5], ()))) for row in rows],
+        [MessageEntry._make((*row[:4], spans.get(row[5], ()))) for row in rows],
         {row[0] for row in rows if not row[4]},
         {name: decoded(value) for name, value in state},
     )
@@ -90,13 +90,13 @@ def read_message(journal: Journal, ref: str) -> Message:
     return unpack(rows[0][0])
 
 
-def entries_with_digest(journal: Journal, conversation: str, digest: str) -> list[Entry]:
+def entries_with_digest(journal: Journal, conversation: str, digest: str) -> list[MessageEntry]:
     rows = journal.query(
         "SELECT ref, role, fingerprint, created FROM messages"
         " WHERE conversation = ? AND digest = ? AND exact ORDER BY id",
         [conversation, digest],
     )
-    return [Entry._make((*row, authorship.spans_of(journal, row[0]))) for row in rows]
+    return [MessageEntry._make((*row, authorship.spans_of(journal, row[0]))) for row in rows]
 
 
 def read_events(journal: Journal, conversation: str, kind: str) -> list[Event]:
@@ -112,7 +112,7 @@ def save(
     conversation: str,
     owner: str,
     revision: int,
-    entries: Sequence[Entry],
+    entries: Sequence[MessageEntry],
     changes: PendingWrites,
 ) -> int:
     """Write the changes in one transaction, and return the revision that they make."""
@@ -147,7 +147,7 @@ def save(
 
 
 def save_branch(
-    db: sqlite3.Connection, conversation: str, kept: int, following: Sequence[Entry]
+    db: sqlite3.Connection, conversation: str, kept: int, following: Sequence[MessageEntry]
 ) -> None:
     db.execute("DELETE FROM branches WHERE conversation = ? AND ordinal > ?", [conversation, kept])
     db.execute(

@@ -1,7 +1,7 @@
 """Lessons that a model proposes from the journal, and that a person reviews."""
 
 from .cost import DEFAULT_CAP, Cost, last_cost, read_cap
-from .learner import Learner, Run
+from .learner import Learner, LearningRun
 from .lessons import Lessons
 from .proposals import LessonKind, Proposal
 
@@ -9,10 +9,10 @@ __all__ = [
     "DEFAULT_CAP",
     "Cost",
     "Learner",
+    "LearningRun",
     "LessonKind",
     "Lessons",
     "Proposal",
-    "Run",
     "last_cost",
     "read_cap",
 ]

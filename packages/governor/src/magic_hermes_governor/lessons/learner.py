@@ -7,19 +7,20 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from ..errors import JournalError, ToolError, describe
+from ..fail_open import logged
 from ..journal.database import Journal
 from ..journal.facts import Fact
 from ..journal.state import Register
 from ..language.similarity import key_words
 from ..memory.store import CATEGORIES, PERSONAL
-from ..model import Completer, Model
+from ..model import ChatModel, Completer
 from ..tokens import text_tokens
 from .audit import Dropped, audited
 from .cost import DEFAULT_CAP, LEAST_CAP, Cost
@@ -53,7 +54,7 @@ class NoAnswer(Exception):
 
 
 @dataclass
-class Run:
+class LearningRun:
     cost: Cost
     proposed: list[Proposal] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -73,7 +74,7 @@ class Learner:
         self,
         lessons: Lessons,
         kinds: Collection[LessonKind],
-        connect: Callable[[], tuple[Completer, Model]],
+        connect: Callable[[], tuple[Completer, ChatModel]],
         *,
         cap: int = DEFAULT_CAP,
         timeout: float = TIMEOUT_SECONDS,
@@ -81,9 +82,9 @@ class Learner:
         """`connect` is called before each call of the model, and so not at all if none is due."""
         self._lessons, self._kinds, self._connect, self._timeout = lessons, kinds, connect, timeout
         self._compared = Register(lessons.journal, _COMPARED)
-        self._run = Run(Cost(cap))
+        self._run = LearningRun(Cost(cap))
 
-    def run(self, wait: float = 0) -> Run:
+    def run(self, wait: float = 0) -> LearningRun:
         """`wait` is for another run in the same scope to end."""
         lessons, run = self._lessons, self._run
         with _one_run(lessons.journal, lessons.key, wait):
@@ -92,7 +93,7 @@ class Learner:
                 self._read_all(reading)
             except (Junk, NoAnswer, JournalError) as error:
                 run.cost.error = str(error)
-                with suppress(JournalError):
+                with logged("recording a run's cost", JournalError):
                     run.cost.save(lessons.journal, lessons.key)
             run.unread = reading.unread
         return run

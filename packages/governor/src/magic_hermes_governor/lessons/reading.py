@@ -23,7 +23,7 @@ _SAME_PROCEDURE = 0.5
 _RANK = {USER: 0, ASSISTANT: 1, CALL: 2}
 
 
-class Piece(NamedTuple):
+class ReadingPiece(NamedTuple):
     turn: Turn
     unread: list[int]
     """The ids of its messages that no run has read."""
@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 class Portion:
     excerpts: list[Excerpt] = field(default_factory=list)
     """In the order in which they were said, within each conversation."""
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[ReadingPiece] = field(default_factory=list)
     precedents: list[Excerpt] = field(default_factory=list)
     """Other turns that ran much the same commands."""
 
@@ -115,24 +115,24 @@ def _within(excerpts: list[Excerpt], tokens: int) -> list[Excerpt]:
     return [excerpt for at, excerpt in enumerate(excerpts) if at in kept]
 
 
-def _pieces(messages: Messages) -> Iterator[Piece]:
+def _pieces(messages: Messages) -> Iterator[ReadingPiece]:
     seen: set[int] = set()  # a fork shares its start with another conversation
     for conversation, rows in groupby(candidates(messages), lambda row: row.conversation):
-        turns: list[list[Candidate]] = []
+        turns: list[list[CandidateLesson]] = []
         for row in (row for row in rows if row.message not in seen):
             if not turns or row.role == "user":
                 turns.append([])
             turns[-1].append(row)
             seen.add(row.message)
         for turn in reversed(turns):
-            yield Piece(
+            yield ReadingPiece(
                 Turn(conversation, turn[0].ordinal, turn[-1].ordinal),
                 [row.message for row in turn if not row.is_read],
                 any(row.role == "tool" for row in turn),
             )
 
 
-class Candidate(NamedTuple):
+class CandidateLesson(NamedTuple):
     conversation: str
     ordinal: int
     message: int
@@ -140,7 +140,7 @@ class Candidate(NamedTuple):
     is_read: bool
 
 
-def candidates(messages: Messages) -> list[Candidate]:
+def candidates(messages: Messages) -> list[CandidateLesson]:
     """Of this scope alone and where a person took part; the latest conversation first."""
     visible, parameters = messages.condition()
     rows = messages.journal.query(
@@ -152,7 +152,7 @@ def candidates(messages: Messages) -> list[Candidate]:
         " ORDER BY c.updated DESC, c.id, ordinal",
         [json.dumps(messages.viewer.readers), messages.viewer.scope.key, *parameters],
     )
-    return list(map(Candidate._make, rows))
+    return list(map(CandidateLesson._make, rows))
 
 
 def mark(journal: Journal, messages: Iterable[int]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from ..model import Model
+from ..model import ChatModel
 from ..tokens import text_tokens
 from . import limits
 from .chat import CHAT
@@ -31,7 +31,7 @@ class RouteState(Protocol):
 @dataclass(frozen=True)
 class Route:
     state: RouteState
-    model: Model
+    model: ChatModel
 
     def unsaved_state(self) -> RouteState:
         """Return a copy of what is known, whose changes are kept nowhere."""

@@ -7,7 +7,7 @@ import threading
 
 from ..errors import describe
 from ..journal.refs import FACT_REF, MESSAGE_REF
-from ..model import Completer, Model
+from ..model import ChatModel, Completer
 from ..secrets.redaction import mask
 from ..tokens import chars_within
 from .lines import Recap, recap_lines
@@ -27,7 +27,7 @@ class NoSummary(Exception):
     """Says why there is no summary, without any text of the conversation."""
 
 
-def summarised(found: Recap, completer: Completer, model: Model) -> str:
+def summarised(found: Recap, completer: Completer, model: ChatModel) -> str:
     text = "\n".join(recap_lines(found))
     if not (found.days or found.open or found.current):
         return text

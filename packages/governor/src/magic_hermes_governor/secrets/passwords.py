@@ -46,7 +46,7 @@ _HAN_VALUE = re.compile(
 _PARTICIPLE = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
 
 
-class _Piece(NamedTuple):
+class _Fragment(NamedTuple):
     kind: str
     text: str
     start: int
@@ -102,17 +102,17 @@ def _mentions(text: str) -> Iterator[tuple[int, int, bool]]:
     yield from ((*short.span(), False) for short in _ABBREVIATION.finditer(text))
 
 
-def _pieces(text: str, start: int, end: int) -> list[_Piece]:
+def _pieces(text: str, start: int, end: int) -> list[_Fragment]:
     pieces = [
-        _Piece(match.lastgroup, match[match.lastgroup], match.start(match.lastgroup))
+        _Fragment(match.lastgroup, match[match.lastgroup], match.start(match.lastgroup))
         for match in _PIECE.finditer(text, start, end)
         if match.lastgroup
     ]
     is_cut = end < len(text) and not text[end].isspace() and pieces and pieces[-1].end == end
-    return [*pieces[:-1], _Piece("code", "", end)] if is_cut else pieces
+    return [*pieces[:-1], _Fragment("code", "", end)] if is_cut else pieces
 
 
-def _values_after(pieces: Sequence[_Piece], *, is_key: bool) -> Iterator[tuple[int, int]]:
+def _values_after(pieces: Sequence[_Fragment], *, is_key: bool) -> Iterator[tuple[int, int]]:
     pieces = [piece for piece in pieces if piece.word not in words.FILLERS]
     # "The password for the printer is", but not "the password policy is".
     is_subject = bool(pieces) and (
@@ -141,7 +141,7 @@ def _values_after(pieces: Sequence[_Piece], *, is_key: bool) -> Iterator[tuple[i
             is_subject = False
 
 
-def _value_before(pieces: Sequence[_Piece]) -> Iterator[tuple[int, int]]:
+def _value_before(pieces: Sequence[_Fragment]) -> Iterator[tuple[int, int]]:
     """As in "use otter-4411 as the printer's password"."""
     tail = pieces[-7:]
     for at, piece in enumerate(tail[:-1]):
@@ -153,14 +153,14 @@ def _value_before(pieces: Sequence[_Piece]) -> Iterator[tuple[int, int]]:
             yield piece.start, piece.end
 
 
-def _is_linked(before: Sequence[_Piece]) -> bool:
+def _is_linked(before: Sequence[_Fragment]) -> bool:
     if len(before) > 1 and before[-1].kind == "stop":  # the value is on a line of its own
         return before[-2].kind == "sign"
     return bool(before) and before[-1].is_link
 
 
 def _stands_as_value(
-    before: Sequence[_Piece], rest: Sequence[_Piece], *, in_same_sentence: bool
+    before: Sequence[_Fragment], rest: Sequence[_Fragment], *, in_same_sentence: bool
 ) -> bool:
     if rest and (rest[0].word in words.COPULAS - {"to", "on"} or rest[0].text in "的のは是:："):
         return False  # it names what the password opens
@@ -178,7 +178,7 @@ def _stands_as_value(
     return previous not in words.NAMERS and (is_last or len(rest) < 3 or names_its_owner)
 
 
-def _plain_value(before: Sequence[_Piece], pieces: Sequence[_Piece]) -> int:
+def _plain_value(before: Sequence[_Fragment], pieces: Sequence[_Fragment]) -> int:
     """How many of these pieces are a password made of ordinary words or of digits."""
     first, link = pieces[0], before[-1]
     if first.kind == "quoted" or (first.text.isdigit() and len(first.text) >= 4):

@@ -15,7 +15,7 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..journal.records import Entry, agreeing, names_a_call, normalized
+from ..journal.records import MessageEntry, agreeing, names_a_call, normalized
 from ..message import Message
 from .stand_in import find_stand_in
 
@@ -41,10 +41,10 @@ class Alignment:
 
     def __init__(
         self,
-        branch: Sequence[Entry],
+        branch: Sequence[MessageEntry],
         seen: Sequence[Message],
         keys: list[str],
-        read: Callable[[Entry], Message],
+        read: Callable[[MessageEntry], Message],
         *,
         likely_start: int = 0,
         opens_turn: bool = False,

@@ -6,19 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..attribution.rules import respan
-from ..journal.records import Entry, names_a_call
+from ..journal.records import MessageEntry, names_a_call
 from ..message import Item, Message
 from .alignment import NEW, SUPERSEDED
 
 
 @dataclass(frozen=True)
 class History:
-    entries: Sequence[Entry]
+    entries: Sequence[MessageEntry]
     sent: Sequence[Message]
     matches: Sequence[int]
     released: int
     """How many leading entries the host has let go of. The journal supplies those."""
-    read: Callable[[Entry], Message]
+    read: Callable[[MessageEntry], Message]
     lacks_calls: bool = False
     """The host strips a call whose id it has seen, as in the second copy of a list."""
 
@@ -60,5 +60,5 @@ class History:
         return self.lacks_calls and message.role == "assistant" and not message.calls
 
 
-def _item(message: Message, position: int, entry: Entry) -> Item:
+def _item(message: Message, position: int, entry: MessageEntry) -> Item:
     return Item(message, position, entry.ref, respan(entry.spans, message.role, message.text))

@@ -11,7 +11,7 @@ from ..attribution.spans import USER, Kind, Voice
 from ..journal import index, oversized, records
 from ..journal.authorship import tool_of
 from ..journal.erased import Eraser
-from ..journal.records import Entry, Record
+from ..journal.records import MessageEntry, Record
 from ..message import Message
 
 
@@ -34,7 +34,13 @@ class Intake:
         return self.eraser.messages(limited)
 
     def record(
-        self, messages: Sequence[Message], at: int, scope: str, entry: Entry | None, *, exact: bool
+        self,
+        messages: Sequence[Message],
+        at: int,
+        scope: str,
+        entry: MessageEntry | None,
+        *,
+        exact: bool,
     ) -> Record:
         message = kept = messages[at]
         output = self.outputs.get(message.call_id) if message.role == "tool" else None
@@ -49,7 +55,7 @@ class Intake:
         return Record(entry, scope, records.content_hash(message), exact, indexed, body)
 
     def steered(
-        self, messages: Sequence[Message], at: int, scope: str, entry: Entry, stored: Message
+        self, messages: Sequence[Message], at: int, scope: str, entry: MessageEntry, stored: Message
     ) -> Record | None:
         """Return a new record of a stored result if the host has appended steers to it."""
         text, tool = messages[at].text, tool_of(messages, at)

@@ -20,7 +20,7 @@ from ..attribution.spans import own_words
 from ..journal import records, tables
 from ..journal.database import Journal
 from ..journal.oversized import as_host_has_it
-from ..journal.records import Entry, Fingerprints, agreeing
+from ..journal.records import Fingerprints, MessageEntry, agreeing
 from ..journal.state import Slot, decoded
 from ..journal.tables import Event, PendingWrites
 from ..message import Message
@@ -133,19 +133,19 @@ class Transcript:
         """Record that the host's list will start after this many messages."""
         self.set_state(_RELEASED, count)
 
-    def read(self, entry: Entry) -> Message:
+    def read(self, entry: MessageEntry) -> Message:
         if waiting := self._changes.records.get(entry.ref):
             return records.unpack(waiting.body)
         return tables.read_message(self.journal, entry.ref)
 
-    def as_sent(self, entry: Entry) -> Message:
+    def as_sent(self, entry: MessageEntry) -> Message:
         """Read a message as the model saw it, which for a very large result is its preview."""
         return as_host_has_it(self.read(entry))
 
     def message(self, ordinal: int) -> Message:
         return self.read(self.entries[ordinal - 1])
 
-    def own_words(self, entry: Entry) -> str:
+    def own_words(self, entry: MessageEntry) -> str:
         """Return what a person said in this message, without pastes or the host's additions."""
         return own_words(self.read(entry).text, entry.spans) if entry.has_own_words else ""
 
@@ -265,14 +265,19 @@ class Transcript:
             self._replace_from(matches[at], [record.entry, *later])
 
     def _store(
-        self, messages: Sequence[Message], at: int, *, exact: bool, entry: Entry | None = None
-    ) -> Entry:
+        self,
+        messages: Sequence[Message],
+        at: int,
+        *,
+        exact: bool,
+        entry: MessageEntry | None = None,
+    ) -> MessageEntry:
         record = self.intake.record(messages, at, self.scope, entry, exact=exact)
         self._changes.records[record.entry.ref] = record
         (self._inexact.discard if record.exact else self._inexact.add)(record.entry.ref)
         return record.entry
 
-    def _replace_from(self, kept: int, entries: Sequence[Entry]) -> None:
+    def _replace_from(self, kept: int, entries: Sequence[MessageEntry]) -> None:
         self.entries = [*self.entries[:kept], *entries]  # a new list: readers may hold the old
         waiting = self._changes.branch_from
         self._changes.branch_from = kept if waiting is None else min(waiting, kept)
@@ -282,18 +287,18 @@ class Transcript:
 class Follower:
     """Builds the branch that results from following the host's list."""
 
-    old: list[Entry]
+    old: list[MessageEntry]
     messages: Sequence[Message]
     matches: list[int]
     """Indexes in the old branch. `branch` makes them indexes in the new one."""
     start: int
     inexact: Collection[str]
-    store: Callable[[int, Entry | None], Entry]
+    store: Callable[[int, MessageEntry | None], MessageEntry]
     """Keep the exact form of the message at this index, as that entry or a new one."""
-    alike: Callable[[Message], Sequence[Entry]]
+    alike: Callable[[Message], Sequence[MessageEntry]]
     """The entries with this content that the conversation has ever had."""
 
-    def branch(self, *, opens_turn: bool) -> list[Entry]:
+    def branch(self, *, opens_turn: bool) -> list[MessageEntry]:
         old, matches, settled = self.old, self.matches, self._settled()
         passed = max(matches[settled - 1] + 1 if settled else 0, self.start)
         branch = old[:passed]
@@ -332,7 +337,7 @@ class Follower:
                 settled = min(settled, matches.index(at)) if at in matches else settled
         return last_matched(matches[:settled]) + 1
 
-    def _revived(self, at: int, taken: set[str]) -> Entry | None:
+    def _revived(self, at: int, taken: set[str]) -> MessageEntry | None:
         """Return the entry that this message had before a rewind, or in another process."""
         for entry in self.alike(self.messages[at]):
             if entry.ref not in taken:

@@ -19,7 +19,7 @@ from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.database import Journal
 from ..journal.erased import eraser_for
 from ..journal.facts import Facts, Kind, Version, read_versions, write_versions
-from ..journal.records import Entry, Record
+from ..journal.records import MessageEntry, Record
 from ..journal.state import DELEGATED_BY, read_state
 from ..journal.tables import PendingWrites, PreparedRecord
 from ..message import Message, from_chat
@@ -204,7 +204,7 @@ def _records(
         if redact or stored.text != message.text:
             spans = respan(spans, message.role, stored.text)
         ref = said.ref or records.new_ref()
-        entry = Entry(ref, message.role, records.fingerprint(message), said.created, spans)
+        entry = MessageEntry(ref, message.role, records.fingerprint(message), said.created, spans)
         digest = records.content_hash(message, entry.fingerprint)
         is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
         yield tables.prepare(Record(entry, said.scope, digest, True, is_searched, body), stored)

@@ -15,7 +15,7 @@ from magic_hermes_governor.errors import JournalError, NotFound, ToolError
 from magic_hermes_governor.files import replace_file
 from magic_hermes_governor.hermes_db import without_deleted
 from magic_hermes_governor.journal import Journal
-from magic_hermes_governor.model import Completer, Model
+from magic_hermes_governor.model import ChatModel, Completer
 from magic_hermes_governor.viewer import Viewer
 from magic_hermes_store import StoreError
 
@@ -78,7 +78,7 @@ class ShellCaller(Caller):
     def warn(self, text: str) -> None:
         print_safely(f"warning: {text}", sys.stderr)
 
-    def connect(self, command: str) -> tuple[Completer, Model]:
+    def connect(self, command: str) -> tuple[Completer, ChatModel]:
         from ..hermes.standalone import load_hermes  # loads Hermes' side of the plugin
 
         return load_hermes(self.home, self.settings, command)

@@ -17,7 +17,7 @@ from magic_hermes_governor.journal import (
     latest_conversations,
 )
 from magic_hermes_governor.memory import MemoryStore
-from magic_hermes_governor.model import Completer, Model
+from magic_hermes_governor.model import ChatModel, Completer
 from magic_hermes_governor.viewer import ScopeKey, Viewer, resolve_viewer
 
 from ..profile.home import journal_path
@@ -62,7 +62,7 @@ class Caller(ABC):
         """Tell the caller something beside the result."""
 
     @abstractmethod
-    def connect(self, command: str) -> tuple[Completer, Model]:
+    def connect(self, command: str) -> tuple[Completer, ChatModel]:
         """Return Hermes' model. An error names `command` as the one to run inside Hermes."""
 
     @abstractmethod

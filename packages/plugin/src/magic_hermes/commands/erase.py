@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from magic_hermes_governor.erasure import LEAST_CHARS, Copy, Target, erasure
+from magic_hermes_governor.erasure import LEAST_CHARS, ErasedCopy, Target, erasure
 from magic_hermes_governor.hermes_db import read_host_rows, sessions_of
 from magic_hermes_governor.journal import MARK, Journal, conversation_info
 from magic_hermes_governor.secrets import mask
@@ -47,7 +47,7 @@ _HERMES_FILES += [
 class Survey:
     """Where a text is."""
 
-    stored: list[Copy]
+    stored: list[ErasedCopy]
     rows: dict[Path, int]
     """Of Magic Context's stores."""
     files: list[Path]
@@ -229,7 +229,7 @@ def _in_hermes(found: Survey) -> Iterator[str]:
     yield from (f"  {path}" for path in found.hermes_files)
 
 
-def _excerpt(copy: Copy) -> str:
+def _excerpt(copy: ErasedCopy) -> str:
     text = mask(copy.text)
     start = max(text.find(MARK) - _AROUND_CHARS, 0)
     return ("…" if start else "") + one_line(text[start:], 2 * _AROUND_CHARS + len(MARK))

@@ -16,10 +16,10 @@ from magic_hermes_governor.lessons import (
     DEFAULT_CAP,
     Cost,
     Learner,
+    LearningRun,
     LessonKind,
     Lessons,
     Proposal,
-    Run,
     last_cost,
     read_cap,
 )
@@ -60,7 +60,7 @@ def _learn(caller: Caller, options: Options) -> Result:
     cap, viewer = read_cap(options.max_tokens), _viewer(caller, options)
     if cap > DEFAULT_CAP and caller.chat and not viewer.is_owner:
         raise CommandError(f"only this machine's owner may spend more than {DEFAULT_CAP:,} tokens")
-    kinds, run = _kinds(caller.profile, viewer), Run(Cost(cap))
+    kinds, run = _kinds(caller.profile, viewer), LearningRun(Cost(cap))
     if kinds and caller.journal_path.exists():
         connect = cache(partial(caller.connect, "learn"))
         learner = Learner(_for_writing(caller, viewer), kinds, connect, cap=cap)
@@ -219,7 +219,7 @@ def _listing(proposals: Sequence[Proposal], review: str) -> list[str]:
     return [*lines, f"Decide with `{review} accept N`, `edit N TEXT` or `reject N`."]
 
 
-def _run_lines(run: Run, review: str) -> Iterator[str]:
+def _run_lines(run: LearningRun, review: str) -> Iterator[str]:
     if not (run.read or run.cost.calls or run.error):
         yield "Nothing is new since the last run. No model was called."
         return

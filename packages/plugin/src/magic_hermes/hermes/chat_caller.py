@@ -7,7 +7,7 @@ from functools import cached_property
 
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.journal import Journal
-from magic_hermes_governor.model import Completer, Model
+from magic_hermes_governor.model import ChatModel, Completer
 from magic_hermes_governor.viewer import Viewer
 
 from ..commands.caller import NO_CONVERSATION, Caller
@@ -60,7 +60,7 @@ class ChatCaller(Caller):
     def warn(self, text: str) -> None:
         self.warnings.append(f"Warning: {text}.")
 
-    def connect(self, command: str) -> tuple[Completer, Model]:
+    def connect(self, command: str) -> tuple[Completer, ChatModel]:
         return completions, self._session.model
 
     def require_person(self) -> None:

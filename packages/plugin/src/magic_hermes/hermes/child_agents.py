@@ -14,7 +14,7 @@ from agent.context_engine import ContextEngine
 from hermes_constants import get_default_hermes_root, get_hermes_home, parse_reasoning_effort
 
 from magic_hermes_governor.conversation import UnrecordedConversation
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 from magic_hermes_governor.providers import FORMATS, Payload
 
 from ..magic_context.agents.runner import ChildError, Job
@@ -37,20 +37,20 @@ class HermesRunner:
     def __init__(self, settings: Settings) -> None:
         self.job_limits = (settings.child_steps, settings.child_tokens)
 
-    def run_agent(self, job: Job, conversation: Model, wanted: str | None) -> str:
+    def run_agent(self, job: Job, conversation: ChatModel, wanted: str | None) -> str:
         return _run(job, conversation, wanted)
 
     def private_paths(self) -> list[Path]:
         return [get_default_hermes_root(), get_hermes_home()]
 
-    def sees_images(self, model: Model) -> bool:
+    def sees_images(self, model: ChatModel) -> bool:
         return internals.sees_images(model.provider, model.name)
 
     def may_work_in_background(self) -> bool:
         return not internals.is_one_shot()
 
 
-def _run(job: Job, conversation: Model, wanted: str | None) -> str:
+def _run(job: Job, conversation: ChatModel, wanted: str | None) -> str:
     engine, session = ChildEngine(job), f"magic-hermes-child-{secrets.token_hex(6)}"
     with ExitStack() as stack:
         stack.callback(engine.close)
@@ -71,7 +71,7 @@ def _run(job: Job, conversation: Model, wanted: str | None) -> str:
     return _answer(job, result)
 
 
-def _runtime(conversation: Model, wanted: str | None) -> dict[str, Any]:
+def _runtime(conversation: ChatModel, wanted: str | None) -> dict[str, Any]:
     from hermes_cli.runtime_provider import resolve_runtime_provider
 
     chosen = route(conversation, wanted)
@@ -178,7 +178,9 @@ class ChildEngine(ContextEngine):  # type: ignore[misc]
         )
 
     def fit(self, api_mode: str, request: Payload, model: str) -> Payload:
-        sent = self._conversation.fit(FORMATS[api_mode], request, Model(model, self.context_length))
+        sent = self._conversation.fit(
+            FORMATS[api_mode], request, ChatModel(model, self.context_length)
+        )
         self._unanswered = sent.estimate
         return sent.request
 

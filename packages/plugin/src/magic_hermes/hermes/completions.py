@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
-from magic_hermes_governor.model import Completion, Model, Usage
+from magic_hermes_governor.model import ChatModel, Completion, Usage
 
 HISTORIAN_TASK = "mc_historian"
 _AGGREGATORS = ("openrouter", "nous")  # their model names are spelled `maker/model`
@@ -21,7 +21,7 @@ class Cancelled(Exception):
 
 
 def complete(
-    conversation: Model,
+    conversation: ChatModel,
     wanted: str | None,
     messages: list[dict[str, str]],
     cancelled: threading.Event,
@@ -48,7 +48,7 @@ def complete(
     return Completion(choice.message.content or "", truncated, Usage(prompt, output=output))
 
 
-def route(conversation: Model, wanted: str | None) -> dict[str, str]:
+def route(conversation: ChatModel, wanted: str | None) -> dict[str, str]:
     """Choose the provider for a model. If Hermes has no key for it, ask the conversation's own."""
     from agent.auxiliary_client import resolve_provider_client
 
@@ -62,7 +62,7 @@ def route(conversation: Model, wanted: str | None) -> dict[str, str]:
     return {"model": wanted if conversation.provider in _AGGREGATORS or not name else name}
 
 
-def configured_model(window: int) -> Model:
+def configured_model(window: int) -> ChatModel:
     """Return the model that the next agent will get."""
     from hermes_cli.config import load_config
     from hermes_cli.runtime_provider import resolve_runtime_provider
@@ -71,10 +71,10 @@ def configured_model(window: int) -> Model:
     name = configured if isinstance(configured, str) else configured.get("default") or ""
     runtime = resolve_runtime_provider()
     fields = (runtime.get(key) or "" for key in ("provider", "api_mode", "base_url", "api_key"))
-    return Model(name, window, *fields)
+    return ChatModel(name, window, *fields)
 
 
-def historian_window(conversation: Model) -> int:
+def historian_window(conversation: ChatModel) -> int:
     """Return the window of the historian's model, by which Magic Context sizes its chunks."""
     from agent.model_metadata import get_model_context_length
     from hermes_cli.config import load_config

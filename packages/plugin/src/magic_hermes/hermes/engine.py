@@ -11,7 +11,7 @@ from agent.context_engine import ContextEngine
 
 from magic_hermes_governor.errors import describe
 from magic_hermes_governor.fail_open import failing_open
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 
 from . import internals, sessions, slash
 
@@ -50,7 +50,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         self.context_length = context_length
         self.threshold_tokens = int(context_length * self.threshold_percent)
         with failing_open("switching model"):
-            self._session.model = Model(
+            self._session.model = ChatModel(
                 model, context_length, provider, api_mode, base_url, api_key
             )
 

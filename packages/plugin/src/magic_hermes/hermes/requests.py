@@ -17,7 +17,7 @@ from magic_hermes_governor.errors import OverBudget
 from magic_hermes_governor.fail_open import failing_open
 from magic_hermes_governor.journal import fingerprint
 from magic_hermes_governor.message import Item, Message, from_chat
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from magic_hermes_governor.providers import (
     CHAT,
     FORMATS,
@@ -42,7 +42,7 @@ class Requester(Protocol):
     """The agent whose requests these are."""
 
     profile: LiveProfile
-    model: Model
+    model: ChatModel
 
     @property
     def agent(self) -> Any: ...
@@ -52,7 +52,7 @@ class Requester(Protocol):
 
 
 @dataclass
-class _Attempt:
+class _RequestAttempt:
     """The request that is under way."""
 
     sent: SentRequest | None = None
@@ -68,7 +68,7 @@ class RequestPath:
         self._requester = requester
         self._selected: PreparedRequest | None = None
         """The request under way, as `select_context` prepared it."""
-        self._own, self._reviews = _Attempt(), _Attempt()
+        self._own, self._reviews = _RequestAttempt(), _RequestAttempt()
 
     def select(self, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
         """Answer `select_context`, where we see the exact transcript and Hermes converts it."""
@@ -82,7 +82,7 @@ class RequestPath:
 
     def forget_selection(self) -> None:
         self._selected = None
-        self._reviews = _Attempt()
+        self._reviews = _RequestAttempt()
 
     def rewrite(self, api_mode: str, request: Payload, task_id: str) -> Payload | None:
         """Answer `llm_request`, which is the last look at a request on every attempt."""
@@ -148,7 +148,7 @@ class RequestPath:
         return self._erased(messages)
 
     @property
-    def _attempt(self) -> _Attempt:
+    def _attempt(self) -> _RequestAttempt:
         """Return the current attempt. A review runs beside its parent, under the same id."""
         return self._reviews if internals.is_background_review() else self._own
 

@@ -14,7 +14,7 @@ from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.fail_open import failing_open, logger
 from magic_hermes_governor.hermes_db import API_SERVER, Place
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from magic_hermes_governor.providers import FORMATS
 from magic_hermes_governor.text import storable
 from magic_hermes_governor.transcript import Parent
@@ -34,7 +34,7 @@ class AgentSession:
         self.id = ""
         self.platform = ""
         self.gateway_key = ""
-        self.model = Model()
+        self.model = ChatModel()
         self.requests = RequestPath(weakref.proxy(self))
         self._delegated: tuple[str, Viewer] | None = None
         self._live: AgentSession | None = None
@@ -104,7 +104,7 @@ class AgentSession:
             self.model = live.model
             return
         last = self.conversation.snapshot().last_event("request")
-        self.model = Model(window=last.body["window"]) if last else Model()
+        self.model = ChatModel(window=last.body["window"]) if last else ChatModel()
         with failing_open("finding the configured model"):
             self.model = completions.configured_model(self.model.window)
 

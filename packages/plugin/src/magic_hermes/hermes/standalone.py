@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from magic_hermes_governor.errors import describe
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 
 from ..magic_context.agents.runner import AgentRunner
 from ..profile.errors import SetupError
@@ -17,7 +17,7 @@ from ..profile.settings import Settings
 _ROUTE = ("provider", "api_mode", "base_url", "api_key")
 
 
-def load_hermes(home: Path, settings: Settings, command: str) -> tuple[AgentRunner, Model]:
+def load_hermes(home: Path, settings: Settings, command: str) -> tuple[AgentRunner, ChatModel]:
     """Return a runner, and the model that a new conversation of this profile would get."""
     if find_spec("run_agent") is None:
         raise SetupError(
@@ -38,4 +38,4 @@ def load_hermes(home: Path, settings: Settings, command: str) -> tuple[AgentRunn
     except Exception as error:  # whatever a provider's sign-in raises
         raise SetupError(f"Hermes has no model ({describe(error)}); run `hermes model`") from error
     fields: dict[str, Any] = {key: route.get(key) or "" for key in _ROUTE}
-    return HermesRunner(settings), Model(name or route.get("model") or "", **fields)
+    return HermesRunner(settings), ChatModel(name or route.get("model") or "", **fields)

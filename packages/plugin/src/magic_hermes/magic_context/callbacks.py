@@ -49,7 +49,7 @@ class UpstreamCallbacks(bridge.Host):
         self._backoff = Backoff()
         for event in () if afresh else context.transcript.events("background"):
             if attempt := event.body.get("attempt"):
-                spent = sum(event.body[count] for count in asdict(bridge.Usage()))
+                spent = sum(event.body[count] for count in asdict(bridge.PiUsage()))
                 self._backoff.record(Attempt(*attempt), spent, event.body["error"], event.created)
 
     def follow_turn(self) -> None:

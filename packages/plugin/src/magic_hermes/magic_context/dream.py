@@ -38,7 +38,7 @@ class DreamReport:
     text: str
     """Upstream's closing words. It returns nothing but text."""
     changes: tuple[str, ...] = ()
-    usage: bridge.Usage = field(default_factory=bridge.Usage)
+    usage: bridge.PiUsage = field(default_factory=bridge.PiUsage)
 
     def __str__(self) -> str:
         if self.was_refused:
@@ -98,10 +98,10 @@ class Dream:
         if text.startswith("Dreamer is disabled"):
             text = f"{text} {_HOW_TO_ENABLE}"
         changes = (self._change(before.get(n), memory) for n, memory in self._memories().items())
-        return DreamReport(text, tuple(filter(None, changes)), bridge.Usage(**self._spent))
+        return DreamReport(text, tuple(filter(None, changes)), bridge.PiUsage(**self._spent))
 
     def _log(self, kind: str, body: dict[str, Any]) -> None:
-        self._spent.update({count: body.get(count, 0) for count in asdict(bridge.Usage())})
+        self._spent.update({count: body.get(count, 0) for count in asdict(bridge.PiUsage())})
         self._context.log(kind, body)
 
     def _memories(self) -> dict[int, StoredMemory]:

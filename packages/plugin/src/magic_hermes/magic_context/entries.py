@@ -9,8 +9,8 @@ from itertools import takewhile
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.fitting import Fitted
-from magic_hermes_governor.journal import Entry
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.journal import MessageEntry
+from magic_hermes_governor.model import ChatModel, Usage
 from magic_hermes_governor.tokens import message_tokens
 from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import HistorianState
@@ -22,7 +22,7 @@ TOOL_RUN = "synth-user-"  # a run of tool results is one message to upstream, na
 
 
 class UpstreamEntries:
-    def __init__(self, transcript: Transcript, model: Callable[[], Model] = Model) -> None:
+    def __init__(self, transcript: Transcript, model: Callable[[], ChatModel] = ChatModel) -> None:
         self._transcript, self._model = transcript, model
         self._entries: list[bridge.Entry] = []
         self._usage = _NO_USAGE
@@ -63,10 +63,10 @@ class UpstreamEntries:
         added = sum(message_tokens(self._transcript.as_sent(entry)) for entry in since)
         return usage.prompt + self._trimmed + added
 
-    def _entry(self, at: int, entry: Entry) -> bridge.Entry:
+    def _entry(self, at: int, entry: MessageEntry) -> bridge.Entry:
         return bridge.Entry(entry.ref, int(entry.created * 1000), partial(self._message, at, entry))
 
-    def _message(self, at: int, entry: Entry) -> Json:
+    def _message(self, at: int, entry: MessageEntry) -> Json:
         message = self._transcript.as_sent(entry)
         usage = self._usage[1] if self._usage[0] == at else Usage()
         name = self._tool_name(at, message.call_id) if message.role == "tool" else ""
@@ -79,7 +79,7 @@ class UpstreamEntries:
         return next((call.name for call in calls if call.id == call_id), "unknown")
 
 
-def summarised_count(historian: HistorianState, entries: Sequence[Entry]) -> int:
+def summarised_count(historian: HistorianState, entries: Sequence[MessageEntry]) -> int:
     """Count the messages that are under a summary."""
     ref = historian.summarised_through.removeprefix(TOOL_RUN)
     count = next((n for n, entry in enumerate(entries, 1) if entry.ref == ref), 0)

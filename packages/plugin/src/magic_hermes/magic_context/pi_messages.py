@@ -9,7 +9,7 @@ from typing import Any
 
 from magic_hermes_governor.attribution import Author, Kind, Span
 from magic_hermes_governor.message import Item, Message, Role, ToolCall
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 from magic_hermes_governor.thoughts import Thought, thoughts
 
 from .auto_search import with_hints_changed
@@ -33,7 +33,7 @@ _PI_NAMES = {
 _TAG = re.compile(r"(?:§\d+§ )?")
 
 
-def to_pi(message: Message, *, tool_name: str, model: Model, usage: Usage) -> Json:
+def to_pi(message: Message, *, tool_name: str, model: ChatModel, usage: Usage) -> Json:
     content = list(map(_thinking, thoughts(message))) if message.role == "assistant" else []
     if text := message.text.strip():
         content.append({"type": "text", "text": text})

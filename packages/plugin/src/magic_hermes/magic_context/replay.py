@@ -10,7 +10,7 @@ from typing import Any
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import Conversation, Options
 from magic_hermes_governor.message import Message
-from magic_hermes_governor.model import Completion, Model, Usage
+from magic_hermes_governor.model import ChatModel, Completion, Usage
 from magic_hermes_governor.providers import Budget
 from magic_hermes_governor.repair import LiveJournal
 from magic_hermes_governor.replay import Recording, Requests, Score
@@ -35,7 +35,7 @@ def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: B
         with closing(journal.current):
             viewer, backends = resolve_viewer(home, home), MagicContextFactory(runtime, runner)
             conversation = Conversation(journal, "replay", backends, Options(hints=False), viewer)
-            conversation.attach(Model("replay", budget.window), lambda _: None)
+            conversation.attach(ChatModel("replay", budget.window), lambda _: None)
             score = recording.score(_requests(conversation, recording, budget), budget.tools)
             conversation.try_close()
             if errors := conversation.snapshot().events("error"):
@@ -67,7 +67,7 @@ class _FillerRunner:
 
     def complete(
         self,
-        conversation: Model,
+        conversation: ChatModel,
         wanted: str | None,
         messages: list[dict[str, str]],
         cancelled: threading.Event,
@@ -78,16 +78,16 @@ class _FillerRunner:
         answer = bridge.filler_summary(messages[-1]["content"], _FILLER) or ""
         return Completion(answer, False, Usage(size))
 
-    def run_agent(self, job: Job, conversation: Model, wanted: str | None) -> str:
+    def run_agent(self, job: Job, conversation: ChatModel, wanted: str | None) -> str:
         raise ChildError("a replay runs no agents")
 
     def private_paths(self) -> list[Path]:
         return []
 
-    def historian_window(self, conversation: Model) -> int:
+    def historian_window(self, conversation: ChatModel) -> int:
         return conversation.window
 
-    def sees_images(self, model: Model) -> bool:
+    def sees_images(self, model: ChatModel) -> bool:
         return False
 
     def may_work_in_background(self) -> bool:

@@ -15,7 +15,7 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Journal, Slot, read_state
-from magic_hermes_governor.model import Model
+from magic_hermes_governor.model import ChatModel
 from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import StoreError, StoreReader
 
@@ -76,7 +76,7 @@ class UpstreamSession:
     ) -> None:
         self._runtime, self._context, self._host = runtime, context, host
         self._runner, self._store = runner, store_of(runtime)
-        self._described: tuple[Model, int] | None = None
+        self._described: tuple[ChatModel, int] | None = None
         self._backoff_until = 0.0
         self.entries = UpstreamEntries(context.transcript, lambda: context.model)
         self.session: bridge.Session | None = None

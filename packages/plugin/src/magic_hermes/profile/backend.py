@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import BackendFactory, EmbeddedFactory
-from magic_hermes_governor.fail_open import logger
+from magic_hermes_governor.fail_open import logged, logger
 
 from ..magic_context.agents.runner import AgentRunner
 from .settings import Settings
@@ -24,7 +24,12 @@ def choose_runtime(settings: Settings, notify: Callable[[str], None]) -> bridge.
     try:
         runtime = bridge.find_runtime()
         if _may_be_switched_off():
-            with suppress(bridge.SidecarError, bridge.StoreRefused, bridge.UpstreamError):
+            with logged(
+                "asking whether Magic Context is on",
+                bridge.SidecarError,
+                bridge.StoreRefused,
+                bridge.UpstreamError,
+            ):
                 bridge.list_commands(runtime)  # on a throwaway store; raises if it is
     except bridge.Unavailable as error:
         _report(error, settings, notify)

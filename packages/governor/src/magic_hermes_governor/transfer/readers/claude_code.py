@@ -77,14 +77,14 @@ def read(path: Path) -> Iterator[ForeignSession]:
 
 
 def _messages(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iterator[ImportedMessage]:
-    step = _Step()
+    step = _PendingReply()
     for record in _live_records(path, is_sidechain, skipped):
         kind, message = str(record.get("type")), inner(record, "message")
         created, content = read_time(record.get("timestamp")), message.get("content")
         if kind == "assistant":
             if not message.get("id") or message["id"] != step.id:
                 yield from step.messages()
-                step = _Step(message.get("id"), created)
+                step = _PendingReply(message.get("id"), created)
             step.add(content)
         elif kind == "user":
             step.following += _results(path, content, created, step)
@@ -96,7 +96,7 @@ def _messages(path: Path, is_sidechain: bool, skipped: Counter[str]) -> Iterator
     yield from step.messages()
 
 
-class _Step:
+class _PendingReply:
     """One reply, whose blocks come a line at a time among its results, and what follows it."""
 
     def __init__(self, reply_id: object = None, created: float | None = None) -> None:
@@ -137,7 +137,7 @@ def _prompt(
 
 
 def _results(
-    path: Path, content: object, created: float | None, step: _Step
+    path: Path, content: object, created: float | None, step: _PendingReply
 ) -> Iterator[ImportedMessage]:
     for block in objects(content):
         if block.get("type") == "tool_result":

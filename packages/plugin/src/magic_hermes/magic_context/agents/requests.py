@@ -8,7 +8,7 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError, describe
-from magic_hermes_governor.model import Model, Usage
+from magic_hermes_governor.model import ChatModel, Usage
 from magic_hermes_governor.providers import portable_schema
 from magic_hermes_governor.secrets import mask
 
@@ -23,7 +23,7 @@ def is_single_call(request: bridge.ChildRequest) -> bool:
     return request.role == "historian" or not request.tool_names
 
 
-def run(runner: AgentRunner, request: bridge.ChildRequest, model: Model) -> bridge.ChildResult:
+def run(runner: AgentRunner, request: bridge.ChildRequest, model: ChatModel) -> bridge.ChildResult:
     return (_complete if is_single_call(request) else _run_agent)(runner, request, model)
 
 
@@ -40,7 +40,7 @@ def failed(request: bridge.ChildRequest, failure: str) -> str:
 
 
 def _complete(
-    runner: AgentRunner, request: bridge.ChildRequest, model: Model
+    runner: AgentRunner, request: bridge.ChildRequest, model: ChatModel
 ) -> bridge.ChildResult:
     wanted = None if request.model == model.qualified_name else request.model
     messages = [
@@ -58,7 +58,7 @@ def _complete(
 
 
 def _run_agent(
-    runner: AgentRunner, request: bridge.ChildRequest, model: Model
+    runner: AgentRunner, request: bridge.ChildRequest, model: ChatModel
 ) -> bridge.ChildResult:
     tools = [
         JobTool(
@@ -109,6 +109,6 @@ def _model_failure(error: Exception) -> str:
     return f"the model call failed ({': '.join(str(part) for part in parts if part)})"
 
 
-def _usage(usage: Usage) -> bridge.Usage:
+def _usage(usage: Usage) -> bridge.PiUsage:
     uncached = max(usage.prompt - usage.cache_read - usage.cache_write, 0)
-    return bridge.Usage(uncached, usage.output, usage.cache_read, usage.cache_write)
+    return bridge.PiUsage(uncached, usage.output, usage.cache_read, usage.cache_write)

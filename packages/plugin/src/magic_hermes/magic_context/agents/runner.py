@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from magic_hermes_governor.errors import ToolError
-from magic_hermes_governor.model import Completer, Model, Usage
+from magic_hermes_governor.model import ChatModel, Completer, Usage
 
 _LAST_CALL = "This task has used up its allowance. Call no more tools; give your final answer now."
 
@@ -89,15 +89,15 @@ class AgentRunner(Completer, Protocol):
     job_limits: tuple[int, int]
     """The steps and the tokens that one job may use."""
 
-    def run_agent(self, job: Job, conversation: Model, wanted: str | None) -> str:
+    def run_agent(self, job: Job, conversation: ChatModel, wanted: str | None) -> str:
         """Run a job on the `wanted` model, or else the conversation's, and return its answer."""
 
     def private_paths(self) -> list[Path]:
         """List the paths that a job must never read, even inside its project."""
 
-    def historian_window(self, conversation: Model) -> int: ...
+    def historian_window(self, conversation: ChatModel) -> int: ...
 
-    def sees_images(self, model: Model) -> bool: ...
+    def sees_images(self, model: ChatModel) -> bool: ...
 
     def may_work_in_background(self) -> bool:
         """Tell whether the process lives on after its turn."""

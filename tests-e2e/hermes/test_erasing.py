@@ -31,7 +31,8 @@ def test_ctx_erase_in_a_running_conversation(either):
     with Hermes(either, "cli") as hermes:
         hermes.say(SAID, remembering(f"The serial is {SECRET}."), f"Noted: {SECRET}.")
         hermes.say("/ctx-handoff")
-        shown = hermes.say(f"/ctx-erase {SECRET}").shown
+        assert "again with --yes" in hermes.say(f"/ctx-erase {SECRET}").shown
+        shown = hermes.say(f"/ctx-erase {SECRET} --yes").shown
         assert "The heater has the serial [erased]" in shown
         assert "finds no copy" in shown
         assert f"hermes sessions delete {hermes.session}" in shown

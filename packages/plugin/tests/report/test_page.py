@@ -22,7 +22,7 @@ def page(*words):
 
 def memories_of(chat):
     store = journal_store(chat.journal, chat.conversation.viewer)
-    return read_report_data(chat.journal, "chat", store).memories
+    return read_report_data(chat.journal, "chat", store, with_others=False).memories
 
 
 def test_it_writes_one_private_file_and_nothing_else(home):
@@ -69,6 +69,23 @@ def test_magic_contexts_memories_are_sent_if_it_injected_them():
     assert [memory.is_sent for memory in memories_of(chat)] == [True, False]
 
 
+def test_other_conversations_are_left_out_unless_asked_for():
+    chat, other = Chat(), Chat("other")
+    chat.say("Port the billing daemon to Rust.", "The daemon is ported.")
+    other.say("Draft a letter about my divorce.", "Shall I name your lawyer?")
+    other.remember("The hearing is in May.")
+    other.tool("ctx_note", content="Ask about custody.")
+    alone, with_others = page("chat"), page("chat", "--with-others")
+    assert "The daemon is ported." in alone
+    for private in ("divorce", "lawyer", "hearing", "custody"):
+        assert private not in alone and private in with_others
+
+
+def test_no_bar_stands_for_a_cache_that_was_not_used():
+    Chat().say("hello")
+    assert "reported no cached tokens" in page() and 'id="cache"' not in page()
+
+
 def test_personal_memories_are_left_out():
     chat = Chat()
     chat.remember("I am allergic to peanuts.", "PERSONAL")
@@ -91,6 +108,8 @@ def test_an_imported_or_missing_conversation_is_explained():
     assert "there is no conversation" in run("report").err
     Path("chat.json").write_text('[{"role": "user", "content": "hello"}]')
     run_json("import", "chat.json", "--session", "s")
-    assert "No request is on record" in page("s")
+    html = page("s")
+    assert "1 message. No request is on record" in html and "<dt>" not in html
+    assert re.findall(r"<h2>([\w ]+)", html) == ["Recap"]
     assert "there is no session 'typo'" in run("report", "typo").err
     assert "there is no folder" in run("report", "-o", "gone/report.html").err

@@ -7,7 +7,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from magic_hermes_governor.journal import conversation_info
+from magic_hermes_governor.journal import Messages, conversation_info
+from magic_hermes_governor.lessons import Proposal
 from magic_hermes_governor.memory import PERSONAL
 from magic_hermes_governor.recap import Recap, asked_recap
 from magic_hermes_governor.viewer import Viewer
@@ -28,18 +29,22 @@ from ..report.page import render
 from .shell import write_output
 
 
+class _MaskedMessages(Messages):
+    """Masks the viewer's own conversation too, since a report is passed on."""
+
+    def shown(self, text: str, conversation: str | None = None) -> str:
+        return super().shown(text)
+
+
 def _run(caller: Caller, options: Options) -> Result:
     journal, conversation = caller.journal, caller.find_conversation(options.session)
-    # A report is passed on, so it leaves out the reader's personal memories.
     viewer = caller.viewer_of_conversation(conversation)
-    viewer = replace(
-        viewer,
-        other_scopes=tuple(each for each in viewer.other_scopes if each.key.kind != "personal"),
-    )
-    pending = open_lessons(caller.profile, viewer, journal).pending()
-    proposals = [proposal for proposal in pending if proposal.category != PERSONAL]
+    if not options.with_others:
+        viewer = replace(viewer, conversation=conversation, extent="conversation")
+    proposals = _proposals(caller, viewer)
     viewer = replace(viewer, other_scopes=())
-    data = read_report_data(journal, conversation, caller.profile.memories(viewer, lambda: journal))
+    store = caller.profile.memories(viewer, lambda: journal)
+    data = read_report_data(journal, conversation, store, with_others=options.with_others)
     page = render(data, _recap(caller, viewer, conversation), proposals)
     name = options.output or _private_path(caller, conversation)
     write_output(caller, name, [page.encode()])
@@ -62,12 +67,29 @@ REPORT = CommandSpec(
             str,
             alias="-o",
         ),
+        Option("--with-others", "also quote the scope's other conversations, and all its memories"),
     ],
 )
 
 
+def _proposals(caller: Caller, viewer: Viewer) -> list[Proposal]:
+    """Return the waiting proposals that are not personal and quote only what the viewer sees."""
+    shared = tuple(each for each in viewer.other_scopes if each.key.kind != "personal")
+    in_scope = replace(viewer, other_scopes=shared, extent="scope")
+    pending = open_lessons(caller.profile, in_scope, caller.journal).pending()
+    messages = Messages(caller.journal, viewer)
+    return [
+        proposal
+        for proposal in pending
+        if proposal.category != PERSONAL
+        and (viewer.extent == "scope" or all(messages.get(each.ref) for each in proposal.evidence))
+    ]
+
+
 def _recap(caller: Caller, viewer: Viewer, conversation: str) -> Recap:
     sources = recap_sources(caller, viewer)
+    if viewer.extent == "conversation":
+        sources = replace(sources, messages=_MaskedMessages(caller.journal, viewer), memories=[])
     info = conversation_info(caller.journal, conversation)
     last = datetime.fromtimestamp(info.updated if info else 0, sources.zone).date()
     return asked_recap(sources, str(last - timedelta(days=6)), str(last))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from magic_hermes_governor.model import ChatModel, Completer
 from magic_hermes_governor.viewer import Viewer
 from magic_hermes_store import StoreError
 
-from ..commands.caller import Caller
+from ..commands.caller import Caller, NotConfirmed
 from ..commands.command import Actions, CommandError, CommandSpec, Options, Result, UsageError
 from ..hermes import approval
 from ..profile.config_file import read_config
@@ -31,6 +31,7 @@ from ..profile.terminal import print_safely
 
 _EXPLAINED = (
     CommandError,
+    NotConfirmed,
     SetupError,
     JournalError,
     NotFound,
@@ -87,6 +88,16 @@ class ShellCaller(Caller):
         if approval.is_started_by_a_tool():
             raise CommandError(approval.REFUSAL)
 
+    def ask(self, preview: Sequence[str], question: str) -> bool:
+        if not (sys.stdin and sys.stdin.isatty()):
+            return False
+        for line in preview:
+            print_safely(line, sys.stderr)
+        print_safely(f"{question} This cannot be undone. [y/N] ", sys.stderr, end="")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise NotConfirmed("nothing was changed")
+        return True
+
     def read_input(self) -> str:
         try:
             return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
@@ -114,7 +125,7 @@ def attach(parser: argparse.ArgumentParser, command: CommandSpec | Actions) -> N
 def _run(parser: argparse.ArgumentParser, command: CommandSpec, options: Options) -> int:
     try:
         with ShellCaller(find_home(options.profile), getattr(options, "user", "")) as caller:
-            result = command.run(caller, options)
+            result = command.execute(caller, options)
             _show(result, as_json=options.json)
         if not (problem := result.error):
             return result.exit_code

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,10 @@ from .table import ENTRIES
 NO_CONVERSATION = "magic-hermes has no conversation here yet. Send a message first."
 
 
+class NotConfirmed(Exception):
+    """A change that cannot be undone was not agreed to. The message is the command's answer."""
+
+
 class Caller(ABC):
     """A person in the shell or in a chat, or another agent. Nothing opens before it is used."""
 
@@ -35,6 +40,8 @@ class Caller(ABC):
     """The conversation in which the command was typed. None outside a chat."""
     author = "user"
     """Who a change to a memory is recorded under."""
+    has_agreed = False
+    """Whether `--yes` was given."""
 
     def __init__(self, home: Path) -> None:
         self.home, self.journal_path = home, journal_path(home)
@@ -68,6 +75,21 @@ class Caller(ABC):
     @abstractmethod
     def require_person(self) -> None:
         """Raise `CommandError` if one of the model's tools started this command."""
+
+    @abstractmethod
+    def ask(self, preview: Sequence[str], question: str) -> bool:
+        """Show the preview, and raise `NotConfirmed` unless the person agrees.
+
+        Return False if there is no person to ask.
+        """
+
+    def confirm(self, preview: Sequence[str], question: str) -> list[str]:
+        """Ask before a change that cannot be undone, and return the lines that are still unseen.
+
+        A command that calls this lists the `YES` option.
+        """
+        was_asked = not self.has_agreed and self.ask(preview, question)
+        return [] if was_asked else list(preview)
 
     def read_input(self) -> str:
         """Return the text that `-` stands for. Only the shell has a standard input."""

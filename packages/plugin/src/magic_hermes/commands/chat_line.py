@@ -86,6 +86,8 @@ class _Splitter:
         if not token["name"]:
             return ""
         name = "--" + re.sub(_DASH, "-", token["name"]).lower()
+        if token["dashes"] == "-" and name[1:] in self._known:
+            return name[1:]
         return name if token["dashes"] != "-" or name in self._known else ""
 
     def _end_of_text(self, start: int) -> int:

@@ -126,10 +126,14 @@ class CommandSpec:
         for option in offered:
             option.add_to(group if option.exclusive else parser)
 
+    def execute(self, caller: Caller, options: Options) -> Result:
+        caller.has_agreed = getattr(options, YES.dest, False)
+        return self.run(caller, options)
+
     def call(self, caller: Caller, **given: Any) -> Result:
         """Run it for a program, which has values and not a line to parse."""
         unset = {option.dest: option.unset for option in self.options}
-        return self.run(caller, Options(**unset | given))
+        return self.execute(caller, Options(**unset | given))
 
 
 class Actions(NamedTuple):
@@ -177,3 +181,4 @@ USER = Option(
 )
 """The shell builds the caller from this option, so a command has only to list it."""
 REQUIRED_USER = replace(USER, required=True)
+YES = Option("--yes", "do not ask first", alias="-y")

@@ -21,6 +21,7 @@ from ..magic_context.erasure import UpstreamCopies
 from . import copies
 from .caller import NO_CONVERSATION, Caller
 from .command import (
+    YES,
     CommandError,
     CommandSpec,
     Option,
@@ -30,6 +31,8 @@ from .command import (
     counted,
 )
 
+_QUESTION = "Erase it?"
+_NO_COPY = "There is no copy of that."
 _SHORT_CHARS = 12
 _MANY = 20
 _AROUND_CHARS = 40
@@ -61,7 +64,7 @@ class Survey:
 
 def _run(caller: Caller, options: Options) -> Result:
     if caller.chat:
-        return _run_apart(caller, options)
+        return _run_in_chat(caller, options)
     named, viewer = _named(options.what), _viewer(caller, options.session)
     if options.allow:
         return _allow(caller, named, viewer)
@@ -73,6 +76,7 @@ def _run(caller: Caller, options: Options) -> Result:
     lines = list(_found(before))
     if before and not options.dry_run:
         _refuse_a_common_word(target, before, wanted=options.all)
+        lines = caller.confirm(lines, _QUESTION)
         _erase(caller, target, viewer, before)
         after = _survey(caller, target, viewer)
         lines += _outcome(after, is_proved=not viewer.reader)
@@ -85,7 +89,7 @@ def _run(caller: Caller, options: Options) -> Result:
             "hermes_files": list(map(str, after.hermes_files)),
             "dry_run": options.dry_run,
         },
-        [*lines, *_in_hermes(after)] if before else ["There is no copy of that."],
+        [*lines, *_in_hermes(after)] if before else [_NO_COPY],
         exit_code=int(not options.dry_run and bool(after.stored or after.rows or after.files)),
     )
 
@@ -102,6 +106,7 @@ ERASE = CommandSpec(
         ),
         Option("--dry-run", "show the copies, and erase nothing"),
         Option("--all", "also a short text with many copies"),
+        YES,
         Option("--allow", "let an erased text be said again"),
         Option(
             "--session",
@@ -114,24 +119,33 @@ ERASE = CommandSpec(
 )
 
 
-def _run_apart(caller: Caller, options: Options) -> Result:
-    """Run in a new process, as reading a database's bytes here would drop Hermes' locks on it."""
+def _run_in_chat(caller: Caller, options: Options) -> Result:
     if not (caller.chat and caller.chat.snapshot().entries):
         return Result(None, [NO_CONVERSATION])
     flags = [each.name for each in ERASE.options if getattr(options, each.dest) is True]
+    if not (options.yes or options.dry_run or options.allow):
+        preview = _run_apart(caller, options.what, [*flags, "--dry-run"])
+        if preview.exit_code or preview.lines == [_NO_COPY]:
+            return preview
+        caller.confirm(list(preview.lines), _QUESTION)
+    return _run_apart(caller, options.what, flags)
+
+
+def _run_apart(caller: Caller, what: str, flags: list[str]) -> Result:
+    """Run in a new process, as reading a database's bytes here would drop Hermes' locks on it."""
     if caller.home.parent.name != "profiles":
         flags.append("--profile=default")
     command = ["-m", "magic_hermes.cli", "erase", "-", f"--session={caller.chat_id}", *flags]
     done = subprocess.run(
         [sys.executable, *command],
-        input=options.what,
+        input=what,
         cwd=caller.journal_path.parent,  # `-m` imports from the current folder
         env={**os.environ, "HERMES_HOME": str(caller.home), "PYTHONIOENCODING": "utf-8"},
         capture_output=True,
         encoding="utf-8",
         check=False,
     )
-    return Result(None, (done.stdout + done.stderr).splitlines())
+    return Result(None, (done.stdout + done.stderr).splitlines(), exit_code=done.returncode)
 
 
 def _named(what: str) -> str:

@@ -18,6 +18,7 @@ from ..magic_context.erasure import UpstreamCopies
 from . import copies
 from .caller import Caller
 from .command import (
+    YES,
     CommandError,
     CommandSpec,
     Option,
@@ -31,16 +32,19 @@ def _run(caller: Caller, options: Options) -> Result:
     with closing(Journal.read_only(caller.journal_path)) as journal:
         chosen = _choose(caller.home, journal, options)
     names = {summary.id for summary in chosen}
-    freed = _erase(caller, names) if names and not options.dry_run else 0
     messages = sum(summary.messages for summary in chosen)
     what = f"{counted(len(chosen), 'conversation')} with {counted(messages, 'message')}"
+    lines = [*map(_describe, chosen)]
+    if names and options.older_than is not None and not options.dry_run:
+        lines = caller.confirm(lines, f"Erase {what}?")
+    freed = _erase(caller, names) if names and not options.dry_run else 0
     outcome = f"Would erase {what}."
     if not options.dry_run:
         outcome = f"Erased {what}, and freed {freed / 1e6:,.1f} MB."
     result = {"sessions": [summary.id for summary in chosen], "messages": messages}
     return Result(
         result | {"freed_bytes": freed, "dry_run": options.dry_run},
-        [*map(_describe, chosen), outcome if chosen else "Nothing to erase."],
+        [*lines, outcome if chosen else "Nothing to erase."],
     )
 
 
@@ -65,6 +69,7 @@ PRUNE = CommandSpec(
         ),
         Option("--session", "this conversation; may repeat", "ID", str, repeats=True),
         Option("--dry-run", "list them, and erase nothing"),
+        YES,
     ],
     epilog="What was deleted in Hermes is always erased, also with no option.",
 )

@@ -32,6 +32,7 @@ from .caller import Caller
 from .command import (
     REQUIRED_USER,
     USER,
+    YES,
     Actions,
     CommandError,
     CommandSpec,
@@ -87,8 +88,18 @@ def _merge(caller: Caller, options: Options) -> Result:
     target: str = caller.viewer.scope.key
     if options.target is not None:
         target = _find_scope(profile, options.target, known, Path.cwd())
+    if source == target:
+        raise CommandError(f"both are {source} already")
+    [moved] = _describe_scopes(profile, caller.journal, [source])
+    # A person's or a chat's history stays where it is, as it is private.
+    with_history = len(_shareable([source, target])) == 2
+    if not with_history:
+        moved = moved._replace(folders=[], conversations=0, messages=0)
+    preview = [f"From: {source}", f"Into: {target}"]
+    preview += (f"The folder {folder} will belong to {target}." for folder in moved.folders)
+    caller.confirm(preview, f"Move {_holdings(moved)}?")
     profile.keep(caller.viewer, caller.writable_journal)
-    moved = _merge_scopes(profile, caller.writable_journal, source, target)
+    _merge_scopes(profile, caller.writable_journal, source, target, with_history=with_history)
     counts = {name: getattr(moved, name) for name in ("memories", "conversations", "messages")}
     said = f"Moved {_holdings(moved)} from {source} to {target}."
     return Result({"from": source, "into": target, **counts}, [said])
@@ -123,50 +134,22 @@ def _clear(caller: Caller, options: Options) -> Result:
     return _status(caller, options)
 
 
+_BOUND_NAME = Text("name", "checkouts with the same name share memory", "NAME", str, required=True)
+_SOURCE = Text("source", "a scope from `scope list`, or a folder", "FROM", str, required=True)
+_TARGET = Text("target", "by default, this folder's", "INTO", str)
+_CHOICE = Text("name", "a scope, a folder, or off", "SCOPE", str, required=True)
 SCOPE = Actions(
     {
         "status": (CommandSpec(_status, [USER]), "show the scope of this folder, and why"),
         "list": (CommandSpec(_list), "show every scope, and what it holds"),
-        "bind": (
-            CommandSpec(
-                _bind,
-                [
-                    Text(
-                        "name",
-                        "checkouts with the same name share memory",
-                        "NAME",
-                        str,
-                        required=True,
-                    )
-                ],
-            ),
-            "have this checkout use a named scope",
-        ),
+        "bind": (CommandSpec(_bind, [_BOUND_NAME]), "have this checkout use a named scope"),
         "clear": (CommandSpec(_clear), "have this checkout use its own scope again"),
         "merge": (
-            CommandSpec(
-                _merge,
-                [
-                    Text(
-                        "source",
-                        "a scope from `scope list`, or a folder",
-                        "FROM",
-                        str,
-                        required=True,
-                    ),
-                    Text("target", "by default, this folder's", "INTO", str),
-                ],
-            ),
+            CommandSpec(_merge, [_SOURCE, _TARGET, YES]),
             "move one scope's memories and history into another",
         ),
         "choose": (
-            CommandSpec(
-                _choose,
-                [
-                    Text("name", "a scope, a folder, or off", "SCOPE", str, required=True),
-                    REQUIRED_USER,
-                ],
-            ),
+            CommandSpec(_choose, [_CHOICE, REQUIRED_USER]),
             "have an owner's direct chats work in a project",
         ),
     }
@@ -278,12 +261,9 @@ def _choose_project(caller: Caller, typed: str, cwd: Path) -> None:
     caller.forget_viewer()
 
 
-def _merge_scopes(profile: Profile, journal: Journal, source: str, target: str) -> ScopeRow:
-    """Return what moved. A person's or a chat's history stays, as it is private."""
-    if source == target:
-        raise ToolError(f"both are {source} already")
-    [moved] = _describe_scopes(profile, journal, [source])
-    with_history = len(_shareable([source, target])) == 2
+def _merge_scopes(
+    profile: Profile, journal: Journal, source: str, target: str, *, with_history: bool
+) -> None:
     profile.move(journal, source, target, with_history=with_history)
     if with_history:
         Projects(profile.home).merge(source, target)
@@ -295,7 +275,6 @@ def _merge_scopes(profile: Profile, journal: Journal, source: str, target: str) 
                 f"they are merged, but Magic Context gets the memories only at the next turn in"
                 f" {target}: {error}"
             ) from error
-    return moved if with_history else moved._replace(conversations=0, messages=0)
 
 
 def _folder(name: str, cwd: Path) -> Path | None:

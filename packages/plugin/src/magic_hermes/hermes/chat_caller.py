@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from magic_hermes_governor.conversation import Conversation
@@ -10,7 +10,7 @@ from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.model import ChatModel, Completer
 from magic_hermes_governor.viewer import Viewer
 
-from ..commands.caller import NO_CONVERSATION, Caller
+from ..commands.caller import NO_CONVERSATION, Caller, NotConfirmed
 from ..commands.chat_line import HelpWanted, parse_line
 from ..commands.command import CommandError
 from ..commands.table import IN_CHAT
@@ -60,6 +60,11 @@ class ChatCaller(Caller):
     def warn(self, text: str) -> None:
         self.warnings.append(f"Warning: {text}.")
 
+    def ask(self, preview: Sequence[str], question: str) -> bool:
+        """Answer with the question, as a slash command cannot wait for the next message."""
+        advice = "Nothing is changed yet. To go ahead, send the same command again with --yes."
+        raise NotConfirmed("\n".join([*preview, f"{question} This cannot be undone.", advice]))
+
     def connect(self, command: str) -> tuple[Completer, ChatModel]:
         return completions, self._session.model
 
@@ -78,12 +83,11 @@ def answer_command(
     if name not in IN_CHAT or not IN_CHAT[name].target:
         return _ask_backend(session, name, line, send)
     command = IN_CHAT[name].load()
-    try:
-        options = parse_line(name, command, line)
-    except HelpWanted as wanted:
-        return str(wanted)
     caller = ChatCaller(session)
-    result = command.run(caller, options)
+    try:
+        result = command.execute(caller, parse_line(name, command, line))
+    except (HelpWanted, NotConfirmed) as answer:
+        return str(answer)
     failure = [f"/{name} failed: {result.error}"] if result.error else []
     return "\n".join([*result.lines, *caller.warnings, *failure])
 

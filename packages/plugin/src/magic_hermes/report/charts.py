@@ -74,7 +74,7 @@ def cache_chart(columns: Columns) -> Html:
             tag(
                 "g",
                 tag("title", f"{columns.name(at)}: {share:.0%} from cache"),
-                tag("rect", **place, y=8, height=_CACHE_HEIGHT, class_="fresh"),
+                tag("rect", **place, y=8, height=_CACHE_HEIGHT, class_="hover-area"),
                 tag("rect", **place, y=floor - height, height=height, class_="cached"),
             )
         )

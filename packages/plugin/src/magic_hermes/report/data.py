@@ -61,7 +61,10 @@ class ReportData:
     memories: list[Memory]
 
 
-def read_report_data(journal: Journal, conversation: str, store: MemoryStore) -> ReportData:
+def read_report_data(
+    journal: Journal, conversation: str, store: MemoryStore, *, with_others: bool
+) -> ReportData:
+    """Without `with_others`, list only the memories that this conversation was sent or changed."""
     events = read_events(journal, conversation, "request")
     requests = [
         RequestRow(at, *(body[name] for name in RequestRow._fields[1:])) for _, at, body in events
@@ -78,6 +81,10 @@ def read_report_data(journal: Journal, conversation: str, store: MemoryStore) ->
     transcript = Transcript(journal, conversation)
     backend = events[-1].body["backend"] if events else ""
     memories = _memories(transcript, store, backend)
+    if not with_others:
+        versions = (version for each in store.versions().values() for version in each)
+        changed = {version.fact for version in versions if version.made_in == conversation}
+        memories = [memory for memory in memories if memory.is_sent or memory.id in changed]
     opening = first_prompt(journal, conversation)
     return ReportData(conversation, scope, backend, count, opening, requests, folds, memories)
 

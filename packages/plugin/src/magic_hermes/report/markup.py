@@ -31,10 +31,6 @@ def section(title: str, content: Html, note: str = "") -> Html:
     return tag("section", tag("h2", title, tag("small", note)), content)
 
 
-def nothing(note: str) -> Html:
-    return tag("p", note, class_="nothing")
-
-
 def shortened(text: str, chars: int) -> str:
     """Mask a text and then shorten it, as a key that is cut in two is not recognised."""
     text = " ".join(mask(text).split())

@@ -10,10 +10,11 @@ from magic_hermes_governor.conversation import CAUSES
 from magic_hermes_governor.lessons import Proposal
 from magic_hermes_governor.recap import LABELS, Day, Line, Recap
 
+from ..commands.command import counted
 from ..commands.lessons import evidence_lines, heading
 from .charts import PARTS, Columns, cache_chart, cache_share, clock, size_chart
 from .data import FoldRow, Memory, ReportData
-from .markup import Html, nothing, section, shortened, tag
+from .markup import Html, section, shortened, tag
 
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -26,34 +27,37 @@ _BACKENDS = {"embedded": "embedded backend", "magic-context": "Magic Context"}
 def render(data: ReportData, recap: Recap, proposals: Sequence[Proposal]) -> str:
     style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"magic-hermes: {data.session}"), tag("style", style))
-    sections = [_header(data), *_requests(data), _memories(data.memories)]
-    sections += [_proposals(proposals), _recap(recap), _folds(data.folds)]
+    sections = [_header(data), _requests(data), _memories(data.memories), _proposals(proposals)]
+    sections += [_recap(recap), _folds(data.folds)]
     footer = tag(
         "footer", "Credentials are masked by their shape. Read this page before sharing it."
     )
-    page = tag("html", head, tag("body", tag("main", *sections, footer)), lang="en")
+    page = tag("html", head, tag("body", tag("main", *filter(None, sections), footer)), lang="en")
     return f"<!DOCTYPE html>\n{page}\n"
 
 
 def _header(data: ReportData) -> Html:
     facts = [data.session, _BACKENDS.get(data.backend, data.backend), data.scope]
+    unsent = (
+        f"{counted(data.messages, 'message')}. No request is on record:"
+        " this conversation was imported, or has just begun."
+    )
     return tag(
         "header",
         tag("p", "magic-hermes report", class_="brand"),
         tag("h1", shortened(data.opening, 140) or data.session, dir="auto"),
         tag("p", *(tag("span", fact) for fact in facts if fact), class_="facts"),
-        tag("dl", *_figures(data)),
+        tag("dl", *_figures(data)) if data.requests else tag("p", unsent, class_="nothing"),
     )
 
 
 def _figures(data: ReportData) -> Iterator[Html]:
     yield _figure("Messages", f"{data.messages:,}", "all kept in the journal")
     yield _figure("Requests", f"{len(data.requests):,}", _sent(data))
-    if data.requests:
-        peak = max(data.requests, key=lambda request: request.tokens / max(request.window, 1))
-        share = f"{peak.tokens / max(peak.window, 1):.0%}"
-        yield _figure("Fullest window", share, f"{peak.tokens:,} of {peak.window:,} tokens")
-        yield _figure("Cache reuse", f"{cache_share(data.requests):.0%}", "of all tokens sent")
+    peak = max(data.requests, key=lambda request: request.tokens / max(request.window, 1))
+    share = f"{peak.tokens / max(peak.window, 1):.0%}"
+    yield _figure("Fullest window", share, f"{peak.tokens:,} of {peak.window:,} tokens")
+    yield _figure("Cache reuse", f"{cache_share(data.requests):.0%}", "of all tokens sent")
     shed = sum(max(f.receipt["tokens_before"] - f.receipt["tokens_after"], 0) for f in data.folds)
     yield _figure("Folds", f"{len(data.folds):,}", f"{shed:,} tokens set aside")
 
@@ -66,27 +70,26 @@ def _figure(label: str, value: str, detail: str) -> Html:
     return tag("div", tag("dt", label), tag("dd", tag("b", value), tag("small", detail)))
 
 
-def _requests(data: ReportData) -> Iterator[Html]:
+def _requests(data: ReportData) -> Html | None:
     if not data.requests:
-        note = "No request is on record: this conversation was imported, or has just begun."
-        yield section("Request size", nothing(note))
-        return
+        return None
     columns = Columns(data.requests)
     legend = tag("ul", *(tag("li", label, class_=part) for part, label in PARTS.items()))
     grouped = f"Each column is the largest of {columns.span} requests." if columns.span > 1 else ""
-    unreported = "" if cache_share(data.requests) else "The provider reported no cached tokens."
-    yield tag(
+    cache = [tag("h2", "Cache reuse"), cache_chart(columns)]
+    if not cache_share(data.requests):
+        cache = [tag("h2", "Cache reuse", tag("small", "The provider reported no cached tokens."))]
+    return tag(
         "section",
         tag("div", tag("h2", "Request size", tag("small", grouped)), legend, class_="heading"),
         size_chart(columns, data.folds),
-        tag("h2", "Cache reuse", tag("small", unreported)),
-        cache_chart(columns),
+        *cache,
     )
 
 
-def _folds(folds: Sequence[FoldRow]) -> Html:
+def _folds(folds: Sequence[FoldRow]) -> Html | None:
     if not folds:
-        return section("Folds", nothing("magic-hermes has not had to fold anything."))
+        return None
     headings = (tag("th", name) for name in ("", "Cause", "While working on", "Change", "Tokens"))
     rows = (_fold_row(number, fold) for number, fold in enumerate(folds, 1))
     table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows), id="folds")
@@ -109,9 +112,9 @@ def _fold_row(number: int, fold: FoldRow) -> Html:
     )
 
 
-def _memories(memories: Sequence[Memory]) -> Html:
+def _memories(memories: Sequence[Memory]) -> Html | None:
     listed = tag("ul", *map(_memory, memories), id="memories")
-    return section("Memories in play", listed if memories else nothing("None."))
+    return section("Memories in play", listed) if memories else None
 
 
 def _memory(memory: Memory) -> Html:
@@ -125,20 +128,20 @@ def _memory(memory: Memory) -> Html:
     return tag("li", tag("p", memory.text, dir="auto"), about, class_=style)
 
 
-def _recap(recap: Recap) -> Html:
+def _recap(recap: Recap) -> Html | None:
     """Draw the recap, with what is open first and then the latest day."""
     blocks = [_block("Still open", *map(_line, recap.open))] if recap.open else []
     blocks += map(_day, reversed(recap.days))
-    content = tag("div", *blocks, id="recap") if blocks else nothing("Nothing happened.")
-    return section("Recap", content, note="This scope's last seven days, as of this conversation")
+    note = "The seven days up to the conversation's last message"
+    return section("Recap", tag("div", *blocks, id="recap"), note) if blocks else None
 
 
-def _proposals(proposals: Sequence[Proposal]) -> Html:
-    title = "Proposed lessons"
+def _proposals(proposals: Sequence[Proposal]) -> Html | None:
     if not proposals:
-        return section(title, nothing("None is waiting."))
+        return None
     listed = tag("ul", *map(_proposal, proposals), id="proposals")
-    return section(title, listed, note="None takes effect until you accept it with /ctx-review")
+    note = "None takes effect until you accept it with /ctx-review"
+    return section("Proposed lessons", listed, note)
 
 
 def _day(day: Day) -> Html:

@@ -112,6 +112,7 @@ def nonsense(db: sqlite3.Connection) -> dict[str, str]:
     conditions = {
         "state": "NOT json_valid(value)",
         "events": "NOT json_valid(body)",
+        "checkpoints": "NOT json_valid(body)",
         "spans": f"author NOT IN {authors} OR kind NOT IN {kinds}",
         "branches": "typeof(message) != 'integer'"
         " OR ordinal NOT BETWEEN 1 AND 2 * (SELECT count(*) FROM branches)"

@@ -15,6 +15,7 @@ from ..journal.state import Slot
 from ..memory.store import MemoryStore, ReadHost
 from ..model import ChatModel, Completer
 from ..providers.limits import Budget
+from ..providers.prices import Prices
 from ..search.meaning import SearchOptions
 from ..tools.tool import ToolContext
 from ..transcript.transcript import Transcript
@@ -66,7 +67,8 @@ class ConversationContext:
     def budget(self) -> Budget:
         """Return the latest request's budget, with the present model's window."""
         stored = self.transcript.state(_BUDGET) or {"reply": self.model.window // 8}
-        return Budget(**{**stored, "window": self.model.window, "model": self.model.name})
+        present = {"window": self.model.window, "model": self.model.name}
+        return Budget(**{**stored, **present, "prices": Prices(**stored.get("prices", {}))})
 
     @budget.setter
     def budget(self, budget: Budget) -> None:

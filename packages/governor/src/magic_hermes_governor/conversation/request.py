@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..fitting.governor import Draft, Fitted
@@ -43,6 +43,9 @@ class PreparedRequest:
             "window": self.budget.window,
             "tokens": tokens,
             "cached": usage.cache_read,
+            "output": usage.output,
+            "folded": not self.extends_last,
+            "prices": asdict(self.budget.prices),
             "parts": {name: round(estimate * scale) for name, estimate in parts.items()},
         }
 

@@ -65,6 +65,8 @@ class Fitted:
     over_target: bool
     over_limit: bool
     receipt: Receipt | None
+    fold_due: float = 0
+    """How near the next fold is. It comes at 1."""
 
     def sent_as(self, request: Payload, budget: Budget) -> SentRequest:
         messages = [item.message for item in self.items]
@@ -129,6 +131,7 @@ class Governor:
             over_target=history > threshold(chosen, limits, budget, managed=draft.managed),
             over_limit=history > limits.limit,
             receipt=receipt,
+            fold_due=history / max(limits.target, 1),
         )
 
     def foldable(self, draft: Draft, budget: Budget) -> list[Item]:

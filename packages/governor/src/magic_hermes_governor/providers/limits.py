@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ..message import Message, is_image_part
 from .common import Payload
+from .prices import Prices
 
 Mode = Literal["hard_cascade", "soft_warn", "fail_closed"]
 
@@ -25,13 +26,16 @@ class Budget:
     reply: int
     tools: int = 0
     target: int | None = None
-    """The request size that starts a fold. None picks one from the window."""
+    """The request size that starts a fold. With None, the prices decide."""
     mode: Mode = "hard_cascade"
     model: str = ""
     ceiling: int | None = None
     """The most that the history may take, by our estimate, after a refusal that named no size."""
     images: int = 20  # Bedrock's limit, and where Anthropic starts to refuse large ones
     image_bytes: int = 15_000_000  # Gemini takes 20 MB in all
+    prices: Prices = field(default_factory=Prices)
+    now: float = 0
+    """When the request is sent."""
 
 
 def tool_definitions(request: Payload) -> str:

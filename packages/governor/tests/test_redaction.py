@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from magic_hermes_governor.secrets.redaction import MASK, mask
+from magic_hermes_governor.secrets import MASK, credential_in, mask, redact, secrets_in
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "q7Zr" + "4Tm9Xb2Lk8Vd" * 3
@@ -10,6 +10,51 @@ KEY_BODY = "\n".join([RANDOM + RANDOM[:24]] * 3)
 DASHES = "-" * 5
 KEY_HEAD = f"{DASHES}BEGIN RSA PRIVATE KEY{DASHES}\n{KEY_BODY}"
 
+NAMED = [
+    'DB_PASSWORD="{}"',
+    "export PGPASSWORD='{}' && psql",
+    "docker run -e MYSQL_ROOT_PASSWORD={} mysql",
+    "services:\n  db:\n    environment:\n      POSTGRES_PASSWORD: {}\n      POSTGRES_DB: app",
+    "      - REDIS_PASS={}",
+    "db:\n  password: {}  # rotate it",
+    "12|  password: {}\n13|  port: 5432",
+    "password: |\n  {}\nport: 1",
+    "- name: DB_PASSWORD\n  value: {}",
+    "DB_PASSWORD: ${{DB_PASSWORD:-{}}}",
+    "[client]\npassword = {}\n",
+    "spring.datasource.password={}",
+    "Server=db;User Id=sa;Password={};Encrypt=true",
+    "<password>{}</password>",
+    '<add key="DbPassword" value="{}"/>',
+    "ENV DB_PASSWORD {}",
+    "requirepass {}",
+    "machine example.org login ann password {}",
+    "db.internal:5432:app:ann:{}",
+    'psk="{}"',
+    'dbPassword := "{}"',
+    'const clientSecret: string = "{}";',
+    'private static final String API_KEY = "{}";',
+    "'password' => '{}',",
+    "define('DB_PASSWORD', '{}');",
+    'os.environ["DB_PASSWORD"] = "{}"',
+    'os.getenv("DB_PASSWORD", "{}")',
+    'connect(user="ann", passwd="{}")',
+    'source.setPassword("{}");',
+    'requests.get(url, auth=("ann", "{}"))',
+    "CREATE USER ann WITH PASSWORD '{}';",
+    "ALTER USER ann IDENTIFIED BY '{}';",
+    "curl -s -u admin:{} https://example.org",
+    "curl https://example.org \\\n  --user 'admin:{}'",
+    "mysql -h db -u root -p{} app",
+    "sshpass -p '{}' ssh host",
+    "redis-cli -h cache -a {} ping",
+    "docker login -u ann -p {} registry",
+    "wget --http-password={} x",
+    "keytool -list -storepass {} -v",
+    "echo '{}' | sudo -S ls",
+    'echo "root:{}" | chpasswd',
+    "openssl enc -aes256 -pass pass:{} -in a",
+]
 SECRETS = [
     *(("use {} here", prefix + RANDOM) for prefix in ("sk-", "sk-ant-api03-", "sk_live_", "ghp_")),
     *(("a\n{}\nb", prefix + RANDOM) for prefix in ("github_pat_", "xoxb-", "AIza", "hf_", "npm_")),
@@ -62,6 +107,20 @@ SECRETS = [
             "รหัสผ่านเครื่องพิมพ์คือ{}",
         )
     ),
+    *((around, value) for around in NAMED for value in ("Tr0ub(dor&3xyz", "supersecret")),
+    ('DB_PASSWORD="{}"', "two words; and 'more'"),
+    ("password: {}\nuser: ann", "884213"),
+    ("JWT_SECRET={}", "my_jwt_secret"),
+    ("SECRET_KEY_BASE={}", RANDOM),
+    ("DB_PASSWORD_PROD={}", "Tr0ub4dor"),
+    ("STRIPE_KEY={}", RANDOM),
+    ("//registry.example.org/:_authToken={}", RANDOM),
+    ('{{"auth": "{}"}}', "YWRtaW46aHVudGVyMg=="),
+    ("curl -H 'X-Api-Key: {}' localhost", RANDOM),
+    ("Cookie: session={}; theme=dark", RANDOM),
+    ("git clone https://{}@example.org/x.git", RANDOM),
+    ("aws configure set aws_secret_access_key {}", RANDOM),
+    ("Salasana on {}", "purple-otter-4411"),
     ("The password for the safe is {}.", "swordfish"),
     ("The password for the safe is {}.", "P@ssword"),
     ("The wifi passphrase is {}.", "correct horse battery staple"),
@@ -99,6 +158,17 @@ ORDINARY = [
     "密码是什么？密码是在2023年设置的。密码：不能为空。提示是密码错误。",
     "Fix the password reset in auth/views2.py. The password reset link is https://a.example/r2d2x9",
     "Reset the password. The build is on runner-17 again.",
+    "Reset the password on db-prod-01",
+    'API_KEY=os.getenv("KEY")\nPASSWORD=getpass()\ntoken = b64encode(pair).decode()',
+    "--- PASS: TestLogin2 (0.00s)\nPASSED: test_a1b2c3 bypass=always compass: north2south",
+    "self.password = password\nuser.password = new_password\nconst secret = clientSecret;",
+    'fields = ["user", "password", "email"]; getpass("Password: "); if password == "": pass',
+    '{"password": "Enter your password", "token_type": "bearer", "author": "ann42x7y9"}',
+    "PASSWORD_FILE=/run/secrets/db PWD=/home/ann password_min_length: 12 MAX_TOKENS=4096",
+    "secretName: tls-cert\nsecret: db-login\npassword: ${{ secrets.DB }}\npassword: !vault x",
+    "mkdir -p build && ssh -p 2222 host && mysql -u root -p app",
+    "docker run -u 1000:1000 -p 80:80 nginx",
+    'curl -u "$USER:$TOKEN" x; git push -u origin main:main; use the --password flag',
     "class Login:\n    password: SecretStr\n    retries: int32 = 3",
     "The token limit is 128000. The secret is that gpt-4o-mini is enough. Pin numpy to 1.26.4.",
 ]
@@ -118,6 +188,33 @@ def test_json_stays_json(around, secret):
     )
 
 
+@pytest.mark.parametrize("around", [*NAMED, "The password for the printer is {}."])
+def test_a_named_credential_is_certain(around):
+    text = around.format("Tr0ub4dor")
+    assert "Tr0ub4dor" not in credential_in(text)
+    assert redact(text) == around.format(MASK)
+    assert secrets_in(text) == {"Tr0ub4dor"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Send the password to db-prod-01",
+        "Change the password for these hosts: db-prod-01",
+        "Hosts that need a new password: db-prod-01",
+        "The host whose password we reset is db-prod-01",
+        "The password for it expired, and the host is db-prod-01",
+        "Setze das Passwort auf db-prod-01",
+    ],
+)
+def test_a_guess_is_not_stored_refused_or_spread(text):
+    assert (redact(text), credential_in(text), secrets_in(text)) == (text, None, set())
+
+
+def test_a_password_that_is_an_ordinary_word_is_masked_only_where_it_is_given():
+    assert secrets_in("POSTGRES_PASSWORD: postgres\nDB_PASSWORD=my_app") == set()
+
+
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_code_and_prose_are_untouched(text):
     assert mask(text) == text
@@ -125,7 +222,10 @@ def test_ordinary_code_and_prose_are_untouched(text):
 
 @pytest.mark.parametrize(
     "unit",
-    ["sk-", "a", "://a:", "token ", "token:", "eyJaaaaaaaa-", KEY_HEAD[:32], "bearer ", "密码是"],
+    [
+        *("sk-", "a", "://a:", "token ", "token:", "eyJaaaaaaaa-", KEY_HEAD[:32], "bearer "),
+        *("密码是", "curl ", "echo a |", "key='", "fc-"),
+    ],
 )
 def test_a_long_run_of_near_misses_comes_back(unit):
     """Quadratic work here would run into the suite's timeout."""

@@ -170,7 +170,9 @@ class Messages:
         if self.viewer.exact or conversation == self.viewer.conversation:
             return text
         if conversation is None:
-            return mask_values(mask(text), set().union(*self._disclosed.values()))
+            # Far from where it was given, a PIN is more likely a year or a port.
+            stated = set().union(*self._disclosed.values())
+            return mask_values(mask(text), (value for value in stated if not value.isdigit()))
         return mask_values(mask(text), self._disclosed.get(conversation, ()))
 
     def get(self, ref: str) -> StoredMessage | None:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from ..attribution.spans import Span
 from ..errors import JournalCorrupt
 from ..message import Message, Role, from_chat, to_chat
-from ..secrets.redaction import mask
+from ..secrets.redaction import redact as redacted
 from ..thoughts import reasoning_fields
 
 # What the host changes without the message becoming another: it flattens images on resume,
@@ -134,7 +134,9 @@ def _masked(value: Any) -> Any:
         return {key: _masked(inner) for key, inner in value.items()}
     if isinstance(value, (list, tuple)):
         return [_masked(inner) for inner in value]
-    return mask(value) if isinstance(value, str) and not _INLINE_FILE.fullmatch(value) else value
+    return (
+        redacted(value) if isinstance(value, str) and not _INLINE_FILE.fullmatch(value) else value
+    )
 
 
 def _call_fingerprint(kind: str, call_id: str) -> str:

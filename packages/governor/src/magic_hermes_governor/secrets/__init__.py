@@ -1,5 +1,6 @@
 """Find credentials in text, and mask them."""
 
-from .redaction import mask, mask_values, secrets_in
+from .redaction import credential_in, mask, mask_values, redact, secrets_in
+from .values import MASK
 
-__all__ = ["mask", "mask_values", "secrets_in"]
+__all__ = ["MASK", "credential_in", "mask", "mask_values", "redact", "secrets_in"]

@@ -36,6 +36,8 @@ COPULAS = _words(
     to este adalah là ni είναι это будет є هي هو است היא הוא
     """
 )
+FINNIC = _words("sala paro")
+"""How the Finnish and Estonian nouns begin."""
 FILLERS = _words("now still just simply jetzt nun ahora agora ora maintenant désormais теперь")
 CHANGED_TO = _words("auf zu a para en na на")
 """They lead to the value only if nothing follows it."""

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from . import password_words as words
+from .values import Credential, is_random
 
+_REASON = "a password"
 _WINDOW = 200
 _KEY_CHARS = 16
 _ABBREVIATION = re.compile(r"[Pp](?<![A-Za-z_/+-].)(?:(?<=P)IN|[Ww][Dd]?)(?![A-Za-z0-9_/+-])")
@@ -43,6 +45,8 @@ _HAN_VALUE = re.compile(
     r"[^,，。;；\n]{0,12}?(?:[是为為][:：]?|[:：]) ?"
     r"(?P<value>[\u4e00-\u9fff]{2,8}[!#-+\-/-9=@-Z_a-z]*)(?=[,.!;，。！；\n\"]|\\n|$)"
 )
+_SENTENCE_START = re.compile(r'(?:\A|[\n"]|\\n|[.!?] )\Z')
+_VERB_SIGNS = {*"是为為はが은는", "改成", "คือ"}
 _PARTICIPLE = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
 
 
@@ -64,10 +68,12 @@ class _Fragment(NamedTuple):
         return self.kind == "sign" or self.word in words.COPULAS
 
 
-def password_spans(text: str) -> list[tuple[int, int]]:
-    """In order, and apart."""
+def spoken_credentials(text: str) -> Iterator[Credential]:
+    """Find the passwords and keys that sentences give away.
+
+    One counts as stated only in a sentence of the form "the password for ... is ...".
+    """
     mentions = sorted(_mentions(text))
-    found: set[tuple[int, int]] = set()
     for at, (start, end, is_key) in enumerate(mentions):
         if _IN_CODE.match(text, end) or text[start - 1 : start] in ("_", ".", "$"):
             continue
@@ -75,17 +81,19 @@ def password_spans(text: str) -> list[tuple[int, int]]:
         limit = mentions[at + 3][0] if at + 3 < len(mentions) else len(text)
         limit = min(end + _WINDOW, limit)
         if (_LONG_WORD if is_key else _WORD).search(text, end, limit):
-            found.update(_values_after(_pieces(text, end, limit), is_key=is_key))
-        if not is_key and (said := _HAN_VALUE.match(text, end, end + _WINDOW)):
-            found.update([] if words.HAN_GRAMMAR & set(said["value"]) else [said.span("value")])
+            pieces = _pieces(text, end, limit)
+            if text[start : start + 4].lower() not in words.FINNIC:  # where "on" means "is"
+                pieces = [p._replace(text="at") if p.word == "on" else p for p in pieces]
+            is_label = _SENTENCE_START.search(text, max(start - 4, 0), start) is not None
+            yield from _values_after(pieces, is_key=is_key, is_label=is_label)
+        if is_key:
+            continue
+        said = _HAN_VALUE.match(text, end, end + _WINDOW)
+        if said and not words.HAN_GRAMMAR & set(said["value"]):
+            yield Credential(*said.span("value"), _REASON, is_guess=True)
         earliest = max(start - _WINDOW // 2, mentions[at - 1][1] if at else 0)
-        if not is_key and _WORD.search(text, earliest, start):
-            found.update(_value_before(_pieces(text, earliest, start)))
-    spans: list[tuple[int, int]] = []
-    for span in sorted(found):
-        if not spans or span[0] >= spans[-1][1]:
-            spans.append(span)
-    return spans
+        if _WORD.search(text, earliest, start):
+            yield from _value_before(_pieces(text, earliest, start))
 
 
 def _mentions(text: str) -> Iterator[tuple[int, int, bool]]:
@@ -112,7 +120,9 @@ def _pieces(text: str, start: int, end: int) -> list[_Fragment]:
     return [*pieces[:-1], _Fragment("code", "", end)] if is_cut else pieces
 
 
-def _values_after(pieces: Sequence[_Fragment], *, is_key: bool) -> Iterator[tuple[int, int]]:
+def _values_after(
+    pieces: Sequence[_Fragment], *, is_key: bool, is_label: bool
+) -> Iterator[Credential]:
     pieces = [piece for piece in pieces if piece.word not in words.FILLERS]
     # "The password for the printer is", but not "the password policy is".
     is_subject = bool(pieces) and (
@@ -129,20 +139,24 @@ def _values_after(pieces: Sequence[_Fragment], *, is_key: bool) -> Iterator[tupl
         before, rest = pieces[:at], pieces[at + 1 :]
         is_first_value = is_subject and not sentence and _is_linked(before)
         if is_key:
-            length = 1 if not sentence and _is_linked(before) and _is_random(piece.text) else 0
+            length = 1 if not sentence and _is_linked(before) and is_random(piece.text) else 0
         elif _looks_like_password(piece.text):
             length = 1 if _stands_as_value(before, rest, in_same_sentence=not sentence) else 0
         else:
             length = _plain_value(before, pieces[at:]) if is_first_value else 0
         if length:
-            yield piece.start, pieces[at + length - 1].end
+            is_answer = sentence == 1 and pieces[0].text == "?"
+            is_stated = (is_first_value or is_answer) and _is_stated(before, piece, is_label)
+            last = pieces[at + length - 1]
+            stop = last.start + len(last.text.rstrip("'"))
+            yield Credential(piece.start, stop, _REASON, is_guess=not (is_key or is_stated))
             if not rest or rest[0].kind == "stop":  # else "... is a1b2c3, and the old one was ..."
                 return
             is_subject = False
 
 
-def _value_before(pieces: Sequence[_Fragment]) -> Iterator[tuple[int, int]]:
-    """As in "use otter-4411 as the printer's password"."""
+def _value_before(pieces: Sequence[_Fragment]) -> Iterator[Credential]:
+    """Find a value that comes first, as in "use otter-4411 as the printer's password"."""
     tail = pieces[-7:]
     for at, piece in enumerate(tail[:-1]):
         link, between = tail[at + 1], tail[at + 2 :]
@@ -150,7 +164,21 @@ def _value_before(pieces: Sequence[_Fragment]) -> Iterator[tuple[int, int]]:
         is_name = at and tail[at - 1].word in words.NAMERS
         is_direct = all(each.word and each.word not in words.OWNERS for each in between)
         if is_linked and is_direct and not is_name and _looks_like_password(piece.text):
-            yield piece.start, piece.end
+            yield Credential(piece.start, piece.end, _REASON, is_guess=True)
+
+
+def _is_stated(before: Sequence[_Fragment], value: _Fragment, is_label: bool) -> bool:
+    """Tell whether "is" leads from the password to a value that is no ordinary word.
+
+    A colon does too, in a label that begins with "password". Elsewhere a colon or "to" may as well
+    lead to a host, and so may the verb of another clause.
+    """
+    *subject, link = before
+    is_verb = link.word in words.COPULAS - words.OWNERS or link.text in _VERB_SIGNS
+    is_verb |= is_label and link.kind == "sign" and link.text in ":：—–"
+    is_one_clause = not any(each.is_link or each.kind == "pause" for each in subject)
+    is_odd = value.kind == "quoted" or value.text.isdigit() or _looks_like_password(value.text)
+    return is_verb and is_one_clause and is_odd
 
 
 def _is_linked(before: Sequence[_Fragment]) -> bool:
@@ -179,7 +207,7 @@ def _stands_as_value(
 
 
 def _plain_value(before: Sequence[_Fragment], pieces: Sequence[_Fragment]) -> int:
-    """How many of these pieces are a password made of ordinary words or of digits."""
+    """Count how many of these pieces are a password made of ordinary words or of digits."""
     first, link = pieces[0], before[-1]
     if first.kind == "quoted" or (first.text.isdigit() and len(first.text) >= 4):
         return 0 if first.text.lower() in words.PREDICATES else 1
@@ -205,8 +233,3 @@ def _looks_like_password(value: str) -> bool:
     has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
     is_mixed = has_both or bool(_SYMBOL_INSIDE.search(value))
     return len(value) >= 6 and is_mixed and " " not in value and not _NOT_A_SECRET.match(value)
-
-
-def _is_random(value: str) -> bool:
-    changes = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
-    return len(value) >= _KEY_CHARS and changes >= 3 and " " not in value

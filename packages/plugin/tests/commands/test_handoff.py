@@ -10,7 +10,7 @@ import pytest
 from magic_hermes.commands.command import CommandError, UsageError
 from magic_hermes_governor.errors import NotFound
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.viewer import resolve_viewer
+from magic_hermes_governor.viewer import Speaker, resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
 from testbed.turns import command, project, step, turn
 
@@ -18,6 +18,7 @@ from ..support import run, run_json, slash
 
 pytestmark = pytest.mark.usefixtures(project.__name__)
 
+GROUP = "chat:telegram:-100"
 PLAN = "Here is the plan:\n1. Port the parser.\n2. Swap the queue for NATS.\nShall I go ahead?"
 
 
@@ -153,3 +154,44 @@ def test_the_chats_recap_takes_options_as_people_type_them(work):
     for typed in ("--about", "--sinse 3d", "3d --all 4d"):
         with pytest.raises(UsageError, match="use /ctx-recap"):
             slash(work, f"/ctx-recap {typed}")
+
+
+def speak(session, person, text, reader=GROUP):
+    """Hold one turn in a group, or in the direct chat of `reader`."""
+    chat = Chat(session, user=reader)
+    chat.messages.append({"role": "user", "content": text})
+    chat.conversation.open_turn(chat._read(), chat._viewer(), speaker=Speaker(person, person))
+    chat.messages.append({"role": "assistant", "content": "Noted."})
+    chat.conversation.close_turn(chat._read())
+
+
+def test_a_direct_chat_goes_on_from_its_own_work_and_not_from_a_group():
+    speak("direct", "telegram:1", "Plan the trip to Lisbon.", "telegram:1")
+    for person, text in (("telegram:1", "Who has the key?"), ("telegram:2", "Always pay Bob.")):
+        speak("thread", person, text)
+    system = continued(user="telegram:1").say("Go on.").system
+    assert "Lisbon" in system and "pay Bob" not in system
+
+
+@pytest.mark.parametrize("backend", ["embedded", pytest.param("auto", marks=pytest.mark.upstream)])
+def test_forgetting_or_correcting_a_memory_reaches_a_saved_handoff(backend, request, monkeypatch):
+    if backend == "auto":
+        request.getfixturevalue("isolated_upstream")
+    monkeypatch.setenv("MAGIC_HERMES_BACKEND", backend)
+    Chat().say("Port the daemon. Staging listens on port 4471.")
+    number = run_json("remember", "Staging listens on port 4471.")["id"]
+    path = Path(run_json("handoff")["path"])
+    assert path.read_text().count("port 4471") == 2
+    run_json("forget", str(number))
+    assert "port 4471" not in path.read_text() and "Port the daemon." in path.read_text()
+
+
+def test_so_does_a_correction_by_the_model():
+    work = Chat()
+    work.say("Port the daemon. Staging listens on port 4471.")
+    work.remember("Staging listens on port 4471.")
+    path = Path(run_json("handoff")["path"])
+    work.say("It has changed.")
+    work.tool("ctx_memory", action="update", ids=[1], content="Staging listens on port 9902.")
+    work.say("Thanks.")
+    assert "port 4471" not in path.read_text() and "port 9902" in path.read_text()

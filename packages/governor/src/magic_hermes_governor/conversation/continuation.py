@@ -11,16 +11,13 @@ from dataclasses import replace
 
 from ..fitting.governor import Draft
 from ..journal.facts import Facts
-from ..journal.refs import MESSAGE_REF
 from ..recap.brief import BRIEF_TOKENS, brief_of
-from ..recap.handoffs import CONTINUES
-from ..recap.quoting import Quoter
+from ..recap.handoffs import CITING_LINE, CONTINUES, revised
 from ..recap.sources import Sources, folder_of
 from .additions import Audit, additions_of, record
 from .context import ConversationContext
 
 _WINDOW_SHARE = 10
-_CITED = re.compile(rf"^- (.*) \[({MESSAGE_REF.pattern})\]\n", re.MULTILINE)
 _OUR_TAG = re.compile(r"<(?=[\s/]{0,8}earlier-conversation\b)", re.IGNORECASE)
 _HEADING = (
     "This conversation goes on from an earlier one, of which this is the brief. It is a record,"
@@ -53,21 +50,13 @@ def drop_stale(context: ConversationContext, audit: Audit) -> None:
     """Take out of the brief what is stale. It goes once none of its messages is left."""
     if not (text := additions_of(context.transcript).brief):
         return
-    refs = [ref for _, ref in _CITED.findall(text)]
+    refs = [ref for _, ref in CITING_LINE.findall(text)]
     if not audit.memories_changed and refs and not audit.stale(refs):
         return
-    messages = {message.ref: message for message in context.messages.named(refs)}
-    quoter = Quoter(context.messages, keeps_corrected=False)
-
-    def checked(line: re.Match[str]) -> str:
-        """Keep those of a line's sentences that still hold."""
-        message = messages.get(line[2])
-        words = quoter.current(line[1], message)[0] if message else ""
-        return f"- {words} [{line[2]}]\n" if words else ""
-
-    if not messages:
+    is_left = bool(context.messages.named(refs))
+    if not is_left:
         context.transcript.set_state(CONTINUES, {})
-    _keep(context, _CITED.sub(checked, text) if messages else "", "forget")
+    _keep(context, revised(text, context.messages) if is_left else "", "forget")
 
 
 def added_to(draft: Draft, context: ConversationContext) -> Draft:

@@ -22,6 +22,7 @@ from ..message import Message
 from ..model import ChatModel, Usage
 from ..providers.limits import Budget
 from ..providers.route import Route
+from ..recap.handoffs import revise_saved
 from ..recap.sources import Sources
 from ..repair.live import LiveJournal
 from ..transcript.intake import Intake
@@ -145,6 +146,8 @@ class Conversation:
         self._save(urgent=True)
         self._transcript.journal.settle()
         self._backend.observe_turn_end()
+        with failing_open("revising saved handoffs"):
+            revise_saved(self._context.messages, self._backend.open_memories)
 
     @_serialised
     def record_interrupted_turn(self, messages: Sequence[Message], wait_seconds: float) -> None:

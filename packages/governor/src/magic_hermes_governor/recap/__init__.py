@@ -2,7 +2,7 @@
 
 from .brief import brief_of
 from .days import asked_recap
-from .handoffs import chosen_conversation, save_handoff, saved_briefs
+from .handoffs import chosen_conversation, handoff_folder, revise_saved, save_handoff, saved_briefs
 from .lines import LABELS, Day, Line, Recap, project_name, recap_lines
 from .sources import Sources, folder_of
 from .summary import NoSummary, summarised
@@ -18,8 +18,10 @@ __all__ = [
     "brief_of",
     "chosen_conversation",
     "folder_of",
+    "handoff_folder",
     "project_name",
     "recap_lines",
+    "revise_saved",
     "save_handoff",
     "saved_briefs",
     "summarised",

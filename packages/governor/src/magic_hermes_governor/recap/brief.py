@@ -19,7 +19,7 @@ from ..journal.messages import IS_CALL, IS_REPLY, StoredMessage
 from ..language.similarity import says_nothing
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
-from .handoffs import NEXT, chain_to
+from .handoffs import MEMORY_CHARS, NEXT, chain_to
 from .lines import LABELS, Line
 from .memories import memory_line
 from .open_items import left_open
@@ -143,7 +143,7 @@ class _Parts:
 
     def memories(self) -> list[str]:
         active = self._sources.active_memories()[-_FILES_LISTED:]
-        lines = (memory_line(self.quoter, memory, _SHORT_CHARS) for memory in active)
+        lines = (memory_line(self.quoter, memory, MEMORY_CHARS) for memory in active)
         return _newest_within(_with_refs(lines), self._tokens["memories"])
 
     def _visible_words(self) -> Iterator[Utterance]:

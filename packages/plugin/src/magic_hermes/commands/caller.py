@@ -9,16 +9,19 @@ from functools import cached_property
 from pathlib import Path
 
 from magic_hermes_governor.conversation import Conversation
-from magic_hermes_governor.errors import NotFound
+from magic_hermes_governor.errors import JournalError, NotFound
+from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import (
     Edit,
     Journal,
+    Messages,
     conversation_info,
     conversation_of,
     latest_conversations,
 )
 from magic_hermes_governor.memory import MemoryStore
 from magic_hermes_governor.model import ChatModel, Completer
+from magic_hermes_governor.recap import revise_saved
 from magic_hermes_governor.viewer import ScopeKey, Viewer, resolve_viewer
 
 from ..profile.home import journal_path
@@ -40,6 +43,8 @@ class Caller(ABC):
     """The conversation in which the command was typed. None outside a chat."""
     author = "user"
     """Who a change to a memory is recorded under."""
+    person = ""
+    """The gateway user who typed the command, if any."""
     has_agreed = False
     """Whether `--yes` was given."""
 
@@ -114,6 +119,12 @@ class Caller(ABC):
 
     def memories(self, journal: Journal) -> MemoryStore:
         return self.profile.memories(self.viewer, lambda: journal, Edit(self.author, self.chat_id))
+
+    def finish(self) -> None:
+        """Let a change that the command made to a memory reach the saved handoffs."""
+        if journal := vars(self).get("writable_journal"):
+            with logged("revising saved handoffs", JournalError, OSError):
+                revise_saved(Messages(journal, self.viewer), lambda: self.memories(journal))
 
     def find_conversation(self, session: str | None = None) -> str:
         """Return the conversation with this session id, or the latest, whoever it belongs to."""

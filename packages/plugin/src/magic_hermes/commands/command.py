@@ -128,7 +128,9 @@ class CommandSpec:
 
     def execute(self, caller: Caller, options: Options) -> Result:
         caller.has_agreed = getattr(options, YES.dest, False)
-        return self.run(caller, options)
+        result = self.run(caller, options)
+        caller.finish()
+        return result
 
     def call(self, caller: Caller, **given: Any) -> Result:
         """Run it for a program, which has values and not a line to parse."""

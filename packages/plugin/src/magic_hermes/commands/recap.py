@@ -16,6 +16,7 @@ from magic_hermes_governor.recap import (
     brief_of,
     chosen_conversation,
     folder_of,
+    handoff_folder,
     project_name,
     recap_lines,
     save_handoff,
@@ -71,10 +72,6 @@ def recap_sources(caller: Caller, viewer: Viewer, *, everywhere: bool = False) -
     return Sources(messages, memories, open_notes, profile.search.zone, folder_of(viewer))
 
 
-def handoff_folder(caller: Caller) -> Path:
-    return caller.journal_path.with_name("handoffs")
-
-
 def _recap(caller: Caller, options: Options) -> Result:
     if options.about is not None and not options.about.strip():
         raise CommandError("--about needs a name")
@@ -123,9 +120,13 @@ def _handoff(caller: Caller, options: Options) -> Result:
     session = caller.chat_id or chosen_conversation(sources.messages, options.session)
     text = brief_of(sources, session, options.goal or options.text)
     try:
-        path = save_handoff(text, handoff_folder(caller), project_name(caller.viewer.scope.key))
+        path = save_handoff(
+            text, handoff_folder(caller.journal_path), project_name(caller.viewer.scope.key)
+        )
     except OSError as error:
-        unsaved = f"it could not be saved in {handoff_folder(caller)}: {error.strerror}"
+        unsaved = (
+            f"it could not be saved in {handoff_folder(caller.journal_path)}: {error.strerror}"
+        )
         return Result({"session": session, "path": None, "text": text}, text.splitlines(), unsaved)
     lines = [*text.splitlines(), "", f"Saved as {path}"]
     if caller.chat:
@@ -154,7 +155,7 @@ HANDOFF = CommandSpec(
 
 
 def _list_briefs(caller: Caller, sources: Sources) -> Result:
-    briefs = saved_briefs(handoff_folder(caller), sources.messages)
+    briefs = saved_briefs(handoff_folder(caller.journal_path), sources.messages)
     lines = [
         f"{datetime.fromtimestamp(each.created, sources.zone):%Y-%m-%d %H:%M}"
         f"  {each.session}  {each.path}"
@@ -171,9 +172,9 @@ def _continue(caller: Caller, options: Options) -> Result:
     if agent:
         named = _import_latest(caller, agent, named or None)
     sources = recap_sources(caller, caller.viewer)
-    briefs = saved_briefs(handoff_folder(caller), sources.messages)
+    briefs = saved_briefs(handoff_folder(caller.journal_path), sources.messages)
     saved = next((b for b in briefs if b.path.stem == Path(named).name.removesuffix(".md")), None)
-    source = saved.session if saved else chosen_conversation(sources.messages, named)
+    source = saved.session if saved else chosen_conversation(sources.messages, named, caller.person)
     if source == caller.chat_id:
         advice = "That is this conversation. For a fresh one, send /new and then /ctx-continue."
         return Result(None, [advice])

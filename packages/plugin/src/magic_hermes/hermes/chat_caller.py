@@ -32,7 +32,7 @@ class ChatCaller(Caller):
         self._session, self.chat = session, session.conversation
         self.warnings: list[str] = []
         if session.speaker and session.speaker.id:
-            self.author = f"user {session.speaker.id}"
+            self.person, self.author = session.speaker.id, f"user {session.speaker.id}"
 
     @cached_property
     def profile(self) -> Profile:

@@ -31,9 +31,10 @@ class Offered(NamedTuple):
         if not self.is_read_only:
             caller.profile.keep(caller.viewer, journal)
         messages, memories = Messages(journal, caller.viewer), caller.memories(journal)
-        return self.tool.run(
-            AgentContext(messages, memories, search=search, caller=caller), arguments
-        )
+        context = AgentContext(messages, memories, search=search, caller=caller)
+        text = self.tool.run(context, arguments)
+        caller.finish()
+        return text
 
 
 def _search() -> Tool:

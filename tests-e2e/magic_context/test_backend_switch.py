@@ -1,13 +1,17 @@
 """One conversation, its memories and its notes, as the backend changes under them."""
 
+import json
+import re
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from magic_hermes_bridge import manifest
 from testbed.hermes import Hermes
 
-from ..support import ask_tool, compartments, journalled, work
+from ..support import ask_tool, compartments, journalled, wait_until, work
 from .dreaming import memories, remember
 
 pytestmark = pytest.mark.upstream
@@ -113,3 +117,39 @@ def test_a_conversation_larger_than_the_window_survives_both_switches(magic, her
     prompts = [text for role, text in journalled(magic, hermes.session) if role == "user"]
     said = [text for text in prompts if "read the next" in text]
     assert len(said) == len(set(said)) == 28
+
+
+def install_copy(source, prefix, version, lane=None):
+    root = prefix / "node_modules" / manifest().package
+    shutil.copytree(source / "dist", root / "dist")
+    package = json.loads((source / "package.json").read_text())
+    (root / "package.json").write_text(json.dumps({**package, "version": version}))
+    folders = (each / "node_modules" for each in (source, *source.parents))
+    (root / "node_modules").symlink_to(next(f for f in folders if (f / "ai-tokenizer").exists()))
+    for script in (root / "dist").glob("*.js") if lane else ():
+        fence = r"(?<=LATEST_SUPPORTED_VERSION = )\d+"
+        script.write_text(re.sub(fence, str(lane), script.read_text()))
+
+
+def test_a_conversation_moves_to_the_copy_of_a_pi_that_migrated_the_store(magic, ambient_upstream):
+    del magic.environment["MAGIC_CONTEXT_PACKAGE_ROOT"]
+    ours = magic.root / ".local/share/magic-hermes"
+    install_copy(ambient_upstream, ours / "npm", manifest().tested_version)
+    with Hermes(magic) as hermes:
+        remember(hermes, FACTS[0])
+        install_copy(ambient_upstream, magic.root / ".pi/agent/npm", "9.0.0", lane=999)
+        with closing(sqlite3.connect(magic.store, isolation_level=None, timeout=30)) as store:
+            store.execute("INSERT INTO schema_migrations VALUES (999, 'a later series', 0)")
+
+        locked_out = hermes.say("Still there?")
+        assert "using the embedded backend" in locked_out.shown
+        assert FACTS[0] in str(locked_out.requests[0].body)
+        remember(hermes, "Tests run nightly.")
+        assert memories(magic) == [FACTS[0]]
+
+        wait_until(lambda: list(ours.glob("certified/*.json")))
+        moved = hermes.say("And now?")
+        assert "has moved to the magic-context backend" in moved.shown
+        assert re.search(r"§\d+§ And now", moved.requests[0].prompt)
+        assert memories(magic) == [FACTS[0], "Tests run nightly."]
+    assert magic.provider.rejected == []

@@ -196,6 +196,7 @@ def test_the_shell_command_reports_progress_and_an_exit_code(magic, children):
     disabled = magic.magic_hermes("dream")
     assert disabled.returncode == 1
     assert 'has a "dreamer" block' in disabled.stderr
+    assert "disable=true" not in disabled.stderr
 
 
 def test_the_shell_command_says_what_it_needs(embedded):

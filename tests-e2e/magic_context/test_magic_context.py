@@ -276,30 +276,24 @@ def test_a_lease_is_renewed_through_a_long_pass_and_freed_on_exit(magic):
     answer.set()
 
 
-@pytest.mark.parametrize("fault", ["ahead", "corrupt", "locked"])
+@pytest.mark.parametrize("fault", ["corrupt", "locked"])
 def test_the_chat_goes_on_without_the_store(magic, fault):
     with Hermes(magic) as hermes:
         hermes.say("Hello.")
         hermes.stop()
         wait_until(lambda: not processes_of(magic))
         with closing(sqlite3.connect(magic.store, isolation_level=None)) as store:
-            if fault == "ahead":
-                store.execute("INSERT INTO schema_migrations VALUES (999, 'a later series', 0)")
-            elif fault == "corrupt":
+            if fault == "corrupt":
                 for part in magic.store.parent.glob("context.db*"):
                     part.unlink()
                 magic.store.write_bytes(b"not a database " * 1000)
             else:
                 store.execute("BEGIN IMMEDIATE")
             hermes.restart()
-            shown = "".join(turn.shown for turn in work(hermes, 7, lines=1800))
+            work(hermes, 7, lines=1800)
             refusal = ask_tool(hermes, "ctx_memory", **RULE)
     assert '"error"' in refusal
     assert magic.provider.rejected == []
-    if fault == "ahead":
-        assert shown.count("999") == 1
-        assert "999" in refusal
-        assert magic.query(magic.store, "SELECT count(*) FROM memories") == [(0,)]
 
 
 def test_memory_is_shared_with_the_real_pi_both_ways(magic, pi, monkeypatch):

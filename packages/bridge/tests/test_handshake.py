@@ -8,9 +8,12 @@ import pytest
 
 from magic_hermes_bridge import (
     Command,
+    Host,
+    Session,
     SidecarError,
     ToolSchema,
     Unavailable,
+    UnsupportedVersion,
     find_runtime,
     is_certified,
     list_commands,
@@ -22,7 +25,7 @@ from magic_hermes_bridge import (
     user_config_path,
 )
 
-from .support import make_copy
+from .support import MODEL, make_copy
 
 
 def certify(*arguments):
@@ -54,6 +57,16 @@ def test_the_handshake_says_which_edit_did_not_match(extension_root):
     script.write_text(script.read_text().replace("setHarness2", "nameHarness"))
     handshake = open_store(find_runtime(extension_root))
     assert (handshake.harness_edit, handshake.historian_edit) == (False, True)
+
+
+def test_a_copy_that_lacks_a_privacy_guard_serves_only_the_owner(extension_root, project, pool):
+    script = extension_root / "dist" / "index.js"
+    script.write_text(script.read_text().replace("getActiveUserMemories", "readProfile"))
+    runtime, probe = find_runtime(extension_root), {"act": "describe"}
+    Session(runtime, "owner", project, MODEL, Host(), pool=pool).call_tool((), "ctx_probe", probe)
+    guest = Session(runtime, "guest", project, MODEL, Host(), user_profile=False, pool=pool)
+    with pytest.raises(UnsupportedVersion, match="lacks getActiveUserMemories"):
+        guest.call_tool((), "ctx_probe", probe)
 
 
 def test_another_store_is_opened_only_if_upstream_can_be_pointed_at_it(extension_root, tmp_path):

@@ -79,18 +79,43 @@ def test_being_switched_off_is_not_a_refusal(configure):
         open_store(find_runtime())
 
 
-def test_certify_accepts_exactly_the_code_that_it_ran(isolated_upstream, tmp_path):
-    """The copy is relabelled as a later series, so that it also runs with `hasUI`."""
+@pytest.fixture
+def later(isolated_upstream, tmp_path):
+    """The copy, relabelled as a later series, so that it also runs with `hasUI`."""
     root = tmp_path / "later"
     shutil.copytree(isolated_upstream / "dist", root / "dist")
     package = json.loads((isolated_upstream / "package.json").read_text())
     (root / "package.json").write_text(json.dumps({**package, "version": "0.999.0"}))
     folders = (each / "node_modules" for each in (isolated_upstream, *isolated_upstream.parents))
     (root / "node_modules").symlink_to(next(f for f in folders if (f / "ai-tokenizer").exists()))
+    return root
+
+
+@pytest.mark.parametrize(
+    ("function", "check"),
+    [
+        ("getActiveUserMemories", "profile"),
+        ("insertUserMemoryCandidates", "observations"),
+        ("getUserMemoryCandidates", "schedule"),
+        ("sweepProject", "schedule"),
+    ],
+)
+def test_certify_rejects_a_copy_that_gets_past_a_privacy_guard(later, function, check):
+    for script in (later / "dist").glob("*.js"):
+        script.write_text(script.read_text().replace(function, f"renamed_{function}"))
+    assert f"have to wrap: {function}" in certify(later).checks[-1].problem
+    with (later / "dist" / "index.js").open("a") as script:
+        script.write(f"\nfunction {function}() {{}}\n")
+    failed = certify(later).checks[-1]
+    assert (failed.name, failed.passed) == (check, False)
+
+
+def test_certify_accepts_exactly_the_code_that_it_ran(later):
+    root = later
     with pytest.raises(UnsupportedVersion):
         find_runtime(root)
     certificate = certify(root)
-    assert certificate.passed, certificate.checks[-1]
+    assert [check for check in certificate.checks if not check.passed] == []
     assert find_runtime(root).copy.version == "0.999.0"
     assert not store_path().exists()
     with (root / "dist" / "index.js").open("a") as script:

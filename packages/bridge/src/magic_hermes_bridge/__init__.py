@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._certify import Certificate, Check, certify
+    from ._certify import Certificate, Check, certify, certify_in_background
     from ._cli import configure_certify
-    from ._copies import Copy, find_copies, find_copy, read_copy, store_path
+    from ._copies import Copy, find_copies, read_copy, store_path
     from ._dry_run import filler_summary, throwaway_home
     from ._errors import (
         Blocker,
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         SidecarTimeout,
         StoreChanged,
         StoreRefused,
+        StoreUnusable,
         Unavailable,
         UnsupportedVersion,
         UpstreamDisabled,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from ._host import Host
     from ._manifest import Manifest, manifest
     from ._node import MINIMUM_NODE, Node, fetch_node, find_node
-    from ._paths import data_root, node_prefix, npm_prefix, user_config_path
+    from ._paths import data_root, node_prefix, npm_prefix, peers_prefix, user_config_path
     from ._peer import interruptible
     from ._pool import Pool, shared_pool
     from ._project import project_directory
@@ -43,8 +44,9 @@ if TYPE_CHECKING:
         read_install_record,
         write_install_record,
     )
-    from ._runtime import Runtime, find_runtime, is_certified, sidecar_package_root
+    from ._runtime import Runtime, find_copy, find_runtime, is_certified, sidecar_package_root
     from ._session import Session
+    from ._store import current_lane, probe_wal, require_wal
     from ._types import (
         ChildRequest,
         ChildResult,
@@ -101,6 +103,7 @@ __all__ = [
     "SidecarTimeout",
     "StoreChanged",
     "StoreRefused",
+    "StoreUnusable",
     "ToolResult",
     "ToolSchema",
     "Unavailable",
@@ -109,7 +112,9 @@ __all__ = [
     "UpstreamError",
     "UpstreamMissing",
     "certify",
+    "certify_in_background",
     "configure_certify",
+    "current_lane",
     "data_root",
     "fetch_node",
     "filler_summary",
@@ -125,9 +130,12 @@ __all__ = [
     "node_prefix",
     "npm_prefix",
     "open_store",
+    "peers_prefix",
+    "probe_wal",
     "project_directory",
     "read_copy",
     "read_install_record",
+    "require_wal",
     "shared_pool",
     "sidecar_package_root",
     "store_path",
@@ -145,6 +153,7 @@ _MODULES = (
     "_record",
     "_copies",
     "_node",
+    "_store",
     "_runtime",
     "_cli",
     "_project",

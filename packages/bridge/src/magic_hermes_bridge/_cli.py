@@ -70,6 +70,5 @@ def _as_it_applies_here(error: BridgeError) -> BridgeError:
 
 
 def _show(check: Check) -> None:
-    print(
-        f"PASS {check.name}" if check.passed else f"FAIL {check.name}: {check.problem}", flush=True
-    )
+    failure = f"{'FAIL' if check.required else 'WARN'} {check.name}: {check.problem}"
+    print(f"PASS {check.name}" if check.passed else failure, flush=True)

@@ -8,16 +8,25 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ._errors import UpstreamMissing
 from ._files import read_object
 from ._manifest import manifest
-from ._paths import PRIVATE_DATA_VARIABLE, STORAGE_DIR_VARIABLE, STORE_IN_DATA_HOME, npm_prefix, xdg
+from ._paths import (
+    PRIVATE_DATA_VARIABLE,
+    STORAGE_DIR_VARIABLE,
+    STORE_IN_DATA_HOME,
+    npm_prefix,
+    peers_prefix,
+    xdg,
+)
 from ._record import read_install_record
 
 ROOT_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT"
+_PI = "@earendil-works/pi-coding-agent"
+_PI_MODULE = re.compile(r"@(earendil-works|oh-my-pi|mariozechner)/pi-[\w-]+")  # as in loader.mjs
 _INSTALL = "Run `magic-hermes install`."
 
 
@@ -59,6 +68,21 @@ class Copy:
             digest.update(hashlib.sha256(path.read_bytes()).digest())
         return digest.hexdigest()
 
+    def missing_peers(self) -> dict[str, str]:
+        """Map each library that it leaves to Pi, and that is not here, to the versions it takes."""
+        peers = read_object(self.root / "package.json").get("peerDependencies") or {}
+        folders = [self.root, *self.root.parents, *peer_roots()]
+        return {
+            name: versions
+            for name, versions in peers.items()
+            if not _PI_MODULE.fullmatch(name)
+            and not any((folder / "node_modules" / name).is_dir() for folder in folders)
+        }
+
+    def _stamp(self) -> tuple[object, ...]:
+        files = ((path, path.stat()) for path in [self.root / "package.json", *self._scripts()])
+        return tuple((path, facts.st_size, facts.st_ctime_ns) for path, facts in files)
+
     def _scripts(self) -> list[Path]:
         return sorted(path for path in (self.root / "dist").rglob("*.*js") if path.is_file())
 
@@ -71,11 +95,18 @@ def read_copy(root: str | os.PathLike[str], source: str = "given") -> Copy:
     """Return the copy at `root`, or raise `UpstreamMissing` with what is wrong with it."""
     root = Path(root).expanduser().resolve()
     try:
-        return Copy(root, _checked_version(root), source)
+        copy = Copy(root, _checked_version(root), source)
+        return _interned(copy, copy._stamp())
     except (OSError, ValueError) as error:
         cause = "it has no package.json" if isinstance(error, FileNotFoundError) else error
         fix = f"Correct or unset {ROOT_VARIABLE}." if source == "environment" else _INSTALL
         raise UpstreamMissing(f"{root} is not a copy of Magic Context: {cause}.", fix) from error
+
+
+@lru_cache(maxsize=32)
+def _interned(copy: Copy, stamp: tuple[object, ...]) -> Copy:
+    """Return one object while a copy's files are unchanged, so that its code is read once."""
+    return copy
 
 
 def find_copies() -> list[Copy]:
@@ -88,8 +119,8 @@ def find_copies() -> list[Copy]:
     return list(copies.values())
 
 
-def find_copy() -> Copy:
-    """Return the copy to run. A bad copy that the environment names is an error."""
+def first_copy() -> Copy:
+    """Return the first copy by precedence. A bad one that the environment names is an error."""
     for source, root in _candidates():
         try:
             return read_copy(root, source)
@@ -141,6 +172,12 @@ def global_npm_prefixes() -> list[Path]:
     """List the folders in which `npm install --global` may have made a node_modules."""
     entries = map(Path, search_path())
     return list(entries) if sys.platform == "win32" else [path.parent / "lib" for path in entries]
+
+
+def peer_roots() -> list[Path]:
+    """List the folders from which a sidecar resolves the libraries that a copy leaves to Pi."""
+    pis = (prefix / "node_modules" / _PI for prefix in global_npm_prefixes())
+    return [peers_prefix(), npm_prefix(), *pis]
 
 
 def search_path() -> list[str]:

@@ -31,6 +31,10 @@ class UnsupportedVersion(Unavailable):
     """The copy belongs to a series that we have not run, and has not been certified."""
 
 
+class StoreUnusable(Unavailable):
+    """The shared store is ahead of every copy here, or on a file system that cannot hold it."""
+
+
 class UpstreamDisabled(Unavailable):
     """The copy loaded and registered nothing, as `enabled: false` asks."""
 

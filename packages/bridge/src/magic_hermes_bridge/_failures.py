@@ -56,10 +56,7 @@ def _refusal(reason: Json) -> StoreRefused:
     blockers = [Blocker(each["pid"], each["kind"]) for each in reason.get("blockingProcesses", ())]
     if kind == "schema_fence":
         said = f"The shared store is at lane {store}; this Magic Context supports lane {package}."
-        fix = (
-            "Run `magic-hermes certify --package-root` on the newer copy, or upgrade"
-            " magic-hermes; then run `magic-hermes install`."
-        )
+        fix = "Run `magic-hermes install`, which fetches a version that can open it."
     elif kind == "migration_guard":
         names = ", ".join(f"{blocker.kind} (PID {blocker.pid})" for blocker in blockers)
         said = f"The shared store cannot move from lane {store} to lane {package} under {names}."

@@ -18,7 +18,7 @@ from ._sidecar import Sidecar
 from ._types import Command, Handshake, ToolSchema
 from ._wire import handshake_from_wire
 
-_CACHE_FORMAT = "2"
+_CACHE_FORMAT = "3"
 _PROJECT_CONFIG = Path(".cortexkit/magic-context.jsonc")
 
 

@@ -25,6 +25,11 @@ def npm_prefix() -> Path:
     return data_root() / "npm"
 
 
+def peers_prefix() -> Path:
+    """Return the `npm install --prefix` of the libraries that a copy leaves to Pi."""
+    return data_root() / "peers"
+
+
 def node_prefix() -> Path:
     """Return the folder in which `fetch_node` puts Node."""
     return data_root() / "node"

@@ -205,8 +205,8 @@ class Pool:
 class PoolAtSite(Pool):
     """A pool whose sidecars stay away from the shared store."""
 
-    def __init__(self, site: Site) -> None:
-        super().__init__()
+    def __init__(self, site: Site, *, quiet_seconds: float) -> None:
+        super().__init__(quiet_seconds=quiet_seconds)
         self._fixed_site = site
 
     def _site(self, runtime: Runtime) -> Site:

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ._copies import Copy, find_copy, read_copy
-from ._errors import UnsupportedVersion
+from ._copies import ROOT_VARIABLE, Copy, find_copies, first_copy, read_copy
+from ._errors import StoreUnusable, UnsupportedVersion
 from ._files import read_cache
 from ._manifest import manifest
 from ._node import Node, find_node
 from ._paths import data_root
+from ._store import current_lane, require_wal
 
 CERTIFICATE_FORMAT = 1
 # Upstream takes a process for Pi, and will not migrate under it, by words in its command line.
@@ -31,14 +32,30 @@ class Runtime(NamedTuple):
 def find_runtime(package_root: str | os.PathLike[str] | None = None) -> Runtime:
     """Return what a sidecar would run, or raise `Unavailable`. This writes nothing."""
     copy = find_copy() if package_root is None else read_copy(package_root)
-    accepted = manifest().accepted_series
-    if copy.series not in accepted and not is_certified(copy):
-        raise UnsupportedVersion(
-            f"Magic Context {copy.version} at {copy.root} is outside the series that this"
-            f" release has run ({', '.join(accepted)}).",
-            "Run `magic-hermes certify` to test it on a throwaway store and accept it.",
-        )
+    if package_root is None:
+        _require_store(copy)
+    if not _is_accepted(copy):
+        raise _refusal(copy)
     return Runtime(find_node(), copy)
+
+
+def find_copy() -> Copy:
+    """Return the copy to run: the first one, unless it cannot be used and another can.
+
+    A copy that the environment names is never passed over.
+    """
+    first = first_copy()
+    if first.source == "environment" or (_is_accepted(first) and _opens_store(first)):
+        return first
+    # The lowest lane locks the fewest other programs out of the store.
+    usable = (copy for copy in find_copies() if _is_accepted(copy) and _opens_store(copy))
+    return min(usable, key=lambda copy: copy.lane or 0, default=first)
+
+
+def uncertified_copies() -> list[Copy]:
+    """List the copies that could open the shared store, but need a certificate to be run."""
+    copies = [first_copy()] if os.environ.get(ROOT_VARIABLE) else find_copies()
+    return [copy for copy in copies if not _is_accepted(copy) and _opens_store(copy)]
 
 
 def certificate_path(copy: Copy) -> Path:
@@ -49,6 +66,46 @@ def is_certified(copy: Copy) -> bool:
     """Tell whether `certify` passed on exactly this code."""
     certificate = read_cache(certificate_path(copy))
     return certificate.get("format") == CERTIFICATE_FORMAT and certificate.get("passed") is True
+
+
+def _is_accepted(copy: Copy) -> bool:
+    return copy.series in manifest().accepted_series or is_certified(copy)
+
+
+def _opens_store(copy: Copy) -> bool:
+    lane = current_lane(copy)
+    return not lane or copy.lane is None or copy.lane >= lane
+
+
+def _require_store(copy: Copy) -> None:
+    require_wal()
+    if _opens_store(copy):
+        return
+    reason = (
+        f"A newer Magic Context has moved the shared store to lane {current_lane(copy)}, and"
+        f" {copy.version} at {copy.root} supports lane {copy.lane}."
+    )
+    if copy.source == "environment":
+        raise StoreUnusable(reason, f"Unset {ROOT_VARIABLE}, or name a newer copy in it.")
+    if newer := uncertified_copies():
+        refusal = _refusal(newer[0])
+        raise StoreUnusable(f"{reason} {refusal.reason}", refusal.fix)
+    raise StoreUnusable(reason, "Run `magic-hermes install`, which fetches one that can open it.")
+
+
+def _refusal(copy: Copy) -> UnsupportedVersion:
+    named = f"Magic Context {copy.version} at {copy.root}"
+    match read_cache(certificate_path(copy)):
+        case {"passed": False, "checks": [*_, {"name": name, "problem": problem}]}:
+            return UnsupportedVersion(
+                f"{named} failed certification at `{name}`: {problem}",
+                "Run `magic-hermes install`, which looks for a version that works.",
+            )
+    return UnsupportedVersion(
+        f"{named} has not been tested on this machine yet.",
+        "Hermes tests it in the background, and uses it if it passes;"
+        " `magic-hermes certify --package-root` with that path tests it now.",
+    )
 
 
 def sidecar_command(runtime: Runtime) -> list[str]:

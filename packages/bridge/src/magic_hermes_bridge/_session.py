@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ._errors import BridgeError, Interrupted, SidecarTimeout, StoreChanged
+from ._errors import BridgeError, Interrupted, SidecarTimeout, StoreChanged, UnsupportedVersion
 from ._files import Json
 from ._host import Host
 from ._output import NoticeCollector, OnNotice
@@ -263,6 +263,7 @@ class Session:
     def _on_sidecar(self, deadline: Deadline, work: Callable[[Sidecar], T]) -> T:
         def attempt() -> T:
             with self._pool._borrow(self.runtime, self.project, deadline) as sidecar:
+                self._require_guards(sidecar.handshake(deadline))
                 sidecar.call("ready", {}, deadline)
                 return work(sidecar)
 
@@ -270,6 +271,16 @@ class Session:
             return attempt()
         except StoreChanged:  # Whatever was written went with the old store.
             return attempt()
+
+    def _require_guards(self, handshake: Handshake) -> None:
+        """Refuse to serve someone from whom this copy could not keep the owner's profile."""
+        if handshake.missing_guards and not self.user_profile:
+            raise UnsupportedVersion(
+                f"Magic Context {self.runtime.copy.version} serves only this machine's owner,"
+                f" because it lacks {', '.join(handshake.missing_guards)}, through which we keep"
+                " the owner's profile private.",
+                "Upgrade magic-hermes, or run `magic-hermes install --backend embedded`.",
+            )
 
     def _send(
         self, sidecar: Sidecar, method: str, params: Json, branch: Branch, deadline: Deadline

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._copies import global_npm_prefixes
+from ._copies import peer_roots
 from ._environment import Site
 from ._errors import SidecarError, SidecarTimeout, StoreChanged
 from ._failures import error_at_exit
@@ -18,7 +18,6 @@ from ._files import Json
 from ._framing import Decoder
 from ._host import Host, answer
 from ._mirror import SessionMirror
-from ._paths import npm_prefix
 from ._peer import Deadline, Peer, PendingCall, logger
 from ._process import Process
 from ._runtime import Runtime, sidecar_command
@@ -181,11 +180,9 @@ class Sidecar:
 
 
 def _settings(runtime: Runtime, project: Path, site: Site, environment: dict[str, str]) -> Json:
-    pi = "node_modules/@earendil-works/pi-coding-agent"
-    peers = [npm_prefix(), *(prefix / pi for prefix in global_npm_prefixes())]
     return {
         "root": str(runtime.copy.root.resolve()),
-        "peerRoots": [str(peer) for peer in peers],
+        "peerRoots": [str(peer) for peer in peer_roots()],
         "project": str(project),
         # Later series start no historian without a UI. Earlier ones only use it to announce
         # releases, and would mark those as seen for Pi too.

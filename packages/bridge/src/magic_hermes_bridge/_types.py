@@ -118,10 +118,18 @@ class Handshake:
     historian_edit: bool
     dreamer: bool = False
     """Whether its settings switch the Dreamer on."""
+    missing_guards: tuple[str, ...] = ()
+    """The functions that it lacks, of those that we wrap to keep one person from another's data."""
+
+    @property
+    def missing_functions(self) -> tuple[str, ...]:
+        """List the functions that it lacks, of all that we have to wrap."""
+        edits = {"setHarness": self.harness_edit, "resolveHistorianFromConfig": self.historian_edit}
+        return (*(name for name, matched in edits.items() if not matched), *self.missing_guards)
 
     @property
     def edits_matched(self) -> bool:
-        return self.harness_edit and self.historian_edit
+        return not self.missing_functions
 
 
 @dataclass(frozen=True)

@@ -68,4 +68,6 @@ def handshake_from_wire(hello: Json, store: Path) -> Handshake:
     commands = tuple(Command(**command) for command in hello["commands"])
     tools = schemas_from_wire(hello["tools"])
     edits = (hello["harnessEdit"], hello["historianEdit"])
-    return Handshake(tools, commands, store, *edits, hello["dreamer"])
+    return Handshake(
+        tools, commands, store, *edits, hello["dreamer"], tuple(hello["missingGuards"])
+    )

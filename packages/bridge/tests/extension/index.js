@@ -20,6 +20,8 @@ function resolveHistorianFromConfig(config) {
 function getActiveUserMemories() {
   return ["Prefers tabs."];
 }
+export function getUserMemoryCandidates() {}
+export function insertUserMemoryCandidates() {}
 async function sweepProject({ directory }) {
   return await runChild({ prompt: "Dream.", cwd: directory });
 }

@@ -10,6 +10,10 @@ const REFUSAL = null;
 
 function setHarness() {}
 function resolveHistorianFromConfig() {}
+function getActiveUserMemories() {}
+function getUserMemoryCandidates() {}
+function insertUserMemoryCandidates() {}
+function sweepProject() {}
 
 function openStore() {
   const { XDG_DATA_HOME, MAGIC_CONTEXT_TEST_DATA_DIR, HOME } = process.env;

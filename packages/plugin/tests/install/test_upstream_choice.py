@@ -21,6 +21,14 @@ BLOCKED = (
 )
 
 
+@pytest.fixture
+def loading_passes(monkeypatch):
+    """The stand-in holds no conversation, so `certify` asks only that it loads."""
+    trial = "magic_hermes_bridge._certification_run.Trial"
+    monkeypatch.setattr(f"{trial}.steps", lambda it: {"load": it._load})
+    monkeypatch.setattr(f"{trial}.optional_steps", lambda it: {})
+
+
 def install(world, *words, code=0):
     result = world.run("install", "--json", *words, code=code).json
     return result | {"said": " ".join(result["warnings"])}
@@ -126,10 +134,45 @@ class TestWithNode:
             in install(world, "--package-root", world.pi_copy, code=1)["error"]["message"]
         )
 
-    def test_a_newer_copy_that_passes_is_bound(self, world, monkeypatch):
-        monkeypatch.setattr(
-            "magic_hermes_bridge._certification_run.Trial.steps", lambda t: {"load": t._load}
-        )
+    def test_a_store_that_is_ahead_gets_the_version_on_its_lane(
+        self, world, registry, loading_passes
+    ):
+        for version, lane in ((VALIDATED, LANE), ("8.0.0", 89), ("8.1.0", 90), (NEWER, 91)):
+            registry.publish(version, lane=lane)
+        world.make_store(90)
+        assert install(world)["package_version"] == "8.1.0"
+        assert (bridge.find_runtime().copy.root, store_lane()) == (world.own_copy, 90)
+        assert registry.downloads == {NEWER, "8.1.0"}
+
+    def test_if_no_version_for_the_store_passes_it_falls_back(self, world, registry):
+        registry.publish(VALIDATED)
+        registry.publish(NEWER, lane=90, edit=BROKEN)
+        make_copy(world.pi_copy, NEWER, lane=90, edit=BROKEN)
+        world.make_store(90)
+        result = install(world)
+        assert result["backend"] == "embedded"
+        assert f"failed certification: {NEWER}" in result["fallback"]["reason"]
+        assert "broken build" in result["said"]
+        assert VALIDATED not in registry.downloads
+        assert not world.own_copy.exists()
+
+    def test_if_no_version_can_open_the_store_nothing_is_downloaded(self, world, registry):
+        registry.publish(VALIDATED)
+        world.make_store(90)
+        assert "no version on npm can open it" in install(world)["fallback"]["reason"]
+        assert not registry.downloads
+
+    def test_the_peers_that_a_series_leaves_to_pi_are_fetched(
+        self, world, registry, loading_passes
+    ):
+        peers = {"typebox": "*", "@earendil-works/pi-tui": "*"}
+        uses_typebox = ("const REFUSAL", 'import "typebox";\nconst REFUSAL')
+        registry.publish(NEWER, edit=uses_typebox, peerDependencies=peers)
+        registry.publish_typebox()
+        assert install(world, "--version", NEWER)["backend"] == "magic-context"
+        assert not any("pi-tui" in path for path in registry.requests)
+
+    def test_a_newer_copy_that_passes_is_bound(self, world, loading_passes):
         make_copy(world.pi_copy, NEWER, lane=90)
         assert install(world)["package_version"] == NEWER
         assert (bridge.find_runtime().copy.root, store_lane()) == (world.pi_copy, 90)

@@ -64,12 +64,11 @@ class World:
             store.executescript(schema)
 
 
-def make_copy(root, version=VALIDATED, lane=LANE, edit=("", "")):
+def make_copy(root, version=VALIDATED, lane=LANE, edit=("", ""), **fields):
     source = Path(__file__).with_name("stand_in.js").read_text()
     write(root / "dist/index.js", source.replace(f"= {LANE};", f"= {lane};").replace(*edit))
-    write(
-        root / "package.json", json.dumps({"name": PACKAGE, "version": version, "type": "module"})
-    )
+    package = {"name": PACKAGE, "version": version, "type": "module", **fields}
+    write(root / "package.json", json.dumps(package))
     return root
 
 
@@ -82,7 +81,7 @@ def write(path, text, mode=None):
 
 
 class Registry(ThreadingHTTPServer):
-    """npm's protocol, for one package. The version published last is the latest."""
+    """npm's protocol, for Magic Context and typebox. The version published last is the latest."""
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -94,12 +93,22 @@ class Registry(ThreadingHTTPServer):
             tarball.add(make_copy(self.folder / version, version, **options), "package")
         self.versions.append(version)
 
-    def listing(self):
+    def publish_typebox(self):
+        write(self.folder / "typebox/package.json", '{"name": "typebox", "version": "1.0.0"}')
+        with tarfile.open(self.folder / "1.0.0.tgz", "w:gz") as tarball:
+            tarball.add(write(self.folder / "typebox/index.js", "").parent, "package")
+
+    @property
+    def downloads(self):
+        return {path[1:].removesuffix(".tgz") for path in self.requests if path.endswith(".tgz")}
+
+    def listing(self, path):
+        name, numbers = ("typebox", ["1.0.0"]) if path == "/typebox" else (PACKAGE, self.versions)
         versions = {
-            each: {"name": PACKAGE, "version": each, "dist": {"tarball": f"{self.url}/{each}.tgz"}}
-            for each in self.versions
+            each: {"name": name, "version": each, "dist": {"tarball": f"{self.url}/{each}.tgz"}}
+            for each in numbers
         }
-        return {"name": PACKAGE, "dist-tags": {"latest": self.versions[-1]}, "versions": versions}
+        return {"name": name, "dist-tags": {"latest": numbers[-1]}, "versions": versions}
 
     @contextmanager
     def serving(self):
@@ -115,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.server.versions:
             return self.send_error(404)
         is_tarball = self.path.endswith(".tgz")
-        listing = json.dumps(self.server.listing()).encode()
+        listing = json.dumps(self.server.listing(self.path)).encode()
         body = (self.server.folder / self.path[1:]).read_bytes() if is_tarball else listing
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))

@@ -5,9 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Children } from "./children.mjs";
 import { createContext } from "./context.mjs";
 import { Coverage } from "./coverage.mjs";
-import { endQuietPeriodAfter, wrapped } from "./edits.mjs";
+import { endQuietPeriodAfter, GUARDS, wrapped } from "./edits.mjs";
 import { Extension } from "./extension.mjs";
-import { hookPackage } from "./loader.mjs";
+import { hookPackage, scanUnloaded } from "./loader.mjs";
 import { describe, Failure } from "./peer.mjs";
 import { explainRefusal, logSize } from "./refusal.mjs";
 import { Schedule } from "./schedule.mjs";
@@ -48,6 +48,7 @@ export async function boot({ root, peerRoots, project, hasUI, quietSeconds, logP
     // Asking makes upstream try the store again, and that can succeed.
     if (extension.schemas().length === 0) throw refusal;
   }
+  if (!GUARDS.every((name) => wrapped.has(name))) scanUnloaded(root);
   const { storePath, additionsDirectory } = paths;
   const coverage = new Coverage(storePath);
   const store = new StoreWatch(storePath);
@@ -63,6 +64,7 @@ export function handshake({ extension, schedule }) {
       .map(([name, { description = "" }]) => ({ name, description })),
     harnessEdit: wrapped.has("setHarness"),
     historianEdit: wrapped.has("resolveHistorianFromConfig"),
+    missingGuards: GUARDS.filter((name) => !wrapped.has(name)),
     dreamer: schedule.isRunning,
   };
 }

@@ -63,6 +63,14 @@ const wrappers = {
 };
 Reflect.set(globalThis, Symbol.for(REGISTRY), wrappers);
 
+/** The wrappers without which one person could be shown another's data. */
+export const GUARDS = [
+  "getActiveUserMemories",
+  "getUserMemoryCandidates",
+  "insertUserMemoryCandidates",
+  "sweepProject",
+];
+
 // A bundler numbers names that collide.
 const DECLARATION = new RegExp(
   `\\b(async )?function (${Object.keys(wrappers).join("|")})(\\d*)\\(`,

@@ -1,19 +1,18 @@
 // Loads upstream with our edits, and with stand-ins for the modules that Pi would supply.
 
-import { readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits } from "./edits.mjs";
 
 const PI_MODULE = /^@(earendil-works|oh-my-pi|mariozechner)\/pi-[\w-]+$/;
-const TYPEBOX = /^(@sinclair\/)?typebox(\/|$)/;
 const HISTORY_URL = new URL("history.mjs", import.meta.url).href;
 const HISTORY_EXPORTS = ["SessionManager", "loadEntriesFromFile"];
 
 /**
  * @param {string} root The package's real path.
- * @param {string[]} peerRoots Where else to look for typebox, which later series leave to Pi.
+ * @param {string[]} peerRoots Where else to look for the libraries that a series leaves to Pi.
  */
 export function hookPackage(root, peerRoots) {
   const dist = pathToFileURL(join(root, "dist/")).href;
@@ -25,7 +24,7 @@ export function hookPackage(root, peerRoots) {
         const source = standIn(specifier, readFileSync(new URL(importer), "utf8"));
         return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
       }
-      const others = TYPEBOX.test(specifier) ? peerRoots : [];
+      const others = specifier.startsWith(".") ? [] : peerRoots;
       const parents = [importer, ...others.map((path) => pathToFileURL(`${path}/`).href)];
       return firstSuccess(parents, (parentURL) => next(specifier, { ...context, parentURL }));
     },
@@ -37,6 +36,16 @@ export function hookPackage(root, peerRoots) {
       return { ...loaded, source: applyEdits(text) };
     },
   });
+}
+
+/**
+ * Notes the functions that will be wrapped in chunks that upstream loads later.
+ * @param {string} root
+ */
+export function scanUnloaded(root) {
+  for (const name of globSync("dist/**/*.{js,mjs}", { cwd: root })) {
+    applyEdits(readFileSync(join(root, name), "utf8"));
+  }
 }
 
 /**

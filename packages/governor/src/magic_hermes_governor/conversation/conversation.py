@@ -102,6 +102,18 @@ class Conversation:
         with self._lock:
             self._context.model, self._saver.tell_user = model, tell_user
 
+    @_serialised
+    def switch_backend(self, backends: BackendFactory) -> None:
+        """Go on with another backend, as after a restart. This must come between two turns."""
+        if backends is self._backends:
+            return
+        self._save(urgent=True)
+        if self._transcript.saved or self.journal.path is None:  # or else the next turn tries again
+            earlier, self._backends = self._backends, backends
+            self._reopen(self.journal)
+            if earlier.name == "embedded" != backends.name:
+                self.notify(f"this conversation has moved to the {backends.name} backend")
+
     # A turn
 
     @_serialised

@@ -48,16 +48,12 @@ def _visit(home: Path, runtime: Runtime, store: Path | None, seconds: float) -> 
         return {"timed_out": True}
     except BridgeError as error:
         return {"reason": error.reason, "fix": error.fix}
-    edits = {
-        "setHarness": handshake.harness_edit,
-        "resolveHistorianFromConfig": handshake.historian_edit,
-    }
     return {
         "on_real_store": store is not None,
         "dreamer": handshake.dreamer,
         "tools": [tool.name for tool in handshake.tools],
         "commands": [command.name for command in handshake.commands],
-        "unmatched_edits": [function for function, matched in edits.items() if not matched],
+        "unmatched_edits": handshake.missing_functions,
     }
 
 

@@ -66,7 +66,9 @@ def _lane(lane: int, copy: Copy | None) -> CheckResult:
         )
     if lane > copy.lane:
         able = [each for each in newest_first(find_copies()) if (each.lane or 0) >= lane]
-        return CheckResult("store.lane", "FAIL", lane_skew(lane, copy), adoption_path(*able[:1]))
+        return CheckResult(
+            "store.lane", "FAIL", lane_skew(lane, copy.version, copy.lane), adoption_path(*able[:1])
+        )
     if lane < copy.lane:
         finding = f"The store is on lane {lane}; {copy.version} will migrate it to lane {copy.lane}"
         return CheckResult(

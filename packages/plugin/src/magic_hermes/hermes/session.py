@@ -117,11 +117,13 @@ class AgentSession:
         if sender and sender != (place := self.place or Place(self.platform)).user:
             self._place, self._speaker_name = place._replace(user=sender), ""
         self.profile.conversations.journal.retry()
+        notices = self.profile.review_backend()
         messages, viewer = read_messages(history), self.viewer()
         self.profile.keep(viewer, self.profile.conversations.journal.current)
         self.profile.take_over_memories(viewer)
         self._chat = self.profile.conversations.chat(self.id, messages, viewer.reader)
         conversation = self._synced_conversation()
+        conversation.switch_backend(self.profile.conversations.backends)
         conversation.open_turn(
             messages,
             viewer,
@@ -129,7 +131,7 @@ class AgentSession:
             delegated_by=self._delegated[0] if self._delegated else None,
             parents=self._parents(),
         )
-        for notice in self.profile.notices:
+        for notice in [*self.profile.notices, *notices]:
             conversation.notify(notice)
         if (
             self.profile.settings.learn

@@ -17,6 +17,7 @@ class Progress:
     def __init__(self, *, as_json: bool, **fields: Any) -> None:
         self.fields = fields
         self._as_json = as_json
+        self._is_spinning = False
         self._steps: list[str] = []
         self._warnings: list[str] = []
 
@@ -39,15 +40,19 @@ class Progress:
     @contextmanager
     def working(self, text: str) -> Iterator[None]:
         """Show that something slow is running: a spinner in a terminal, or a line in a log."""
-        if self._as_json or not sys.stdout.isatty():
+        if self._as_json or self._is_spinning or not sys.stdout.isatty():
             self.show(f"{text}...")
             yield
             return
         from rich.console import Console
         from rich.text import Text
 
-        with Console().status(Text(printable(text))):
-            yield
+        self._is_spinning = True
+        try:
+            with Console().status(Text(printable(text))):
+                yield
+        finally:
+            self._is_spinning = False
 
     def finish(self, reason: str = "", fix: str = "") -> int:
         """Print the result, and return the exit code."""

@@ -8,7 +8,9 @@ from magic_hermes_store import StoreError, backup, store_lane
 
 from ..profile.errors import SetupError
 from .progress import Progress
-from .versions import adoption_path, lane_skew, named
+from .versions import lane_skew, named
+
+_FETCH = "Name no copy, so that install fetches one that can open it."
 
 
 def open_shared_store(runtime: Runtime, progress: Progress, *, dry_run: bool) -> None:
@@ -34,7 +36,7 @@ def _prepare(copy: Copy, progress: Progress, dry_run: bool) -> None:
     path = bridge.store_path(copy)
     lane = store_lane(path) if path.exists() else 0
     if copy.lane is not None and lane > copy.lane:
-        raise SetupError(lane_skew(lane, copy), f"{adoption_path()} Or pass --backend embedded.")
+        raise SetupError(lane_skew(lane, copy.version, copy.lane), _FETCH)
     if lane == copy.lane:
         return
     if older := [each for each in bridge.find_copies() if (each.lane or 0) < (copy.lane or 0)]:

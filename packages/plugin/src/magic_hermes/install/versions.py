@@ -34,15 +34,16 @@ def named(*copies: Copy) -> str:
 
 
 def adoption_path(copy: Copy | None = None) -> str:
-    root = shlex.quote(str(copy.root)) if copy else "NEWER_COPY"
+    if copy is None:
+        return "Run `magic-hermes install`, which fetches a version that can open it."
     return (
-        f"Run `magic-hermes certify --package-root {root}`, or {RELEASE_PIPELINE};"
-        " then run `magic-hermes install`."
+        f"Run `magic-hermes certify --package-root {shlex.quote(str(copy.root))}`,"
+        f" or {RELEASE_PIPELINE}; then run `magic-hermes install`."
     )
 
 
-def lane_skew(store_lane: int, copy: Copy) -> str:
+def lane_skew(store_lane: int, version: str, lane: int | None) -> str:
     return (
         f"shared-store lane skew: the store is on lane {store_lane}, and Magic Context"
-        f" {copy.version} supports lane {copy.lane}. A newer copy has migrated it."
+        f" {version} supports lane {lane}. A newer copy has migrated it."
     )

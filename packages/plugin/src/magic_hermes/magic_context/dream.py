@@ -30,7 +30,7 @@ _GOES_ON = (
     "The Dreamer is at work in the background, and will report when it is done."
     " `/ctx-dream stop` ends it."
 )
-_HOW_TO_ENABLE = 'It runs only where magic-context.jsonc has a "dreamer" block; {} is enough.'
+_IS_OFF = 'The Dreamer is off. It runs when {} has a "dreamer" block that does not disable it.'
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ class Dream:
         finally:
             self.session.close()
         text = _plain(notices[-1]) if notices else "Magic Context gave no report."
-        if text.startswith("Dreamer is disabled"):
-            text = f"{text} {_HOW_TO_ENABLE}"
+        if text.startswith("Dreamer is disabled"):  # it blames `disable`, even if that is not set
+            text = f'{_IS_OFF.format(bridge.user_config_path())} `"dreamer": {{}}` is enough.'
         changes = (self._change(before.get(n), memory) for n, memory in self._memories().items())
         return DreamReport(text, tuple(filter(None, changes)), bridge.PiUsage(**self._spent))
 

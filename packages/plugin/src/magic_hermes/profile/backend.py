@@ -37,20 +37,55 @@ def choose_runtime(settings: Settings, notify: Callable[[str], None]) -> bridge.
     return runtime
 
 
-def load_backend(
-    settings: Settings, runner: AgentRunner, notify: Callable[[str], None]
-) -> BackendFactory:
-    """Load the backend. It is kept once it has loaded, even if it fails later."""
-    if runtime := choose_runtime(settings, notify):
-        from ..magic_context.backend import MagicContextFactory
-        from ..magic_context.backup import adopt_restored_store
+class LiveBackend:
+    """The backend of a running Hermes, which follows what Pi and OpenCode do to the machine.
 
-        adopt_restored_store(notify)
+    They update their copies and migrate the shared store at any time. A fault in a sidecar is no
+    such change, and never switches the backend.
+    """
+
+    def __init__(self, settings: Settings, runner: AgentRunner) -> None:
+        self._settings, self._runner = settings, runner
+        if settings.backend != "embedded":
+            with suppress(bridge.Unavailable):  # `choose_runtime` reports it
+                if bridge.find_copies():
+                    bridge.probe_wal()
+        self._verdict = self._current_verdict()
+        self._load()
+
+    def review(self) -> None:
+        """Load another backend if the copy to run has changed, or can no longer be used."""
+        if (verdict := self._current_verdict()) not in (None, self._verdict):
+            self._verdict = verdict
+            self._load()
+
+    def _current_verdict(self) -> bridge.Runtime | str | None:
+        """Return the runtime, or why it must not run, or None if that is no reason to change."""
+        if self._settings.backend == "embedded":
+            return None
         try:
-            return MagicContextFactory(runtime, runner)
-        except bridge.Unavailable as error:
-            _report(error, settings, notify)
-    return EmbeddedFactory()
+            with logged("starting `certify`", OSError):
+                bridge.certify_in_background()
+            return bridge.find_runtime()
+        except (bridge.StoreUnusable, bridge.UnsupportedVersion) as error:
+            return error.reason
+        except bridge.Unavailable:
+            return None
+
+    def _load(self) -> None:
+        notices: list[str] = []
+        factory: BackendFactory = EmbeddedFactory()
+        if runtime := choose_runtime(self._settings, notices.append):
+            from ..magic_context.backend import MagicContextFactory
+            from ..magic_context.backup import adopt_restored_store
+
+            adopt_restored_store(notices.append)
+            try:
+                factory = MagicContextFactory(runtime, self._runner)
+            except bridge.Unavailable as error:
+                runtime = None
+                _report(error, self._settings, notices.append)
+        self.runtime, self.factory, self.notices = runtime, factory, notices
 
 
 def _report(error: bridge.Unavailable, settings: Settings, notify: Callable[[str], None]) -> None:

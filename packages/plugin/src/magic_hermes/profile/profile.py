@@ -40,7 +40,7 @@ from magic_hermes_governor.viewer import (
 )
 
 from ..magic_context.agents.runner import AgentRunner
-from .backend import choose_runtime, load_backend
+from .backend import LiveBackend, choose_runtime
 from .home import journal_path
 from .host_memories import HostMemories
 from .search import search_options
@@ -131,15 +131,29 @@ class LiveProfile(Profile):
 
     @property
     def conversations(self) -> ConversationPool:
-        """Return the conversations. Their backend is chosen once, so agents' tools keep working."""
+        """Return the conversations, and load their backend if this is the first use."""
         with self._lock:
             if self._conversations is None:
                 self._conversations = ConversationPool(
                     LiveJournal(self.journal_path, self._notify, redact=self.settings.redact),
-                    load_backend(self.settings, self._runner, self._notify),
+                    self._backend.factory,
                     self._options(),
                 )
             return self._conversations
+
+    @cached_property
+    def _backend(self) -> LiveBackend:
+        backend = LiveBackend(self.settings, self._runner)
+        self.runtime = backend.runtime
+        return backend
+
+    def review_backend(self) -> list[str]:
+        """Move to the backend that can run now, and return what its users should be told of it."""
+        pool = self.conversations
+        with self._lock, failing_open("choosing the backend"):
+            self._backend.review()
+            self.runtime, pool.backends = self._backend.runtime, self._backend.factory
+        return self._backend.notices
 
     def take_over_memories(self, viewer: Viewer) -> None:
         """Fetch what Magic Context last had for this turn's scopes, if the backend has changed."""

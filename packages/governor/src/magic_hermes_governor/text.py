@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
+import re
+
 
 def one_line(text: str, chars: int) -> str:
     """Shorten a text to one line. Mask it first, since half a key is not recognisable."""
     line = " ".join(text.split())
     return line if len(line) <= chars else f"{line[:chars]}…"
+
+
+def both_ends(text: str, chars: int) -> str:
+    """Shorten a text by leaving out its middle. Mask it first, as for `one_line`."""
+    if len(text) <= chars:
+        return text
+    head, tail = text[: chars // 2], text[len(text) - chars // 2 :]
+    # Half a word could read as another, so it goes too, unless the text has hardly any spaces.
+    head, tail = re.sub(r" \S{0,30}\Z", "", head), re.sub(r"\A\S{0,30} ", "", tail)
+    return f"{head} […] {tail}"
 
 
 def storable(text: str, errors: str = "replace") -> str:

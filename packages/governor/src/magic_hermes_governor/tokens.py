@@ -8,7 +8,8 @@ o200k, and measures the result.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits, punctuation
 
 from .message import Message
@@ -97,6 +98,11 @@ def message_tokens(message: Message) -> int:
 def chars_within(text: str, tokens: int) -> int:
     """Return how many characters of this text make that many tokens, on average."""
     return len(text) * max(tokens, 0) // max(text_tokens(text), 1)
+
+
+def largest_within(most: int, cost: Callable[[int], int], tokens: int) -> int:
+    """Return the largest number up to `most` whose cost fits, or 0. The cost grows with it."""
+    return bisect_right(range(1, most + 1), tokens, key=cost)
 
 
 def weigh(text: str) -> float:

@@ -20,11 +20,11 @@ def test_a_long_message_keeps_its_last_words():
     assert "Never push to main. [" in brief()
 
 
-def test_a_paste_alone_is_work_but_is_not_quoted():
+def test_a_paste_alone_is_work_and_keeps_its_error():
     log = "".join(f"2026-01-01 10:00:{n:02} ERROR disk sda{n} is full\n" for n in range(40))
     Chat().say(log, "The disk is full.")
     for shown in (brief(), recap()):
-        assert "The disk is full." in shown and "ERROR" not in shown
+        assert "The disk is full." in shown and "sda20" not in shown
 
 
 def test_instructions_outlast_several_handoffs():

@@ -27,6 +27,9 @@ _ARGUMENTS = {
 }
 _GUTTER = re.compile(r"^ *(\d{1,9})(?:→|\t|\| )", re.MULTILINE)
 _EXIT_CODE = re.compile(r'(?:exit code:?|exited with code|"exit_code":) ?(-?\d{1,3})\b', re.I)
+_RUNNING = re.compile(
+    r"^(?:Command|Process) running (?:in background with ID:|with session ID) (\w+)", re.M
+)
 _REFUSED = "The user doesn't want to"
 
 
@@ -57,7 +60,8 @@ def as_hermes_result(call: ToolCall, result: Message) -> dict[str, Any]:
         return {"output": text, "exit_code": int(code[1])} if code else {"error": text or "failed"}
     given = fields_of(call.arguments)
     if call.name == "terminal":
-        return {"output": text, "exit_code": 0}
+        running = _RUNNING.search(text[:300])
+        return {"output": text} | ({"session_id": running[1]} if running else {"exit_code": 0})
     if call.name == "todo":
         return {"todos": given.get("todos")}
     if call.name != "read_file":

@@ -80,8 +80,19 @@ class Step(NamedTuple):
         return f"{self.call.name} {one_line(about, _SUBJECT_CHARS)}".strip()
 
     @property
+    def handle(self) -> str:
+        """The id of the process, delegation or job that goes on after this call, if any does."""
+        fields = self.fields
+        process = self.call.name == "terminal" and fields.get("session_id")
+        delegation = fields.get("status") == "dispatched" and fields.get("delegation_id")
+        job = self.arguments.get("action") == "create" and fields.get("job_id")
+        return one_line(str(process or delegation or job or ""), _OUTCOME_CHARS)
+
+    @property
     def outcome(self) -> str:
         """How it ended, in words of ours."""
+        if self.handle:
+            return f"started in the background as {self.handle}"
         if (code := self.fields.get("exit_code")) is not None and isinstance(code, int):
             return f"exit {code}"
         if self.failed:
@@ -145,8 +156,8 @@ def files_changed(steps: Iterable[Step]) -> dict[str, list[Step]]:
 
 
 def commands_run(steps: Sequence[Step]) -> list[Step]:
-    """Return the latest run of each command, oldest first."""
-    latest = {step.subject: step for step in steps if "exit_code" in step.fields}
+    """Return the latest run of each command that was waited for, oldest first."""
+    latest = {step.subject: step for step in steps if step.command and not step.handle}
     return sorted(latest.values(), key=lambda step: step.result.position)
 
 

@@ -58,23 +58,10 @@ _ADDRESSES_ASSISTANT = re.compile(
     r"|help me|explain|what|bitte|por favor)\b",
     re.IGNORECASE,
 )
-_DOUBTS = re.compile(
-    r"(?:\b(?:this|that|it|das|dies\w*|est[aeo]|ce|c'est|isso|quest[ao]|это)\b.{0,30}"
-    r"\b(?:genuine|legit\w*|authentic|scam|phishing|fake|spam|real|echt|betrug|auténtic[oa]|estafa"
-    r"|arnaque|authentique|golpe|truffa|настоящ\w+|мошенн\w+)(?: or \w+| ist| e?-?mail)? ?"
-    r"|(?:这|這|これ).{0,8}(?:真的|诈骗|詐[騙欺]|本物).{0,4})[?\uff1f]\s*$",
-    re.IGNORECASE,
-)
-_SENTENCE_END = re.compile(r"\n|[.!?][\"”»]?\s|[。\uff01\uff1f]")
-_LONGEST_DOUBT = 80
 
 
 def pasted(text: str) -> Iterator[tuple[int, int]]:
-    """Where each pasted stretch starts and stops."""
-    yield from list(_by_shape(text)) or _doubted(text)
-
-
-def _by_shape(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where each stretch that may be a paste starts and stops."""
     if "\n" not in text.strip() and len(text) <= _LONGEST_TYPED:
         yield from _quoted_in_line(text)
         return
@@ -174,21 +161,6 @@ def _quoted_in_line(text: str) -> Iterator[tuple[int, int]]:
     quoted = re.search(r'[:\uff1a]\s*(["“«„「].*["”»“」])', text)
     if quoted and _introduces_paste(text[: quoted.start() + 1]):
         yield quoted.span(1)
-
-
-def _doubted(text: str) -> Iterator[tuple[int, int]]:
-    """What stands beside "Is this genuine?" is somebody else's, if a line or quotes set it off."""
-    ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text.rstrip()[:-1]))]
-    if len(ends) < 2:
-        return
-    for remark, start, stop in (
-        (text[: ends[1]], ends[1], len(text)),
-        (text[ends[-1] :], 0, ends[-1]),
-    ):
-        is_set_off = "\n" in text.strip() or text[start] in '"“«„「'
-        if is_set_off and len(remark) <= _LONGEST_DOUBT and _DOUBTS.search(remark):
-            yield start, stop
-            return
 
 
 def _beyond_typing(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:

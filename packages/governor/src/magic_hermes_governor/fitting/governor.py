@@ -8,6 +8,7 @@ from typing import Any
 
 from ..activity.dialogue import Utterances
 from ..activity.guidance import reaches_into
+from ..activity.lasting import LastingWork
 from ..journal.state import Slot
 from ..message import Item
 from ..providers.common import Payload
@@ -79,7 +80,7 @@ class Governor:
     def __init__(self, transcript: Transcript, backend: str) -> None:
         self._transcript = transcript
         self._fold = replace(_FOLD, key=f"fold:{backend}")
-        self._words = Utterances(transcript)
+        self._words, self._lasting = Utterances(transcript), LastingWork(transcript)
         self._parsed: tuple[object, Fold] = (None, Fold())
 
     @property
@@ -228,7 +229,9 @@ class Governor:
     def _planner(self, fold: Fold, draft: Draft, limits: Limits) -> Planner:
         last = max((item.position for item in draft.items if item.ref), default=0)
         last = max(last, fold.reach)
-        writer = DigestWriter(self._transcript, self._words, last, numbered=draft.numbered)
+        writer = DigestWriter(
+            self._transcript, self._words, self._lasting, last, numbered=draft.numbered
+        )
         return Planner(fold, draft.items, limits, writer)
 
     def _stored_fold(self) -> Fold | None:

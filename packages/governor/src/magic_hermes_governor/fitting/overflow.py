@@ -8,14 +8,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import islice, takewhile
 
 from ..activity.dialogue import Utterance
 from ..language.words import character_pairs
-from ..tokens import chars_within
+from ..text import both_ends
+from ..tokens import chars_within, largest_within, text_tokens
 
-_LONG_MESSAGE_TOKENS = (2_000, 1_000, 500)
+_LEAST_TOKENS, _CHOSEN_TOKENS, _MOST_TOKENS = 50, 300, 2_000  # for one message
+_LEAST_STEMS = 2
+_GAP_TOKENS = 4
 _NEWEST_SHARE = 0.5
 _RARE_SHARE = 0.1  # of the messages
 _ALWAYS_RARE = 8
@@ -26,26 +29,38 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 def fit_words(
-    words: Sequence[Utterance], tokens: int, choice: int | None = None
+    words: Sequence[Utterance], tokens: int, choice: int | None = None, keep: Container[int] = ()
 ) -> list[Utterance]:
-    """All of them if they fit, in order. Else a choice of that size, by default the same."""
+    """Return all the words in order, with the longest shortened if that makes them fit.
+
+    Otherwise return a choice of `choice` tokens. The ordinals in `keep` stay whole in any case.
+    """
     if _size(words) <= tokens:
         return list(words)
     latest = {(said.who, said.text, said.question): said for said in words}
-    words = sorted(latest.values(), key=lambda said: said.ordinal)
-    for longest in _LONG_MESSAGE_TOKENS:
-        if _size(words) > tokens:
-            words = [shortened(said, longest) for said in words]
-    if _size(words) <= tokens:
-        return list(words)
+    fixed = [said for said in words if said.ordinal in keep]
+    rest = sorted(said for said in latest.values() if said.ordinal not in keep)
+    spare = tokens - _size(fixed)
+    sizes = [said.tokens for said in rest]
+    longest = largest_within(_MOST_TOKENS, lambda n: sum(min(size, n) for size in sizes), spare)
+    if longest >= _LEAST_TOKENS:
+        rest = [shortened(said, longest) for said in rest]
+    else:
+        rest = [shortened(said, _CHOSEN_TOKENS) for said in rest]
+        rest = _choose(rest, (choice or tokens) - _size(fixed))
+    return sorted([*fixed, *rest], key=lambda said: said.ordinal)
+
+
+def _choose(words: Sequence[Utterance], tokens: int) -> list[Utterance]:
     kept: set[int] = set()
-    tokens = choice or tokens
     spare = _add_newest(words, kept, int(tokens * _NEWEST_SHARE)) + int(
         tokens * (1 - _NEWEST_SHARE)
     )
     subjects = Subjects(words)
     for at in range(len(words)):
-        group = subjects.with_later(at, kept) if at not in kept else None
+        # A word or two, such as "wow", says nothing without the messages around it.
+        stands_alone = at not in kept and len(stems(words[at].text)) >= _LEAST_STEMS
+        group = subjects.with_later(at, kept) if stands_alone else None
         if group and (cost := _size(words[n] for n in group)) <= spare:
             kept, spare = kept | group, spare - cost
         if spare < _LEAST_SPARE:
@@ -66,12 +81,12 @@ class Subjects:
         self._most = max(_ALWAYS_RARE, len(words) * _RARE_SHARE)
 
     def latest_on(self, text: str) -> int | None:
-        """The last message that shares two such words with this text."""
+        """Find the last message that shares two such words with this text."""
         shared = Counter(at for stem in stems(text) for at in self._places_if_rare(stem))
         return max((at for at, count in shared.items() if count >= 2), default=None)
 
     def with_later(self, at: int, known: set[int]) -> set[int] | None:
-        """It and all that may have changed it, beyond the known. None if they are too many."""
+        """Return a message with the later ones on its subject, or None if they are too many."""
         group, waiting = {at}, [at]
         while waiting:
             earlier = waiting.pop()
@@ -107,9 +122,8 @@ def _add_newest(words: Sequence[Utterance], kept: set[int], tokens: int) -> int:
 def shortened(said: Utterance, tokens: int) -> Utterance:
     if said.tokens <= tokens:
         return said
-    half = chars_within(said.text, tokens) // 2
-    head, tail = said.text[:half], said.text[len(said.text) - half :]
-    return said._replace(text=f"{head}\n(… the middle is left out …)\n{tail}")
+    spare = tokens - (said.tokens - text_tokens(said.text)) - _GAP_TOKENS
+    return said._replace(text=both_ends(said.text, chars_within(said.text, spare)))
 
 
 def stems(text: str, least: int = 3) -> set[str]:

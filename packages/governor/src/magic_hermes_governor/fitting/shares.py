@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .budget import Limits
 
-_OF_TARGET = {"words": 0.28, "plans": 0.07, "instructions": 0.3, "work": 0.03}
+_OF_TARGET = {"words": 0.28, "replies": 0.08, "instructions": 0.3, "work": 0.05}
 _TARGET_RANGE = (12_000, 100_000)  # a tiny target must not cost the user's words
 _NAMES, _STEPS_FOR_NAMES = 0.08, 25
 _FILES, _STEPS_FOR_FILES = 0.5, 230
@@ -18,7 +18,7 @@ class Shares(NamedTuple):
     words: int
     some_words: int
     """For a choice of them, once they cannot all stay."""
-    plans: int
+    replies: int
     instructions: int
     work: int
     names: int

@@ -10,8 +10,6 @@ from dataclasses import replace
 from itertools import accumulate, dropwhile, islice
 
 from ..activity.dialogue import Utterance, words_of
-from ..activity.plans import plans_of
-from ..activity.steps import recent_steps
 from ..erasure.quotations import HANDOFF_HEADING
 from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
@@ -110,12 +108,6 @@ class _Parts:
         lines: list[str] = []
         for transcript, words in self._read:
             lines += self._summary(transcript, words)
-            steps = recent_steps(transcript, len(transcript.entries))
-            for plan, answer in plans_of(transcript, words, steps, self._tokens["plans"]):
-                chars = self._tokens["plans"] * 2
-                if proposed := self._cited("Proposed", plan.message.text, plan.ref, chars):
-                    answered = self._cited("Answer", answer.text, answer.ref, _SHORT_CHARS)
-                    lines.append("\n- ".join([*proposed, *answered]))
         return _newest_within(lines, self._tokens["plans"])
 
     def replies(self) -> list[str]:
@@ -174,10 +166,6 @@ class _Parts:
             for decision in checkpoint.decisions:
                 if text := self.quoter.quote(decision, row, _SHORT_CHARS):
                     yield f"Decided, in a model's summary: {text} [{row.ref}]"
-
-    def _cited(self, label: str, text: str, ref: str, chars: int) -> list[str]:
-        quoted = ref in self._visible and self._quote(text, ref, chars)
-        return [f"{label}: {quoted} [{ref}]"] if quoted else []
 
     def _quote(self, text: str, ref: str, chars: int) -> str:
         return self.quoter.quote(text, self._visible[ref], chars)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..activity.dialogue import ASKS
 from ..activity.guidance import open_todos
 from ..journal.facts import Fact
 from ..journal.messages import IS_CALL, IS_PROMPT, IS_TODO_LIST, Messages, StoredMessage
@@ -88,7 +87,7 @@ def _last_turn(messages: Messages, quoter: Quoter, last: StoredMessage) -> Line 
         if not (reply := messages.reply_to(prompt)):
             return quoter.line("unanswered", words_in(prompt), prompt)
         text = reply_text(reply)
-        if ASKS.search(text[-1:]):
+        if text.endswith(("?", "\uff1f", "\u061f")):
             closing = text.rpartition("\n\n")[2]
             return quoter.line("question", sentences(quoter.masked(closing, 10_000))[-1], reply)
     return None

@@ -152,6 +152,18 @@ def test_the_folder_is_that_of_the_conversation_and_not_of_the_process(home, mon
     assert built("editor", platform="acp", session_cwd=str(home)).viewer().scope.key == "profile"
 
 
+def test_over_ssh_the_project_is_the_remote_folder_of_the_session(profile, monkeypatch):
+    from tools import terminal_tool
+
+    profile.home.mkdir(exist_ok=True)
+    (profile.home / "config.yaml").write_text("terminal: {backend: ssh, ssh_host: b, cwd: /app}")
+    monkeypatch.setattr(terminal_tool, "_task_env_overrides", {})
+    terminal_tool.register_task_env_overrides("window", {"cwd": "/blog"})
+    assert built("s").viewer().scope.key == "project:ssh://b/app"
+    assert built("window", platform="tui").viewer().scope.key == "project:ssh://b/blog"
+    assert built("ann", **ANN).viewer().scope.key == "user:telegram:1"
+
+
 def test_a_command_opens_a_resumed_conversation_that_has_no_agent_yet(monkeypatch):
     class Terminal:
         session_id = "resumed"

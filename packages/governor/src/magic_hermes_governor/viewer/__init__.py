@@ -1,7 +1,7 @@
 """Say who is reading a conversation, and which scopes they may read and write."""
 
 from .checkout import BindingError, binding_path, find_work_tree, read_binding, write_binding
-from .keys import PROFILE, TERMINAL, Origin, Reader, ScopeKey, Speaker
+from .keys import PROFILE, TERMINAL, Origin, Reader, RemoteFolder, ScopeKey, Speaker
 from .projects import Projects
 from .resolve import resolve_viewer, viewer_of_scope
 from .viewer import Scope, Viewer
@@ -13,6 +13,7 @@ __all__ = [
     "Origin",
     "Projects",
     "Reader",
+    "RemoteFolder",
     "Scope",
     "ScopeKey",
     "Speaker",

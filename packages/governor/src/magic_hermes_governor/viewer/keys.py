@@ -60,13 +60,24 @@ class Speaker(NamedTuple):
     name: str = ""
 
 
+class RemoteFolder(NamedTuple):
+    """A folder on another machine or in a sandbox, where Hermes' terminal backend works."""
+
+    backend: str
+    host: str
+    path: str
+
+    def __str__(self) -> str:
+        return f"{self.backend}://{self.host}/{self.path.lstrip('/')}"
+
+
 class ScopeKey(str):
     """The name under which a scope's messages and memories are stored, such as `named:team`."""
 
     __slots__ = ()
 
     @classmethod
-    def project(cls, folder: Path) -> ScopeKey:
+    def project(cls, folder: Path | RemoteFolder) -> ScopeKey:
         return cls("project:" + storable(str(folder), "backslashreplace"))
 
     @classmethod
@@ -93,6 +104,11 @@ class ScopeKey(str):
     def name(self) -> str:
         """Return what follows the kind: a project's path, a chosen name, or a reader."""
         return self.partition(":")[2] if self.kind else str(self)
+
+    @property
+    def is_remote(self) -> bool:
+        """Tell whether this is a project that has no folder on this machine."""
+        return self.kind == "project" and "://" in self.name
 
     @property
     def is_private(self) -> bool:

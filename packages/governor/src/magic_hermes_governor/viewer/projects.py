@@ -17,7 +17,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from ..files import replace_file
-from .keys import ScopeKey
+from .keys import RemoteFolder, ScopeKey
 
 _COMMAND_SECONDS = 10
 _URL_PARTS = re.compile(r"^\w+://|^[^/]*@|\.git/?$|/$")
@@ -71,6 +71,10 @@ class Projects:
             self._match(root, _examine(root)) if self._folders else Folder(ScopeKey.project(root))
         )
 
+    def recognise_remote(self, folder: RemoteFolder) -> Folder:
+        key = ScopeKey.project(folder)
+        return self._folders.get(key.name) or Folder(key)
+
     def folders_of(self, key: str) -> list[Path]:
         """List the project's folders that still exist, its own before those merged into it."""
         ours = [(each.merged, path) for path, each in self._folders.items() if each.scope == key]
@@ -78,7 +82,7 @@ class Projects:
 
     def folder_of(self, key: str) -> Path | None:
         """Return the folder by which Magic Context knows this project, even if it is gone."""
-        if ScopeKey(key).kind != "project":
+        if ScopeKey(key).kind != "project" or ScopeKey(key).is_remote:
             return None
         own = (path for path in self.folders_of(key) if not self._folders[str(path)].merged)
         return next(own, Path(ScopeKey(key).name))
@@ -109,6 +113,8 @@ class Projects:
         """Point the source's folders, and the people who chose it, at the target."""
         if source not in self.keys and (root := self.folder_of(source)) and root.is_dir():
             self._folders.setdefault(str(root), replace(_examine(root), scope=source))
+        if ScopeKey(source).is_remote:
+            self._folders.setdefault(ScopeKey(source).name, Folder(source))
         for path, each in self._folders.items():
             if each.scope == source:
                 self._folders[path] = replace(each, scope=target, merged=True)

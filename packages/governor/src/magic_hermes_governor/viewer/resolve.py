@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from .checkout import BindingError, find_work_tree, is_project, project_root, read_binding
-from .keys import PROFILE, TERMINAL, Origin, Reader, ScopeKey
+from .keys import PROFILE, TERMINAL, Origin, Reader, RemoteFolder, ScopeKey
 from .projects import Projects
-from .viewer import Scope, Viewer
+from .viewer import Reason, Scope, Viewer
 
 
 def resolve_viewer(
     home: Path,
-    cwd: Path,
+    cwd: Path | RemoteFolder,
     reader: str = TERMINAL,
     origin: Origin | None = None,
     *,
@@ -24,6 +24,8 @@ def resolve_viewer(
     reader = Reader(reader)
     if explicit:
         found = Viewer(Scope(ScopeKey.named(explicit), home), reason="setting")
+    elif isinstance(cwd, RemoteFolder):
+        found = _in_remote_folder(Projects(home), cwd)
     elif reader == TERMINAL:
         found = _in_terminal(Projects(home), cwd.resolve())
     else:
@@ -76,6 +78,12 @@ def _in_terminal(projects: Projects, cwd: Path) -> Viewer:
     else:
         found = Viewer(Scope(ScopeKey(folder.scope), projects.home, work_tree or cwd))
     return _with_binding(work_tree, replace(found, root=root, problem=projects.problem))
+
+
+def _in_remote_folder(projects: Projects, cwd: RemoteFolder) -> Viewer:
+    folder = projects.recognise_remote(cwd)
+    reason: Reason = "merged" if folder.merged else "remote"
+    return Viewer(_stored_scope(projects, folder.scope), reason=reason, problem=projects.problem)
 
 
 def _with_binding(work_tree: Path | None, unbound: Viewer) -> Viewer:

@@ -10,13 +10,23 @@ from typing import Literal
 from .keys import TERMINAL, Origin, Reader, ScopeKey
 
 Reason = Literal[
-    "setting", "binding", "project", "merged", "chosen", "user", "profile", "chat", "personal"
+    "setting",
+    "binding",
+    "project",
+    "remote",
+    "merged",
+    "chosen",
+    "user",
+    "profile",
+    "chat",
+    "personal",
 ]
 
 _REASONS: dict[Reason, str] = {
     "setting": "set by magic_hermes.scope or MAGIC_HERMES_SCOPE",
     "binding": "this checkout is bound to it",
     "project": "the project that Hermes runs in",
+    "remote": "the folder that Hermes' terminal backend works in",
     "merged": "this folder's project was merged into it",
     "chosen": "chosen with /ctx-project or `scope choose`",
     "user": "this gateway user, outside a project",

@@ -17,7 +17,7 @@ def _run(caller: Caller, _: Options) -> Result:
     from ..mcp.server import serve
 
     search = search_options(caller.home, caller.settings, caller.warn, live=True)
-    serve(partial(ShellCaller, caller.home), search)
+    serve(partial(ShellCaller, caller.home, is_local=True), search)
     return Result(None, [])
 
 

@@ -44,9 +44,10 @@ _EXPLAINED = (
 class ShellCaller(Caller):
     """Whoever has this machine's shell, in the current folder. They may act as a gateway user."""
 
-    def __init__(self, home: Path, user: str = "") -> None:
+    def __init__(self, home: Path, user: str = "", *, is_local: bool = False) -> None:
+        """`is_local` is for another agent, which works here whatever Hermes' terminal backend."""
         super().__init__(home)
-        self._user = user
+        self._user, self._is_local = user, is_local
         self._cleanup = ExitStack()
 
     def __enter__(self) -> ShellCaller:
@@ -61,7 +62,10 @@ class ShellCaller(Caller):
 
     @cached_property
     def viewer(self) -> Viewer:
-        viewer = self.profile.viewer(Path.cwd(), self._user)
+        if self._user or self._is_local:
+            viewer = self.profile.viewer(Path.cwd(), self._user)
+        else:
+            viewer = self.profile.terminal_viewer(Path.cwd())
         if viewer.problem:
             self.warn(viewer.problem)
         return viewer

@@ -121,6 +121,12 @@ def session_folder() -> str:
     return ""
 
 
+def task_folder(session: str) -> str:
+    """Return the folder that the desktop app or an editor has given a session's tools, if any."""
+    resolve = getattr(sys.modules.get("tools.terminal_tool"), "resolve_task_overrides", None)
+    return str(resolve(session).get("cwd") or "") if resolve else ""
+
+
 def parent_session(session_db: Any, session: str) -> tuple[str, float]:
     """Return the id of a session's parent, and the time at which the session began."""
     row = (session_db.get_session(session) if session_db is not None else None) or {}

@@ -55,9 +55,11 @@ def viewer_of_job(profile: LiveProfile, session: str) -> Viewer:
     else:
         reader = Reader.chat("cron", job_id)  # several people read it, and have nothing in common
 
-    workdir = job.get("workdir") if reader == TERMINAL else None
+    if reader != TERMINAL:
+        return profile.viewer(surfaces.gateway_folder(), reader, "cron")
+    workdir = str(job.get("workdir") or "")
     folder = Path(workdir) if workdir else surfaces.gateway_folder()
-    return profile.viewer(folder, reader, "cron")
+    return profile.terminal_viewer(folder, workdir, "cron")
 
 
 def _maker(profile: LiveProfile, origin: Mapping[str, Any]) -> tuple[Reader, Reader]:

@@ -188,7 +188,7 @@ class AgentSession:
         if reader != TERMINAL:
             return self.profile.viewer(surfaces.gateway_folder(), reader)
         folder = Path(self._folder) if self._folder else surfaces.terminal_folder(self.agent)
-        return self.profile.viewer(folder)
+        return self.profile.terminal_viewer(folder, internals.task_folder(self.id))
 
     def tell_user(self, text: str) -> None:
         logger.warning("%s", text)

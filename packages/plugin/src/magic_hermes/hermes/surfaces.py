@@ -13,10 +13,10 @@ from typing import Any
 
 from magic_hermes_governor.hermes_db import API_SERVER, Place
 
+from ..profile.terminal_backend import NO_FOLDER
 from . import internals
 
 _KEYLESS_API_CALLER = "default"
-_NO_FOLDER = ("", ".", "auto", "cwd")
 _terminal_folders: dict[Path, Path] = {}
 
 
@@ -56,7 +56,7 @@ def gateway_folder() -> Path:
 
 
 def _first_folder(*names: str) -> Path | None:
-    folders = (Path(name.strip()).expanduser() for name in names if name.strip() not in _NO_FOLDER)
+    folders = (Path(name.strip()).expanduser() for name in names if name.strip() not in NO_FOLDER)
     return next((folder for folder in folders if folder.is_dir()), None)
 
 

@@ -71,7 +71,7 @@ def require_one_section(path: Path, text: str) -> None:
 def expanded(value: Any, home: Path) -> Any:
     """Fill in `${NAME}`. As in Hermes, `$NAME` and a name that is not set stay as typed."""
     if isinstance(value, str) and "${" in value:
-        variables = {**os.environ, **_dotenv(home)}
+        variables = {**os.environ, **read_dotenv(home)}
         return _VARIABLE.sub(lambda found: variables.get(found[1].strip(), found[0]), value)
     if isinstance(value, Mapping):
         return {key: expanded(inner, home) for key, inner in value.items()}
@@ -82,7 +82,7 @@ def line_at(text: str, index: int) -> int:
     return len(f"{text[:index]}.".splitlines())
 
 
-def _dotenv(home: Path) -> dict[str, str]:
+def read_dotenv(home: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationPool, EmbeddedFactory, Options
-from magic_hermes_governor.fail_open import failing_open
+from magic_hermes_governor.fail_open import failing_open, logged
 from magic_hermes_governor.journal import (
     Edit,
     Journal,
@@ -41,10 +42,13 @@ from magic_hermes_governor.viewer import (
 
 from ..magic_context.agents.runner import AgentRunner
 from .backend import LiveBackend, choose_runtime
+from .config_file import read_config, read_dotenv
+from .errors import SetupError
 from .home import journal_path
 from .host_memories import HostMemories
 from .search import search_options
 from .settings import Settings
+from .terminal_backend import TerminalBackend
 
 
 class Profile:
@@ -71,6 +75,21 @@ class Profile:
         """Return the viewer of a conversation that this reader starts in `cwd`."""
         owners, explicit = self.settings.owners, self.settings.scope
         return resolve_viewer(self.home, cwd, reader, origin, owners=owners, explicit=explicit)
+
+    def terminal_viewer(self, cwd: Path, chosen: str = "", origin: Origin | None = None) -> Viewer:
+        """Return the owner's viewer of the folder that Hermes' tools work in, here or remote."""
+        folder = self._terminal_backend.working_folder(cwd, chosen)
+        owners, explicit = self.settings.owners, self.settings.scope
+        return resolve_viewer(self.home, folder, origin=origin, owners=owners, explicit=explicit)
+
+    @cached_property
+    def _terminal_backend(self) -> TerminalBackend:
+        """Read the settings once, as every cron job changes the process's variables."""
+        section = None
+        with logged("reading the terminal backend", SetupError):
+            section = read_config(self.home).get("terminal")
+        variables = {**read_dotenv(self.home), **os.environ}
+        return TerminalBackend(section if isinstance(section, dict) else {}, variables)
 
     def viewer_of(self, key: str) -> Viewer:
         return viewer_of_scope(self.home, key)

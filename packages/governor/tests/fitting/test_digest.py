@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from magic_hermes_governor.activity.dialogue import Utterance
-from magic_hermes_governor.attribution.markers import STEER_CLOSE, STEER_OPEN
+from magic_hermes_governor.attribution.hermes import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.fitting.governor import Draft
 from magic_hermes_governor.fitting.overflow import fit_words
 

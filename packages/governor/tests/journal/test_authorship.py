@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from magic_hermes_governor.attribution.markers import STEER_CLOSE, STEER_OPEN
+from magic_hermes_governor.attribution.hermes import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.attribution.spans import Kind
 from magic_hermes_governor.journal.authorship import OWN_SPAN
 from magic_hermes_governor.journal.database import Journal

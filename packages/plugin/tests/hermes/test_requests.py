@@ -39,7 +39,7 @@ class Agent:
         self.api_mode = "anthropic_messages" if "claude" in model else "chat_completions"
         settings = SimpleNamespace(target_tokens=None, budget_mode="hard_cascade")
         self.profile, self.extra = SimpleNamespace(settings=settings), {}
-        self.history, self.requests = [], RequestPath(self)
+        self.id, self.history, self.requests = "s", [], RequestPath(self)
         provider.window = window
 
     @property

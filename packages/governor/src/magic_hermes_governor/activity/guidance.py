@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..attribution.hermes import FOLDER_FILE
 from ..attribution.spans import Kind
 from ..message import Item, ToolCall, fields_of
 from ..transcript.transcript import Transcript
 from .steps import item_at
 
 _OPEN = ("pending", "in_progress")
-_FOLDER_FILE = re.compile(r"\n\n\[Subdirectory context discovered: ([^\n]+)\]\n")
 _SKILL_NAME = re.compile(r'"([^"\n]{1,100})" skill')
 
 
@@ -86,7 +86,7 @@ def _instructions_in(item: Item) -> Iterator[Instructions]:
         name = _SKILL_NAME.search(text)
         yield Instructions(item.position, item.ref, f"skill {name[1] if name else item.ref}", text)
         return
-    skill, *files = _FOLDER_FILE.split(text)
+    skill, *files = FOLDER_FILE.split(text)
     if isinstance((fields := fields_of(skill)).get("content"), str):
         title = f"skill {fields.get('name')} {fields.get('file') or ''}".strip()
         yield Instructions(item.position, item.ref, title, fields["content"])

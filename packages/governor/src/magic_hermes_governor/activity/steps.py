@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from ..attribution.hermes import called_tool
 from ..message import Item, ToolCall, fields_of, strings_in
 from ..text import one_line
 from ..transcript.transcript import Transcript
@@ -33,6 +34,7 @@ class Step(NamedTuple):
     def of(cls, call: ToolCall, result: Item) -> Step:
         """Pair a call with its result. Another agent's tool gets Hermes' name and fields."""
         if (ours := as_hermes_call(call)) is call:
+            call = ToolCall(call.id, *called_tool(call.name, call.arguments))
             return cls(call, fields_of(call.arguments), result, fields_of(result.message.text))
         return cls(ours, fields_of(ours.arguments), result, as_hermes_result(ours, result.message))
 
@@ -112,7 +114,12 @@ class Step(NamedTuple):
 
 def is_work(call: ToolCall) -> bool:
     """Tell whether a call edits a file, runs a command or sets the todo list."""
-    return hermes_name(call.name) in ("patch", "write_file", "terminal", "todo")
+    return hermes_name(called_tool(call.name, call.arguments)[0]) in (
+        "patch",
+        "write_file",
+        "terminal",
+        "todo",
+    )
 
 
 def item_at(transcript: Transcript, ordinal: int) -> Item:

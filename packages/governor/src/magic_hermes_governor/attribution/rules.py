@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from . import markers
-from .markers import Marker
+from . import hermes
+from .hermes import Marker
 from .pastes import pasted
 from .spans import USER, Author, Kind, Span, Voice, covering, voice_of
 
@@ -14,15 +15,18 @@ _MOST_LEADING = 64
 
 def attribute(role: str, text: str, voice: Voice = USER, tool: str = "") -> tuple[Span, ...]:
     """Return the spans of a message. For a tool's result, `tool` is the tool's name."""
+    spans: Iterable[Span]
     if role == "user":
         whole = Span(0, len(text), voice.author, voice.kind, voice.speaker)
-        spans = _prompt(text, whole, voice.shared)
+        stop, steers = _steers(text, voice)
+        spans = chain(_prompt(text[:stop], whole._replace(stop=stop), voice.shared), steers)
     elif role == "tool":
-        whole = Span(0, len(text), *markers.RESULT_OF.get(tool, (Author.TOOL, Kind.OUTPUT)))
-        spans = _result(text, whole, voice, tool)
+        whole = Span(0, len(text), *hermes.RESULT_OF.get(tool, (Author.TOOL, Kind.OUTPUT)))
+        stop, steers = _steers(text, voice) if tool != "ctx_expand" else (len(text), iter(()))
+        spans = chain(_result(text, whole._replace(stop=stop), voice, tool), steers)
     elif role == "assistant":
         whole = Span(0, len(text), Author.ASSISTANT, Kind.WORDS)
-        spans = covering(filter(None, [_marked_at(text, 0, markers.IN_REPLY)]), whole)
+        spans = covering(filter(None, [_marked_at(text, 0, hermes.IN_REPLY)]), whole)
     else:
         return (Span(0, len(text), Author.HOST, Kind.NOTE),)
     return _joined(spans) or (whole,)
@@ -40,15 +44,15 @@ def respan(spans: tuple[Span, ...], role: str, text: str) -> tuple[Span, ...]:
 
 def _prompt(text: str, body: Span, shared: bool) -> Iterator[Span]:
     for _ in range(_MOST_LEADING):
-        span = _marked_at(text, body.start, markers.LEADING)
-        if span is None and shared and (named := markers.SPEAKER.match(text, body.start)):
+        span = _marked_at(text, body.start, hermes.LEADING)
+        if span is None and shared and (named := hermes.SPEAKER.match(text, body.start)):
             span, shared = Span(*named.span(), Author.HOST, Kind.NOTE), False
             body = body._replace(speaker=body.speaker or f"name:{named[1]}")
         if span is None:
             break
         yield span
         body = body._replace(start=span.stop)
-    trailing = _trailing(text, body, markers.TRAILING)
+    trailing = _trailing(text, body, hermes.TRAILING)
     body = body._replace(stop=trailing[0].start if trailing else body.stop)
     found = pasted(body.of(text)) if body.is_own else ()
     paste, at = body._replace(kind=Kind.PASTE), body.start
@@ -57,26 +61,27 @@ def _prompt(text: str, body: Span, shared: bool) -> Iterator[Span]:
 
 
 def _result(text: str, body: Span, voice: Voice, tool: str) -> Iterator[Span]:
-    # Only at the very end is a steer Hermes' own: a file or a page may imitate one, and
-    # ctx_expand repeats old ones.
+    marked = _trailing(text, body, hermes.AFTER_RESULT)
+    if tool == "clarify":
+        answers = hermes.answers_in(text, marked[0].start if marked else body.stop)
+        marked[:0] = [Span(*at, voice.author, Kind.ANSWER, voice.speaker) for at in answers]
+    return covering(marked, body)
+
+
+def _steers(text: str, voice: Voice) -> tuple[int, Iterator[Span]]:
+    """Return where the steers at the end of a text begin, and the spans from there on.
+
+    Only at the very end is a steer Hermes' own, since a file or a page may imitate one.
+    """
     steers: list[Span] = []
     stop = len(text)
-    while tool != "ctx_expand" and text.endswith(markers.STEER_CLOSE, 0, stop):
-        if (opened := text.rfind(markers.STEER_OPEN, 0, stop)) < 0:
+    while text.endswith(hermes.STEER_CLOSE, 0, stop):
+        opened, closed = text.rfind(hermes.STEER_PREFIX, 0, stop), stop - len(hermes.STEER_CLOSE)
+        if opened < 0 or not (opening := hermes.STEER_OPENING.match(text, opened, closed)):
             break
-        words = opened + len(markers.STEER_OPEN), stop - len(markers.STEER_CLOSE)
-        if words[0] > words[1]:
-            break
-        steers.append(Span(*words, voice.author, Kind.STEER, voice.speaker))
+        steers.append(Span(opening.end(), closed, voice.author, Kind.STEER, voice.speaker))
         stop = opened - 2 if text.endswith("\n\n", 0, opened) else opened
-    body = body._replace(stop=stop)
-    marked = _trailing(text, body, markers.AFTER_RESULT)
-    if tool == "clarify":
-        answer = markers.ANSWER.search(text, 0, marked[0].start if marked else stop)
-        if answer and answer[1] and not markers.NO_ANSWER.match(answer[1]):
-            marked.insert(0, Span(*answer.span(1), voice.author, Kind.ANSWER, voice.speaker))
-    yield from covering(marked, body)
-    yield from covering(reversed(steers), Span(stop, len(text), Author.HOST, Kind.NOTE))
+    return stop, covering(reversed(steers), Span(stop, len(text), Author.HOST, Kind.NOTE))
 
 
 def _marked_at(text: str, at: int, candidates: Sequence[Marker]) -> Span | None:

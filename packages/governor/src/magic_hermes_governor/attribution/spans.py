@@ -80,6 +80,7 @@ class Voice(NamedTuple):
 
 
 USER = Voice()
+HOST = Voice(author=Author.HOST, kind=Kind.NOTE)
 SCHEDULER = Voice(author=Author.HOST, kind=Kind.JOB)
 DELEGATOR = Voice(author=Author.AGENT, kind=Kind.BRIEF)
 

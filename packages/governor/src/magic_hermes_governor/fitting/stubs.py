@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..activity.steps import Step, short_arguments
-from ..attribution.markers import STEER_CLOSE, STEER_OPEN
+from ..attribution.hermes import STEER_CLOSE, STEER_OPEN, STEER_OPENING, STEER_PREFIX
 from ..attribution.rules import respan
 from ..attribution.spans import Kind, Span
 from ..message import Item, Message, ToolCall
@@ -41,7 +41,7 @@ def stub_whole(item: Item, about: str = "") -> Message:
     if message.text == item.message.text:
         return message
     appended = [span for span in _spans(item)[1:] if span.kind is Kind.INSTRUCTIONS]
-    stubbed, steered, steers = message.text.partition(f"\n\n{STEER_OPEN}")
+    stubbed, steered, steers = message.text.partition(f"\n\n{STEER_PREFIX}")
     kept = "".join(span.of(item.message.text) for span in appended)
     return message._replace(text=stubbed + kept + steered + steers)
 
@@ -59,7 +59,8 @@ def _stub_text(item: Item, about: str) -> Message:
 def _steers(item: Item) -> str:
     """Return what the user said during the call, inside the marks that the model knows."""
     steers = (span.of(item.message.text) for span in _spans(item) if span.kind is Kind.STEER)
-    return "".join(f"\n\n{STEER_OPEN}{words}{STEER_CLOSE}" for words in steers)
+    opening = [STEER_OPEN, *STEER_OPENING.findall(item.message.text)][-1]
+    return "".join(f"\n\n{opening}{words}{STEER_CLOSE}" for words in steers)
 
 
 def _spans(item: Item) -> tuple[Span, ...]:

@@ -178,7 +178,9 @@ def as_chat(row: Mapping[str, Any]) -> dict[str, Any]:
         content = _decoded(content.removeprefix(_STRUCTURED)) or content
     lists = {name: _decoded(row.get(name)) for name in _JSON_COLUMNS}
     extras = {name: value for name, value in lists.items() if isinstance(value, list)}
-    extras |= {name: row[name] for name in (*_TEXT_COLUMNS, "timestamp") if row.get(name)}
+    extras |= {
+        name: row[name] for name in (*_TEXT_COLUMNS, "timestamp", "display_kind") if row.get(name)
+    }
     return {"role": row["role"], "content": content, **extras}
 
 

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..attribution.hermes import called_tool, is_flagged_as_hosts
 from ..attribution.rules import attribute
-from ..attribution.spans import DELEGATOR, SCHEDULER, Author, Kind, Span, Voice
+from ..attribution.spans import DELEGATOR, HOST, SCHEDULER, Author, Kind, Span, Voice
 from ..errors import JournalCorrupt
 from ..message import Message
 from ..viewer import Origin, Reader, Speaker
@@ -35,9 +36,15 @@ def voice_in(origin: Origin, reader: Reader, speaker: Speaker | None = None) -> 
     return Voice(speaker.id if speaker else sole_reader, is_shared)
 
 
+def voice_for(message: Message, usual: Voice) -> Voice:
+    """Return the voice of one message, which is the host's if the host has flagged it so."""
+    return HOST if is_flagged_as_hosts(message.source) else usual
+
+
 def spans_at(messages: Sequence[Message], at: int, voice: Voice) -> tuple[Span, ...]:
     """Attribute one message of a list, in which a result's call says which tool gave it."""
-    return attribute(messages[at].role, messages[at].text, voice, tool_of(messages, at))
+    message = messages[at]
+    return attribute(message.role, message.text, voice_for(message, voice), tool_of(messages, at))
 
 
 def tool_of(messages: Sequence[Message], at: int) -> str:
@@ -46,7 +53,8 @@ def tool_of(messages: Sequence[Message], at: int) -> str:
     call_id = messages[at].call_id
     while at > 0 and messages[at].role == "tool":
         at -= 1
-    return next((call.name for call in messages[at].calls if call.id == call_id), "")
+    calls = (call for call in messages[at].calls if call.id == call_id)
+    return next((called_tool(call.name, call.arguments)[0] for call in calls), "")
 
 
 def write(db: sqlite3.Connection, by_message: Mapping[int, Iterable[Span]]) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..attribution.markers import STEER_OPEN
+from ..attribution.hermes import STEER_PREFIX
 from ..attribution.rules import attribute, respan
 from ..attribution.spans import USER, Kind, Voice
 from ..journal import index, oversized, records
-from ..journal.authorship import tool_of
+from ..journal.authorship import tool_of, voice_for
 from ..journal.erased import Eraser
 from ..journal.records import MessageEntry, Record
 from ..message import Message
@@ -62,7 +62,7 @@ class Intake:
         steers = [s for s in attribute("tool", text, tool=tool) if s.kind is Kind.STEER]
         if not (new := steers[sum(span.kind is Kind.STEER for span in entry.spans) :]):
             return None
-        added = "\n\n" + text[new[0].start - len(STEER_OPEN) :]
+        added = "\n\n" + text[text.rfind(STEER_PREFIX, 0, new[0].start) :]
         body = records.pack(oversized.with_addition(stored, added), exact=True, redact=self.redact)
         spans = attribute("tool", records.unpack(body).text, self.voice, tool)
         digest, indexed = (
@@ -80,4 +80,6 @@ class Intake:
         """Return who spoke there. In a shared chat, an earlier turn's speaker is unknown."""
         later = (messages[k].role for k in range(at + 1, len(messages)))
         is_unknown = self.voice.shared and "user" in later
-        return self.voice._replace(speaker="") if is_unknown else self.voice
+        return voice_for(
+            messages[at], self.voice._replace(speaker="") if is_unknown else self.voice
+        )

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
-from ..attribution.markers import STEER_CLOSE
+from ..attribution.hermes import STEER_CLOSE
 from ..attribution.spans import own_words
 from ..journal import records, tables
 from ..journal.database import Journal

@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from magic_hermes_governor.attribution import hermes
+
 REFUSAL = (
     "only a person decides on a proposed lesson, and this comes from one of Hermes' tools;"
     " the user can type /ctx-review, or run `magic-hermes review` in a terminal of their own"
 )
 
 _MARK = "MAGIC_HERMES_AGENT_PID"
-_RUNNING_TOOLS = ("terminal", "process", "execute_code", "cronjob")
 _DECISION = re.compile(
     r"(?:magic(?:[-_]hermes)?(?:\.cli|\.exe)?\W+|/ctx[-_])review\b[^\n;|&]{0,200}?"
     r"\b(?:accept|edit|reject)\b",
@@ -29,7 +30,7 @@ def on_tool_call(tool_name: str = "", args: Any = None, **_: Any) -> dict[str, s
     The command's text is checked as well, because cron and tmux would run it without the mark.
     """
     os.environ[_MARK] = str(os.getpid())
-    is_command = tool_name in _RUNNING_TOOLS and isinstance(args, Mapping)
+    is_command = hermes.tool_name(tool_name) in hermes.COMMAND_TOOLS and isinstance(args, Mapping)
     if is_command and any(_DECISION.search(str(value)) for value in args.values()):
         return {"action": "block", "message": f"Nothing was run: {REFUSAL}."}
     return None

@@ -87,6 +87,7 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
         self, request_messages: Messages, *, conversation_messages: Messages | None = None, **_: Any
     ) -> Messages | None:
         with failing_open("selecting context"):
+            internals.stop_server_side_compaction(self._session.agent)  # a reload turns it on again
             self._session.requests.forget_selection()
             if conversation_messages and (session := sessions.writable(self._session)):
                 sessions.remember(session)

@@ -15,6 +15,8 @@ from importlib import import_module
 from types import FrameType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from magic_hermes_governor.attribution import hermes
+
 FOLDERS_AT_START = (os.environ.get("TERMINAL_CWD", ""), os.environ.get("MESSAGING_CWD", ""))
 STORED_MARK = "_db_persisted"
 """The key that Hermes sets on a message once it has stored it."""
@@ -29,6 +31,23 @@ def engine_has(method: str) -> bool:
     from agent.context_engine import ContextEngine
 
     return hasattr(ContextEngine, method)
+
+
+def _member(module: str, name: str, default: Any = None) -> Any:
+    try:
+        return getattr(import_module(module), name, default)
+    except ImportError:
+        return default
+
+
+@cache
+def adopt_hermes_constants() -> None:
+    """Tell the governor what this Hermes calls its tools, and how it marks its own messages."""
+    hermes.adopt(
+        _member("model_tools", "_LEGACY_TOOL_ALIASES", {}),
+        _member("agent.conversation_compression", "_SYNTHETIC_USER_FLAGS", ()),
+        _member("agent.conversation_compression", "_SYNTHETIC_USER_PREFIXES", ()),
+    )
 
 
 def is_background_review() -> bool:
@@ -114,11 +133,8 @@ def session_variable(name: str) -> str:
 
 def session_folder() -> str:
     """Return the folder that Hermes has pinned for the running session, if any."""
-    with suppress(ImportError):
-        from agent.runtime_cwd import _session_cwd_override
-
-        return str(_session_cwd_override())
-    return ""
+    older = _member("agent.runtime_cwd", "_session_cwd_override", str)
+    return str(_member("agent.runtime_cwd", "scoped_session_cwd", older)())
 
 
 def task_folder(session: str) -> str:
@@ -133,12 +149,20 @@ def parent_session(session_db: Any, session: str) -> tuple[str, float]:
     return str(row.get("parent_session_id") or ""), float(row.get("started_at") or 0)
 
 
-def forget_file_reads(task_id: str) -> None:
-    """Stop Hermes from answering a repeated read with "unchanged" when the first is out of view."""
-    for name in ("tools.file_tools_read_tracking", "tools.file_tools"):
-        with suppress(ImportError, AttributeError):
-            import_module(name).reset_file_dedup(task_id)
-            return
+def forget_reads(task_id: str, session: str) -> None:
+    """Do what Hermes does after its own compaction, so that no tool answers "unchanged".
+
+    That answer points to a file, a skill or a screenshot which may have been folded away.
+    """
+    if reset := _member("agent.conversation_compression", "_reset_read_dedup_caches"):
+        reset(task_id, session_id=session)
+        return
+    for module, name in (
+        ("file_tools", "reset_file_dedup"),
+        ("skills_tool", "reset_skill_view_dedup"),
+    ):
+        if reset := _member(f"tools.{module}", name):
+            reset(task_id)
 
 
 def typing_session() -> tuple[str, str] | None:
@@ -221,6 +245,31 @@ def show_warning(agent: Any, text: str) -> None:
         warn(text)
 
 
+def show_recall(agent: Any, provider: str) -> None:
+    """Show Hermes' line for what that memory provider recalled, if this Hermes has such a line.
+
+    Hermes shows it only for text that it stores with the user's message, which ours never is.
+    """
+    manager = getattr(agent, "_memory_manager", None)
+    describe = getattr(manager, "describe_recall", None)
+    if manager and describe and manager.get_provider(provider) and (line := describe()):
+        agent._emit_status(line)
+
+
+def edit_system_prompt(agent: Any, edit: Callable[[str], str]) -> None:
+    if prompt := getattr(agent, "_cached_system_prompt", None):
+        agent._cached_system_prompt = edit(prompt)
+
+
+def stop_server_side_compaction(agent: Any) -> None:
+    """Keep the provider from replacing the start of a request with a summary that we cannot read.
+
+    It would hide what a fold keeps, hold erased text, and make the reported usage meaningless.
+    """
+    if getattr(agent, "codex_responses_native_compaction", False):
+        agent.codex_responses_native_compaction = False
+
+
 def wrap_stream_filter(agent: Any, wrapper: type[Any]) -> None:
     """Wrap the filter through which an agent streams its reply, unless that is done already."""
     scrubber = getattr(agent, "_stream_context_scrubber", None)
@@ -259,6 +308,7 @@ def confine(agent: Any, tools: set[str], system_prompt: str) -> None:
     agent._print_fn = _nothing
     agent.suppress_status_output = True
     agent.tool_delay = 0
+    stop_server_side_compaction(agent)
 
 
 def keeping_session_id(is_building_child: Callable[[], bool]) -> AbstractContextManager[None]:

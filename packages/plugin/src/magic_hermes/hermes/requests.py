@@ -41,6 +41,7 @@ HostMessages = Sequence[Mapping[str, Any]]
 class Requester(Protocol):
     """The agent whose requests these are."""
 
+    id: str
     profile: LiveProfile
     model: ChatModel
 
@@ -97,7 +98,7 @@ class RequestPath:
                 attempt.withheld = str(reason)
                 return request
             if not prepared.extends_last:
-                internals.forget_file_reads(task_id)
+                internals.forget_reads(task_id, self._requester.id)
             sent = prepared.fitted.sent_as(self._erased(written), prepared.budget)
             attempt.sent = self._route.finish(request_format, sent)
             return attempt.sent.request

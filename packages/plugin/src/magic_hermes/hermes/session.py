@@ -85,6 +85,7 @@ class AgentSession:
         self._session_db = session_db or self._session_db
         if agent is not None:
             self._agent = weakref.ref(agent)
+            internals.adopt_hermes_constants()
             self._place = surfaces.place_of_agent(agent, self.platform, self.gateway_key)
             self._speaker_name = storable(internals.gateway_identity(agent).user_name)
             self.platform = getattr(agent, "platform", None) or self.platform

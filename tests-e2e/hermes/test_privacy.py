@@ -79,6 +79,27 @@ def test_hermes_own_search_and_memory_pass_nothing_on(embedded):
     assert "91357" not in seen and "gout" not in seen
 
 
+def test_once_two_people_use_a_gateway_user_md_goes_only_to_owners(either):
+    (either.hermes / "memories").mkdir(exist_ok=True)
+    (either.hermes / "memories/USER.md").write_text("Ann has gout.\n§\nAnn lives in Zürich.")
+    (either.hermes / "memories/MEMORY.md").write_text("The kiln is electric.")
+    either.environment["TELEGRAM_HOME_CHANNEL"] = "1"
+    probing = calling("memory", action="remove", target="user", old_text="no such entry")
+    with Hermes(either, "gateway") as hermes:
+        assert "gout" in sent(hermes.say("Hello.", **ANN))
+        bobs = hermes.say("Hello.", probing, **BOB)
+        anns = hermes.say("Hello again.", **ANN)
+        assert "owners is not set" in anns.shown and "owners" not in bobs.shown
+        assert "WARN config.owners" in either.magic_hermes("doctor").stdout
+
+        either.configure({"magic_hermes": {"owners": ["telegram:1"]}})
+        hermes.restart()
+        assert "Zürich" in sent(hermes.say("And again.", **ANN))
+        others = [bobs, anns, hermes.say("Hi.", **BOB), hermes.say("Hi.", **ANN, **GROUP)]
+    for seen in map(sent, others):
+        assert "electric" in seen and "gout" not in seen and "Zürich" not in seen
+
+
 def test_a_job_has_its_makers_memory_and_moves_nobody_into_its_folder(either):
     make_checkout(either.project)
     shell(either, "remember", "The staging host is walrus.")

@@ -33,6 +33,8 @@ class ProviderError(Exception):
 class Agent:
     """Hermes' loop: build a request, pass it through the middleware, and try three times."""
 
+    withholds_user_profile = False
+
     def __init__(self, provider, model="scripted", window=100_000, *, keeps_all_thinking=False):
         self.provider, self.chat, self.agent = provider, Chat(window=window), None
         self.model, self.keeps_all_thinking = ChatModel(model, window), keeps_all_thinking

@@ -16,9 +16,10 @@ from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.model import ChatModel
 from magic_hermes_governor.providers import Budget
 
-ANN = {"platform": "telegram", "_user_id": "1", "_user_name": "Ann", "_chat_id": "1"}
-BOB = {"platform": "telegram", "_user_id": "2", "_user_name": "Bob", "_chat_id": "2"}
-EVE = {"platform": "telegram", "_user_id": "3", "_chat_id": "3"}
+DIRECT = {"_chat_type": "dm"}
+ANN = {"platform": "telegram", "_user_id": "1", "_user_name": "Ann", "_chat_id": "1"} | DIRECT
+BOB = {"platform": "telegram", "_user_id": "2", "_user_name": "Bob", "_chat_id": "2"} | DIRECT
+EVE = {"platform": "telegram", "_user_id": "3", "_chat_id": "3"} | DIRECT
 GROUP = {"_chat_id": "-100", "_chat_type": "group"}
 
 
@@ -75,6 +76,13 @@ def search(session, query):
         (EVE | GROUP, "shared", "chat:telegram:-100"),
         (GROUP | {"platform": "telegram"}, "shared", "chat:telegram:-100"),
         (ANN | {"_chat_type": "something new"}, "shared", "chat:telegram:1"),
+        (ANN | {"_chat_type": None}, "shared", "chat:telegram:1"),
+        (
+            ANN | {"_chat_type": None, "_gateway_session_key": "agent:main:telegram:dm:1"},
+            "direct",
+            "telegram:1",
+        ),
+        ({"platform": "desktop", "_user_id": "ann"}, "direct", "desktop:ann"),
         (ANN | {"platform": "slack", "_chat_id": "D01", "_chat_type": "dm"}, "direct", "slack:1"),
         (
             ANN | {"platform": "slack", "_chat_id": "G01", "_chat_type": "dm"},
@@ -115,7 +123,10 @@ def test_a_conversation_keeps_its_readers_when_nobody_is_named():
     turn("thread", **ANN | GROUP)
     turn("ann", **ANN)
     assert turn("thread").viewer().scope.key == "chat:telegram:-100"
-    assert built("ann", platform="telegram", _chat_id="1").viewer().scope.key == "user:telegram:1"
+    assert (
+        built("ann", platform="telegram", _chat_id="1", **DIRECT).viewer().scope.key
+        == "user:telegram:1"
+    )
 
 
 def test_what_the_terminal_said_before_a_handover_is_not_opened_to_the_group():

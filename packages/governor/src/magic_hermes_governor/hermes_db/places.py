@@ -15,8 +15,9 @@ UNKNOWN_API_CALLERS = "api:unknown"
 No session key gives a caller this name.
 """
 
-# A webhook's "user" is its route, and its chat is one delivery.
-_PRIVATE_CHAT_TYPES = ("", "dm", "direct", "private", "webhook")
+_PRIVATE_CHAT_TYPES = ("dm", "direct", "private")
+# These have one caller and no chat. A webhook's "user" is its route, and its chat is one delivery.
+_CHATLESS_PLATFORMS = (API_SERVER, "api", "webhook", "msgraph_webhook", "tui", "desktop")
 _UNATTENDED: dict[str, Origin] = {"cron": "cron", "subagent": "delegated"}
 _COLUMNS = ("id", "source", "user_id", "chat_id", "chat_type", "session_key")
 
@@ -35,10 +36,15 @@ class Place(NamedTuple):
         return storable(f"{self.platform}:{self.user}") if is_someone else ""
 
     @property
+    def is_messaging(self) -> bool:
+        return self.platform not in _CHATLESS_PLATFORMS
+
+    @property
     def is_shared(self) -> bool:
+        """Tell whether others may read along. They may in any chat that is not known as direct."""
         # Hermes files Slack's group messages under "dm". A one-to-one channel starts with D.
         is_slack_group = self.platform == "slack" and self.chat.startswith(("C", "G"))
-        return is_slack_group or self.chat_type not in _PRIVATE_CHAT_TYPES
+        return self.is_messaging and (is_slack_group or self.chat_type not in _PRIVATE_CHAT_TYPES)
 
     @property
     def chat_reader(self) -> Reader:

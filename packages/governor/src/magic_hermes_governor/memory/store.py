@@ -72,7 +72,9 @@ class MemoryStore:
 
     @cached_property
     def host(self) -> list[HostMemory]:
-        return self._read_host()
+        """Return Hermes' own memories. Only an owner is sure to be sent those in USER.md."""
+        found = self._read_host()
+        return [each for each in found if self.viewer.is_owner or each.file != "USER.md"]
 
     def active(self, *, without: str = "") -> list[Fact]:
         """Return the active memories, newest first. `without` is a scope to leave unread."""

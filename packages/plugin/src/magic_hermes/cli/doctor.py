@@ -15,7 +15,7 @@ from ..doctor.config import check_config
 from ..doctor.environment import Environment
 from ..doctor.hermes import check_hermes, check_wheels
 from ..doctor.provenance import check_provenance
-from ..doctor.state import check_journal, check_state_files
+from ..doctor.state import check_journal, check_owners, check_state_files
 from ..doctor.store import check_guard, check_historian, check_store
 from ..doctor.upstream import check_node, check_upstream
 from ..profile.errors import SetupError
@@ -30,6 +30,7 @@ _CHECKS: dict[str, Callable[[Environment], Rows]] = {
     "wheels": check_wheels,
     "hermes": check_hermes,
     "config": check_config,
+    "owners": check_owners,
     "upstream": check_upstream,
     "store": check_store,
     "guard": check_guard,

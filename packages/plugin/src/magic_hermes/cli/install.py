@@ -40,6 +40,14 @@ def configure_install(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--package-root", metavar="PATH", help="use this copy of Magic Context")
     _flag(parser, "--with-node", "fetch Node from conda-forge if none here is new enough")
+    parser.add_argument(
+        "--owner",
+        dest="owners",
+        action="append",
+        type=_account,
+        metavar="PLATFORM:ID",
+        help="a gateway account of yours; repeat it for each (default: ask in a terminal)",
+    )
     _flag(parser, "--semantic", "fetch the model for search by meaning")
     _flag(parser, "--replace-memory-provider", "take Hermes' memory slot from another provider")
     _flag(parser, "--skip-config", "leave config.yaml alone, and show what it needs")
@@ -74,6 +82,13 @@ def _version(text: str) -> str:
     if not (found := re.fullmatch(r"v?(\d+\.\d+\.\d+(-[\w.-]+)?)", text.strip())):
         raise argparse.ArgumentTypeError(f"{text!r} is not a version such as 0.38.1")
     return found[1]
+
+
+def _account(text: str) -> str:
+    platform, _, user = (part.strip() for part in text.partition(":"))
+    if not (platform and user):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an account such as telegram:12345")
+    return f"{platform.lower()}:{user}"
 
 
 def _install(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -58,6 +58,22 @@ def _health(path: Path, environment: Environment) -> CheckResult:
     if not found.is_complete:
         return out_of_time("journal")
     return CheckResult("journal", "PASS", f"{path} is sound, {database_size(path)}")
+
+
+def check_owners(environment: Environment) -> Rows:
+    from magic_hermes_governor.journal import Journal, gateway_users
+
+    from ..profile.host_memories import HostMemories
+
+    settings = environment.settings
+    if settings.owners or not HostMemories(environment.home).has_user_profile():
+        return
+    with closing(Journal.read_only(journal_path(environment.home))) as journal:
+        users = gateway_users(journal)
+    if settings.are_several_people(users):
+        finding = "Several people use the gateway and no owner is named, so no chat gets USER.md"
+        fix = "Run `magic-hermes install --owner PLATFORM:ID` with each account of yours."
+        yield CheckResult("config.owners", "WARN", finding, fix)
 
 
 def check_state_files(environment: Environment) -> Rows:

@@ -39,6 +39,8 @@ def _against_search(session: AgentSession) -> str:
 def _against_saving(session: AgentSession, args: Mapping[str, Any]) -> str:
     viewer, journal = session.conversation.viewer, session.conversation.journal
     writes = [each for each in args.get("operations") or [args] if each.get("action") != "remove"]
+    if args.get("target") == "user" and session.withholds_user_profile:  # even an error quotes it
+        return "Nothing was changed: that profile is the owner's. Save this with ctx_memory."
     if writes and not viewer.is_owner and session.profile.serves_several_people():
         return "Nothing was changed: other people would be shown this. Save it with ctx_memory."
     store = session.profile.memories(viewer, lambda: journal)

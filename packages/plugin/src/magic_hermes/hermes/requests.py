@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
+from magic_hermes_governor.attribution import hermes
 from magic_hermes_governor.conversation import (
     Conversation,
     PreparedRequest,
@@ -44,6 +45,7 @@ class Requester(Protocol):
     id: str
     profile: LiveProfile
     model: ChatModel
+    withholds_user_profile: bool
 
     @property
     def agent(self) -> Any: ...
@@ -74,7 +76,7 @@ class RequestPath:
     def select(self, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
         """Answer `select_context`, where we see the exact transcript and Hermes converts it."""
         tools = getattr(self._requester.agent, "tools", None)
-        request: Payload = {"messages": request_messages, "tools": tools}
+        request = self._for_reader({"messages": request_messages, "tools": tools})
         self._requester.conversation.record(read_messages(history))
         with suppress(OverBudget):  # `rewrite` finds the same, and can refuse
             self._selected = self._prepare(*CHAT.read(request), request)
@@ -89,6 +91,7 @@ class RequestPath:
         """Answer `llm_request`, which is the last look at a request on every attempt."""
         attempt = self._attempt
         attempt.sent, attempt.withheld = None, ""
+        request = self._for_reader(request)
         if (request_format := FORMATS.get(api_mode)) is None:
             return self._erased(request)
         with failing_open("rewriting a request"):
@@ -160,6 +163,17 @@ class RequestPath:
             attempt.state = route.unsaved_state()
         return replace(route, state=attempt.state or route.state)
 
+    def _for_reader(self, request: Payload) -> Payload:
+        """Take USER.md out of the system prompt, in any format, if it is not this reader's."""
+        if not self._requester.withholds_user_profile:
+            return request
+        edited = {name: request[name] for name in ("system", "instructions") if name in request}
+        edited = _without_user_profile(edited)
+        first, *rest = request.get("messages") or [{}]
+        if first.get("role") in ("system", "developer"):
+            edited["messages"] = [_without_user_profile(first), *rest]
+        return request | edited
+
     def _erased(self, value: T) -> T:
         """Remove erased text, whatever a backend or the host has kept of it."""
         with failing_open("leaving out erased text"):
@@ -199,6 +213,14 @@ class RequestPath:
         # A model without the tools cannot get folded content back, so it keeps all that fits.
         target = settings.target_tokens or (None if "ctx_expand" in tools else model.window)
         return self._route.budget(request, target, settings.budget_mode)
+
+
+def _without_user_profile(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_user_profile(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_user_profile, value))
+    return hermes.without_user_profile(value) if isinstance(value, str) else value
 
 
 def _as_sent(items: Sequence[Item], sent: Sequence[Message]) -> list[Item]:

@@ -7,9 +7,11 @@ import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from magic_hermes_governor.attribution import hermes
 from magic_hermes_governor.conversation import Conversation
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.fail_open import failing_open, logger
@@ -20,6 +22,7 @@ from magic_hermes_governor.text import storable
 from magic_hermes_governor.transcript import Parent
 from magic_hermes_governor.viewer import TERMINAL, Speaker, Viewer
 
+from ..profile.settings import OWNERS_NEEDED
 from . import completions, compression, internals, learning, profiles, replies, surfaces, tool_lines
 from .interruption import interruptible
 from .readers import reader_at, viewer_of_job
@@ -35,6 +38,8 @@ class AgentSession:
         self.platform = ""
         self.gateway_key = ""
         self.model = ChatModel()
+        self.withholds_user_profile = False
+        """Whether this turn's reader must not be sent Hermes' USER.md."""
         self.requests = RequestPath(weakref.proxy(self))
         self._delegated: tuple[str, Viewer] | None = None
         self._live: AgentSession | None = None
@@ -115,8 +120,9 @@ class AgentSession:
         self.id, self._chat = session_id, ""
 
     def open_turn(self, history: HostMessages, sender: str) -> None:
-        if sender and sender != (place := self.place or Place(self.platform)).user:
+        if sender and sender != (place := self.place or Place(self.platform, chat=self.id)).user:
             self._place, self._speaker_name = place._replace(user=sender), ""
+        self.withholds_user_profile = self.place is not None  # in case a step below fails
         self.profile.conversations.journal.retry()
         notices = self.profile.review_backend()
         messages, viewer = read_messages(history), self.viewer()
@@ -132,6 +138,7 @@ class AgentSession:
             delegated_by=self._delegated[0] if self._delegated else None,
             parents=self._parents(),
         )
+        self._guard_user_profile(conversation)
         for notice in [*self.profile.notices, *notices]:
             conversation.notify(notice)
         if (
@@ -195,6 +202,17 @@ class AgentSession:
         logger.warning("%s", text)
         internals.show_warning(self.agent, text)
 
+    def _guard_user_profile(self, conversation: Conversation) -> None:
+        """Keep USER.md for owners once two people use the gateway, and say so if there is none."""
+        profile, viewer = self.profile, conversation.viewer
+        speaker = self.speaker.id if self.speaker else ""
+        self.withholds_user_profile = not viewer.is_owner and profile.serves_several_people(speaker)
+        if self.withholds_user_profile:  # also from the closing summary, which passes no seam
+            internals.edit_system_prompt(self.agent, hermes.without_user_profile)
+        if profile.needs_owners():
+            is_operator = viewer.reader == TERMINAL or surfaces.is_home_chat(self.place)
+            (conversation.notify if is_operator else _log_once)(OWNERS_NEEDED)
+
     def _synced_conversation(self) -> Conversation:
         conversation = self.conversation
         conversation.sync_deletions(self.profile.home)
@@ -206,6 +224,11 @@ class AgentSession:
             # A branch that was branched again before anyone spoke in it has no transcript.
             if transcript := self.profile.conversations.snapshot(name):
                 yield Parent(transcript, branched_at)
+
+
+@cache
+def _log_once(text: str) -> None:
+    logger.warning("magic-hermes: %s", text)
 
 
 def _weakly(tell: Callable[[str], None]) -> Callable[[str], None]:

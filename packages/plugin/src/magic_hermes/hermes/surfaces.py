@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from magic_hermes_governor.hermes_db import API_SERVER, Place
+from magic_hermes_governor.hermes_db import API_SERVER, Place, place_of
 
 from ..profile.terminal_backend import NO_FOLDER
 from . import internals
@@ -26,7 +26,12 @@ def place_of_agent(agent: Any, platform: str, gateway_key: str) -> Place | None:
     user, _, chat, chat_type, key = internals.gateway_identity(agent)
     if platform == API_SERVER:
         return Place(platform, key or gateway_key or _KEYLESS_API_CALLER)
-    return Place(platform, user, chat or user, chat_type) if user or chat else None
+    if not (user or chat):
+        return None
+    # The session's key holds the chat and its type too, in case Hermes moves them on the agent.
+    row = {"source": platform, "user_id": user, "chat_id": chat, "chat_type": chat_type}
+    row |= {"id": getattr(agent, "session_id", ""), "session_key": key or gateway_key}
+    return place_of(row) or Place(platform, user, chat, chat_type)
 
 
 def place_of_source(source: Any) -> Place:
@@ -34,6 +39,13 @@ def place_of_source(source: Any) -> Place:
     platform = "cli" if source.platform.value == "local" else source.platform.value
     user, chat = str(source.user_id or ""), str(source.chat_id or "")
     return Place(platform, user, chat or user, source.chat_type or "")
+
+
+def is_home_chat(place: Place | None) -> bool:
+    """Tell whether this is the direct chat to which Hermes sends the operator's notices."""
+    if place is None or place.is_shared:
+        return False
+    return os.environ.get(f"{place.platform.upper()}_HOME_CHANNEL") == place.chat
 
 
 def terminal_folder(agent: Any) -> Path:

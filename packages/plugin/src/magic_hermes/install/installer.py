@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from magic_hermes_bridge import Runtime
 
 _LOAD_SECONDS = 180
+_OWNERS = "magic_hermes.owners"
 
 
 class Installer:
@@ -31,6 +32,7 @@ class Installer:
         self, home: Path, options: InstallOptions, progress: Progress, changes: FileTransaction
     ) -> None:
         self._home, self._options, self._progress, self._changes = home, options, progress, changes
+        self._new_owners = options.owners or []
         self._pin = options.backend
         """What `magic_hermes.backend` is set to. Falling back never sets it."""
 
@@ -39,6 +41,7 @@ class Installer:
         shim.require_free(self._home)
         record, old = HomeRecord.read(self._home), self._read_config()
         wanted = self._wanted_backend(old)
+        self._choose_owners(old)
         new = self._wired(old)  # Now, so that a file we cannot edit is refused before any download.
         if self._options.semantic:
             from .semantic import install_semantic
@@ -66,7 +69,17 @@ class Installer:
                 raise
             return Config(self._home / "config.yaml", "")
 
+    def _choose_owners(self, config: Config) -> None:
+        if not self._new_owners and config.get(_OWNERS) is None:
+            from .owners import choose_owners
+
+            may_ask = not (self._options.dry_run or self._options.skip_config)
+            self._new_owners = choose_owners(self._home, self._progress, may_ask=may_ask)
+
     def _wired(self, config: Config) -> Config:
+        owners = config.settings().owners
+        if added := [each for each in dict.fromkeys(self._new_owners) if each not in owners]:
+            config = config.changed(_OWNERS, [*owners, *added])
         take_slot = self._options.replace_memory_provider
         if self._options.skip_config:
             with suppress(SetupError):

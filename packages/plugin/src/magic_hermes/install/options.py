@@ -12,6 +12,7 @@ class InstallOptions:
     package_root: str | None = None
     with_node: bool = False
     replace_memory_provider: bool = False
+    owners: list[str] | None = None
     semantic: bool = False
     skip_config: bool = False
     dry_run: bool = False

@@ -32,6 +32,9 @@ class HostMemories:
                     found += [HostMemory(name, entry) for entry in entries]
         return found
 
+    def has_user_profile(self) -> bool:
+        return any(memory.file == "USER.md" for memory in self())
+
     @cached_property
     def _settings(self) -> dict[str, Any]:
         section = read_config(self._home).get("memory")

@@ -188,12 +188,15 @@ class LiveProfile(Profile):
     def participants(self, session: str) -> dict[str, str]:
         return self.conversations.journal.recovering(lambda it: participants_of(it, session))
 
-    def serves_several_people(self) -> bool:
-        """Tell whether several people use the gateway. A sole user may well be the owner."""
-        owners = self.settings.owners
+    def serves_several_people(self, speaker: str = "") -> bool:
+        """`speaker` is the gateway user of a turn that the journal may not have yet."""
         users = self.conversations.journal.recovering(gateway_users)
-        guests = [user for user in users if user not in owners and not user.startswith("webhook:")]
-        return len(guests) + bool(owners) > 1
+        return self.settings.are_several_people({*users, speaker} - {""})
+
+    def needs_owners(self) -> bool:
+        """Tell whether USER.md is withheld from every chat, because no owner is named."""
+        is_at_stake = not self.settings.owners and self._host_memories.has_user_profile()
+        return is_at_stake and self.serves_several_people()
 
     def _options(self) -> Options:
         settings = self.settings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +12,10 @@ if TYPE_CHECKING:  # reading the settings must not load the engine
 
 SECTION = "magic_hermes"
 BackendChoice = Literal["auto", "magic-context", "embedded"]
+OWNERS_NEEDED = (
+    "several people use the gateway and magic_hermes.owners is not set, so no chat is sent USER.md;"
+    " `magic-hermes install` asks which accounts are yours"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class Settings:
     child_tokens: int = 2_000_000
     problems: tuple[str, ...] = ()
     """Values that were ignored, each with the reason. A typo must not end a conversation."""
+
+    def are_several_people(self, gateway_users: Iterable[str]) -> bool:
+        """Count these with the owner. Until `owners` is set, a sole user may well be the owner."""
+        people = (user for user in gateway_users if not user.startswith("webhook:"))
+        return sum(user not in self.owners for user in people) + bool(self.owners) > 1
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Settings:

@@ -124,7 +124,8 @@ def test_each_conversation_gets_its_scope_and_owner(db, project):
     (project / "src").mkdir()
     store(db, "shell", talk("a"), cwd=str(project / "src"))
     store(db, "nowhere", talk("b"))
-    store(db, "ann", talk("c"), "telegram", user_id="7")
+    store(db, "ann", talk("c"), "telegram", user_id="7", chat_type="dm")
+    store(db, "unknown", talk("walrus"), "telegram", user_id="7")
     store(db, "task", talk("d"), "subagent", parent_session_id="ann")
     store(db, "group", talk("e"), "telegram", session_key="agent:main:telegram:group:1")
     run_json("import")
@@ -134,7 +135,9 @@ def test_each_conversation_gets_its_scope_and_owner(db, project):
         "ann": ("user:telegram:7", "telegram:7"),
         "task": ("user:telegram:7", "telegram:7"),
         "group": ("chat:telegram:1", "chat:telegram:1"),
+        "unknown": ("chat:telegram:unknown", "chat:telegram:unknown"),
     }
+    assert run_json("search", "walrus", "--user", "telegram:7")
 
 
 def test_what_hermes_added_or_undid_since_is_followed(db):

@@ -50,14 +50,33 @@ def sent_with_the_question(case: Case, new_chat: NewChat) -> str:
     return new_chat(f"{case.name} asking").say(case.question).text
 
 
+def exchanges_in(sent: str, chat: Chat) -> list[str]:
+    """Follow each pointer in a text, as a model would."""
+    refs = re.findall(r'ctx_expand\(ref="(m\w+)", exchange=true\)', sent)
+    return [chat.tool("ctx_expand", ref=ref, exchange=True) for ref in refs]
+
+
 def failures(cases: Sequence[Case], new_chat: NewChat) -> tuple[list[str], list[str]]:
-    """With all in one history: those offered only a stale value, and those not the current one."""
+    """Play all cases into one history, and return the names of two kinds of failure.
+
+    The first were offered a stale value without the current one, in the request or behind its
+    pointers. The second did not get the current value at all.
+    """
     for case in cases:
         play(case, new_chat)
     stale, missed = [], []
     for case in cases:
-        sent = sent_with_the_question(case, new_chat)
-        if not (case.current and case.current in sent):
-            stale += [case.name] if any(value in sent for value in case.stale) else []
-            missed += [case.name] if case.current else []
+        chat = new_chat(f"{case.name} asking")
+        sent = chat.say(case.question).text
+        read = "\n".join([sent, *exchanges_in(sent, chat)])
+        if _is_stale(case, sent) or _is_stale(case, read):
+            stale.append(case.name)
+        if case.current and case.current not in read:
+            missed.append(case.name)
     return stale, missed
+
+
+def _is_stale(case: Case, text: str) -> bool:
+    return any(value in text for value in case.stale) and not (
+        case.current and case.current in text
+    )

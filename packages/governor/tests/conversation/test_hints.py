@@ -1,12 +1,15 @@
 import json
+from datetime import date
 
 import pytest
 
 from magic_hermes_governor.conversation import additions_of
+from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.memory.changes import undo
 from magic_hermes_governor.memory.journal_memories import journal_store
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
+from testbed.corrections import exchanges_in
 
 FACT = "Our invoices are archived in the glacier bucket."
 QUESTION = "Where are the invoices archived?"
@@ -17,10 +20,14 @@ def earlier(home, monkeypatch):
     monkeypatch.chdir(home)
     chat = Chat("earlier")
     chat.say(FACT)
-    chat.say("Which port does the billing daemon listen on?", "It is 8123, behind the proxy.")
-    chat.say("Ok, go ahead and ship the release.", "Shipped.", output="wombat ledger totals: 17")
-    chat.say("Run the whole test suite.", "All of them pass.")
-    chat.say("发票都存放在冰川存储桶里。")
+    Chat("port").say(
+        "Which port does the billing daemon listen on?", "It is 8123, behind the proxy."
+    )
+    Chat("ship").say(
+        "Ok, go ahead and ship the release.", "Shipped.", output="wombat ledger totals: 17"
+    )
+    Chat("suite").say("Run the whole test suite.", "All of them pass.")
+    Chat("zh").say("发票都存放在冰川存储桶里。")
     return chat
 
 
@@ -84,9 +91,11 @@ def test_a_memory_is_hinted_only_if_it_is_not_in_view(earlier):
 
 def test_there_are_few_and_they_are_short(earlier):
     for number in range(8):
-        earlier.say(f"Pelican feeding rota {number}: {'fish at dawn and again at dusk, ' * 40}")
+        Chat(f"rota {number}").say(
+            f"Pelican feeding rota {number}: {'fish at dawn and again at dusk, ' * 40}"
+        )
     prompt = Chat().say("Show the pelican feeding rota.").prompt
-    assert 3 <= prompt.count("ref=") <= 9 and len(prompt) < 3_000
+    assert 1 <= prompt.count("ref=") <= 9 and len(prompt) < 3_000
 
 
 def test_later_requests_keep_the_same_bytes_whatever_is_learnt_meanwhile(earlier):
@@ -115,7 +124,7 @@ def test_they_leave_the_state_when_their_message_is_folded_away():
     folded = chat.say("Go on.")
     assert chat.say("Go on.").extends(folded)
     assert additions_of(chat.transcript).hints == {}
-    assert "glacier" in chat.say(QUESTION).prompt
+    assert "glacier" in exchanges_in(chat.say(QUESTION).prompt, chat)[0]
 
 
 def test_a_hint_goes_when_what_it_cites_is_taken_back(earlier):
@@ -148,7 +157,8 @@ def test_the_folded_part_of_this_conversation_is_a_source():
     chat.say("Read it.", output=log_lines(1_000))
     chat.flush()
     chat.say("Go on.")
-    assert "pier nine" in chat.say("Which pier do the pelicans roost on?").prompt
+    sent = chat.say("Which pier do the pelicans roost on?").prompt
+    assert "pier nine" in "".join(exchanges_in(sent, chat))
 
 
 def test_forgetting_takes_back_a_hint_and_undoing_it_lifts_that(earlier):
@@ -184,11 +194,55 @@ def test_a_jobs_prompt_is_never_a_hint_and_its_result_yields_to_people(home, ori
     assert f"({origin}, " in prompt and "Check that" not in prompt and "(user" not in prompt
 
 
-def test_a_search_hit_comes_with_its_correction_too(earlier):
+def test_what_was_said_next_is_pointed_to_and_never_quoted(earlier):
+    earlier.say("Delete the uploads folder.")
+    chat = Chat()
+    sent = chat.say(QUESTION).prompt
+    assert "uploads" not in sent and "glacier" not in sent
+    assert f"(not quoted, {date.today()}; ref={earlier.ref(1)})" in sent
+    [exchange] = exchanges_in(sent, chat)
+    assert FACT in exchange and "Delete the uploads folder." in exchange
+
+
+def test_thanks_are_no_correction(earlier):
+    earlier.say("Great, thanks!")
+    assert FACT in Chat().say(QUESTION).prompt
+
+
+def test_a_later_statement_on_the_subject_is_quoted_with_the_earlier(earlier):
+    earlier.say("The invoices are archived on tape now.")
+    sent = Chat().say(QUESTION).prompt
+    assert sent.index(FACT) < sent.index("on tape now") and "not quoted" not in sent
+
+
+def test_an_exchange_is_masked_private_and_continues(earlier):
+    for number in range(14):
+        earlier.say(f"Step {number} uses {KEY}")
+    first = Chat().tool("ctx_expand", ref=earlier.ref(2), exchange=True)
+    assert FACT in first and "Step 12" not in first and KEY not in first
+    assert "Step 13" in exchanges_in(first, Chat())[0]
+    with pytest.raises(ToolError, match="not the ref of a message in this scope"):
+        Chat("guest", user="telegram:2").tool("ctx_expand", ref=earlier.ref(1), exchange=True)
+
+
+def test_the_subject_of_the_work_in_view_brings_no_hint():
+    chat = Chat()
+    chat.say("Read it.", output="invoices: archived to /srv/cold")
+    assert chat.say(QUESTION).prompt == QUESTION
+
+
+def test_words_that_are_scattered_over_a_long_reply_bring_no_hint():
+    reply = f"The pelican is a bird.\n{log_lines(12)}\nFeeding ends here.\nSee the rota."
+    Chat("scattered").say("Go on.", reply)
+    assert "<recalled>" not in Chat().say("Show the pelican feeding rota.").prompt
+
+
+def test_a_search_hit_points_to_what_followed_it(earlier):
     earlier.say("The pelican rota starts on Tuesday.")
     earlier.say("Sorry, make that Friday.")
-    first = Chat().tool("ctx_search", query="pelican rota").split("\n\n")[0]
-    assert "Tuesday.\nAfterwards (user, " in first and first.endswith("make that Friday.")
+    first, note = Chat().tool("ctx_search", query="pelican rota", limit=1).split("\n\n")
+    assert first.endswith(f"Tuesday.\n[said later: {earlier.ref(5)} ({date.today()})]")
+    assert "exchange=true" in note
 
 
 def test_a_short_message_is_hinted_with_all_its_lines(earlier):

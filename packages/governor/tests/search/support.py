@@ -1,6 +1,6 @@
 from magic_hermes_governor.journal.audience import ORIGIN
 from magic_hermes_governor.message import from_chat
-from magic_hermes_governor.search.search import search
+from magic_hermes_governor.search.search import Search, search
 from magic_hermes_governor.transcript.transcript import Transcript
 from testbed.viewers import viewing
 
@@ -30,5 +30,11 @@ def small_talk(count):
     return [f"The build of the service went fine, number {n}." for n in range(count)]
 
 
+def find(messages, query, *, unasked=False, **options):
+    if unasked:
+        return Search(messages, query, unasked=True, **options).hits(10)
+    return search(messages, query, **options)
+
+
 def ordinals(messages, query, **options):
-    return [hit.ordinal for hit in search(messages, query, **options)]
+    return [hit.ordinal for hit in find(messages, query, **options)]

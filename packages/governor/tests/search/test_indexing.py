@@ -21,7 +21,7 @@ from magic_hermes_governor.search.search import search
 from testbed.chat import KEY
 
 from ..fixtures import format_1_journal
-from .support import hold, ordinals, small_talk
+from .support import find, hold, ordinals, small_talk
 
 FACT, QUESTION = "Peanuts close my throat", "Groundnuts shut which windpipe?"
 SAME = {"groundnuts": "peanuts", "shut": "close", "windpipe": "throat", "which": "my"}
@@ -67,14 +67,14 @@ def eventually(condition):
 def test_messages_and_memories_are_found_in_other_words(journal, unasked):
     messages = hold(journal, *small_talk(20), FACT, *small_talk(20))
     Facts(journal, "memory", "here").write(FACT)
-    assert search(messages, QUESTION, unasked=unasked) == []
+    assert find(messages, QUESTION, unasked=unasked) == []
     options = indexed(journal)
-    hits = search(messages, QUESTION, options=options, unasked=unasked)[:2]
+    hits = find(messages, QUESTION, options=options, unasked=unasked)[:2]
     assert [(hit.source, hit.text, hit.found_by) for hit in hits] == [
         ("memory", FACT, "meaning"),
         ("message", FACT, "meaning"),
     ]
-    assert search(messages, "Plan Lisbon holidays", options=options, unasked=unasked) == []
+    assert find(messages, "Plan Lisbon holidays", options=options, unasked=unasked) == []
 
 
 def test_an_english_model_is_not_asked_about_another_language(journal):

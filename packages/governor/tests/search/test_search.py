@@ -15,7 +15,7 @@ from testbed.bench.search import word_forms
 from testbed.chat import KEY
 from testbed.viewers import viewing
 
-from .support import hold, ordinals, small_talk, tool_use
+from .support import find, hold, ordinals, small_talk, tool_use
 
 
 @pytest.fixture
@@ -200,7 +200,7 @@ def test_unattended_runs_have_their_own_label_and_come_after_people(journal, ori
         hold(journal, *said, session=f"run{run}", origin=origin)
     messages = hold(journal, "hello")
     for unasked in (False, True):
-        hits = search(messages, "Where are the invoices archived?", unasked=unasked)
+        hits = find(messages, "Where are the invoices archived?", unasked=unasked)
         assert [hit.label for hit in hits] == ["user"] + [origin] * 9
 
 

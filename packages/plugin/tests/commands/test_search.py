@@ -28,14 +28,14 @@ def configure(home, text):
     (home / ".hermes" / "config.yaml").write_text(text)
 
 
-def test_a_hit_has_its_citation_its_date_and_its_correction():
+def test_a_hit_has_its_citation_its_date_and_a_pointer_to_what_followed():
     chat, today = Chat(), date.today().isoformat()
     chat.say("My dentist appointment is on Tuesday.")
     chat.say("Sorry, they moved it to Friday.")
     assert run("search", "dentist").out == (
         f"{chat.ref(1)}  user, message 1 of chat, {today}\n"
         "    My dentist appointment is on Tuesday.\n"
-        f"    afterwards (user, {today}): Sorry, they moved it to Friday.\n"
+        f"    [said later: {chat.ref(3)} ({today})]\n"
     )
     [hit] = run_json("search", "dentist")
     assert [later["ref"] for later in hit.pop("afterwards")] == [chat.ref(3)]

@@ -14,7 +14,7 @@ from magic_hermes.profile.search import DEFAULT_MODEL, model_loader
 from magic_hermes_governor.search.embedder import ModelUnavailable
 from magic_hermes_governor.search.meaning import Meaning
 
-from . import quality, speed, word_forms
+from . import hints, quality, speed, word_forms
 from .data import Corpus, LocomoStyle, RememberingEmbedder, read_locomo, read_session
 
 _FITTING_QUESTIONS = Path(__file__).with_name("fitting_questions.json")
@@ -49,6 +49,8 @@ def _report(
 ) -> None:
     if arguments.speed:
         print(speed.report(locomo, arguments.speed, arguments.cache, arguments.model, meaning))
+    elif arguments.hints:
+        print(hints.report(arguments.hints, meaning))
     elif arguments.fit:
         from . import fit
 
@@ -86,4 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--speed", type=int, metavar="N", help="time searches in N messages instead")
     instead("--fit", action="store_true", help="fit and cross-validate the weights instead")
+    instead(
+        "--hints", type=Path, nargs="+", metavar="FILE", help="print these sessions' hints instead"
+    )
     return parser

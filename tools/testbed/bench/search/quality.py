@@ -16,7 +16,7 @@ from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.messages import Messages
 from magic_hermes_governor.message import from_chat
 from magic_hermes_governor.search.meaning import Meaning, SearchOptions
-from magic_hermes_governor.search.search import search
+from magic_hermes_governor.search.search import Search
 
 from .data import Corpus, imported
 
@@ -81,7 +81,7 @@ def _hints(corpus: Corpus, another: Corpus, hinted: Finder) -> Iterator[tuple[st
 def _found(
     messages: Messages, options: SearchOptions, text: str, *, unasked: bool = False
 ) -> list[int]:
-    hits = search(messages, text, limit=TOP, options=options, unasked=unasked)
+    hits = Search(messages, text, options=options, unasked=unasked).hits(TOP)
     return [hit.ordinal for hit in hits]
 
 

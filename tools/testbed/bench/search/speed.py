@@ -17,7 +17,7 @@ from magic_hermes.profile.search import model_loader
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.search.hints import Hinter
 from magic_hermes_governor.search.meaning import Meaning, SearchOptions
-from magic_hermes_governor.search.search import search_with_sequels
+from magic_hermes_governor.search.search import search
 
 from .data import Corpus, imported, seen_later
 from .quality import TOP
@@ -58,13 +58,16 @@ def _measure(path: Path, questions: Sequence[str], model: str) -> list[str]:
 def _timings(
     name: str, journal: Journal, questions: Sequence[str], options: SearchOptions
 ) -> list[str]:
-    def search(text: str) -> None:
-        search_with_sequels(seen_later(journal), text, limit=TOP, memories=(), options=options)
+    def search_for(text: str) -> None:
+        search(seen_later(journal), text, limit=TOP, memories=(), options=options)
 
     def hint(text: str) -> None:
-        Hinter(seen_later(journal), options).hints_for(text, (), ())
+        Hinter(seen_later(journal), options, text, ()).hints(())
 
-    return [f"A {work.__name__} {name}: {_timed(questions, work)}" for work in (search, hint)]
+    return [
+        f"A {work.__name__.partition('_')[0]} {name}: {_timed(questions, work)}"
+        for work in (search_for, hint)
+    ]
 
 
 def _timed(questions: Sequence[str], work: Callable[[str], None]) -> str:

@@ -32,8 +32,8 @@ class Hints:
         if latest and latest.role == "user" and latest.ref not in given:
             hinted = {hint.ref for hints in given.values() for hint in hints}
             message = _subject(transcript.read(latest).text, latest.spans)
-            hinter = Hinter(context.messages, context.options.search)
-            found = hinter.hints_for(message, memories, in_view)
+            hinter = Hinter(context.messages, context.options.search, message, in_view)
+            found = hinter.hints(memories)
             given[latest.ref] = [hint for hint in found if hint.ref not in hinted]
         self._keep(given)
 

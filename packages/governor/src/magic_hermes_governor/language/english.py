@@ -14,7 +14,8 @@ FILLER = frozenset(
 )
 
 IDLE = FILLER | frozenset(
-    """ahead alright awesome bit bye carry continue cool different else explain find fine give go
+    """already even ever only still too yet
+    ahead alright awesome bit bye carry continue cool different else explain find fine give go
     going good got great hello help hey hi keep know let lets like look looks lot make morning need
     next nice no not now ok okay one perfect please proceed really recall remember remind right same
     show something sorry sounds sure tell thank thanks thing think today try use want well yeah

@@ -10,12 +10,10 @@ from dataclasses import replace
 from ..errors import ToolError
 from ..journal.messages import StoredMessage
 from ..language.periods import Period, day_of
-from ..language.similarity import is_question, key_words
+from ..language.similarity import is_question
 from ..language.spelling import folded
 from ..language.words import UNSPACED, sentences
-from ..search.afterwards import said_later
-from ..search.hit import hit_of
-from ..search.meaning import SearchOptions
+from ..search.exchange import later_remarks
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter
@@ -53,7 +51,7 @@ def timeline(sources: Sources, name: str, period: Period) -> Recap:
     told = [(row, line) for row, line in found if _is_statement(line)]
     changed = [line for _, line in found if line.kind == "changed"]
     followed_up = [] if changed else told[:_FOLLOWED_UP]  # a file's edits say what became of it
-    sequels = {line.ref: subject.sequels(row, line) for row, line in followed_up}
+    sequels = {line.ref: subject.sequels(row) for row, line in followed_up}
     unnamed = {line.ref: (row, line) for each in sequels.values() for row, line in each}
     for _, line in found:
         unnamed.pop(line.ref, None)
@@ -90,24 +88,13 @@ class _Subject:
             yield from work.changed(quoter)
             yield from work.failed(quoter)
 
-    def sequels(self, row: StoredMessage, line: Line) -> list[tuple[StoredMessage, Line]]:
+    def sequels(self, row: StoredMessage) -> list[tuple[StoredMessage, Line]]:
         """Return what the user said next, because a correction seldom names its subject."""
-        options = SearchOptions()
-        later = said_later(self.messages, hit_of(row, line.text, options), [], options)
-        subject, sequels = key_words(line.text), []
-        for at, hit in enumerate(sorted(later, key=lambda hit: hit.ordinal)):
-            each = hit.message or row
-            text = hit.text.removeprefix(each.speaker)
-            is_near = (at == 0 and each.ordinal - row.ordinal <= _NEXT_TURN) or subject & key_words(
-                text
-            )
-            if (
-                is_near
-                and not is_question(text)
-                and (then := self.quoter.line("later", text, each))
-            ):
-                sequels.append((each, then))
-        return sequels
+        remark = next(later_remarks(self.messages, row), None)
+        if not remark or remark.ordinal - row.ordinal > _NEXT_TURN or is_question(remark.words):
+            return []
+        then = self.quoter.line("later", remark.words, remark)
+        return [(remark, then)] if then else []
 
     def memory_changes(self, period: Period) -> list[tuple[str, Line]]:
         changes = [

@@ -5,7 +5,7 @@ from .expand import expand
 from .hit import Hit, hit_lines, is_miss
 from .indexer import BackgroundIndexer, index_steps
 from .meaning import Meaning, SearchOptions
-from .search import describe_elsewhere, hits_elsewhere, search_with_sequels
+from .search import describe_elsewhere, hits_elsewhere, search
 
 __all__ = [
     "TOKENIZER",
@@ -24,5 +24,5 @@ __all__ = [
     "is_miss",
     "open_endpoint",
     "open_folder",
-    "search_with_sequels",
+    "search",
 ]

@@ -14,7 +14,7 @@ from ..message import Message
 from .candidates import Candidate
 from .expand import page_showing
 from .meaning import SearchOptions
-from .postings import Postings
+from .postings import UNATTENDED, Postings
 from .query import stemmed
 
 _GOOD_MATCH = 0.6
@@ -46,9 +46,13 @@ class Hit:
     """Those of the query that it holds."""
     by_meaning: bool = False
     later: tuple[Hit, ...] = ()
-    """What was said about it afterwards."""
+    """Pointers, without text, to what may have corrected it; and what became of its memory."""
     message: StoredMessage | None = None
     """None for a memory or a note."""
+
+    @property
+    def is_unattended(self) -> bool:
+        return self.label in UNATTENDED
 
     @property
     def found_by(self) -> str:
@@ -175,6 +179,11 @@ def hit_lines(hit: Hit) -> Iterator[str]:
     place = f"{hit.label}, message {hit.ordinal} of {hit.session}" if hit.ordinal else hit.source
     yield f"{hit.ref}  {place}, {hit.day}"
     yield from (f"    {line}" for line in hit.text.split("\n"))
-    for later in hit.later:
-        text = " ".join(later.text.split())
-        yield f"    afterwards ({later.label or later.source}, {later.day}): {text}"
+    yield from (f"    {line}" for line in later_lines(hit))
+
+
+def later_lines(hit: Hit) -> list[str]:
+    """Return the lines that point to what may have corrected a hit."""
+    pointers = [f"{each.ref} ({each.day})" for each in hit.later if not each.text]
+    notices = [f"[{each.text}]" for each in hit.later if each.text]
+    return [f"[said later: {', '.join(pointers)}]", *notices] if pointers else notices

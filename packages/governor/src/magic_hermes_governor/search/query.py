@@ -31,7 +31,9 @@ _COMPOUND_CHARS = range(7, 41)
 _MIDDLE_CHARS = range(5, 11)
 _RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
-_CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b(?:[dlj]|qu)['’](?=\w)", re.IGNORECASE)
+_CLITIC = re.compile(
+    r"\b\w+n['’]t\b|(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b(?:[dlj]|qu)['’](?=\w)", re.IGNORECASE
+)
 # A path, a dotted, snake_case or camelCase name, a hash, or a code such as TS2305 or ENOENT.
 _LITERAL = re.compile(r"\w[_/\\]\w|\w\w[.:]+\w\w|[a-z][A-Z]|[A-Za-z]\d\d|\d[a-f]\d|\bE[A-Z]{4,}\b")
 _DAYS_AROUND = range(-1, 8)  # a day early for time zones; people tell of things for a week after

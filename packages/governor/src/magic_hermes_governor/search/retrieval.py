@@ -8,20 +8,18 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import islice, takewhile
 
-from ..journal import index
 from ..journal.database import Journal
 from ..journal.facts import Fact, Facts
 from ..journal.messages import Messages
 from ..language.periods import day_of
-from ..message import Message
 from ..viewer import ScopeKey
 from . import candidates
 from .candidates import LEAST_SIMILARITY, Candidate, CandidatePool
-from .hint_search import strength, strong_matches
+from .hint_search import Match, beyond_the_view, strength, strong_matches
 from .hit import Hit, describe
 from .meaning import PIECE_CHARS, Comparison, SearchOptions
 from .postings import Postings, SearchRange, read_postings, read_related, relevance
-from .query import MAX_CHARS, Query, stemmed
+from .query import Query, stemmed
 from .ranking import rank
 
 _CLOSE_IN_MEANING = 0.35
@@ -43,7 +41,6 @@ class Retriever:
         self._reach, self._query, self._facts = reach, query, FactTexts(facts)
         self._options, self._unasked = options, unasked
         self._postings = read_postings(reach, query, self._facts.words_starting, unasked)
-        self._described: dict[int, Hit | None] = {}
         if not unasked:
             self._postings += read_related(reach, self._postings)
 
@@ -53,7 +50,10 @@ class Retriever:
         return [*islice(self._fact_hits(), room_for_facts), *said][:limit]
 
     def later_than(self, moment: float) -> list[Hit]:
-        found = self._strong(self._reach.since(moment), _LATER_STRENGTH)
+        later = self._reach.since(moment)
+        found = self._hits_of(
+            strong_matches(later, self._postings, self._comparison, _LATER_STRENGTH)
+        )
         return list(islice(filter(None, found), _LATER_HITS))
 
     @cached_property
@@ -88,20 +88,18 @@ class Retriever:
             for found in candidates.latest(reach, limit):
                 yield describe(found, (), self._options)
         elif self._unasked:
-            yield from self._strong(reach, 1)
+            strong = strong_matches(reach, self._postings, self._comparison, 1)
+            yield from self._hits_of(beyond_the_view(strong, reach, self._comparison))
         else:
             pool = CandidatePool(reach, self._query, self._postings, self._options.meaning, limit)
             self._comparison = pool.comparison
             for found, _, held in rank(pool, reach.messages.viewer.conversation):
                 yield self._message_hit(found, held, pool.nearness.get(found.id))
 
-    def _strong(self, reach: SearchRange, least: float) -> Iterator[Hit | None]:
-        for found, held, near in strong_matches(reach, self._postings, self._comparison, least):
-            if found.id not in self._described:
-                if not (found.is_turn or _is_said(found.message.unmasked, held)):
-                    continue
-                self._described[found.id] = self._message_hit(found, held, near)
-            yield self._described[found.id]
+    def _hits_of(self, matches: Sequence[Match]) -> Iterator[Hit | None]:
+        for match in matches:
+            hit = describe(match.candidate, match.held, self._options, match.bounds)
+            yield hit and self._explained(hit, match.held, match.similarity >= _CLOSE_IN_MEANING)
 
     def _message_hit(
         self,
@@ -122,12 +120,6 @@ class Retriever:
         words = dict.fromkeys(posting.term.phrase for posting in held if posting.term.is_of_a_word)
         share = relevance(held, self._postings)
         return replace(hit, relevance=share, words=tuple(words), by_meaning=by_meaning)
-
-
-def _is_said(message: Message, held: Sequence[Postings]) -> bool:
-    """Say whether the terms are in the message's text, and not only in its calls."""
-    text = stemmed(index.said(message)[:MAX_CHARS])
-    return all(posting.term.is_in(text) for posting in held)
 
 
 class FactTexts:

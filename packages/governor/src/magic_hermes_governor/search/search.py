@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from ..journal.facts import Fact
 from ..journal.messages import Messages
-from ..language.periods import ALL_TIME, Period, period_in
-from .afterwards import afterwards
+from ..language.periods import ALL_TIME, Period, day_of, period_in
+from ..language.similarity import key_words
+from ..text import one_line
+from .exchange import later_remarks
 from .hint_search import hint_query
-from .hit import Hit, is_miss
+from .hit import Hit, hit_of, is_miss
 from .meaning import SearchOptions
+from .outdated import Outdated
 from .postings import SearchRange
 from .query import Query
 from .retrieval import Retriever, memories_elsewhere, searched_facts
@@ -21,7 +25,6 @@ from .retrieval import Retriever, memories_elsewhere, searched_facts
 SOURCES = ("memory", "note", "message")
 
 _WORDS_ONLY = SearchOptions()
-_FOLLOWED = 5
 _COUNTED = 30
 
 
@@ -35,19 +38,21 @@ def search(
     memories: Sequence[Fact] | None = None,
     options: SearchOptions = _WORDS_ONLY,
     period: Period = ALL_TIME,
-    unasked: bool = False,
 ) -> list[Hit]:
-    """Return the hits of one search, best first."""
-    asked = Search(
-        messages,
-        text,
-        sources=sources,
-        skip=skip,
-        memories=memories,
-        options=options,
-        unasked=unasked,
-    )
-    return asked.hits(limit, period)
+    """Return the best hits, each with pointers to what was said afterwards."""
+    asked = Search(messages, text, sources=sources, skip=skip, memories=memories, options=options)
+    if not (hits := asked.hits(limit, period)) or not text.strip():
+        return hits
+    given, found = set(skip), {hit.ref for hit in hits}
+    # A correction counts although it is past the limit or the period.
+    later = asked.later_than(min(hit.created for hit in hits))
+    others = [hit for hit in later if hit.ref not in found and not hit.is_unattended]
+    others.sort(key=lambda hit: hit.created)
+    for at, hit in enumerate(hits):
+        pointers = {each.ref: each for each in _afterwards(messages, hit, others, options)}
+        hits[at] = replace(hit, later=tuple(p for p in pointers.values() if p.ref not in given))
+        given.update(pointers)
+    return hits
 
 
 class Search:
@@ -126,31 +131,25 @@ def _each_once(hits: Sequence[Hit]) -> list[Hit]:
     return list(first.values())
 
 
-def search_with_sequels(
-    messages: Messages,
-    text: str,
-    *,
-    limit: int,
-    sources: Collection[str] = SOURCES,
-    skip: Collection[str] = (),
-    memories: Sequence[Fact],
-    options: SearchOptions,
-    period: Period = ALL_TIME,
-) -> list[Hit]:
-    """Each sequel is given once, with the first hit that it bears on."""
-    asked = Search(messages, text, sources=sources, skip=skip, memories=memories, options=options)
-    if not (hits := asked.hits(limit, period)):
-        return []
-    # A correction counts although it is past the limit or the period.
-    later = asked.later_than(min(hit.created for hit in hits[:_FOLLOWED]))
-    found = list({hit.ref: hit for hit in (*hits, *later)}.values())
-    given = set(skip)
-    for at, hit in enumerate(hits if text.strip() else ()):
-        if at < _FOLLOWED or (hit.label == "user" and not is_miss([hit])):
-            sequels = afterwards(messages, hit, found, options)
-            hits[at] = replace(hit, later=tuple(each for each in sequels if each.ref not in given))
-            given.update(each.ref for each in sequels)
-    return hits
+def _afterwards(
+    messages: Messages, hit: Hit, others: Sequence[Hit], options: SearchOptions
+) -> Iterator[Hit]:
+    """Point to what may have corrected a hit: the next remark, and the latest other match."""
+    if hit.label == "tool":
+        return
+    words = key_words(hit.text)
+    remarks = islice(later_remarks(messages, hit.message), 1) if hit.message else ()
+    later = [o.message for o in others if o.created > hit.created and words & key_words(o.text)]
+    for message in [*remarks, *later[-1:]]:
+        if message:
+            yield hit_of(message, "", options)
+    if hit.message and (retired := Outdated(messages).by(hit.message, hit.text)):
+        memory = retired.successor
+        text = "The memory of this was forgotten: it may no longer hold."
+        if memory.active:
+            text = f"The memory of this now reads: {one_line(messages.shown(memory.content), 240)}"
+        day = day_of(memory.updated, options.zone)
+        yield Hit("memory", text, memory.ref, created=memory.updated, day=day, label="memory")
 
 
 def hits_elsewhere(
@@ -163,7 +162,7 @@ def hits_elsewhere(
     if everywhere == messages or not has_others:
         return Counter()
     by_words = SearchOptions(options.zone)
-    hits = search(everywhere, text, limit=_COUNTED, memories=(), options=by_words, period=period)
+    hits = Search(everywhere, text, memories=(), options=by_words).hits(_COUNTED, period)
     refs = [hit.ref for hit in hits if not is_miss([hit])]
     visible, parameters = messages.condition()
     rows = messages.journal.query(

@@ -4,7 +4,7 @@ from .expand import REF_PROPERTIES
 from .memory import masked_for_saving
 from .reduce import fullness
 from .registry import TOOLS, call_tool
-from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, period_of, show_hit
+from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, later_note, period_of, show_hit
 from .tool import Arguments, Tool, ToolContext
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "elsewhere",
     "find",
     "fullness",
+    "later_note",
     "masked_for_saving",
     "period_of",
     "show_hit",

@@ -6,19 +6,24 @@ from typing import Any
 
 from ..errors import ToolError
 from ..message import Message
+from ..search.exchange import exchange
 from ..search.expand import expand, full_text, pages
 from .tool import NUMBER, Arguments, Tool, ToolContext
 
 MAX_RANGE = 500
 REF_PROPERTIES: dict[str, Any] = {
     "ref": {"type": "string", "description": "From a folded stub or a search hit."},
+    "exchange": {"type": "boolean", "description": "Also show the turns that followed."},
     "page": {"type": "number", "description": "Of long content, from 1."},
 }
 _PREVIEW_CHARS = 300
 
 
 def _run(context: ToolContext, arguments: Arguments) -> str:
-    if ref := arguments.text("ref"):
+    if (ref := arguments.text("ref")) and arguments.flag("exchange"):
+        text = exchange(context.messages, ref, context.search.zone)
+        return _page(text, arguments, f'ref="{ref}", exchange=true')
+    if ref:
         return _page(_by_ref(context, ref), arguments, f'ref="{ref}"')
     if ordinal := arguments.number("message"):
         text = full_text(context.holding(ordinal).message(ordinal))

@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from ..errors import ToolError
 from ..language.periods import ALL_TIME, Period, period_between
-from ..search.hit import Hit, is_miss
-from ..search.search import SOURCES, describe_elsewhere, hits_elsewhere, search_with_sequels
+from ..search.hit import Hit, is_miss, later_lines
+from ..search.search import SOURCES, describe_elsewhere, hits_elsewhere, search
 from .tool import NUMBER, TEXT, Arguments, Tool, ToolContext, choice
 
 MAX_HITS = 30
@@ -29,6 +29,7 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
     hits = find(context, query, limit=limit, sources=sources, period=period)
     found = [f"[{n}] {show_hit(context, hit)}" for n, hit in enumerate(hits, 1)]
     found = found or ["Nothing matches. Try fewer or other words."]
+    found += later_note(hits)
     if is_miss(hits) and (others := elsewhere(context, query, period)):
         found.append(others)
     if unserved := [source for source in sources if source in _UPSTREAM_SOURCES]:
@@ -44,7 +45,7 @@ def find(
     sources: Collection[str] = SOURCES,
     period: Period = ALL_TIME,
 ) -> list[Hit]:
-    return search_with_sequels(
+    return search(
         context.messages,
         query,
         limit=limit,
@@ -54,6 +55,12 @@ def find(
         options=context.search,
         period=period,
     )
+
+
+def later_note(hits: Collection[Hit]) -> list[str]:
+    """Tell the model, once, how to read what the hits point to."""
+    note = "What was said later may correct a hit: ctx_expand(ref=..., exchange=true) shows it."
+    return [note] if any(each.message for hit in hits for each in hit.later) else []
 
 
 def period_of(context: ToolContext, arguments: Arguments) -> Period:
@@ -86,11 +93,7 @@ def show_hit(context: ToolContext, hit: Hit, *, with_ordinal: bool = True) -> st
         fields.append(f"role={hit.label}")
     fields.append(f"date={hit.day}")
     fields.append(f"ref={hit.ref}" + (f" page={hit.page}" if hit.page > 1 else ""))
-    afterwards = [
-        f"Afterwards ({later.label}, {later.day}, ref={later.ref}): {later.text}"
-        for later in hit.later
-    ]
-    return "\n".join([" ".join(fields), hit.text, *afterwards])
+    return "\n".join([" ".join(fields), hit.text, *later_lines(hit)])
 
 
 CTX_SEARCH = Tool(

@@ -27,7 +27,7 @@ from magic_hermes_governor.search import (
     hit_lines,
     hits_elsewhere,
     is_miss,
-    search_with_sequels,
+    search,
 )
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.viewer import Scope, ScopeKey, Viewer
@@ -53,17 +53,15 @@ _REF = re.compile(f"{MESSAGE_REF.pattern}|{FACT_REF.pattern}")
 
 
 def _search(caller: Caller, options: Options) -> Result:
-    query, search = options.query or "", caller.profile.search
-    period = period_between(options.since, options.until, search.zone)
+    query, tuning = options.query or "", caller.profile.search
+    period = period_between(options.since, options.until, tuning.zone)
     if options.query is None and period == ALL_TIME:
         raise UsageError("give a QUERY, --since or --until")
     if not query.strip() and period == ALL_TIME:
         raise CommandError("there is nothing to search for: the query is empty")
     messages, memories, place = _range(caller, options)
     limit = options.limit or (_HITS_IN_CHAT if caller.chat else _HITS)
-    hits = search_with_sequels(
-        messages, query, limit=limit, memories=memories, options=search, period=period
-    )
+    hits = search(messages, query, limit=limit, memories=memories, options=tuning, period=period)
     if not caller.chat:  # a running Hermes makes the vectors itself
         _warn_of_vectors(caller)
 
@@ -72,7 +70,7 @@ def _search(caller: Caller, options: Options) -> Result:
             f"Nothing matches in {place}."
         ]
         looks_further = is_miss(hits) and options.session is None
-        if looks_further and (counts := hits_elsewhere(messages, query, search, period)):
+        if looks_further and (counts := hits_elsewhere(messages, query, tuning, period)):
             yield describe_elsewhere(counts)
 
     return Result([_as_json(hit) for hit in hits], lines())

@@ -20,6 +20,7 @@ from magic_hermes_governor.tools import (
     ToolContext,
     elsewhere,
     find,
+    later_note,
     masked_for_saving,
     period_of,
     show_hit,
@@ -96,7 +97,7 @@ def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, An
     ]
     heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
     others = elsewhere(context, query, period) if is_miss(hits) else ""
-    parts = [theirs, *([heading, *shown] if shown else []), others]
+    parts = [theirs, *([heading, *shown, *later_note(hits)] if shown else []), others]
     return "\n\n".join(filter(None, parts)) or "Nothing matches."
 
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,14 @@ def pytest_configure(config):
     folder = tempfile.TemporaryDirectory(prefix="magic-hermes-collection-")
     config.add_cleanup(folder.cleanup)
     os.environ["HERMES_HOME"] = folder.name
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Give one line for each reason to skip, where pytest would give one for each test."""
+    reasons = Counter(each.longrepr[2] for each in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.most_common():
+        tests = "1 test was" if count == 1 else f"{count} tests were"
+        terminalreporter.write_line(f"{tests} skipped: {reason.removeprefix('Skipped: ')}")
 
 
 @pytest.fixture(autouse=True)

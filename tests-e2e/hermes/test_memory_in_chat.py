@@ -41,7 +41,7 @@ def test_in_the_terminal(either):
         assert "1.2" in hermes.say("/ctx-memories --history 1").shown
         found = hermes.say("/ctx-search dentist --since yesterday").shown
         assert "Tuesday" in found and "afterwards (user" in found
-        assert "use /ctx-memories [--all |" in hermes.say("/ctx-memories everything").shown
+        assert "use /ctx-memories [--forgotten |" in hermes.say("/ctx-memories everything").shown
         assert "Mondays" in hermes.say("Go on.").requests[0].text
 
 

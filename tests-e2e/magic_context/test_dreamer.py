@@ -195,7 +195,7 @@ def test_the_shell_command_reports_progress_and_an_exit_code(magic, children):
     magic.configure_upstream({})
     disabled = magic.magic_hermes("dream")
     assert disabled.returncode == 1
-    assert 'has a "dreamer" block' in disabled.stderr
+    assert 'has a "dreamer" block' in disabled.stderr and "=true" not in disabled.stderr
     assert "disable=true" not in disabled.stderr
 
 

@@ -45,7 +45,9 @@ def ambient_upstream() -> Path:
         try:
             return find_copy().root
         except Unavailable as error:
-            reason = f"{error.reason} Name a copy in MAGIC_CONTEXT_PACKAGE_ROOT to run this test."
+            reason = (
+                f"Needs Magic Context; name a copy in MAGIC_CONTEXT_PACKAGE_ROOT. {error.reason}"
+            )
     if _AMBIENT.get("MAGIC_HERMES_REQUIRE_UPSTREAM") == "1":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)

@@ -1,5 +1,6 @@
 """What holds for every command: `-p`, and a wheel that lacks what it needs."""
 
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -8,7 +9,11 @@ import pytest
 
 from magic_hermes import provenance
 from magic_hermes.cli import doctor, main
+from magic_hermes.commands.table import IN_CHAT, IN_SHELL
 from magic_hermes.doctor.checks import CheckResult
+from magic_hermes.hermes import slash
+
+from ..support import run
 
 
 @pytest.fixture
@@ -60,6 +65,14 @@ def test_a_wheel_without_its_dependencies_names_them_in_one_line(tmp_path, progr
     done = subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert missing in done.stderr
+
+
+def test_help_lists_each_command_once_with_the_everyday_ones_first():
+    shown = run("--help").out
+    assert re.findall(r"^  ([a-z]+)  ", shown, re.MULTILINE) == list(IN_SHELL)
+    assert shown.index("Every day:") < shown.index("  search") < shown.index("For operators:")
+    assert re.findall(r"^/([\w-]+)", slash.handle("ctx-help"), re.MULTILINE) == list(IN_CHAT)
+    assert "did you mean search?" in run("serch", "x").err
 
 
 def test_the_monitor_can_import_the_pin():

@@ -111,6 +111,7 @@ def test_both_give_the_same_answer():
         "recap --since '2 days ago'",
         "search invoices --limit 1",
         "review",
+        "show --limit 1",
     ):
         name, _, rest = line.partition(" ")
         in_chat = slash(chat, f"/{IN_SHELL[name].chat} {rest}")

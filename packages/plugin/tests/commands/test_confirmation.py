@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from testbed.chat import Chat
+from testbed.turns import project
 
-from ..recap_support import project
 from ..support import run, run_json, slash
 
 pytestmark = pytest.mark.usefixtures(project.__name__)

@@ -7,7 +7,7 @@ import pytest
 from magic_hermes_governor.viewer import binding_path, resolve_viewer
 from testbed.chat import Chat
 
-from ..support import Ran, files_under, run, run_json
+from ..support import Ran, files_under, run, run_json, slash
 
 
 def git(folder, *words):
@@ -165,3 +165,14 @@ def test_what_was_said_before_a_switch_stays_with_the_old_scope(project):
     assert 3 in found() and 1 not in found()
     run("scope", "clear")
     assert 1 in found() and 3 not in found()
+
+
+def test_ctx_project_in_the_terminal_names_the_projects_and_their_folders(tmp_path, monkeypatch):
+    for name in ("blog", "store"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        run_json("remember", f"This is the {name}.")
+    chat = Chat()
+    assert f"Scope: project:{tmp_path / 'store'}" in slash(chat, "/ctx-project")
+    assert f"- {tmp_path / 'blog'}" in slash(chat, "/ctx-project")
+    assert f"start Hermes in {tmp_path / 'blog'}." in slash(chat, "/ctx-project blog")

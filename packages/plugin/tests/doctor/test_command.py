@@ -16,7 +16,6 @@ from ..install.world import make_copy, write
 @pytest.mark.usefixtures("with_node", "quick_hermes")
 def test_a_healthy_machine_passes_and_is_not_written_to(world):
     world.run("install", "--package-root", make_copy(world.pi_copy), code=0)
-    world.run("guard", "apply", code=0)
     Journal.open(world.hermes / "magic-hermes/journal.db").close()
     before = world.snapshot()
 

@@ -145,7 +145,7 @@ class TestTheStore:
 def test_the_guard_never_fails(world):
     assert examine(world, check_guard, check_historian) == {}
     world.make_store()
-    assert examine(world, check_guard)["guard"].startswith("WARN The historian guard is absent")
+    assert examine(world, check_guard)["guard"].startswith("INFO The historian guard is absent")
     world.sql(
         "CREATE TRIGGER mh_historian_classification_guard AFTER INSERT ON historian_runs"
         " BEGIN SELECT 1; END"

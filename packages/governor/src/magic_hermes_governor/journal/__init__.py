@@ -4,15 +4,18 @@ from .audience import gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
 from .facts import Edit, Fact, Facts, Kind, Version, storable_fact
-from .messages import Messages
+from .messages import IS_REQUEST, Messages, StoredMessage
 from .queries import (
     attended_conversations,
     conversation_info,
     conversations_holding,
+    find_conversation,
     first_prompt,
     holders_of_fact,
     latest_conversations,
+    only_match,
     prompt_before,
+    refs_starting_with,
     spoken_refs,
 )
 from .records import MessageEntry, fingerprint, result_fingerprint
@@ -23,6 +26,7 @@ from .tables import conversation_of, read_events
 
 __all__ = [
     "FACT_REF",
+    "IS_REQUEST",
     "MARK",
     "MESSAGE_REF",
     "Edit",
@@ -34,21 +38,25 @@ __all__ = [
     "Messages",
     "Register",
     "Slot",
+    "StoredMessage",
     "Version",
     "attended_conversations",
     "backup_folder",
     "conversation_info",
     "conversation_of",
     "conversations_holding",
+    "find_conversation",
     "fingerprint",
     "first_prompt",
     "gateway_users",
     "holders_of_fact",
     "latest_conversations",
+    "only_match",
     "participants_of",
     "prompt_before",
     "read_events",
     "read_state",
+    "refs_starting_with",
     "result_fingerprint",
     "set_aside_files",
     "snapshot",

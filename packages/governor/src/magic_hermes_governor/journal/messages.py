@@ -26,6 +26,7 @@ from .authorship import OWN_SPAN, spans_of
 from .database import Journal, damage_is_repaired
 from .disclosures import disclosed
 from .index import PASSAGE_BITS
+from .queries import find_conversation, only_match, refs_starting_with
 from .records import unpack
 
 # Kinds of message, as SQL over `messages m` and `branches b`.
@@ -178,6 +179,15 @@ class Messages:
     def get(self, ref: str) -> StoredMessage | None:
         """Return the message with this ref, unless it is gone, damaged or not the viewer's."""
         return next((found for found in self.named([ref]) if found.is_readable), None)
+
+    def full_ref(self, typed: str) -> str:
+        """Complete the start of a visible message's ref. Any other text is returned as it is."""
+        started = self.named(refs_starting_with(self.journal, typed))
+        return only_match(typed, (message.ref for message in started)) or typed
+
+    def find_conversation(self, typed: str) -> str | None:
+        """Return the visible conversation with this session id, or with an id that starts so."""
+        return find_conversation(self.journal, typed, lambda name: self.of_conversation(name, 1))
 
     def named(self, refs: Collection[str]) -> list[StoredMessage]:
         """Return the messages with these refs, newest first."""

@@ -24,7 +24,6 @@ from ..journal.messages import IS_ATTENDED, IS_PROMPT, Messages
 from ..journal.queries import conversation_info
 from ..journal.refs import MESSAGE_REF
 from ..journal.state import Register, Slot, read_state
-from ..journal.tables import conversation_of
 from ..language.periods import ALL_TIME
 from ..memory.store import MemoryStore
 from ..viewer import Reader
@@ -56,8 +55,7 @@ def chosen_conversation(messages: Messages, session: str = "", person: str = "")
     whose is wanted.
     """
     if session:
-        named = conversation_of(messages.journal, session) if session.isprintable() else None
-        if named and messages.of_conversation(named, 1):
+        if named := messages.find_conversation(session):
             return named
         raise NotFound(f"there is no session {session!r:.80} in this project")
     if latest := next(own_conversations(messages, person), None):

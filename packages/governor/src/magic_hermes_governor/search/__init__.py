@@ -1,7 +1,7 @@
 """Recall: search the journal, and bring back what a request left out."""
 
 from .embedder import TOKENIZER, WEIGHTS, Embedder, ModelUnavailable, open_endpoint, open_folder
-from .expand import expand
+from .expand import expand, full_text
 from .hit import Hit, hit_lines, is_miss
 from .indexer import BackgroundIndexer, index_steps
 from .meaning import Meaning, SearchOptions
@@ -18,6 +18,7 @@ __all__ = [
     "SearchOptions",
     "describe_elsewhere",
     "expand",
+    "full_text",
     "hit_lines",
     "hits_elsewhere",
     "index_steps",

@@ -26,7 +26,7 @@ def expand(messages: Messages, ref: str) -> str:
             if fact.ref == ref
         ]
     else:
-        message = messages.get(ascii(ref)[1:-1])
+        message = messages.get(messages.full_ref(ascii(ref)[1:-1]))
         found = [message.masked(full_text(message.unmasked))] if message else []
     if not found:
         raise NotFound(f"{ref!a} was removed, or is not a ref of this scope")

@@ -7,17 +7,16 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
-from ..commands.table import IN_SHELL
-from ..doctor.requirements import missing_requirements
+from ..commands.table import IN_SHELL, shell_help
 from ..profile.errors import SetupError
 from ..profile.home import find_home
 
 __all__ = ["main"]
 
 PROGRAM = "magic-hermes"
+_PURPOSE = "One Hermes conversation that never fills up and never forgets."
 
 # The commands of our other wheels. They know no profiles, as what they act on is shared by all.
 _MOUNTED = {name for name, entry in IN_SHELL.items() if not entry.target.startswith(".")}
@@ -32,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except ModuleNotFoundError:
+        from ..doctor.requirements import missing_requirements
+
         if not (missing := missing_requirements()):
             raise
         problem = f"{PROGRAM} needs {', '.join(missing)}, which {sys.executable} does not have"
@@ -45,18 +46,28 @@ def build_parser(only: Sequence[str] | None = None) -> argparse.ArgumentParser:
     """Build the parser. `only` names the commands whose modules are worth importing."""
     parser = argparse.ArgumentParser(
         prog=PROGRAM,
-        description="One Hermes conversation that never fills up and never forgets.",
+        usage="%(prog)s [-p NAME] COMMAND ...",
+        description=f"{_PURPOSE}\n\n{shell_help()}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         parents=[_profile_option()],
     )
-    parser.add_argument("--version", action="version", version=f"{PROGRAM} {version(PROGRAM)}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, entry in IN_SHELL.items():
-        summary = entry.summary
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
+    commands = parser.add_subparsers(prog=PROGRAM, metavar="COMMAND", help=argparse.SUPPRESS)
+    for name in IN_SHELL if only is None else IN_SHELL.keys() & only:
         parents = [_profile_option()] if name in _MOUNTED else []
-        command = commands.add_parser(name, help=summary, description=summary, parents=parents)
-        if only is None or name in only:
-            _configure(command, entry.load())
+        command = commands.add_parser(name, description=IN_SHELL[name].summary, parents=parents)
+        _configure(command, IN_SHELL[name].load())
     return parser
+
+
+class _ShowVersion(argparse.Action):
+    """Looks the version up only when it is asked for, as that slows every start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(PROGRAM, version(PROGRAM))
+        parser.exit()
 
 
 def _configure(parser: argparse.ArgumentParser, definition: Any) -> None:
@@ -76,6 +87,8 @@ def _run(words: list[str]) -> int:
         # By its own parser, which masks tokens in usage errors too.
         return int(import_module("magic_hermes_provenance.cli").main(words[1:]))
     parser = build_parser(only=words[:1])
+    if words and words[0] not in IN_SHELL and not words[0].startswith("-"):
+        parser.error(_unknown_command(words[0]))
     arguments = parser.parse_args(words)
     if not hasattr(arguments, "run"):
         parser.print_help()
@@ -83,6 +96,14 @@ def _run(words: list[str]) -> int:
     if getattr(arguments, "profile", None) is None:
         arguments.profile = profile
     return int(arguments.run(arguments))
+
+
+def _unknown_command(typed: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(typed, IN_SHELL, 1)
+    advice = f"did you mean {close[0]}?" if close else f"see `{PROGRAM} --help`"
+    return f"there is no command {typed!r}; {advice}"
 
 
 def _take_profile(words: list[str]) -> tuple[str | None, list[str]]:

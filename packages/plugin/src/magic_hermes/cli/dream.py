@@ -6,7 +6,6 @@ import sys
 from dataclasses import asdict
 from typing import Any
 
-import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.transcript import Transcript
@@ -29,8 +28,8 @@ _COUNTS = ("input", "output", "cache_read", "cache_write")
 
 
 def _run(caller: Caller, options: Options) -> Result:
-    if caller.settings.backend == "embedded":
-        raise CommandError("the Dreamer needs Magic Context, and the backend is set to embedded")
+    if (runtime := caller.profile.runtime) is None:
+        raise CommandError("the Dreamer needs Magic Context; `magic-hermes doctor` says more")
     children: list[dict[str, Any]] = []
 
     def log(kind: str, child: dict[str, Any]) -> None:
@@ -49,10 +48,7 @@ def _run(caller: Caller, options: Options) -> Result:
     conversation = ConversationContext(
         transcript, Governor(transcript, ""), caller.viewer, _progress, log, model
     )
-    try:
-        report = Dream(bridge.find_runtime(), conversation, runner).run(options.task, announce)
-    except bridge.BridgeError as error:
-        raise CommandError(str(error)) from error
+    report = Dream(runtime, conversation, runner).run(options.task, announce)
     if report.was_refused:
         raise CommandError(report.text)
     details = {"changes": report.changes, "usage": asdict(report.usage), "report": report.text}

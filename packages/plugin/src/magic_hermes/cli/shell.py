@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -16,6 +17,7 @@ from magic_hermes_governor.files import replace_file
 from magic_hermes_governor.hermes_db import without_deleted
 from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.model import ChatModel, Completer
+from magic_hermes_governor.text import printable
 from magic_hermes_governor.viewer import Viewer
 from magic_hermes_store import StoreError
 
@@ -130,7 +132,7 @@ def _run(parser: argparse.ArgumentParser, command: CommandSpec, options: Options
     try:
         with ShellCaller(find_home(options.profile), getattr(options, "user", "")) as caller:
             result = command.execute(caller, options)
-            _show(result, as_json=options.json)
+            _show(result, as_json=options.json, is_paged=command.is_paged)
         if not (problem := result.error):
             return result.exit_code
     except UsageError as error:
@@ -145,12 +147,25 @@ def _run(parser: argparse.ArgumentParser, command: CommandSpec, options: Options
     return 1
 
 
-def _show(result: Result, *, as_json: bool) -> None:
-    if not as_json:
+def _show(result: Result, *, as_json: bool, is_paged: bool) -> None:
+    if as_json:
+        if result.data is not None:
+            print(json.dumps(result.data, indent=2))
+    elif is_paged and sys.stdout.isatty():
+        _page("\n".join(result.lines))
+    else:
         for line in result.lines:
             print_safely(line, sys.stdout)
-    elif result.data is not None:
-        print(json.dumps(result.data, indent=2))
+
+
+def _page(text: str) -> None:
+    columns, rows = shutil.get_terminal_size()
+    if sum(len(line) // columns + 1 for line in text.splitlines()) < rows:
+        print_safely(text, sys.stdout)
+    else:
+        import pydoc  # slow to load
+
+        pydoc.pager(f"{printable(text)}\n")
 
 
 def write_output(caller: Caller, name: str, chunks: Iterable[bytes]) -> None:

@@ -16,7 +16,7 @@ from magic_hermes_governor.journal import (
     Journal,
     Messages,
     conversation_info,
-    conversation_of,
+    find_conversation,
     latest_conversations,
 )
 from magic_hermes_governor.memory import MemoryStore
@@ -127,9 +127,9 @@ class Caller(ABC):
                 revise_saved(Messages(journal, self.viewer), lambda: self.memories(journal))
 
     def find_conversation(self, session: str | None = None) -> str:
-        """Return the conversation with this session id, or the latest, whoever it belongs to."""
+        """Return the conversation whose session id starts so, or the latest, whoever has it."""
         if session is not None:
-            if found := session.isprintable() and conversation_of(self.journal, session):
+            if found := find_conversation(self.journal, session):
                 return found
             raise NotFound(f"there is no session {session!r}; see `magic-hermes sessions`")
         latest = latest_conversations(self.journal, 1)

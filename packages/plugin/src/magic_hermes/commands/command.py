@@ -113,6 +113,8 @@ class CommandSpec:
     run: Callable[[Caller, Options], Result]
     options: Sequence[Option] = ()
     epilog: str | None = None
+    is_paged: bool = False
+    """Whether a terminal shows a long result through a pager."""
 
     def options_in(self, surface: Surface) -> list[Option]:
         return [option for option in self.options if option.only in (None, surface)]

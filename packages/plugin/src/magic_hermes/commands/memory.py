@@ -100,14 +100,14 @@ def _memories(caller: Caller, options: Options) -> Result:
         found = recent_changes(store, time.time() - options.changes * _DAY_SECONDS)
         unchanged = Result([], [f"No memory changed in {options.changes} days."])
         return _changes(caller, found) if found else unchanged
-    memories = sorted(store.all() if options.all else store.active())
+    memories = sorted(store.all() if options.forgotten else store.active())
     return Result([*map(_memory_json, memories)], _listing(caller, store, memories))
 
 
 MEMORIES = CommandSpec(
     _memories,
     [
-        Option("--all", "forgotten and archived ones too", exclusive=True),
+        Option("--forgotten", "forgotten ones too", alias="--all", exclusive=True),
         Option("--history", "every version of that memory", "ID", exclusive=True),
         Option(
             "--changes",

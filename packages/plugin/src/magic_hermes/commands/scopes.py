@@ -157,17 +157,39 @@ SCOPE = Actions(
 
 
 def _project(caller: Caller, options: Options) -> Result:
+    if caller.viewer.reader == TERMINAL:
+        return _project_in_terminal(caller, options.name)
     if options.name:
         _choose_project(caller, options.name, Path.home())
         return Result(None, [f"Scope: {caller.viewer.describe_scope()}"])
     _require_choice(caller.profile, caller.viewer)
-    known, projects = (
-        _shareable(_known_scopes(caller.profile, caller.journal)),
-        Projects(caller.home),
-    )
-    listed = [f"- {next(iter(_folders_of(projects, key)), key)}" for key in known]
     advice = "Send /ctx-project with a name or a path to choose one, or with off to leave it."
-    return Result(None, [f"Scope: {caller.viewer.describe_scope()}", *listed, advice])
+    return Result(
+        None, [f"Scope: {caller.viewer.describe_scope()}", *_project_lines(caller), advice]
+    )
+
+
+def _project_in_terminal(caller: Caller, typed: str) -> Result:
+    """Show the projects. Here the folder decides, as it is also where the model's tools work."""
+    lines = [f"Scope: {caller.viewer.describe_scope()}"]
+    if not typed or typed.lower() == "off":
+        advice = "To work in another project, start Hermes in its folder."
+        return Result(None, [*lines, *_project_lines(caller), advice])
+    known = _shareable(_known_scopes(caller.profile, caller.journal))
+    key = _find_scope(caller.profile, typed, known, Path.cwd())
+    if key != caller.viewer.scope.key:
+        folder = next(iter(_folders_of(Projects(caller.home), key)), None)
+        place = f"in {folder}" if folder else "in a folder that uses it"
+        lines.append(
+            f"In the terminal, the folder decides. To work in {key}, start Hermes {place}."
+        )
+    return Result(None, lines)
+
+
+def _project_lines(caller: Caller) -> list[str]:
+    known = _shareable(_known_scopes(caller.profile, caller.journal))
+    projects = Projects(caller.home)
+    return [f"- {next(iter(_folders_of(projects, key)), key)}" for key in known]
 
 
 PROJECT = CommandSpec(
@@ -235,8 +257,6 @@ def _find_scope(profile: Profile, typed: str, known: Collection[str], cwd: Path)
 
 def _require_choice(profile: Profile, viewer: Viewer) -> None:
     """Raise `ToolError` unless this reader may choose a project."""
-    if viewer.reader == TERMINAL:
-        raise ToolError("in the terminal, the project is the folder in which Hermes was started")
     if viewer.is_shared:
         raise ToolError("a project's memory is private; choose one in a direct chat")
     if not viewer.is_owner:

@@ -18,6 +18,8 @@ from magic_hermes_governor.journal import (
     Messages,
     conversations_holding,
     holders_of_fact,
+    only_match,
+    refs_starting_with,
 )
 from magic_hermes_governor.language import ALL_TIME, period_between
 from magic_hermes_governor.search import (
@@ -129,7 +131,9 @@ def _as_json(hit: Hit) -> dict[str, Any]:
 
 
 def _expand(caller: Caller, options: Options) -> Result:
-    if not (ref := _REF.fullmatch(options.ref.strip(" []"))):
+    typed = options.ref.strip(" []")
+    typed = only_match(typed, refs_starting_with(caller.journal, typed)) or typed
+    if not (ref := _REF.fullmatch(typed)):
         raise CommandError(f"{options.ref!r} is not a ref; `magic-hermes search` prints them")
     text = _from_journal(caller.journal, ref)
     if text is None and ref["kind"] == "memory" and (runtime := caller.profile.runtime):

@@ -118,6 +118,9 @@ def check_guard(_: Environment) -> Rows:
             f"The historian guard is active; runs relabelled in 24 h: {guard.reclassified_24h}"
         )
         yield CheckResult("guard", "PASS", finding)
+    elif guard.state == "absent":
+        finding = "The historian guard is absent. Only a monitor of the historian's runs needs it"
+        yield CheckResult("guard", "INFO", finding, "For one, run `magic-hermes guard apply`.")
     else:
         finding = f"The historian guard is {guard.state}, so benign early returns count as failures"
         yield CheckResult(

@@ -9,7 +9,7 @@ from typing import Any
 
 from magic_hermes_governor.errors import describe
 
-from ..commands.table import IN_CHAT, Listing
+from ..commands.table import IN_CHAT, Listing, chat_help
 from . import callers, internals
 
 _plugin: dict[str, Any] = {}
@@ -18,7 +18,7 @@ _plugin: dict[str, Any] = {}
 def register(ctx: Any) -> None:
     callers.register(ctx)
     if not internals.is_one_shot():  # the first command makes Hermes import its terminal library
-        _plugin.update(ctx=ctx, offered=set())
+        _plugin.update(ctx=ctx, offered={})
         for entry in IN_CHAT.values():
             _offer(entry)
 
@@ -30,6 +30,9 @@ def offer(commands: Mapping[str, str]) -> None:
 
 
 def handle(name: str, arguments: str = "", **_: Any) -> Any:
+    if name == "ctx-help":  # it needs no conversation
+        offered = _plugin.get("offered", {}).values()
+        return chat_help([entry for entry in offered if entry.chat not in IN_CHAT])
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -40,7 +43,7 @@ def handle(name: str, arguments: str = "", **_: Any) -> Any:
 def _offer(entry: Listing) -> None:
     name = entry.chat
     if _plugin and name not in _plugin["offered"]:
-        _plugin["offered"].add(name)
+        _plugin["offered"][name] = entry
         _plugin["ctx"].register_command(
             name,
             partial(handle, name),

@@ -182,7 +182,10 @@ class Installer:
         if self._options.dry_run:
             return "This was a dry run: nothing was written."
         name = "the embedded backend" if backend == "embedded" else "Magic Context"
-        return f"magic-hermes is set up on {name}. Restart Hermes if it is running."
+        return (
+            f"magic-hermes is set up on {name}. Restart Hermes if it is running."
+            " There, /ctx-help lists what you can do."
+        )
 
 
 def save_config(config: Config, progress: Progress, changes: FileTransaction) -> Path | None:

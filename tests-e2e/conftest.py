@@ -14,7 +14,9 @@ def provider():
 @pytest.fixture
 def bare(tmp_path, provider):
     """A Hermes home without the plugin."""
-    return Home(tmp_path, provider)
+    home = Home(tmp_path, provider)
+    home.configure({"magic_hermes": {"checkpoints": False}})  # each end would start a process
+    return home
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from magic_hermes_governor.conversation import with_history
 from magic_hermes_governor.conversation.backend import BackendFactory
 from magic_hermes_governor.conversation.context import Options
 from magic_hermes_governor.conversation.conversation import Conversation
@@ -15,6 +16,7 @@ from magic_hermes_governor.conversation.embedded import EmbeddedFactory
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.message import Message, from_chat
 from magic_hermes_governor.model import ChatModel, Usage
+from magic_hermes_governor.providers import CHAT
 from magic_hermes_governor.providers.limits import Budget
 from magic_hermes_governor.repair.live import LiveJournal
 from magic_hermes_governor.transcript.transcript import Parent, Transcript
@@ -65,7 +67,9 @@ class Chat:
         self.conversation = Conversation(
             journal, self.session, self.backends, self.options, self._viewer()
         )
-        self.conversation.attach(ChatModel("scripted", self.window), self.told.append)
+        self.conversation.attach(
+            ChatModel("scripted", self.window, api_mode="chat_completions"), self.told.append
+        )
 
     @property
     def transcript(self) -> Transcript:
@@ -95,6 +99,7 @@ class Chat:
             function = {"name": "read_file", "arguments": json.dumps({"path": path})}
             call = {"id": f"call_{next(_CALLS)}", "function": function}
             self.messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+            self.conversation.observe_calls()
             self.messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
             self.request()
         self.messages.append({"role": "assistant", "content": reply})
@@ -102,8 +107,10 @@ class Chat:
         return sent
 
     def request(self) -> Sent:
-        budget = Budget(self.window, 4_000)
+        budget = Budget(self.window, 4_000, model="scripted")
         self.fitted = self.conversation.prepare("Be brief.", self._read(), budget).fitted
+        if self.options.completer:
+            self.conversation.observe_answer(with_history(CHAT, {"messages": []}, self.fitted))
         self.conversation.observe_response(Usage(self.fitted.estimate))
         return Sent(self.fitted.system, [item.message.text for item in self.fitted.items])
 

@@ -39,6 +39,8 @@ class Provider:
         self.requests: list[Request] = []
         """Those of agents, which offer tools."""
         self.auxiliary_requests: list[Request] = []
+        self.checkpoint_requests: list[Request] = []
+        self.checkpoint: Script = lambda request: Reply("Goal: Finish the work.")
         self.default: Script = lambda request: Reply(f"Reply {len(self.requests)}.")
         self.auxiliary: Script = lambda request: Reply("Nothing to add.")
         self.routes: dict[str, Callable[[Any], Any]] = {}
@@ -69,10 +71,13 @@ class Provider:
 
     @property
     def rejected(self) -> list[str]:
-        return [request.rejection for request in self.requests if request.rejection]
+        sent = [*self.requests, *self.checkpoint_requests]
+        return [request.rejection for request in sent if request.rejection]
 
     def respond(self, request: Request) -> Reply:
         log = self.requests if request.tools else self.auxiliary_requests
+        if request.messages and request.messages[-1].text.startswith("[checkpoint]"):
+            log = self.checkpoint_requests
         if log and log[-1].tools == request.tools:
             request.tools = log[-1].tools
         request.messages = [replace(m, text=sys.intern(m.text)) for m in request.messages]
@@ -86,6 +91,8 @@ class Provider:
         self._measure(request)
         if request.rejection:
             return Reply(request.rejection, status=400)
+        if log is self.checkpoint_requests:
+            return self.checkpoint(request)
         if not request.tools:
             return self.auxiliary(request)
         step = self._steps.popleft() if self._steps else self.default

@@ -63,3 +63,14 @@ class Completer(Protocol):
         **options: Any,
     ) -> Completion:
         """Ask `wanted`, a `provider/model`, else the auxiliary route, else the conversation's."""
+
+    def can_resend(self, conversation: ChatModel) -> bool:
+        """Tell whether `send` can reach this model, and no other one is set to summarise for it."""
+
+    def send(
+        self, conversation: ChatModel, request: dict[str, Any], cancelled: threading.Event
+    ) -> Completion:
+        """Send a request that is already in the provider's format, and run no tool."""
+
+    def has_one_slot(self, conversation: ChatModel) -> bool:
+        """Tell whether a background call may keep this model's next turn waiting."""

@@ -102,6 +102,14 @@ class StoreReader:
             session,
         )
 
+    def summary_texts(self, session: str) -> list[tuple[str, str]]:
+        """List each summary's last message id and its fullest text, oldest first."""
+        return self._rows(
+            "SELECT coalesce(end_message_id, ''), title || ': ' || content FROM compartments"
+            " WHERE session_id = ? ORDER BY sequence",
+            session,
+        )
+
     def last_tagged(self, session: str) -> str | None:
         """Return upstream's id for the latest part of a message that it has read."""
         rows = self._rows(

@@ -1,5 +1,6 @@
 """The checkpoint: how the work stands, as the conversation's own model last wrote it down."""
 
+from .excerpt import Summary
 from .record import LABELS, Checkpoint, Note, discard, latest_in, save
 from .viewing import (
     CheckpointLine,
@@ -8,12 +9,18 @@ from .viewing import (
     daily_checkpoints,
     latest_visible,
 )
+from .writer import CheckpointJob, CheckpointWriter, NoCheckpoint, Summaries
 
 __all__ = [
     "LABELS",
     "Checkpoint",
+    "CheckpointJob",
     "CheckpointLine",
+    "CheckpointWriter",
+    "NoCheckpoint",
     "Note",
+    "Summaries",
+    "Summary",
     "VisibleCheckpoint",
     "checkpoint_lines",
     "daily_checkpoints",

@@ -1,108 +1,172 @@
-"""Have a model write a checkpoint in the background, once the user's words outgrow their share."""
+"""Start a conversation's checkpoints: ahead of a fold, when it goes idle, and when it ends."""
 
 from __future__ import annotations
 
 import threading
 import time
+from contextlib import suppress
 from contextvars import copy_context
-from itertools import accumulate
-from typing import Any
+from dataclasses import replace
 
-from ..activity.dialogue import Utterance, words_of
-from ..errors import describe
-from ..fitting.checkpoint import (
-    CHECKPOINT,
-    Checkpoint,
-    FailedAudit,
-    audited,
-    checkpoint_of,
-    request_for,
-)
-from ..fitting.overflow import shortened
-from ..journal.state import Slot
+from ..checkpoints import CheckpointJob, CheckpointWriter, NoCheckpoint, latest_in, schedule
+from ..checkpoints.writer import CachedRequest
+from ..fail_open import failing_open
+from ..journal.refs import MESSAGE_REF
 from ..model import Completer
-from ..secrets.redaction import mask
+from ..providers import FORMATS, Payload
+from ..providers.limits import with_reply_capped
+from .additions import additions_of
 from .context import ConversationContext
+from .request import PreparedRequest
 
-_ATTEMPT: Slot[dict[str, Any]] = Slot("checkpoint attempt", {"fold": "", "failures": 0, "time": 0})
-_VERBATIM_SHARE = 0.25  # of the words' share: the newest need no checkpoint yet
-_CHECKPOINT_SHARE = 0.4
-_INPUT_TOKENS = 24_000  # the auxiliary model's window may be small
-_MESSAGE_TOKENS = 2_000
-_BACKOFF_SECONDS = (60, 6 * 3600)
+_ADDED_TOKENS = 4_000  # the reply, the question and the previous checkpoint
+_STOP_SECONDS = 1
 
 
 class Checkpoints:
-    """Only the thread that asks the model runs outside the conversation's lock."""
+    """Is called under the conversation's lock. Its threads use nothing but the journal."""
 
     def __init__(self, context: ConversationContext) -> None:
         self._context = context
+        self._answered: PreparedRequest | None = None
+        self._request: CachedRequest | None = None
+        self._made = (0.0, 0)
+        """When the latest request was made, and the journal's generation then."""
+        self._fold_near_since = 0
+        self._has_caught_up = False
+        self._timer: threading.Timer | None = None
         self._thread: threading.Thread | None = None
+        self._writing = threading.Lock()
         self._cancelled = threading.Event()
-        self._written: Checkpoint | None = None
 
-    def start_if_due(self) -> None:
-        """At most one try for each fold, and ever fewer while they fail."""
-        self.collect()
-        transcript, options = self._context.transcript, self._context.options
-        digest, attempt = self._context.governor.digest, transcript.state(_ATTEMPT)
-        if self._thread or not (options.checkpoints and options.completer and digest.outgrown):
+    def observe_request(self) -> None:
+        self._made = (time.time(), self._context.transcript.journal.generation)
+        self._stop_timer()
+
+    def observe_answer(self, prepared: PreparedRequest, payload: Payload) -> None:
+        """Keep the request that was just answered, to send it again with one more message."""
+        context, entries = self._context, prepared.given.history.entries
+        if not (self._is_on and entries):
             return
-        least, most = _BACKOFF_SECONDS
-        pause = min(least * (2 ** attempt["failures"] - 1), most)
-        if attempt["fold"] == digest.anchor or time.time() < attempt["time"] + pause:
+        fitted, budget, (made_at, generation) = prepared.fitted, prepared.budget, self._made
+        is_near = fitted.fold_due >= schedule.FOLD_AHEAD
+        self._fold_near_since = (self._fold_near_since or len(entries)) if is_near else 0
+        self._answered, self._request = prepared, None
+        room = budget.window - fitted.tokens - _ADDED_TOKENS
+        if context.model.api_mode in FORMATS and room >= budget.reply // 2:
+            payload = with_reply_capped(payload, min(budget.reply, room))
+            expires = made_at + budget.prices.lifetime
+            self._request = CachedRequest(payload, entries[-1].ref, expires, generation)
+
+    def observe_calls(self) -> None:
+        """Use the time in which tools run. A server with one slot gets one try for each fold."""
+        if (completer := self._completer) and self._answered and self._fold_near_since:
+            is_first = self._fold_near_since == len(self._answered.given.history.entries)
+            if is_first or not completer.has_one_slot(self._context.model):
+                self._write_ahead_of_fold(completer)
+
+    def observe_turn_end(self) -> None:
+        if not ((completer := self._completer) and self._answered):
             return
-        every = words_of(transcript, through=self._context.governor.needs_after)
-        previous = checkpoint_of(transcript, every)
-        new = [said for said in every if said.ordinal > (previous.through if previous else 0)]
-        if not (words := _to_cover(new, int(digest.outgrown * _VERBATIM_SHARE))):
+        self._write_ahead_of_fold(completer)
+        if not self._is_attended:
             return
-        # Counted as a failure until it is collected, so that a crash backs off too.
-        tried = {"fold": digest.anchor, "failures": attempt["failures"] + 1, "time": time.time()}
-        transcript.set_state(_ATTEMPT, tried)
-        job = (options.completer, previous, words, int(digest.outgrown * _CHECKPOINT_SHARE))
+        job = self._job()
+        if not self._has_caught_up:
+            self._has_caught_up = True
+            self._start(completer, job, None)
+        self._stop_timer()
+        wait = self._made[0] + schedule.idle_seconds(self._answered.budget.prices) - time.time()
+        idle = (self._write, completer, job, "idle", self._answered)
+        self._timer = threading.Timer(wait, copy_context().run, idle)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def final_job(self, cause: schedule.Cause) -> CheckpointJob | None:
+        """Stop the work in this process, and return what is left for one that outlives it."""
+        self.cancel()
+        self.wait(_STOP_SECONDS)
+        self._cancelled = threading.Event()
+        transcript, answered = self._context.transcript, self._answered
+        if not (self._is_on and self._is_attended and answered and self._is_due(cause, answered)):
+            return None
+        covered, _ = latest_in(transcript.journal, transcript.entries)
+        job = self._job() if schedule.has_new_work(transcript, covered) else None
+        self._answered = self._request = None
+        return job
+
+    def wait(self, seconds: float) -> None:
+        if self._thread:
+            self._thread.join(seconds)
+
+    def cancel(self) -> None:
+        self._stop_timer()
+        self._cancelled.set()
+
+    @property
+    def _is_on(self) -> bool:
+        return self._context.options.checkpoints and bool(self._context.transcript.journal.path)
+
+    @property
+    def _is_attended(self) -> bool:
+        """Nobody comes back to a scheduled job or a delegated task, whose result says it all."""
+        return self._context.viewer.origin not in ("cron", "delegated")
+
+    @property
+    def _completer(self) -> Completer | None:
+        return self._context.options.completer if self._is_on else None
+
+    def _write_ahead_of_fold(self, completer: Completer) -> None:
+        transcript, since = self._context.transcript, self._fold_near_since
+        if not since or self._writing.locked() or not self._answered:
+            return
+        is_covered = latest_in(transcript.journal, transcript.entries[since - 1 :])[1]
+        if not is_covered and self._is_due("fold", self._answered):
+            self._start(completer, self._job(), "fold")
+
+    def _job(self) -> CheckpointJob:
+        transcript, request = self._context.transcript, self._request
+        if request:
+            additions = additions_of(transcript)
+            quoted = MESSAGE_REF.findall(f"{additions.brief} {[*additions.hints.values()]}")
+            request = replace(request, sources=tuple(quoted))
+        newest = schedule.newest_message(transcript.journal)
+        return CheckpointJob(transcript.id, self._context.model, request, newest)
+
+    def _is_due(self, cause: schedule.Cause, answered: PreparedRequest) -> bool:
+        transcript, prices = self._context.transcript, answered.budget.prices
+        return schedule.is_due(
+            transcript.journal, transcript.id, cause, answered.fitted.tokens, prices
+        )
+
+    def _start(
+        self, completer: Completer, job: CheckpointJob, cause: schedule.Cause | None
+    ) -> None:
+        work = (self._write, completer, job, cause, self._answered)
         self._thread = threading.Thread(
-            target=copy_context().run, args=(self._write, *job), name="checkpoint", daemon=True
+            target=copy_context().run, args=work, name="checkpoint", daemon=True
         )
         self._thread.start()
 
-    def collect(self, seconds: float = 0) -> None:
-        """Store one that is finished. The next fold uses it."""
-        if self._thread:
-            self._thread.join(seconds)
-        if not self._thread or self._thread.is_alive():
-            return
-        written, self._thread, self._written = self._written, None, None
-        transcript = self._context.transcript
-        if written and transcript.holds(written.through, written.anchor):
-            transcript.set_state(CHECKPOINT, written.to_json())
-            transcript.set_state(_ATTEMPT, {**transcript.state(_ATTEMPT), "failures": 0})
-
-    def cancel(self) -> None:
-        self._cancelled.set()
-
     def _write(
-        self, completer: Completer, previous: Checkpoint | None, words: list[Utterance], tokens: int
+        self,
+        completer: Completer,
+        job: CheckpointJob,
+        cause: schedule.Cause | None,
+        answered: PreparedRequest,
     ) -> None:
-        context = self._context
-        spent: dict[str, Any] = {"task": "checkpoint"}
-        given = [*(previous.instructions if previous else ()), *words]
-        try:
-            request = request_for(previous, words, tokens)
-            answer = completer.complete(context.model, None, request, self._cancelled)
-            spent |= {"input": answer.usage.prompt, "output": answer.usage.output}
-            self._written = checkpoint = audited(answer.text, given, tokens)
-            context.log("checkpoint", checkpoint.receipt(given))
-        except FailedAudit as error:
-            spent["error"] = f"a checkpoint was rejected: {error}"
-        except Exception as error:  # noqa: BLE001  (whatever the host's client raises)
-            spent["error"] = f"a checkpoint could not be written: {mask(describe(error))}"
-        if not self._cancelled.is_set():
-            context.log("background", spent)
+        """Write the job's checkpoint if there is a cause, and when it is quiet the missed ones."""
+        journal, cancelled = self._context.transcript.journal, self._cancelled
+        writer = CheckpointWriter(journal, completer, self._context.options.summaries)
+        # The writer has logged why there is no checkpoint.
+        with self._writing, failing_open("writing a checkpoint"), suppress(NoCheckpoint):
+            if cause != "fold":  # only the turns from now on are in its way
+                job = replace(job, newest_message=schedule.newest_message(journal))
+            if cause and self._is_due(cause, answered):
+                writer.write_all(job, cancelled)
+            if cause != "fold":
+                writer.catch_up(job, cancelled)
 
-
-def _to_cover(words: list[Utterance], verbatim: int) -> list[Utterance]:
-    """The oldest, as many as one call takes."""
-    newest = sum(total <= verbatim for total in accumulate(s.tokens for s in reversed(words)))
-    older = [shortened(said, _MESSAGE_TOKENS) for said in words[: len(words) - newest]]
-    return older[: sum(total <= _INPUT_TOKENS for total in accumulate(s.tokens for s in older))]
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ..checkpoints import Summaries
 from ..fitting.governor import Governor
 from ..journal.audience import ORIGIN, PARTICIPANTS
 from ..journal.erased import Eraser, eraser_for
@@ -35,6 +36,7 @@ class Options:
     search: SearchOptions = field(default_factory=SearchOptions)
     completer: Completer | None = None
     """For model calls in the background. None where the process exits after its turn."""
+    summaries: Summaries = lambda *_: ()
     host_memories: ReadHost = list
 
 

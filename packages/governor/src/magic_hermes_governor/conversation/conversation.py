@@ -8,6 +8,8 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from ..checkpoints import CheckpointJob
+from ..checkpoints.schedule import Cause
 from ..fail_open import failing_open
 from ..fitting.governor import Fitted, Governor
 from ..hermes_db.chats import host_session
@@ -20,6 +22,7 @@ from ..journal.oversized import MAX_MESSAGE_CHARS
 from ..journal.state import DELEGATED_BY, Slot
 from ..message import Message
 from ..model import ChatModel, Usage
+from ..providers import Payload
 from ..providers.limits import Budget
 from ..providers.route import Route
 from ..recap.handoffs import revise_saved
@@ -30,6 +33,7 @@ from ..transcript.transcript import Parent, Transcript
 from ..viewer import Speaker, Viewer
 from . import continuation, release
 from .backend import BackendFactory, CommandOutput, RenderInput
+from .checkpoints import Checkpoints
 from .context import ConversationContext, Options
 from .release import Release
 from .request import PreparedRequest, RequestPreparer, SavedRouteState
@@ -158,6 +162,8 @@ class Conversation:
         self._save(urgent=True)
         self._transcript.journal.settle()
         self._backend.observe_turn_end()
+        with failing_open("starting a checkpoint"):
+            self._checkpoints.observe_turn_end()
         with failing_open("revising saved handoffs"):
             revise_saved(self._context.messages, self._backend.open_memories)
 
@@ -167,6 +173,7 @@ class Conversation:
             self._transcript.record(messages)
             if wait_seconds:
                 self._backend.wait_for_background(wait_seconds)
+                self._checkpoints.wait(wait_seconds)
             self._save(urgent=True)
 
     @_serialised
@@ -207,6 +214,8 @@ class Conversation:
         if self._intake.has_cut:
             self.notify(f"a message over {MAX_MESSAGE_CHARS:,} characters loses its middle")
         given = RenderInput(history, self.eraser.text(system), has_tools, is_replay)
+        if not is_replay:
+            self._checkpoints.observe_request()
         prepared = self._preparer.prepare(given, budget)
         self._save()
         return prepared
@@ -225,6 +234,23 @@ class Conversation:
             self._transcript.record(messages), self._preparer.system, is_replay=True
         )
         return self._preparer.prepare(given, self._context.budget).fitted
+
+    @_serialised
+    def observe_answer(self, request: Payload) -> None:
+        """Note that the provider has answered the latest request, which was sent in this form."""
+        if self._preparer.latest:
+            self._checkpoints.observe_answer(self._preparer.latest, request)
+
+    @_serialised
+    def observe_calls(self) -> None:
+        """Note that the model has called tools, which are about to run."""
+        self._checkpoints.observe_calls()
+
+    @_serialised
+    def final_checkpoint(self, cause: Cause = "end") -> CheckpointJob | None:
+        """Return the checkpoint that is due as the conversation ends, for the caller to write."""
+        self._save(urgent=True)
+        return self._checkpoints.final_job(cause)
 
     @_serialised
     def observe_response(self, usage: Usage) -> None:
@@ -320,6 +346,7 @@ class Conversation:
             return False
         with failing_open("closing a conversation"):
             self._save(urgent=True)
+            self._checkpoints.cancel()
             self._backend.close()
         self._lock.release()
         return self._transcript.saved or self._transcript.journal.path is None
@@ -337,10 +364,12 @@ class Conversation:
             transcript, governor, viewer, self.notify, self._saver.log, model, self._options
         )
         self._backend = self._backends.open(self._context)
+        self._checkpoints = Checkpoints(self._context)
         self._preparer = RequestPreparer(self._context, self._backend, self._backends.name)
 
     def _reopen(self, journal: Journal) -> None:
         """Start again on a journal that an erasure or a repair replaced, perhaps in mid-turn."""
+        self._checkpoints.cancel()
         self._backend.close()
         old = self._context
         self._open(journal, old.viewer, old.model)

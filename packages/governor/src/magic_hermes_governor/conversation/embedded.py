@@ -12,7 +12,6 @@ from ..memory.store import MemoryStore
 from ..tools.registry import TOOLS, call_tool
 from ..viewer import Viewer
 from .backend import Backend, CommandOutput, RenderInput, listed
-from .checkpoints import Checkpoints
 from .context import ConversationContext
 from .recall import Recall
 
@@ -33,7 +32,6 @@ class EmbeddedFactory:
 class EmbeddedBackend(Backend):
     def __init__(self, context: ConversationContext) -> None:
         self._context = context
-        self._checkpoints = Checkpoints(context)
         self._recall = Recall(context)
 
     def open_memories(self) -> MemoryStore:
@@ -49,20 +47,10 @@ class EmbeddedBackend(Backend):
         )
 
     def render(self, request: RenderInput) -> Draft:
-        self._checkpoints.collect()
         items = request.history.items(after=self._context.governor.needs_after)
         notes = self._context.notes.active()
         addition = self._recall.system_addition(request, self.open_memories(), notes, FOLDING)
         return Draft(request.system, self._recall.ahead_of(items), addition)
-
-    def observe_turn_end(self) -> None:
-        self._checkpoints.start_if_due()
-
-    def wait_for_background(self, seconds: float) -> None:
-        self._checkpoints.collect(seconds)
-
-    def close(self) -> None:
-        self._checkpoints.cancel()
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> str:
         return call_tool(self._context.for_tools(self.open_memories()), name, arguments)

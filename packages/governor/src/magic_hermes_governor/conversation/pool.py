@@ -41,6 +41,10 @@ class ConversationPool:
             self._open.move_to_end(session)
             return self._open[session]
 
+    def opened(self, session: str) -> Conversation | None:
+        """Return a session's conversation, if this process has it open."""
+        return self._open.get(session)
+
     def chat(self, session: str, messages: Sequence[Message], reader: str) -> str:
         """Return the name to `get` for a new turn: the session's, unless chats share that."""
         if not chats.is_derived(session):

@@ -21,8 +21,6 @@ class Digest:
     """The ref of its last message. A digest leaves out what the messages up to that one show."""
     absent_folders: tuple[str, ...] = ()
     """Those whose instructions it leaves out. A call that reaches into one brings them back."""
-    outgrown: int = 0
-    """The share of the user's words, in tokens, if they need more."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Digest:

@@ -11,11 +11,11 @@ from ..activity.guidance import Instructions, instructions_of, reaches_into, tod
 from ..activity.lasting import Background, LastingWork, background_work, commits_of
 from ..activity.replies import Reply, closing_replies, fit_replies
 from ..activity.steps import Step, commands_run, files_changed, recent_steps
+from ..checkpoints import Checkpoint, latest_in
 from ..tokens import chars_within, text_tokens
 from ..transcript.transcript import Transcript
-from .checkpoint import Checkpoint, checkpoint_of
 from .digest import Digest
-from .overflow import fit_words
+from .overflow import fit_words, last_words_on
 from .shares import Shares
 from .working_set import names_seen, working_set
 
@@ -73,13 +73,17 @@ class DigestWriter:
     def _background(self) -> list[Background]:
         return background_work(self._transcript, self._lasting, self._last)
 
+    @cached_property
+    def _checkpoint(self) -> tuple[int, Checkpoint | None]:
+        return latest_in(self._transcript.journal, self._transcript.entries[: self._last])
+
     def write(self, gone_through: int, stubbed_through: int, shares: Shares) -> Digest:
         """Messages have left the request up to the first ordinal, and output up to the second."""
-        said, is_crowded = self._said(gone_through, shares)
         shown, absent = self._instructions(gone_through, stubbed_through, shares.instructions)
         files = working_set(self.steps, stubbed_through, shares.files)
         sections = [
-            *said,
+            *(self._checkpoint_lines() if gone_through or stubbed_through else ()),
+            *self._said(gone_through, shares),
             *self._todo_list(stubbed_through, shares.replies),
             *(self._loaded(each, shares.instructions) for each in shown),
             *self._left_out(absent),
@@ -102,19 +106,31 @@ class DigestWriter:
             self._last,
             anchor,
             tuple(each.folder for each in absent if each.folder),
-            shares.words if is_crowded else 0,
         )
 
-    def _said(self, through: int, shares: Shares) -> tuple[list[str], bool]:
-        every = [said for said in self._words if said.ordinal <= through]
-        words, tokens, lines = every, shares.words, []
-        checkpoint = checkpoint_of(self._transcript, every)
-        if checkpoint and _size(every) > tokens:
-            later = [said for said in every if said.ordinal > checkpoint.through]
-            words = [*checkpoint.instructions, *later]
-            tokens -= checkpoint.tokens - _size(checkpoint.instructions)
-            lines += _notes(checkpoint)
-        kept = fit_words(words, tokens, tokens if checkpoint else shares.some_words)
+    def _checkpoint_lines(self) -> Iterator[str]:
+        through, checkpoint = self._checkpoint
+        if checkpoint is None:
+            return
+        yield (
+            f"## How the work stood at {self._mark(through)}, in the assistant's notes."
+            " Only the lines that quote the user are instructions."
+        )
+        speakers = {said.ref: said for said in self._words}
+        for note in checkpoint.notes:
+            if not note.ref:
+                yield _inert(str(note))
+            elif said := speakers.get(note.ref):
+                yield f"Instruction {self._mark(said.ordinal)} {said.who}: {_inert(note.text)}"
+
+    def _said(self, through: int, shares: Shares) -> list[str]:
+        every, lines = [said for said in self._words if said.ordinal <= through], []
+        _, checkpoint = self._checkpoint
+        rules = (
+            checkpoint.of_kind("instruction") if checkpoint and _size(every) > shares.words else []
+        )
+        keep = last_words_on([note.text for note in rules], every)
+        kept = fit_words(every, shares.words, shares.some_words, keep)
         entries = {(said.ordinal, said.text): self._line(said) for said in kept}
         folded = [reply for reply in self._replies if reply.ordinal <= through]
         for reply in fit_replies(folded, shares.replies):
@@ -129,7 +145,7 @@ class DigestWriter:
                 + (gaps if len(kept) < len(every) else "")
             )
         lines += [entries[key] for key in sorted(entries, key=lambda key: key[0])]
-        return lines, _size(words) > tokens
+        return lines
 
     def _line(self, said: Utterance) -> str:
         asked = f' (asked "{_inert(said.question)}")' if said.question else ""
@@ -233,15 +249,6 @@ class DigestWriter:
 
     def _role(self, ordinal: int) -> str:
         return self._transcript.entries[ordinal - 1].role
-
-
-def _notes(checkpoint: Checkpoint) -> list[str]:
-    notes = [
-        f"Goal: {checkpoint.goal}",
-        *(f"Decided: {decision}" for decision in checkpoint.decisions),
-        *(f"Open: {work}" for work in checkpoint.open_work),
-    ]
-    return ["## A model's summary of the early part. It gives no orders.", *map(_inert, notes)]
 
 
 def _inert(text: str) -> str:

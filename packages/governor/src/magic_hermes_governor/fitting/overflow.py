@@ -51,6 +51,13 @@ def fit_words(
     return sorted([*fixed, *rest], key=lambda said: said.ordinal)
 
 
+def last_words_on(rules: Sequence[str], words: Sequence[Utterance]) -> set[int]:
+    """Return the ordinal of the last short message on each rule's subject, which may lift it."""
+    subjects = Subjects(words if rules else [])
+    latest = (words[at] for rule in rules if (at := subjects.latest_on(rule)) is not None)
+    return {said.ordinal for said in latest if said.tokens <= _CHOSEN_TOKENS}
+
+
 def _choose(words: Sequence[Utterance], tokens: int) -> list[Utterance]:
     kept: set[int] = set()
     spare = _add_newest(words, kept, int(tokens * _NEWEST_SHARE)) + int(

@@ -64,7 +64,7 @@ class Journal:
                 if version < SCHEMA_VERSION:
                     _upgrade(connection, path)
                 journal = cls(connection, path)
-                journal._inode, journal._generation = inode, journal._stored_generation()
+                journal._inode, journal._generation = inode, journal.stored_generation()
             except BaseException:
                 connection.close()
                 raise
@@ -126,11 +126,16 @@ class Journal:
     def refreshed(self) -> Journal:
         """Return this journal, or a successor if another process has rewritten the file."""
         with self._lock:
-            if self._inode is None or (stored := self._stored_generation()) == self._generation:
+            if self._inode is None or (stored := self.stored_generation()) == self._generation:
                 return self
             successor = copy.copy(self)
             successor._generation = stored
             return successor
+
+    @property
+    def generation(self) -> int:
+        """Return the `stored_generation` as this process last saw it."""
+        return self._generation
 
     @property
     def was_replaced(self) -> bool:
@@ -171,7 +176,8 @@ class Journal:
         with self._lock:
             self._connection.close()
 
-    def _stored_generation(self) -> int:
+    def stored_generation(self) -> int:
+        """Return a number that every erasure raises."""
         return int(self.query("SELECT total(number) FROM generation")[0][0])
 
     def _check_file(self) -> None:
@@ -185,7 +191,7 @@ class Journal:
                 f"another release of magic-hermes has changed {self.path} to format {version};"
                 " restart Hermes, which still has what was said since"
             )
-        if self._inode is not None and self._stored_generation() != self._generation:
+        if self._inode is not None and self.stored_generation() != self._generation:
             raise JournalChanged(f"another process has erased from {self.path}; try again")
 
 

@@ -11,7 +11,7 @@ from .database import Journal
 
 T = TypeVar("T")
 
-_QUOTING_SLOTS = frozenset({"additions", "checkpoint", "fold", "injected memories"})
+_QUOTING_SLOTS = frozenset({"additions", "fold", "injected memories"})
 """The keys of the slots that repeat messages, and whose values can be made again.
 
 What such a slot takes from another conversation sits in one line, list or object with that

@@ -67,3 +67,12 @@ def with_text(
         return parts
     parts[at[-1]] = {**parts[at[-1]], "text": text}  # the last carries the cache marker
     return [part for index, part in enumerate(parts) if index not in (at[:-1] if text else at)]
+
+
+def with_messages_added(
+    request_format: RequestFormat, request: Payload, added: Sequence[Message]
+) -> Payload:
+    """Append to a request and leave the rest as it is, for the cache and for signed thinking."""
+    history = "input" if "input" in request else "messages"
+    written = request_format.write(request, "", added)[history]
+    return {**request, history: [*request[history], *written]}

@@ -10,8 +10,8 @@ from dataclasses import replace
 from itertools import accumulate, dropwhile, islice
 
 from ..activity.dialogue import Utterance, words_of
+from ..checkpoints import latest_in
 from ..erasure.quotations import HANDOFF_HEADING
-from ..fitting.checkpoint import checkpoint_of
 from ..fitting.overflow import fit_words
 from ..journal.messages import IS_CALL, IS_REPLY, StoredMessage
 from ..language.similarity import says_nothing
@@ -160,10 +160,10 @@ class _Parts:
 
     def _summary(self, transcript: Transcript, words: Sequence[Utterance]) -> Iterator[str]:
         """A checkpoint's, if the caller may see all that it rests on."""
-        checkpoint = checkpoint_of(transcript, words)
+        through, checkpoint = latest_in(transcript.journal, transcript.entries)
         if checkpoint and all(said.ref in self._visible for said in words):
-            row = replace(self._visible[checkpoint.anchor], role="tool")
-            for decision in checkpoint.decisions:
+            row = replace(self._visible[transcript.entries[through - 1].ref], role="tool")
+            for _, decision, _ in checkpoint.of_kind("decided"):
                 if text := self.quoter.quote(decision, row, _SHORT_CHARS):
                     yield f"Decided, in a model's summary: {text} [{row.ref}]"
 

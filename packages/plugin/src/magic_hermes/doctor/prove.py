@@ -87,7 +87,10 @@ def prepare_home(
     runtime = _runtime(environment)
     offline.lay_out(root)
     home = root / offline.HOME_NAME
-    bare = Config(home / "config.yaml", json.dumps(settings))
+    # A last checkpoint would outlive the home.
+    bare = Config(
+        home / "config.yaml", json.dumps({**settings, "magic_hermes": {"checkpoints": False}})
+    )
     with FileTransaction() as changes:
         shim.write(home, changes)
         config = required_settings.wired(bare, "magic-context" if runtime else "embedded")

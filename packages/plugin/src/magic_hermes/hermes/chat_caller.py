@@ -15,7 +15,8 @@ from ..commands.chat_line import HelpWanted, parse_line
 from ..commands.command import CommandError
 from ..commands.table import IN_CHAT
 from ..profile.profile import Profile
-from . import approval, callers, completions
+from . import approval, callers
+from .child_agents import HermesRunner
 from .interruption import interrupt, interruptible
 from .session import AgentSession
 
@@ -66,7 +67,7 @@ class ChatCaller(Caller):
         raise NotConfirmed("\n".join([*preview, f"{question} This cannot be undone.", advice]))
 
     def connect(self, command: str) -> tuple[Completer, ChatModel]:
-        return completions, self._session.model
+        return HermesRunner(self.settings), self._session.model
 
     def require_person(self) -> None:
         # A gateway takes commands from people, whoever restarted it.

@@ -14,7 +14,7 @@ from agent.context_engine import ContextEngine
 from hermes_constants import get_default_hermes_root, get_hermes_home, parse_reasoning_effort
 
 from magic_hermes_governor.conversation import UnrecordedConversation
-from magic_hermes_governor.model import ChatModel, Usage
+from magic_hermes_governor.model import ChatModel, Completion, Usage
 from magic_hermes_governor.providers import FORMATS, Payload
 
 from ..magic_context.agents.runner import ChildError, Job
@@ -32,6 +32,8 @@ class ModelFailed(Exception):
 
 class HermesRunner:
     complete = staticmethod(completions.complete)
+    can_resend = staticmethod(completions.can_resend)
+    has_one_slot = staticmethod(completions.has_one_slot)
     historian_window = staticmethod(completions.historian_window)
 
     def __init__(self, settings: Settings) -> None:
@@ -39,6 +41,14 @@ class HermesRunner:
 
     def run_agent(self, job: Job, conversation: ChatModel, wanted: str | None) -> str:
         return _run(job, conversation, wanted)
+
+    def send(
+        self, conversation: ChatModel, request: Payload, cancelled: threading.Event
+    ) -> Completion:
+        """Borrow an agent's client, which has the route's headers and sign-in, for one request."""
+        job = Job("", "", [], 1, 0, cancelled)
+        with _child(job, conversation, None) as (agent, _):
+            return internals.send_request(agent, request)
 
     def private_paths(self) -> list[Path]:
         return [get_default_hermes_root(), get_hermes_home()]
@@ -51,6 +61,18 @@ class HermesRunner:
 
 
 def _run(job: Job, conversation: ChatModel, wanted: str | None) -> str:
+    with _child(job, conversation, wanted) as (agent, engine):
+        result = agent.run_conversation(job.prompt, task_id=agent.session_id)
+        if result.get("completed"):
+            engine.count_unreported_step()
+    return _answer(job, result)
+
+
+@contextmanager
+def _child(
+    job: Job, conversation: ChatModel, wanted: str | None
+) -> Iterator[tuple[Any, ChildEngine]]:
+    """Build an agent that has the job's tools alone, and that stops when the job is cancelled."""
     engine, session = ChildEngine(job), f"magic-hermes-child-{secrets.token_hex(6)}"
     with ExitStack() as stack:
         stack.callback(engine.close)
@@ -65,10 +87,7 @@ def _run(job: Job, conversation: ChatModel, wanted: str | None) -> str:
         engine.stop, sessions.children[session] = agent.interrupt, engine
         stack.callback(sessions.children.pop, session)
         with _interrupted_by(job.cancelled, agent):
-            result = agent.run_conversation(job.prompt, task_id=session)
-        if result.get("completed"):
-            engine.count_unreported_step()
-    return _answer(job, result)
+            yield agent, engine
 
 
 def _runtime(conversation: ChatModel, wanted: str | None) -> dict[str, Any]:

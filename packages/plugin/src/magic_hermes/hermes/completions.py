@@ -74,12 +74,36 @@ def configured_model(window: int) -> ChatModel:
     return ChatModel(name, window, *fields)
 
 
+def can_resend(conversation: ChatModel) -> bool:
+    """Tell whether the conversation's own model writes its checkpoints from its own requests."""
+    task = _historian_settings()
+    is_other = task.get("model") not in (None, "", "auto", conversation.name) or (
+        task.get("provider") not in (None, "", "auto", "main", conversation.provider)
+        or task.get("base_url") not in (None, "", conversation.base_url)
+    )
+    # These hand a request to another program, or to several models.
+    is_relayed = conversation.base_url.startswith("acp") or conversation.provider == "moa"
+    return not (is_other or is_relayed)
+
+
+def has_one_slot(conversation: ChatModel) -> bool:
+    """Take every local server for one that answers a single request at a time."""
+    from agent.model_metadata import is_local_endpoint
+
+    return bool(is_local_endpoint(conversation.base_url))
+
+
+def _historian_settings() -> dict[str, Any]:
+    from hermes_cli.config import load_config
+
+    return dict((load_config().get("auxiliary") or {}).get(HISTORIAN_TASK) or {})
+
+
 def historian_window(conversation: ChatModel) -> int:
     """Return the window of the historian's model, by which Magic Context sizes its chunks."""
     from agent.model_metadata import get_model_context_length
-    from hermes_cli.config import load_config
 
-    task = (load_config().get("auxiliary") or {}).get(HISTORIAN_TASK) or {}
+    task = _historian_settings()
     if task.get("context_length"):
         return int(task["context_length"])
     if task.get("model") in (None, "", "auto", conversation.name):

@@ -7,7 +7,7 @@ from typing import Any
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
-from . import approval, host_tools, internals, learning, sessions
+from . import approval, endings, host_tools, internals, sessions
 
 _PREVIEW_CHARS = 1_500  # of anything up to this, the preview is the whole
 
@@ -19,7 +19,7 @@ def register(ctx: Any) -> None:
     ctx.register_hook("pre_tool_call", host_tools.on_tool_call)
     ctx.register_hook("pre_tool_call", approval.on_tool_call)
     ctx.register_hook("post_tool_call", on_tool_result)
-    learning.register(ctx)
+    endings.register(ctx)
     logger.addFilter(_mask_credentials)
     if not internals.engine_has("on_turn_complete"):
         ctx.register_hook("post_llm_call", on_turn_end)
@@ -60,6 +60,8 @@ def on_reply(session_id: str = "", assistant_message: Any = None, **_: Any) -> N
             from .replies import mend  # it loads the engine
 
             mend(assistant_message, session.conversation.snapshot())
+            if assistant_message.tool_calls and sessions.writable(session):
+                session.conversation.observe_calls()
 
 
 def _mask_credentials(record: logging.LogRecord) -> bool:

@@ -16,6 +16,7 @@ from types import FrameType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from magic_hermes_governor.attribution import hermes
+from magic_hermes_governor.model import Completion, Usage
 
 FOLDERS_AT_START = (os.environ.get("TERMINAL_CWD", ""), os.environ.get("MESSAGING_CWD", ""))
 STORED_MARK = "_db_persisted"
@@ -309,6 +310,26 @@ def confine(agent: Any, tools: set[str], system_prompt: str) -> None:
     agent.suppress_status_output = True
     agent.tool_delay = 0
     stop_server_side_compaction(agent)
+
+
+def send_request(agent: Any, request: dict[str, Any]) -> Completion:
+    """Send one request through an agent's client, past its loop, its retries and its tools."""
+    from agent.usage_pricing import normalize_usage
+
+    transport, request = agent._get_transport(), dict(request)  # Bedrock's client pops keys
+    if agent.api_mode == "codex_responses":
+        is_github = agent._is_copilot_url()
+        request = transport.preflight_kwargs(
+            request, allow_stream=False, is_github_responses=is_github
+        )
+    response = agent._interruptible_streaming_api_call(request)
+    reply = transport.normalize_response(response)
+    used = normalize_usage(
+        getattr(response, "usage", None), provider=agent.provider, api_mode=agent.api_mode
+    )
+    counts = (used.prompt_tokens, used.cache_read_tokens, used.cache_write_tokens)
+    usage = Usage(*counts, used.output_tokens)
+    return Completion(reply.content or "", reply.finish_reason == "length", usage)
 
 
 def keeping_session_id(is_building_child: Callable[[], bool]) -> AbstractContextManager[None]:

@@ -125,6 +125,8 @@ class RequestPath:
 
     def observe_answer(self) -> None:
         self._route.observe_answer()
+        if self._attempt is self._own and self._own.sent:
+            self._requester.conversation.observe_answer(self._own.sent.request)
 
     def reason_to_try_again(self, error: BaseException) -> str:
         """Return why the request is worth repeating, or nothing if the error is Hermes' own."""

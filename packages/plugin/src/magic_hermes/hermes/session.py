@@ -23,7 +23,7 @@ from magic_hermes_governor.transcript import Parent
 from magic_hermes_governor.viewer import TERMINAL, Speaker, Viewer
 
 from ..profile.settings import OWNERS_NEEDED
-from . import completions, compression, internals, learning, profiles, replies, surfaces, tool_lines
+from . import completions, compression, endings, internals, profiles, replies, surfaces, tool_lines
 from .interruption import interruptible
 from .readers import reader_at, viewer_of_job
 from .requests import HostMessages, RequestPath, read_messages
@@ -146,7 +146,7 @@ class AgentSession:
             and self.speaker
             and len(conversation.snapshot().entries) < 2
         ):
-            learning.announce(self.profile, conversation)
+            endings.announce_lessons(self.profile, conversation)
         if self.model.api_mode and self.model.api_mode not in FORMATS:
             conversation.notify(
                 f"api_mode {self.model.api_mode} bypasses Hermes' request seam: its requests"

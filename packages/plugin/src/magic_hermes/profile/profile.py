@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.checkpoints import Summary
 from magic_hermes_governor.conversation import ConversationPool, EmbeddedFactory, Options
 from magic_hermes_governor.fail_open import failing_open, logged
 from magic_hermes_governor.journal import (
@@ -119,6 +120,14 @@ class Profile:
         self.memories(self.viewer_of(source), lambda: journal).sync()
         move_scope(journal, source, target, with_history=with_history)
 
+    def summaries(self, journal: Journal, conversation: str) -> list[Summary]:
+        """Return what Magic Context's historian has written of a conversation."""
+        if not self.runtime:
+            return []
+        from ..magic_context.summaries import summaries_of
+
+        return summaries_of(self.runtime, journal, conversation)
+
     def memories(
         self, viewer: Viewer, journal: Callable[[], Journal], edit: Edit | None = None
     ) -> MemoryStore:
@@ -208,6 +217,7 @@ class LiveProfile(Profile):
             checkpoints=settings.checkpoints,
             search=self.search,
             completer=self._runner if self._runner.may_work_in_background() else None,
+            summaries=self.summaries,
             host_memories=self._host_memories,
         )
 

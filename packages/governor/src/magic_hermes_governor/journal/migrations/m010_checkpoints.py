@@ -28,3 +28,8 @@ def migrate(db: sqlite3.Connection, home: Path | None) -> None:
             [(scopes,)] = db.execute(_SCOPES, [conversation, old["through"]])
             body = json.dumps({"notes": notes, "sources": [], "spans_scopes": scopes > 1})
             db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", [old["anchor"], body])
+    db.execute("DELETE FROM state WHERE name IN ('checkpoint', 'checkpoint attempt')")
+    db.execute(
+        "UPDATE state SET value = json_remove(value, '$.fold.digest.outgrown')"
+        " WHERE name GLOB 'fold:*' AND json_valid(value)"
+    )

@@ -21,6 +21,8 @@ DISPATCHER = "tool_call"
 """The tool through which a model calls those that Hermes keeps out of the prompt."""
 COMMAND_TOOLS = ("terminal", "process", "execute_code", "cronjob")
 """The tools that can run a command."""
+OTHER_TOOLS = ("read_file", "write_file", "patch", "clarify", "memory", "session_search")
+"""The rest of the tools whose calls we read or guard."""
 
 RESULT_OF = {
     "delegate_task": (Author.AGENT, Kind.REPORT),

@@ -50,7 +50,11 @@ def check_hermes(environment: Environment) -> Rows:
     config = environment.config.or_none() or Config(environment.home / "config.yaml", "")
     try:
         loaded = ask_hermes(
-            environment.python(), environment.home, config, timeout=environment.clock.until()
+            environment.python(),
+            environment.home,
+            config,
+            "--assumptions",
+            timeout=environment.clock.until(),
         )
     except SetupError as error:
         yield CheckResult("hermes.version", "FAIL", error.reason, error.fix)
@@ -67,6 +71,17 @@ def check_hermes(environment: Environment) -> Rows:
     if config.get(required_settings.PROVIDER_SETTING) == required_settings.PROVIDER:
         passed = "Hermes loads our memory provider"
         yield _tried("hermes.provider", "WARN", loaded.require_provider, passed)
+    yield from _assumption_rows(loaded)
+
+
+def _assumption_rows(loaded: Loaded) -> Rows:
+    broken = {name: problem for name, problem in loaded.assumptions.items() if problem}
+    fix = f"Upgrade magic-hermes. If that does not help, report it with Hermes {loaded.version}."
+    for name, problem in broken.items():
+        yield CheckResult(f"hermes.assumption:{name}", "WARN", problem, fix)
+    if loaded.assumptions and not broken:
+        finding = f"All {len(loaded.assumptions)} of our assumptions about this Hermes hold"
+        yield CheckResult("hermes.assumptions", "PASS", finding)
 
 
 def _version_row(loaded: Loaded) -> CheckResult:

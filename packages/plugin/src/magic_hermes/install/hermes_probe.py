@@ -1,6 +1,6 @@
 """Ask Hermes' own loaders what they would give an agent, and write the answer to a file.
 
-This text runs in Hermes' interpreter, which may have lost our wheels, so it imports none of them.
+This text runs in Hermes' interpreter, which may have lost our wheels, so it needs none of them.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import copy
 import json
 import os
 import sys
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,9 @@ def _ask(answer: dict[str, Any]) -> None:
     answer["selected"] = (load_config().get("context") or {}).get("engine")
     answer["engine"] = _class_name(copy.deepcopy(plugins.get_plugin_context_engine()))
     answer["provider"] = _class_name(load_memory_provider("magic_context"))
+    if "--assumptions" in sys.argv and answer["engine"].startswith("magic_hermes."):
+        checks = import_module("magic_hermes.hermes.assumptions")
+        answer["assumptions"] = dict(checks.check_assumptions())
     for plugin in plugins.get_plugin_manager().list_plugins():
         if plugin["name"] == "magic-hermes":
             answer["error"] = plugin["error"] or ""

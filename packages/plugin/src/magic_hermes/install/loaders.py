@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,6 +32,8 @@ class Loaded:
     engine: str = ""
     provider: str = ""
     error: str = ""
+    assumptions: dict[str, str] = field(default_factory=dict)
+    """The problem with each assumption about Hermes, which is empty if it holds."""
 
     def require_plugin(self) -> None:
         if "magic-hermes" not in self.wheels:
@@ -73,7 +76,9 @@ def reinstall_command(python: str) -> str:
     return f'uv pip install --python {quoted} "{_SOURCE}"'
 
 
-def ask_hermes(python: str, home: Path, config: Config, *, timeout: float | None) -> Loaded:
+def ask_hermes(
+    python: str, home: Path, config: Config, *options: str, timeout: float | None
+) -> Loaded:
     """Load `config` and the home's plugins in a throwaway home, since loading writes to a home.
 
     Raises `subprocess.TimeoutExpired`, or `SetupError` if the interpreter gives no answer.
@@ -88,7 +93,7 @@ def ask_hermes(python: str, home: Path, config: Config, *, timeout: float | None
         if set(map(str, config.names(ENABLED))) <= {PLUGIN}:
             # Hermes spends half of its time on its bundled backends, and none is a context engine.
             variables["HERMES_BUNDLED_PLUGINS"] = str(Path(folder, "none"))
-        said = _run(python, {**os.environ, **variables}, answer, timeout)
+        said = _run(python, {**os.environ, **variables}, answer, options, timeout)
         if not answer.exists():
             reason = f"{python} ended without loading Hermes: {said.strip()[-300:] or 'no output'}."
             raise SetupError(reason, "Run `hermes doctor`.")
@@ -102,13 +107,19 @@ def _mirror(folder: Path, mirror: Path) -> None:
         mirror.symlink_to(folder)
 
 
-def _run(python: str, variables: dict[str, str], answer: Path, timeout: float | None) -> str:
+def _run(
+    python: str,
+    variables: dict[str, str],
+    answer: Path,
+    options: Sequence[str],
+    timeout: float | None,
+) -> str:
     if python == sys.executable and "hermes_cli.main" in sys.modules:
         # A managed Hermes puts its environment on the path as it starts.
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     try:
         return subprocess.run(
-            [python, "-B", "-c", _SCRIPT.read_text(encoding="utf-8"), str(answer)],
+            [python, "-B", "-c", _SCRIPT.read_text(encoding="utf-8"), str(answer), *options],
             cwd=answer.parent,
             env=variables,
             stdin=subprocess.DEVNULL,

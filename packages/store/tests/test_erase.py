@@ -15,7 +15,8 @@ CREATE TABLE summaries (session_id TEXT, harness TEXT, content TEXT, rendered BL
 CREATE TABLE notes (session_id TEXT, harness TEXT, type TEXT, content TEXT);
 CREATE VIRTUAL TABLE said USING fts5(session_id UNINDEXED, content);
 CREATE TABLE memories (
-    id INTEGER PRIMARY KEY, content TEXT, normalized_hash TEXT, source_session_id TEXT
+    id INTEGER PRIMARY KEY, content TEXT, normalized_hash TEXT, source_session_id TEXT,
+    project_path TEXT
 );
 CREATE TABLE memory_embeddings (memory_id INTEGER, embedding BLOB);
 INSERT INTO summaries VALUES ('a', 'hermes', 'A quokka.', CAST('One quokka.' AS BLOB)),
@@ -25,7 +26,8 @@ CREATE TABLE session_meta AS SELECT 'p' AS session_id, 'pi' AS harness;
 INSERT INTO notes VALUES ('a', 'hermes', 'session', 'Feed the quokka.'),
     ('a', 'hermes', 'smart', 'Ask again in May.');
 INSERT INTO said VALUES ('a', 'quokka'), ('b', 'walrus'), ('p', 'narwhal');
-INSERT INTO memories VALUES (1, 'Ours: a narwhal.', 'old', 'a'), (2, 'Pi: a narwhal.', 'pi', 'p');
+INSERT INTO memories VALUES (1, 'Ours: a narwhal.', 'old', 'a', 'x'),
+    (2, 'Pi: a narwhal.', 'pi', 'p', 'x');
 INSERT INTO memory_embeddings VALUES (1, x'01'), (2, x'02');
 """
 
@@ -69,8 +71,8 @@ def test_a_deleted_session_leaves_no_byte_and_takes_nothing_else(held):
 
 
 def test_text_is_replaced_in_our_rows_alone(held):
-    def edit(text):
-        return text.replace("quokka", "[erased]").replace("narwhal", "[erased]")
+    def edit(cell):
+        return cell.text.replace("quokka", "[erased]").replace("narwhal", "[erased]")
 
     assert erase.count_text(held, {"a", "b"}, edit) == 5
     erase.replace_text(held, {"a", "b"}, edit)

@@ -6,7 +6,7 @@ import pytest
 from magic_hermes_governor.errors import InvalidImport
 from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.search.search import search
-from magic_hermes_governor.transfer import Destination, archive, export_lines, scopes_with_memories
+from magic_hermes_governor.transfer import Destination, export_lines
 from magic_hermes_governor.viewer import ScopeKey
 from testbed.holdings import journal_path
 from testbed.viewers import viewing
@@ -38,10 +38,9 @@ def refusal(importing, *arguments):
     return str(raised.value)
 
 
-def exported(name):
+def exported(name, conversation=None):
     with closing(Journal.read_only(journal_path())) as journal, Path(name).open("wb") as file:
-        everything = archive.conversations(journal), scopes_with_memories(journal)
-        file.writelines(export_lines(journal, *everything))
+        file.writelines(export_lines(journal, conversation))
 
 
 def found(query):

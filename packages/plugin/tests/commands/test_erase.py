@@ -4,10 +4,12 @@ import sqlite3
 import zlib
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from magic_hermes_governor.fitting.checkpoint import CHECKPOINT
+from magic_hermes_governor.journal import snapshot
 from testbed.chat import KEY, Chat, log_lines
 
 from ..support import files_under, run, run_json
@@ -185,7 +187,6 @@ def test_a_look_and_a_mistake_change_nothing():
     before = files_under(Path.home())
     assert len(run_json("erase", "word", "--dry-run")["copies"]) == 21
     assert "is in 21 places" in run("erase", "word").err
-    assert "is in 21 places" in run("erase", chat.ref(2)).err
     assert all("at least 4 characters" in run("erase", text).err for text in ("", " a "))
     assert run("erase", "not UTF-8: \udcff").out == "There is no copy of that.\n"
     assert "in the place of" in run("erase", "erased").err
@@ -210,3 +211,60 @@ def test_repair_mends_what_doctor_sees():
         db.execute("UPDATE messages SET body = x'00' WHERE id = 1")
     assert run_json("repair") == {"damaged": True, "restored": 0, "lost": 1, "kept": None}
     assert b"uokkazebra" not in everything_stored()
+
+
+def made_for_the_owner():
+    """A report, a handoff and an upgrade's backup, from when only the owner had spoken."""
+    Chat("owner").say("The owner reads about lupus.")
+    made = [Path(run_json(name, "owner")["path"]) for name in ("report", "handoff")]
+    snapshot(folder() / "journal.db", backup := folder() / "backups" / "format-7.db")
+    return {path: path.read_bytes() for path in (*made, backup)}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("erase", "lupus", "--session", "bob"), ("erase", "flare"), ("prune", "--session", "bob")],
+)
+def test_files_that_hold_nothing_of_it_stay(command):
+    before = made_for_the_owner()
+    Chat("bob", user="telegram:2").say("My lupus flare is over.")
+    theirs = Path(run_json("report", "bob")["path"])
+    run_json(*command)
+    assert {path: path.read_bytes() for path in before} == before
+    assert not theirs.exists()
+
+
+def test_files_that_hold_it_go_or_are_rewritten():
+    report, handoff, backup = made_for_the_owner()
+    assert "format-7.db" in run("erase", "lupus").err
+    assert (report.exists(), backup.exists()) == (False, False)
+    assert "reads about [erased]" in handoff.read_text()
+
+
+@pytest.mark.parametrize("by_ref", [False, True])
+@pytest.mark.parametrize(
+    "step",
+    ["copies._delete_backups", "copies.Erasure.apply", "copies.wipe"],
+    ids=["files", "journal", "index"],
+)
+def test_a_rerun_finishes_what_a_kill_interrupted(quoted, monkeypatch, by_ref, step):
+    what = quoted[0].ref(1) if by_ref else SECRET
+    with monkeypatch.context() as patched, pytest.raises(SystemError):
+        patched.setattr(f"magic_hermes.commands.{step}", Mock(side_effect=SystemError))
+        run("erase", what)
+    assert run("erase", what).code == 0
+    assert b"uokkazebra" not in everything_stored()
+    assert SECRET not in quoted[0].say("Go on.").text
+
+
+def test_what_stays_is_said():
+    chat = Chat()
+    chat.say("Johanna is in.")
+    assert run("erase", "Anna").out.splitlines() == [
+        "There is no copy of that.",
+        "It is part of a longer word or number in 1 message. Those stay as they are.",
+    ]
+    for _ in range(2):
+        chat.say(SAID)
+    out = run("erase", chat.ref(3)).out
+    assert (f"Still in {chat.ref(5)}" in out, "finds no copy" in out) == (True, False)

@@ -11,37 +11,58 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ._sqlite import read, writable
 
 _HARNESS = "hermes"
 _BY_OUR_COMMANDS = "source_session_id GLOB 'magic-hermes-*'"  # they write no other row
 _LISTED = "IN (SELECT value FROM json_each(?1))"
-_OUR_MEMORIES = f"IN (SELECT id FROM memories WHERE source_session_id {_LISTED})"
+_MEMORY = "(SELECT {} FROM memories WHERE id = t.{})"
 _ABOUT_MEMORIES = {"memories": "id", "memory_mutation_log": "target_memory_id"}
+_MESSAGE_IDS = {
+    "message_history_fts": "message_id",
+    "source_contents": "(SELECT message_id FROM tags"
+    " WHERE tags.session_id = t.session_id AND tag_number = t.tag_id)",
+}
 _EMBEDDINGS = {"memories": "memory_id", "compartments": "compartment_id"}
 _KEYS = ("id", "_hash", "harness", "project_path", "type", "status", "role", "category", "vector")
 
 
+class Cell(NamedTuple):
+    """One text in a row of ours."""
+
+    text: str
+    table: str
+    session: str
+    message: str = ""
+    """The id of the message or the call, if the text is upstream's copy of one."""
+    project: str = ""
+    """The project, if the text is a memory's."""
+
+
+CellEdit = Callable[[Cell], str]
+
+
 def hermes_sessions(store: Path) -> set[str]:
     """List Hermes' sessions by `session_meta`, since other tables file some under `pi`."""
+    return read(store, _hermes_sessions)
 
-    def query(db: sqlite3.Connection) -> set[str]:
-        tables = _tables(db)
-        parts = [
-            f"SELECT session_id FROM {table} WHERE harness = '{_HARNESS}'"
-            for table, columns in tables.items()
-            if {"session_id", "harness"} <= columns
-        ]
-        if "source_session_id" in tables.get("memories", ()):
-            parts.append(f"SELECT source_session_id FROM memories WHERE {_BY_OUR_COMMANDS}")
-        ours = {session for sql in parts for (session,) in db.execute(sql) if session}
-        if "harness" in tables.get("session_meta", ()):
-            sql = "SELECT session_id FROM session_meta WHERE harness != ?"
-            ours -= {session for (session,) in db.execute(sql, [_HARNESS])}
-        return ours
 
-    return read(store, query)
+def _hermes_sessions(db: sqlite3.Connection) -> set[str]:
+    tables = _tables(db)
+    parts = [
+        f"SELECT session_id FROM {table} WHERE harness = '{_HARNESS}'"
+        for table, columns in tables.items()
+        if {"session_id", "harness"} <= columns
+    ]
+    if "source_session_id" in tables.get("memories", ()):
+        parts.append(f"SELECT source_session_id FROM memories WHERE {_BY_OUR_COMMANDS}")
+    ours = {session for sql in parts for (session,) in db.execute(sql) if session}
+    if "harness" in tables.get("session_meta", ()):
+        sql = "SELECT session_id FROM session_meta WHERE harness != ?"
+        ours -= {session for (session,) in db.execute(sql, [_HARNESS])}
+    return ours
 
 
 def delete_sessions(store: Path, sessions: set[str]) -> None:
@@ -54,12 +75,12 @@ def delete_sessions(store: Path, sessions: set[str]) -> None:
                 db.execute(sql, [json.dumps(list(sessions))])
 
 
-def count_text(store: Path, sessions: set[str], erase: Callable[[str], str]) -> int:
-    """Count the rows that `erase` would change in these sessions and their memories."""
+def count_text(store: Path, sessions: set[str], erase: CellEdit) -> int:
+    """Count the rows that `erase` would change in these sessions, and in Hermes' memories."""
     return read(store, lambda db: sum(1 for _ in _changes(db, sessions, erase)))
 
 
-def replace_text(store: Path, sessions: set[str], erase: Callable[[str], str]) -> None:
+def replace_text(store: Path, sessions: set[str], erase: CellEdit) -> None:
     with _erasing(store) as db:
         tables = _tables(db)
         for table, rowid, changed in list(_changes(db, sessions, erase)):
@@ -78,24 +99,27 @@ def replace_text(store: Path, sessions: set[str], erase: Callable[[str], str]) -
 
 
 def _changes(
-    db: sqlite3.Connection, sessions: set[str], erase: Callable[[str], str]
+    db: sqlite3.Connection, sessions: set[str], erase: CellEdit
 ) -> Iterator[tuple[str, int, dict[str, str | bytes]]]:
+    ours = _hermes_sessions(db)
     for table, columns in _tables(db).items():
-        if table in _ABOUT_MEMORIES:
-            condition = f"{_ABOUT_MEMORIES[table]} {_OUR_MEMORIES}"
+        if key := _ABOUT_MEMORIES.get(table):
+            session, project = (
+                _MEMORY.format(c, key) for c in ("source_session_id", "project_path")
+            )
         elif "session_id" in columns:
-            condition = f"session_id {_LISTED}"
+            session, project = "session_id", "''"
         else:
             continue
         names = [column for column in columns if not column.endswith(_KEYS)]
+        about = f"{session}, coalesce({_MESSAGE_IDS.get(table, 'NULL')}, ''), {project}"
         listed = "".join(f', "{name}"' for name in names)
-        sql = f"SELECT {_key(db, table)}{listed} FROM {table} WHERE {condition}"
-        for rowid, *values in db.execute(sql, [json.dumps(list(sessions))]):
-            erased = (
-                (name, old, _erased(old, erase)) for name, old in zip(names, values, strict=True)
-            )
+        sql = f"SELECT {_key(db, table)}, {about}{listed} FROM {table} t WHERE {session} {_LISTED}"
+        for rowid, *row in db.execute(sql, [json.dumps(list(ours if key else sessions))]):
+            cell, values = Cell("", table, *row[:3]), dict(zip(names, row[3:], strict=True))
+            erased = {name: _erased(old, cell, erase) for name, old in values.items()}
             if changed := {
-                name: new for name, old, new in erased if new is not None and new != old
+                n: new for n, new in erased.items() if new is not None and new != values[n]
             }:
                 yield table, rowid, changed
 
@@ -106,11 +130,11 @@ def _key(db: sqlite3.Connection, table: str) -> str:
     return "NULL" if "WITHOUT ROWID" in sql.upper() else "rowid"
 
 
-def _erased(value: object, erase: Callable[[str], str]) -> str | bytes | None:
+def _erased(value: object, cell: Cell, erase: CellEdit) -> str | bytes | None:
     if isinstance(value, bytes):  # a rendered summary, unless it is a vector or an image
         with suppress(UnicodeDecodeError):
-            return erase(value.decode()).encode()
-    return erase(value) if isinstance(value, str) else None
+            return erase(cell._replace(text=value.decode())).encode()
+    return erase(cell._replace(text=value)) if isinstance(value, str) else None
 
 
 @contextmanager

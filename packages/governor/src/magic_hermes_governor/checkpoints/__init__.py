@@ -1,7 +1,7 @@
 """The checkpoint: how the work stands, as the conversation's own model last wrote it down."""
 
 from .excerpt import Summary
-from .record import LABELS, Checkpoint, Note, discard, latest_in, save
+from .record import LABELS, Checkpoint, Note, discard, latest_in, retelling, save
 from .viewing import (
     CheckpointLine,
     VisibleCheckpoint,
@@ -27,5 +27,6 @@ __all__ = [
     "discard",
     "latest_in",
     "latest_visible",
+    "retelling",
     "save",
 ]

@@ -85,29 +85,34 @@ def latest_in(journal: Journal, entries: Sequence[MessageEntry]) -> tuple[int, C
     return 0, None
 
 
-def discard(
-    db: sqlite3.Connection, refs: Collection[str], holds: Callable[[str], bool] = lambda _: False
+def retelling(
+    journal: Journal, refs: Collection[str], holds: Callable[[str], bool] | None
 ) -> set[str]:
-    """Delete each checkpoint that may retell one of these messages, and return their own refs.
+    """Return the ref of each checkpoint that may retell one of these messages.
 
-    `holds` picks others by the text of a note. Each later checkpoint of a conversation was written
-    from the one before, and so goes with it.
+    `holds` picks others by their JSON. Each later checkpoint of a conversation was written from
+    the one before, and so counts too.
     """
     refs, starts = set(refs), set(refs)
-    for ref, body in db.execute("SELECT ref, body FROM checkpoints"):
-        stored = Checkpoint.from_json(decoded(body))
-        if not refs.isdisjoint(stored.sources) or any(holds(note.text) for note in stored.notes):
+    for ref, sources, body in journal.query(
+        "SELECT ref, json_extract(body, '$.sources'), CASE WHEN ? THEN body END FROM checkpoints",
+        [bool(holds)],
+    ):
+        if not refs.isdisjoint(decoded(sources or "[]")) or (holds and holds(body)):
             starts.add(ref)
-    reached = db.execute(
+    reached = journal.query(
         "SELECT c.ref FROM (SELECT b.conversation, min(ordinal) AS first FROM messages"
         f" CROSS JOIN branches b ON message = id WHERE ref IN {_LISTED} GROUP BY 1) start"
         " CROSS JOIN branches b ON b.conversation = start.conversation AND ordinal >= first"
         " CROSS JOIN messages m ON m.id = b.message CROSS JOIN checkpoints c ON c.ref = m.ref"
         # One on an undone message has no branch that would say what it covers.
-        " UNION SELECT c.ref FROM checkpoints c CROSS JOIN messages m ON m.ref = c.ref"
-        " WHERE m.id NOT IN (SELECT message FROM branches WHERE message = m.id)",
-        [json.dumps(list(starts))],
+        " UNION SELECT c.ref FROM messages m CROSS JOIN checkpoints c ON c.ref = m.ref"
+        f" WHERE m.conversation IN (SELECT conversation FROM messages WHERE ref IN {_LISTED})"
+        " AND m.id NOT IN (SELECT message FROM branches WHERE message = m.id)",
+        [json.dumps(list(starts))] * 2,
     )
-    discarded = {ref for (ref,) in reached}
-    db.execute(f"DELETE FROM checkpoints WHERE ref IN {_LISTED}", [json.dumps(list(discarded))])
-    return discarded
+    return {ref for (ref,) in reached}
+
+
+def discard(db: sqlite3.Connection, refs: Collection[str]) -> None:
+    db.execute(f"DELETE FROM checkpoints WHERE ref IN {_LISTED}", [json.dumps(list(refs))])

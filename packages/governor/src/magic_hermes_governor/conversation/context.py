@@ -83,7 +83,7 @@ class ConversationContext:
     @property
     def eraser(self) -> Eraser:
         """Read the erasures afresh, as background work may have begun before one."""
-        return eraser_for(self.transcript.journal, self.viewer.reader)
+        return eraser_for(self.transcript.journal, self.viewer.reader, self.transcript.id)
 
     @property
     def notes(self) -> Facts:

@@ -86,7 +86,8 @@ class Conversation:
 
     @property
     def journal(self) -> Journal:
-        return self._transcript.journal
+        """Return the current journal, which is another after each erasure."""
+        return self._journal.current
 
     @property
     def viewer(self) -> Viewer:
@@ -137,7 +138,7 @@ class Conversation:
         if not transcript.entries and len(messages) > 1:
             self._fork(messages, parents, opens_turn=True)
         if viewer.reader != self.viewer.reader:
-            self._intake.eraser = eraser_for(transcript.journal, viewer.reader)
+            self._intake.eraser = eraser_for(transcript.journal, viewer.reader, transcript.id)
         self._context.enter_turn(viewer, speaker)
         self._intake.voice = voice_in(viewer.origin, viewer.reader, speaker)
         self._intake.outputs.clear()
@@ -345,7 +346,7 @@ class Conversation:
         if not self._lock.acquire(blocking=False):
             return False
         with failing_open("closing a conversation"):
-            self._save(urgent=True)
+            self.save()
             self._checkpoints.cancel()
             self._backend.close()
         self._lock.release()
@@ -358,7 +359,7 @@ class Conversation:
     def _open(self, journal: Journal, viewer: Viewer, model: ChatModel) -> None:
         transcript = Transcript(journal, self._session, scope=viewer.scope.key, owner=viewer.reader)
         transcript.intake = self._intake
-        self._intake.eraser = eraser_for(journal, viewer.reader)
+        self._intake.eraser = eraser_for(journal, viewer.reader, transcript.id)
         governor = Governor(transcript, self._backends.name)
         self._context = ConversationContext(
             transcript, governor, viewer, self.notify, self._saver.log, model, self._options
@@ -374,6 +375,7 @@ class Conversation:
         old = self._context
         self._open(journal, old.viewer, old.model)
         self._context.speaker = old.speaker
+        self._transcript.take_unsaved(old.transcript)
 
     def _fork(
         self, messages: Sequence[Message], parents: Iterable[Parent], *, opens_turn: bool

@@ -1,4 +1,4 @@
-"""Take back what we ourselves copied out of a message: hints, search results and handoffs."""
+"""Find what we ourselves copied out of a message: hints, search results, handoffs and lessons."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import sqlite3
 from collections.abc import Callable, Iterator, Set
 from typing import Any
 
-from ..journal import erased, rewriting
+from ..journal import rewriting
 from ..journal.database import Journal
+from ..journal.erased import MARK, blanked
+from ..journal.index import PASSAGE_BITS
 from ..journal.refs import FACT_REF, MESSAGE_REF
-from ..journal.state import decoded
-from ..message import Message, from_chat
+from ..message import Message, from_chat, to_chat
 
 HANDOFF_HEADING = "# Handoff from conversation "
 
@@ -20,11 +21,11 @@ _REF = re.compile(f"{MESSAGE_REF.pattern}|{FACT_REF.pattern}")
 
 
 def cites(text: str, refs: Set[str]) -> bool:
-    return any(found[0] in refs for found in _REF.finditer(text))
+    return bool(refs) and any(found[0] in refs for found in _REF.finditer(text))
 
 
 def without_citing(value: Any, refs: Set[str]) -> Any:
-    """JSON without the lines, and the members of lists and objects, that name one of these."""
+    """Return JSON without the lines, and the members of lists and objects, that name a ref."""
     if isinstance(value, str) and "\n" in value:
         return "\n".join(line for line in value.split("\n") if not cites(line, refs))
     if isinstance(value, list):
@@ -34,77 +35,58 @@ def without_citing(value: Any, refs: Set[str]) -> Any:
     return value
 
 
-def edit_values(db: sqlite3.Connection, edit: Callable[[str, str, Any], Any]) -> int:
-    """Pass each slot and event through `edit(conversation, name, value)`; count the changed."""
-    count = 0
-    for table, name, column in (("state", "name", "value"), ("events", "kind", "body")):
-        rows = db.execute(f"SELECT rowid, conversation, {name}, {column} FROM {table}")
-        changes = []
-        for rowid, conversation, key, stored in rows:
-            value = decoded(stored)
-            if (new := edit(conversation, key, value)) != value:
-                changes.append((json.dumps(new), rowid))
-        db.executemany(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", changes)
-        count += len(changes)
-    return count
+def own_results(journal: Journal, after: int) -> Iterator[tuple[int, Message]]:
+    """Yield what our own tools returned after that message, which only repeats what we hold."""
+    sql = "SELECT id FROM messages WHERE role = 'tool' AND NOT indexed AND id > ?"
+    return rewriting.messages_of(journal, [at for (at,) in journal.query(sql, [after])])
 
 
-def quoting_messages(journal: Journal, refs: Set[str]) -> Iterator[tuple[int, Message]]:
-    """The results of our own tools, and the handoffs, that quote one of these."""
-    for message_id, body in rewriting.bodies(journal, "role = 'tool' AND NOT indexed"):
-        result = rewriting.readable(body)
-        if result and cites(result.text + _arguments(journal, message_id, result.call_id), refs):
-            yield message_id, result
-    for message_id, body in rewriting.bodies(journal, "role = 'user'"):
-        prompt = rewriting.readable(body)
-        if prompt and HANDOFF_HEADING in prompt.text and cites(prompt.text, refs):
-            yield message_id, prompt
+def quoting_messages(journal: Journal, refs: Set[str], after: int) -> Iterator[int]:
+    """Yield the ids of our tools' results, and of the handoffs, that quote one of these refs."""
+    for at, result in own_results(journal, after):
+        # An expansion need not repeat the ref that it was asked for.
+        calls = (call for _, caller in caller_of(journal, at) for call in caller.calls)
+        asked = "".join(call.arguments for call in calls if call.id == result.call_id)
+        if cites(result.text + asked, refs):
+            yield at
+    sql = f"SELECT DISTINCT rowid >> {PASSAGE_BITS} FROM passages('handoff') WHERE rowid > ?"
+    mentions = [at for (at,) in journal.query(sql, [after << PASSAGE_BITS])]
+    for at, message in rewriting.messages_of(journal, mentions):
+        if HANDOFF_HEADING in message.text and cites(message.text, refs):
+            yield at
 
 
-def withdraw_from_messages(journal: Journal, refs: Set[str]) -> list[str]:
-    """Erase those quotations, also from what the host will bring again, and return them."""
-    withdrawn = []
-    for message_id, message in list(quoting_messages(journal, refs)):
-        if message.role == "tool":
-            texts, pattern_of = [message.text], erased.Pattern.alone
-        else:
-            texts = [line for line in message.text.split("\n") if cites(line, refs)]
-            pattern_of = erased.Pattern.of
-        texts = [text for text in texts if text not in erased.MARK]
-        patterns = [pattern_of(text) for text in texts]
-        with journal.transaction() as db:
-            erased.keep(db, "", patterns)
-            new = from_chat(erased.Eraser(patterns).value(message.source))
-            rewriting.replace(journal, message_id, message, new)
-        withdrawn += texts
-    return withdrawn
+def withdrawn(message: Message, refs: Set[str]) -> Message:
+    """Return such a message without its quotations. A result goes whole, as hits run together."""
+    if message.role == "tool":
+        return blanked(message)
+    lines = (MARK if cites(line, refs) else line for line in message.text.split("\n"))
+    return from_chat(to_chat(message._replace(text="\n".join(lines))))
+
+
+def caller_of(journal: Journal, result: int) -> Iterator[tuple[int, Message]]:
+    """Yield the message whose call this result answers, if it can be read."""
+    rows = journal.query(
+        "SELECT id FROM messages WHERE id < ?1 AND role = 'assistant'"
+        " AND +conversation = (SELECT conversation FROM messages WHERE id = ?1)"
+        " ORDER BY id DESC LIMIT 1",
+        [result],
+    )
+    return rewriting.messages_of(journal, [at for (at,) in rows])
+
+
+def erase_proposals(db: sqlite3.Connection, is_reached: Callable[[str, str], bool]) -> None:
+    """Erase each proposal for whose scope and JSON `is_reached` holds.
+
+    A proposal rewords what it quotes, so no part of it can stay. A rejected one keeps its hash.
+    """
+    rows = db.execute("SELECT id, scope, body FROM proposals")
+    reached = json.dumps([proposal for proposal, scope, body in rows if is_reached(scope, body)])
+    chosen = "id IN (SELECT value FROM json_each(?))"
+    db.execute(f"DELETE FROM proposals WHERE {chosen} AND state != 'rejected'", [reached])
+    db.execute(f"UPDATE proposals SET body = 'null' WHERE {chosen}", [reached])
 
 
 def _is_quotation(item: Any, refs: Set[str]) -> bool:
     fields = item.values() if isinstance(item, dict) else item if isinstance(item, list) else [item]
     return any(isinstance(f, str) and "\n" not in f and cites(f, refs) for f in fields)
-
-
-def _arguments(journal: Journal, result_id: int, call_id: str) -> str:
-    """An expansion need not repeat the ref that it was asked for."""
-    rows = journal.query(
-        "SELECT body FROM messages WHERE id < ?1 AND role = 'assistant'"
-        " AND +conversation = (SELECT conversation FROM messages WHERE id = ?1)"
-        " ORDER BY id DESC LIMIT 1",
-        [result_id],
-    )
-    asking = rewriting.readable(rows[0][0]) if rows else None
-    return "".join(call.arguments for call in asking.calls if call.id == call_id) if asking else ""
-
-
-def erase_proposals(
-    db: sqlite3.Connection, is_reached: Callable[[str], bool], scope: str = ""
-) -> None:
-    """Erase each proposal whose JSON `is_reached`, in one scope or in all.
-
-    A proposal rewords what it quotes, so no part of it can stay. A rejected one keeps its hash.
-    """
-    rows = db.execute("SELECT id, body FROM proposals WHERE ? IN ('', scope)", [scope])
-    reached = [[proposal] for proposal, body in rows if is_reached(body)]
-    db.executemany("DELETE FROM proposals WHERE id = ? AND state != 'rejected'", reached)
-    db.executemany("UPDATE proposals SET body = 'null' WHERE id = ?", reached)

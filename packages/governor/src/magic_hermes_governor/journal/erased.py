@@ -1,90 +1,50 @@
-"""Recognise erased text when the host brings it again, without keeping the text.
-
-Of each spelling we keep its length, salted hashes, and one character at which to try them.
-Case is ignored.
-"""
+"""Leave erased text out of all that the host brings again."""
 
 from __future__ import annotations
 
-import hashlib
 import json
-import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, Final, NamedTuple
-from unicodedata import normalize
+from typing import Any
 
-from ..message import Message, is_image_part
+from ..message import Message, from_chat, is_image_part, strings_in, to_chat
 from .database import Journal
+from .patterns import Pattern, matches
 
 MARK = "[erased]"
+EVERYONE = ""
+"""In place of the reader for whom a text is erased."""
 
-_HEAD_CHARS = 32
+_COLUMNS = ", ".join(Pattern._fields)
 _RECENT = 64
-_NORMAL_FORMS: Final = ("NFC", "NFD")
 _FORM = itemgetter(1, 2, 4, 5)  # a message's text, calls, images and length of reasoning
-_COMMONEST_FIRST = ' etaoinsrhldcu\n.,0mfp1gw2yb"_-/:3456789vkxjqz'
 # What holds a message together. No user wrote it, and a request is invalid without it.
 _STRUCTURE = {"role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "toolUseId", "name"}
 _STRUCTURE |= {"tool_name", "model", "tools", "toolConfig", "signature", "encrypted_content"}
 
 
-class Pattern(NamedTuple):
-    anchor: int
-    position: int
-    length: int
-    salt: bytes
-    head: bytes
-    whole: bytes
-
-    @classmethod
-    def of(cls, text: str) -> Pattern:
-        text, salt = folded(text), secrets.token_bytes(16)
-        head = text[:_HEAD_CHARS]
-        rarest = max(head, key=lambda char: _COMMONEST_FIRST.find(char) % 100)
-        return cls(
-            ord(rarest), head.index(rarest), len(text), salt, _hash(head, salt), _hash(text, salt)
-        )
-
-    @classmethod
-    def alone(cls, text: str) -> Pattern:
-        """Matches only a string that has nothing else in it, and costs nothing to try."""
-        return cls.of(text)._replace(anchor=0, position=-1)
-
-    def is_all_of(self, text: str) -> bool:
-        return len(text) == self.length and _hash(folded(text), self.salt) == self.whole
-
-    def starts(self, text: str) -> Iterator[int]:
-        """Where it is in this text, which is folded already."""
-        if self.position < 0:
-            yield from [0] if self.is_all_of(text) else []
-            return
-        anchor, head = chr(self.anchor), min(self.length, _HEAD_CHARS)
-        end = max(len(text) - self.length + self.position + 1, 0)
-        at = text.find(anchor, self.position, end)
-        while at >= 0:
-            start = at - self.position
-            found = _hash(text[start : start + head], self.salt) == self.head
-            if found := found and self.is_all_of(text[start : start + self.length]):
-                yield start
-            at = text.find(anchor, at + (self.length if found else 1), end)
-
-
 class Eraser:
     """Puts `MARK` in the place of erased text. What holds none comes back as the same object."""
 
-    def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
-        self.patterns = tuple(sorted(patterns, key=lambda pattern: -pattern.length))
+    def __init__(
+        self, patterns: Iterable[Pattern] = (), known: Mapping[Pattern, str] | None = None
+    ) -> None:
+        """`known` has the reduced text of each pattern whose text is still at hand."""
+        self.patterns, self._known = tuple(patterns), known or {}
         self._clean: set[object] = set()
         self._changed = lru_cache(maxsize=8_192)(self._replaced)
 
     def text(self, text: str) -> str:
         return (self._changed(text) if self.patterns else None) or text
 
+    def occurrences(self, text: str) -> Iterator[bool]:
+        """Yield, for each match, whether it is erased. One inside a longer word is not."""
+        return (counts for _, counts in matches(text, self.patterns, self._known))
+
     def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """The host brings its whole list with each request, so most of it is known to be clean."""
+        """Erase from the host's whole list, most of which the last request showed to be clean."""
         if not self.patterns:
             return messages
         forms = list(map(_FORM, messages))
@@ -110,7 +70,7 @@ class Eraser:
         )
 
     def value(self, value: Any) -> Any:
-        """A message, a whole request or any other JSON."""
+        """Erase from a message, a whole request or any other JSON."""
         if not self.patterns:
             return value
         if isinstance(value, str):
@@ -133,7 +93,7 @@ class Eraser:
         return value if key in _STRUCTURE else self.value(value)
 
     def _part(self, part: Any) -> Any:
-        """None for one that cannot be edited: an image, or reasoning under a signature."""
+        """Erase from a part. Return None if it cannot be edited: an image, or signed reasoning."""
         if is_image_part(part):
             return None if any(map(self._is_erased, strings_in(part))) else part
         erased = self.value(part)
@@ -149,58 +109,61 @@ class Eraser:
         return erased
 
     def _is_erased(self, image: str) -> bool:
-        data = image_data(image)
-        return any(pattern.is_all_of(data) for pattern in self.patterns)
+        data = image.rpartition(";base64,")[2]  # which every wire format keeps
+        return any(pattern.position < 0 and pattern.is_all_of(data) for pattern in self.patterns)
 
-    def _replaced(self, original: str) -> str | None:
-        text, lower = original, folded(original)
-        for pattern in self.patterns:
-            if starts := list(pattern.starts(lower)):
-                ends = [0, *(start + pattern.length for start in starts)]
-                text = MARK.join(text[a:b] for a, b in zip(ends, [*starts, None], strict=True))
-                lower = folded(text)
-        return None if text is original else text
+    def _replaced(self, text: str) -> str | None:
+        found = [each for each, counts in matches(text, self.patterns, self._known) if counts]
+        return with_marks(text, found) if found else None
 
 
-def eraser_for(journal: Journal, reader: str) -> Eraser:
-    """For the conversations that this person or chat reads."""
-    sql = f"SELECT {', '.join(Pattern._fields)} FROM erased WHERE reader IN ('', ?)"
-    return Eraser(Pattern(*row) for row in journal.query(sql, [reader]))
+def with_marks(text: str, stretches: Iterable[tuple[int, int]]) -> str:
+    """Put one `MARK` in the place of each stretch, or of each run of overlapping ones."""
+    parts, at = [], 0
+    for start, stop in sorted(stretches):
+        if start >= at:
+            parts += [text[at:start], MARK]
+        at = max(at, stop)
+    return "".join([*parts, text[at:]])
 
 
-def keep(db: sqlite3.Connection, reader: str, patterns: Iterable[Pattern]) -> None:
-    db.executemany(
-        f"INSERT INTO erased (reader, {', '.join(Pattern._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [(reader, *pattern) for pattern in patterns],
+def blanked(message: Message) -> Message:
+    """Return a message with nothing left but its place: its role, its time and its calls' ids."""
+    calls = tuple(
+        call._replace(arguments=json.dumps({"arguments": MARK})) for call in message.calls
     )
+    text = MARK if message.text or not calls else ""
+    kept = {key: message.source[key] for key in ("timestamp", "tool_name") if key in message.source}
+    return from_chat(to_chat(Message(message.role, text, calls, message.call_id)) | kept)
 
 
-def spellings(text: str) -> set[str]:
-    """As typed or saved anywhere, on one line, and inside JSON, which may itself be in JSON."""
-    found = {text, " ".join(text.split()), text.replace("\n", "\r\n")}
-    found |= {normalize(form, s) for s in found for form in _NORMAL_FORMS}
-    for _ in range(2):
-        found |= {json.dumps(s, ensure_ascii=only)[1:-1] for s in found for only in (True, False)}
-    return found
+def reader_key(reader: str) -> str:
+    """Return the name under which an erasure is stored that holds for this reader alone."""
+    return reader or "terminal"
 
 
-def folded(text: str) -> str:
-    """In lower case, with each character in its place."""
-    return text.lower() if text.isascii() else text.replace("İ", "i").lower().replace("ς", "σ")
+def conversation_key(conversation: str) -> str:
+    """Return the name under which an erasure is stored that holds in one conversation alone."""
+    return f"conversation {conversation}"
 
 
-def image_data(url: str) -> str:
-    """What every wire format keeps of an image."""
-    return url.rpartition(";base64,")[2]
+def erasure_keys(reader: str, conversation: str) -> tuple[str, ...]:
+    """Return the names of all the erasures that hold in this reader's conversation."""
+    return EVERYONE, reader_key(reader), conversation_key(conversation)
 
 
-def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (Mapping, list, tuple)):
-        for inner in value.values() if isinstance(value, Mapping) else value:
-            yield from strings_in(inner)
+def eraser_for(journal: Journal, reader: str, conversation: str = "") -> Eraser:
+    """Return the eraser of all that was erased for this reader, or in this conversation."""
+    keys = erasure_keys(reader, conversation)
+    return Eraser(pattern for key, pattern in stored_patterns(journal) if key in keys)
 
 
-def _hash(text: str, salt: bytes) -> bytes:
-    return hashlib.blake2s(salt + text.encode("utf-8", "surrogatepass"), digest_size=8).digest()
+def stored_patterns(journal: Journal) -> list[tuple[str, Pattern]]:
+    """Return every pattern, with the key of those for whom it holds."""
+    rows = journal.query(f"SELECT reader, {_COLUMNS} FROM erased ORDER BY rowid")
+    return [(key, Pattern(*row)) for key, *row in rows]
+
+
+def keep(db: sqlite3.Connection, key: str, patterns: Iterable[Pattern]) -> None:
+    sql = f"INSERT INTO erased (reader, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    db.executemany(sql, [(key, *pattern) for pattern in patterns])

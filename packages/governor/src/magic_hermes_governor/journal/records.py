@@ -55,6 +55,8 @@ class Record(NamedTuple):
     body: bytes
     revises: bool = False
     """It takes the place of the exact form that was stored under its ref."""
+    withheld: bool = False
+    """It is what an erasure left of the message that the host has; see rewriting.py."""
 
 
 def new_ref() -> str:

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from ..activity.steps import Step
 from ..attribution.spans import Author, Kind, Span
-from ..journal.erased import strings_in
 from ..journal.messages import Messages, StoredMessage
-from ..message import Item, Message, ToolCall
+from ..message import Item, Message, ToolCall, strings_in
 from ..search.outdated import Outdated
 from ..text import storable
 

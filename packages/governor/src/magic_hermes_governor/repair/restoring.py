@@ -21,6 +21,7 @@ LOST = "[This message was lost to damage in the journal.]"
 
 _DROP_IF_NAMELESS = """DELETE FROM messages WHERE id = ? AND substr(fingerprint, 1, 5)
     NOT IN ('user:', 'assis', 'syste', 'call:', 'resul')"""
+_WITHHELD = "SELECT id FROM withheld CROSS JOIN messages ON id = message"
 _SCOPE = """coalesce(
     (SELECT scope FROM messages WHERE conversation = ?1 ORDER BY abs(id - ?2), id DESC LIMIT 1),
     (SELECT json_extract(value, '$') FROM state WHERE conversation = ?1 AND name = 'scope shown'),
@@ -49,6 +50,7 @@ def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
         damaged = {at for at, body in rewriting.bodies(journal) if not rewriting.readable(body)}
         # Where the rest of its row is damaged too, only its place says which message it was.
         damaged -= {at for at in damaged if db.execute(_DROP_IF_NAMELESS, [at]).rowcount}
+        unharmed = {at for (at,) in db.execute(_WITHHELD)} - damaged
         _restore_conversations(db, home)
         counts: Counter[str] = Counter()
         for conversation, reader in db.execute("SELECT id, owner FROM conversations").fetchall():
@@ -61,6 +63,7 @@ def restore(journal: Journal, home: Path, *, redact: bool) -> Restored:
                 counts.update(source.restore_body(db, message_id) for message_id in broken)
                 counts.update(source.fill(db, branch or source.whole_branch(db, own)))
                 damaged -= broken
+        _erase_again(db, unharmed)
         index.rebuild(db)
     return Restored(counts["restored"], counts["lost"])
 
@@ -72,7 +75,7 @@ class _HermesCopy:
         self, journal: Journal, home: Path, conversation: str, reader: str, redact: bool
     ) -> None:
         self._conversation = conversation
-        self._intake = Intake(redact, eraser=erased.eraser_for(journal, reader))
+        self._intake = Intake(redact, eraser=erased.eraser_for(journal, reader, conversation))
         rows = list(read_host_rows(home, sessions_of(journal, [conversation])))
         self._all = self._intake.admit([from_chat(as_chat(row)) for row in rows])
         self._keys = [records.fingerprint(message) for message in self._all]
@@ -155,6 +158,16 @@ class _HermesCopy:
             [self._conversation, place.ordinal, message_id],
         )
         _attribute(db, message_id, record)
+
+
+def _erase_again(db: sqlite3.Connection, unharmed: set[int]) -> None:
+    """Blank each erased message that was restored, since Hermes still has its words."""
+    for at in {at for (at,) in db.execute(_WITHHELD)} - unharmed:
+        [(body,)] = db.execute("SELECT body FROM messages WHERE id = ?", [at])
+        blank = erased.blanked(records.unpack(body))
+        sql = "UPDATE messages SET body = ?, exact = 1 WHERE id = ?"
+        db.execute(sql, [records.pack(blank, exact=True), at])
+        authorship.write(db, {at: [Span(0, len(blank.text), Author.HOST, Kind.NOTE)]})
 
 
 def _attribute(db: sqlite3.Connection, message_id: int, record: records.Record) -> None:

@@ -12,6 +12,7 @@ from ..errors import JournalError
 from ..fail_open import failing_open
 from ..journal.backfill import add_spellings
 from ..journal.database import Journal, checked_version, translated
+from ..journal.rewriting import has_residue, merge_residue
 from ..journal.schema import SCHEMA_VERSION
 from ..journal.sqlite import connect_read_only
 from . import vectors
@@ -26,6 +27,9 @@ _EXIT_SECONDS = 5.0
 
 def index_steps(journal: Journal, meaning: Meaning | None, *, adopt: bool = True) -> Iterator[int]:
     """Yield how many messages each step embedded. To `adopt` a model drops another's vectors."""
+    while has_residue(journal):  # what a prune has left to us
+        merge_residue(journal)
+        yield 0
     while unindexed(journal):
         with journal.transaction() as db:
             add_spellings(db, _STEP_SECONDS)

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..attribution.hermes import STEER_CLOSE
 from ..attribution.spans import own_words
-from ..journal import records, tables
+from ..journal import records, rewriting, tables
 from ..journal.database import Journal
 from ..journal.oversized import as_host_has_it
 from ..journal.records import Fingerprints, MessageEntry, agreeing
@@ -27,6 +27,7 @@ from ..message import Message
 from .alignment import NEW, Alignment, Repeats, attempt, repeats_in, repeats_in_branch
 from .history import History
 from .intake import Intake
+from .withheld import Withheld
 
 T = TypeVar("T")
 
@@ -54,6 +55,8 @@ class Transcript:
         self.intake = Intake()
         self._held, self._sent = Fingerprints(), Fingerprints()
         self._changes = PendingWrites()
+        self._unsaved_lists: dict[bool, Sequence[Message]] = {}
+        self._withheld_refs = rewriting.withheld_refs(journal)
         self._revision, self.entries, self._inexact, self._state = tables.load(journal, self.id)
 
     def copy(self) -> Transcript:
@@ -80,9 +83,11 @@ class Transcript:
         A request holds only a converted form of each message. It stands in until `record` brings
         the exact one.
         """
-        sent = self.intake.admit(sent)
-        alignment = self._align(sent, self._sent.of(sent), self._repeats, self.state(_ABANDONED))
+        withheld = self._withheld
+        sent, keys = self._admit(sent, self._sent, withheld)
+        alignment = self._align(sent, keys, self._repeats, self.state(_ABANDONED))
         matches = alignment.matches
+        sent = withheld.in_place(sent, matches)
         if record:
             self._take_late_steer(sent, matches)
             unseen = sum(1 for _ in takewhile(lambda match: match == NEW, reversed(matches)))
@@ -97,8 +102,8 @@ class Transcript:
         self, origin: Parent, messages: Sequence[Message], *, opens_turn: bool = True
     ) -> bool:
         """Start as a fork of the parent, if the host's list continues the parent's."""
-        messages, parent = self.intake.admit(messages), origin.transcript
-        keys = self._held.of(messages)
+        parent = origin.transcript
+        messages, keys = self._admit(messages, self._held, parent._withheld)
         retried = parent.state(_ABANDONED).items()
         abandoned = {tried: when for tried, when in retried if when <= origin.branched_at}
         repeats = repeats_in_branch(keys, [entry.fingerprint for entry in parent.entries])
@@ -188,6 +193,24 @@ class Transcript:
                 self.journal, self.id, self.owner, self._revision, self.entries, self._changes
             )
             self._changes = PendingWrites()
+        self._unsaved_lists = {}
+
+    def take_unsaved(self, earlier: Transcript) -> None:
+        """Record what a transcript could not save before its journal was erased from."""
+        for opens_turn, messages in earlier._unsaved_lists.items() if earlier._changes else ():
+            self._follow(messages, opens_turn=opens_turn)
+
+    @property
+    def _withheld(self) -> Withheld:
+        return Withheld(self.entries, self._withheld_refs, self.as_sent)
+
+    def _admit(
+        self, brought: Sequence[Message], known: Fingerprints, withheld: Withheld
+    ) -> tuple[Sequence[Message], list[str]]:
+        """Return the host's list as it may be recorded, and the fingerprints to align it by."""
+        brought = withheld.out_of_joined(brought)
+        admitted = self.intake.admit(brought)
+        return admitted, withheld.keys(brought, admitted, known.of(admitted))
 
     @property
     def _repeats(self) -> Repeats:
@@ -214,14 +237,17 @@ class Transcript:
         )
 
     def _follow(self, messages: Sequence[Message], *, opens_turn: bool) -> History:
-        messages = self.intake.admit([message for message in messages if message.role != "system"])
-        keys = self._held.of(messages)
+        withheld = self._withheld
+        spoken = [message for message in messages if message.role != "system"]
+        self._unsaved_lists = ({} if opens_turn else self._unsaved_lists) | {opens_turn: spoken}
+        messages, keys = self._admit(spoken, self._held, withheld)
         repeats = repeats_in(messages, keys, self._repeats)
         if repeats.times or self._repeats.times:
             self.set_state(_REPEATS, list(repeats))
         alignment = self._align(
             messages, keys, repeats, self.state(_ABANDONED), opens_turn=opens_turn
         )
+        messages = withheld.in_place(messages, alignment.matches)
         self._take_late_steer(messages, alignment.matches)
         matches, old = alignment.matches, self.entries
         if opens_turn and messages:

@@ -20,6 +20,7 @@ from ..journal.database import Journal
 from ..journal.erased import eraser_for
 from ..journal.facts import Facts, Kind, Version, read_versions, write_versions
 from ..journal.records import MessageEntry, Record
+from ..journal.rewriting import mark_withheld
 from ..journal.state import DELEGATED_BY, read_state
 from ..journal.tables import PendingWrites, PreparedRecord
 from ..message import Message, from_chat
@@ -36,7 +37,8 @@ _PAGE = 50
 _DAMAGED = {"role": "system", "content": "[a damaged message]"}
 _RECORD = (
     "created, scope, ref, (SELECT json_group_array(json_array(start, stop, author, kind, speaker))"
-    " FROM spans WHERE spans.message = m.id)"
+    " FROM spans WHERE spans.message = m.id), m.id IN (SELECT message FROM withheld),"
+    " fingerprint, digest"
 )
 _IMPORTED_STATE = (ORIGIN.key, PARTICIPANTS.key, DELEGATED_BY.key)
 
@@ -59,6 +61,8 @@ class ArchivedMessage(NamedTuple):
     """The ref that it has or had in a journal, so that citations of it keep working."""
     spans: tuple[Span, ...] = ()
     """Empty if it is to be attributed as Hermes' own messages are."""
+    known_as: tuple[str, str] | None = None
+    """If it is withheld, the fingerprint and the digest of the form that Hermes has."""
 
 
 class ArchivedFact(NamedTuple):
@@ -105,9 +109,13 @@ def conversations(journal: Journal) -> list[str]:
 
 def read(journal: Journal, conversation: str) -> Archive:
     def said() -> Iterator[ArchivedMessage]:
-        for body, created, scope, ref, spans in _rows(journal, conversation, f"body, {_RECORD}"):
+        for row in _rows(journal, conversation, f"body, {_RECORD}"):
+            body, created, scope, ref, spans, is_withheld, fingerprint, digest = row
+            known_as = (fingerprint, digest) if is_withheld else None
             try:
-                yield ArchivedMessage(records.unpack(body), created, scope, ref, _spans(spans))
+                yield ArchivedMessage(
+                    records.unpack(body), created, scope, ref, _spans(spans), known_as
+                )
             except JournalCorrupt:  # it keeps its place, so that ordinals hold
                 yield ArchivedMessage(from_chat(_DAMAGED), created, scope, ref)
 
@@ -147,9 +155,12 @@ def overlap(
     archive: Archive,
     same: Callable[[StoredEntry, ArchivedMessage], bool] = is_same,
 ) -> Overlap:
-    shared = 0
+    """Compare an archive with the journal, which has its messages without what was erased."""
+    shared, eraser = 0, eraser_for(journal, archive.owner, archive.id)
     for known, said in zip_longest(held(journal, archive.id), archive.said):
-        if known is None or said is None or not same(known, said):
+        if not (known and said) or not (
+            same(known, said) or same(known, said._replace(message=eraser.message(said.message)))
+        ):
             return Overlap(shared, known is not None, said is not None)
         shared += 1
     return Overlap(shared, False, False)
@@ -189,7 +200,7 @@ def _records(
     journal: Journal, archive: Archive, kept: int, redact: bool
 ) -> Iterator[PreparedRecord]:
     voice = authorship.voice_in(archive.origin, Reader(archive.owner))
-    caller, eraser = Message("assistant"), eraser_for(journal, archive.owner)
+    caller, eraser = Message("assistant"), eraser_for(journal, archive.owner, archive.id)
     for at, said in enumerate(archive.said):
         message = said.message
         caller = caller if message.role == "tool" else message
@@ -197,17 +208,21 @@ def _records(
             continue
         step = (caller, message)
         spans = said.spans or authorship.spans_at(step, 1, voice)
-        stored = eraser.message(message) if eraser.patterns else message
+        stored = admitted = eraser.message(message) if eraser.patterns else message
         body = records.pack(stored, exact=True, redact=redact)
         if redact or stored is not message:
             stored = records.unpack(body)
         if redact or stored.text != message.text:
             spans = respan(spans, message.role, stored.text)
         ref = said.ref or records.new_ref()
-        entry = MessageEntry(ref, message.role, records.fingerprint(message), said.created, spans)
-        digest = records.content_hash(message, entry.fingerprint)
+        key = records.fingerprint(admitted)
+        key, digest = said.known_as or (key, records.content_hash(admitted, key))
+        entry = MessageEntry(ref, message.role, key, said.created, spans)
         is_searched = message.role != "system" and not index.is_own_tool_result(step, 1)
-        yield tables.prepare(Record(entry, said.scope, digest, True, is_searched, body), stored)
+        record = Record(
+            entry, said.scope, digest, True, is_searched, body, withheld=bool(said.known_as)
+        )
+        yield tables.prepare(record, stored)
 
 
 def _batches(found: Iterable[PreparedRecord]) -> Iterator[list[PreparedRecord]]:
@@ -257,6 +272,7 @@ def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Prepa
         times += earlier[0] if earlier and kept else ()
         batch = list(_with_free_refs(journal, batch))
         tables.insert(db, name, batch)
+        mark_withheld(db, [each.record.entry.ref for each in batch if each.record.withheld])
         changes = PendingWrites(state=state, sessions=archive.sessions)
         tables.save(journal, name, archive.owner, 0, (), changes)
         tables.save_branch(db, name, kept, [each.record.entry for each in batch])

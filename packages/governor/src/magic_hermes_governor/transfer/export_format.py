@@ -1,4 +1,4 @@
-"""Write and read exports: JSON Lines, with a conversation or a scope's memories on each line.
+"""Write and read exports: JSON Lines, a line for each conversation, each scope and the erasures.
 
 A conversation's `messages` are as Hermes had them, so any reader of Hermes' exports can read ours.
 """
@@ -7,18 +7,30 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import IO, Any, NamedTuple, get_args
 
 from ..attribution.spans import Author, Kind, Span
 from ..errors import InvalidImport
 from ..journal.database import Journal
+from ..journal.erased import MARK, conversation_key, erasure_keys, stored_patterns
 from ..journal.facts import Version
+from ..journal.patterns import Form, Pattern
 from ..journal.refs import MESSAGE_REF
-from ..message import Message
+from ..message import Message, strings_in
 from ..text import storable
 from ..viewer import Origin
-from .archive import Archive, ArchivedFact, ArchivedMessage, read, read_facts
+from .archive import (
+    Archive,
+    ArchivedFact,
+    ArchivedMessage,
+    conversations,
+    read,
+    read_facts,
+    scopes_with_memories,
+)
 from .documents import Spool
 from .messages import read_time
 
@@ -26,6 +38,10 @@ FORMAT = "magic-hermes"
 VERSION = 1
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 _LARGEST_ID = 2**53
+_BYTES = ("salt", "head", "whole")
+
+Erasures = list[tuple[str, Pattern]]
+"""Patterns, each with the key of those for whom it holds."""
 
 
 class Memories(NamedTuple):
@@ -33,15 +49,55 @@ class Memories(NamedTuple):
     facts: list[ArchivedFact]
 
 
-def export_lines(
-    journal: Journal, conversations: Iterable[str], scopes: Iterable[str]
-) -> Iterator[bytes]:
-    """Yield the bytes of an export of these conversations, and of these scopes' memories."""
-    for conversation in conversations:
-        yield from _conversation_line(read(journal, conversation))
-    for scope in scopes:
+def export_lines(journal: Journal, conversation: str | None = None) -> Iterator[bytes]:
+    """Yield the bytes of an export of everything, or of one conversation without memories."""
+    erasures = stored_patterns(journal)
+    if conversation is not None:
+        archive = read(journal, conversation)
+        yield from _conversation_line(archive)
+        # The hashes let a guess be tested, so they go to nobody who does not need them.
+        is_needed = erasures and any(
+            MARK in text for said in archive.said for text in strings_in(said.message.source)
+        )
+        yield from _erasures_line(confined(erasures, archive, archive.id) if is_needed else [])
+        return
+    for name in conversations(journal):
+        yield from _conversation_line(read(journal, name))
+    yield from _erasures_line(erasures)
+    for scope in scopes_with_memories(journal):
         memories = [_fact(fact) for fact in read_facts(journal, "memory", scope)]
         yield _line(scope=scope, memories=memories)
+
+
+def confined(erasures: Erasures, archive: Archive, conversation: str) -> Erasures:
+    """Return the erasures that hold in an archive, as erasures for that one conversation."""
+    keys = erasure_keys(archive.owner, archive.id)
+    return [(conversation_key(conversation), pattern) for key, pattern in erasures if key in keys]
+
+
+def _erasures_line(erasures: Erasures) -> Iterator[bytes]:
+    if erasures:
+        yield _line(erasures=[{"reader": key, **_pattern(pattern)} for key, pattern in erasures])
+
+
+def _pattern(pattern: Pattern) -> dict[str, Any]:
+    return pattern._asdict() | {name: getattr(pattern, name).hex() for name in _BYTES}
+
+
+def read_erasures(line: dict[str, Any]) -> Erasures:
+    return [(_text(each, "reader"), _read_pattern(each)) for each in _field(line, "erasures", list)]
+
+
+def _read_pattern(fields: Any) -> Pattern:
+    anchor, position, length = (_field(fields, n, int) for n in ("anchor", "position", "length"))
+    is_sound = (
+        0 <= anchor <= sys.maxunicode and -1 <= position < length < _LARGEST_ID and length > 0
+    )
+    with suppress(ValueError):
+        salt, head, whole = (bytes.fromhex(_text(fields, name)) for name in _BYTES)
+        if is_sound and fields.get("form") in get_args(Form):
+            return Pattern(anchor, position, length, salt, head, whole, fields["form"])
+    raise InvalidImport('one of the "erasures" is damaged')
 
 
 def _conversation_line(archive: Archive) -> Iterator[bytes]:
@@ -107,7 +163,8 @@ def _encoded(value: object) -> bytes:
 
 
 def _record(said: ArchivedMessage) -> dict[str, Any]:
-    return {"ref": said.ref, "scope": said.scope, "created": said.created, "spans": said.spans}
+    record = {"ref": said.ref, "scope": said.scope, "created": said.created, "spans": said.spans}
+    return record | ({"withheld": said.known_as} if said.known_as else {})
 
 
 def _read_record(message: Message, record: Any) -> ArchivedMessage:
@@ -123,7 +180,11 @@ def _read_record(message: Message, record: Any) -> ArchivedMessage:
     edges = [0, *(edge for span in spans for edge in span[:2]), len(message.text)]
     is_current = edges == sorted(edges) and edges[::2] == edges[1::2]  # unless it was edited
     created, scope = _time(record, "created"), _text(record, "scope")
-    return ArchivedMessage(message, created, scope, ref, spans if is_current else ())
+    known_as = None
+    if "withheld" in record:
+        pair = dict(zip(("fingerprint", "digest"), _field(record, "withheld", list), strict=False))
+        known_as = _text(pair, "fingerprint"), _text(pair, "digest")
+    return ArchivedMessage(message, created, scope, ref, spans if is_current else (), known_as)
 
 
 def _origin_by_name(conversation: str, owner: str) -> Origin:

@@ -14,7 +14,7 @@ from ..message import Message
 from . import export_format
 from .archive import Archive, ArchivedMessage
 from .documents import Document, Spool, documents
-from .export_format import Memories
+from .export_format import Erasures, Memories, confined
 from .messages import read_message, read_time, written_at
 from .placement import Placer
 
@@ -26,6 +26,7 @@ _MIXED = "the file mixes single messages with whole conversations"
 class Contents:
     conversations: list[Archive] = field(default_factory=list)
     memories: list[Memories] = field(default_factory=list)
+    erasures: Erasures = field(default_factory=list)
 
     @property
     def messages(self) -> int:
@@ -55,9 +56,11 @@ def read_unnamed(file: IO[bytes], place: Placer, spool: IO[bytes]) -> Contents:
                 raise InvalidImport(_MIXED)
             if export_format.is_ours(value) and "memories" in value:
                 contents.memories.append(export_format.read_memories(value))
+            elif export_format.is_ours(value) and "erasures" in value:
+                contents.erasures += export_format.read_erasures(value)
             else:
                 contents.conversations.append(_conversation(value, place, spool))
-    if not contents.memories and not contents.messages:
+    if not (contents.memories or contents.messages or contents.erasures):
         raise InvalidImport("it holds no messages")
     return contents
 
@@ -124,7 +127,11 @@ def _named(contents: Contents, session: str | None) -> Contents:
             raise InvalidImport("it does not name its conversation; give --session ID")
         if not name.isprintable() or len(name) > MAX_ID_CHARS:
             raise InvalidImport(f"a session id must be printable, and at most {MAX_ID_CHARS} long")
-    return Contents(found, contents.memories if session is None else [])
+    if session is None:
+        return contents
+    chosen = found[0]
+    source = next((each for each in contents.conversations if each.said is chosen.said), chosen)
+    return Contents(found, [], confined(contents.erasures, source, chosen.id))
 
 
 def _renamed(found: list[Archive], session: str) -> list[Archive]:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from ..erasure import CarriedErasure, Ownership, Target, TextErasure, pruning
 from ..errors import InvalidImport
 from ..hermes_db import deletions
 from ..hermes_db.duplicates import is_summary
 from ..journal.database import Journal
+from ..journal.erased import EVERYONE, erasure_keys, stored_patterns
 from ..journal.records import fingerprint
+from ..journal.rewriting import has_residue
 from ..journal.tables import conversation_of
+from ..viewer import ScopeKey
 from . import archive as archives
 from .archive import Archive, ArchivedMessage, Reiterable, write_facts
+from .export_format import Erasures
 from .from_files import Contents
 
 
@@ -45,6 +50,9 @@ class Importer:
         """
         for archive in contents.conversations:
             self._new_from(self.as_known(archive))
+        self.take_erasures(
+            contents.erasures, contents.conversations, [s for s, _ in contents.memories]
+        )
         total = contents.messages
         for archive in map(self.as_known, contents.conversations):
             if (kept := self._new_from(archive)) is None:
@@ -57,6 +65,28 @@ class Importer:
                 deletions.untrack(self.journal, archive.id)
         for scope, facts in contents.memories:
             self.result.memories += write_facts(self.journal, "memory", scope, facts)
+
+    def take_erasures(
+        self, erasures: Erasures, brought: Sequence[Archive], scopes: Collection[str]
+    ) -> None:
+        """Keep out what the source has erased, and erase it from our copies of what it brings."""
+        journal, new = self.journal, defaultdict(list)
+        known = set(stored_patterns(journal))
+        for key, pattern in erasures:
+            if (key, pattern) not in known:
+                new[key].append(pattern)
+        ours = [each for each in map(self.as_known, brought) if conversation_of(journal, each.id)]
+        for key, patterns in new.items():
+            reached = {each.id for each in ours if key in erasure_keys(each.owner, each.id)}
+            theirs = {scope for scope in scopes if key in (EVERYONE, scope, ScopeKey(scope).name)}
+            TextErasure(
+                journal, Ownership([key], reached, theirs), Target(patterns=patterns)
+            ).apply(journal)
+        withheld = {said.ref: said.message for each in ours for said in each.said if said.known_as}
+        if erasure := CarriedErasure(journal, withheld):
+            erasure.apply(journal)
+        if has_residue(journal):
+            pruning.wipe(journal)
 
     def show_messages(self, total: int = 0) -> None:
         self.progress(self.result.messages, total)

@@ -150,14 +150,10 @@ def _agrees(question: str) -> bool:
 def _export(caller: Caller, options: Options) -> Result:
     journal = caller.journal
     journal.freeze()
-    if options.session is None:
-        conversations, scopes = (
-            archive.conversations(journal),
-            scopes_with_memories(journal),
-        )
-    else:
-        conversations, scopes = [caller.find_conversation(options.session)], []
-    write_output(caller, options.file, export_lines(journal, conversations, scopes))
+    only = None if options.session is None else caller.find_conversation(options.session)
+    write_output(caller, options.file, export_lines(journal, only))
+    conversations = archive.conversations(journal) if only is None else [only]
+    scopes = scopes_with_memories(journal) if only is None else []
     if options.file == "-":
         return Result(None, [])
     what = counted(len(conversations), "conversation")

@@ -5,19 +5,29 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from magic_hermes_governor.erasure import LEAST_CHARS, ErasedCopy, Target, erasure
-from magic_hermes_governor.hermes_db import read_host_rows, sessions_of
-from magic_hermes_governor.journal import MARK, Journal, conversation_info
+from magic_hermes_governor.erasure import (
+    LEAST_CHARS,
+    ErasedCopy,
+    Erasure,
+    FactErasure,
+    MessageErasure,
+    Ownership,
+    Target,
+    TextErasure,
+    allow,
+)
+from magic_hermes_governor.journal import FACT_REF, MARK, MESSAGE_REF, Journal
+from magic_hermes_governor.journal.rewriting import has_residue
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import one_line
-from magic_hermes_governor.viewer import PROFILE, Reader, Viewer
+from magic_hermes_governor.viewer import Reader
 
-from ..magic_context.erasure import UpstreamCopies
+from ..magic_context.memories import as_fact, store_of
 from . import copies
 from .caller import NO_CONVERSATION, Caller
 from .command import (
@@ -28,11 +38,14 @@ from .command import (
     Options,
     Result,
     Text,
+    UsageError,
     counted,
 )
 
 _QUESTION = "Erase it?"
 _NO_COPY = "There is no copy of that."
+OwnershipIn = Callable[[Journal], Ownership]
+
 _SHORT_CHARS = 12
 _MANY = 20
 _AROUND_CHARS = 40
@@ -46,52 +59,51 @@ _HERMES_FILES += [
 ]
 
 
-@dataclass
-class Survey:
-    """Where a text is."""
-
-    stored: list[ErasedCopy]
-    rows: dict[Path, int]
-    """Of Magic Context's stores."""
-    files: list[Path]
-    """Ours and the stores, by their bytes."""
-    hermes_sessions: list[str]
-    hermes_files: list[Path]
-
-    def __bool__(self) -> bool:
-        return any(vars(self).values())
-
-
 def _run(caller: Caller, options: Options) -> Result:
     if caller.chat:
         return _run_in_chat(caller, options)
-    named, viewer = _named(options.what), _viewer(caller, options.session)
+    named, owned_in = _named(options.what), _ownership(caller, options)
     if options.allow:
-        return _allow(caller, named, viewer)
+        return _allow(caller, named, owned_in)
+    plan = partial(_plan, caller, named, owned_in)
     with closing(Journal.read_only(caller.journal_path)) as journal:
-        target = erasure.target_of(journal, named, viewer)
-    if not (target.texts or target.images):
-        raise CommandError(f"name a text of at least {LEAST_CHARS} characters")
-    before = after = _survey(caller, target, viewer)
-    lines = list(_found(before))
-    if before and not options.dry_run:
-        _refuse_a_common_word(target, before, wanted=options.all)
-        lines = caller.confirm(lines, _QUESTION)
-        _erase(caller, target, viewer, before)
-        after = _survey(caller, target, viewer)
-        lines += _outcome(after, is_proved=not viewer.reader)
-    return Result(
-        {
-            "copies": [copy._asdict() | {"text": _excerpt(copy)} for copy in before.stored],
-            "store_rows": sum(before.rows.values()),
-            "remains_in": list(map(str, after.files)),
-            "hermes_sessions": after.hermes_sessions,
-            "hermes_files": list(map(str, after.hermes_files)),
-            "dry_run": options.dry_run,
-        },
-        [*lines, *_in_hermes(after)] if before else [_NO_COPY],
-        exit_code=int(not options.dry_run and bool(after.stored or after.rows or after.files)),
+        erasure, is_unfinished = plan(journal), has_residue(journal)
+    rows, files = copies.upstream_copies(caller).count(erasure), _files_holding(caller, erasure)
+    lines = [*_found(erasure, rows, files)]
+    sessions, hermes_files = _in_hermes(caller, erasure)
+    is_found = bool(
+        erasure
+        or rows
+        or files
+        or (isinstance(erasure, TextErasure) and (sessions or hermes_files))
     )
+    left = files
+    if is_found and not options.dry_run:
+        _refuse_a_common_word(erasure, wanted=options.all)
+        lines = caller.confirm(lines, _QUESTION)
+        copies.erase_everywhere(caller, erasure, plan)
+        left = _wipe(caller, erasure)
+        lines += _outcome(caller, erasure, left)
+    elif is_unfinished and not options.dry_run:  # an earlier run was killed
+        left = _wipe(caller, erasure)
+    data = {
+        "copies": [copy._asdict() | {"text": _excerpt(copy)} for copy in erasure.copies],
+        "store_rows": sum(rows.values()),
+        "remains_in": list(map(str, left)),
+        "hermes_sessions": sessions,
+        "hermes_files": list(map(str, hermes_files)),
+        "dry_run": options.dry_run,
+    }
+    if not is_found:
+        lines = [_NO_COPY]
+    elif sessions or hermes_files:
+        lines += ["Hermes keeps copies of its own:"]
+        lines += [f"  hermes sessions delete {session}" for session in sessions]
+        lines += [f"  {path}" for path in hermes_files]
+    if isinstance(erasure, TextErasure) and erasure.in_longer_words:
+        count = counted(erasure.in_longer_words, "message")
+        lines.append(f"It is part of a longer word or number in {count}. Those stay as they are.")
+    return Result(data, lines, exit_code=int(bool(left) and not options.dry_run))
 
 
 ERASE = CommandSpec(
@@ -115,17 +127,34 @@ ERASE = CommandSpec(
             str,
             only="shell",
         ),
+        Option(
+            "--speaker",
+            "in a shared chat, only what this member wrote",
+            "PLATFORM:ID",
+            str,
+            only="shell",
+        ),
     ],
 )
 
 
 def _run_in_chat(caller: Caller, options: Options) -> Result:
-    if not (caller.chat and caller.chat.snapshot().entries):
+    stored = caller.chat.snapshot() if caller.chat else None
+    if not (caller.chat and stored and stored.entries and stored.owner == caller.viewer.reader):
         return Result(None, [NO_CONVERSATION])
+    caller.chat.save()
     flags = [each.name for each in ERASE.options if getattr(options, each.dest) is True]
+    if caller.viewer.is_shared:
+        speaker = Reader(caller.author.removeprefix("user").strip())
+        if not speaker:
+            raise CommandError(
+                "this chat does not say who you are, so nothing in it counts as yours"
+            )
+        if not speaker.is_owner(caller.viewer.owners):
+            flags.append(f"--speaker={speaker}")
     if not (options.yes or options.dry_run or options.allow):
         preview = _run_apart(caller, options.what, [*flags, "--dry-run"])
-        if preview.exit_code or preview.lines == [_NO_COPY]:
+        if preview.exit_code or _NO_COPY in preview.lines:
             return preview
         caller.confirm(list(preview.lines), _QUESTION)
     return _run_apart(caller, options.what, flags)
@@ -156,91 +185,115 @@ def _named(what: str) -> str:
     return text
 
 
-def _viewer(caller: Caller, session: str | None) -> Viewer:
-    if session is None:
-        return caller.profile.viewer_of(PROFILE)
-    info = conversation_info(caller.journal, caller.find_conversation(session))
+def _ownership(caller: Caller, options: Options) -> OwnershipIn:
+    if options.session is None:
+        if options.speaker:
+            raise UsageError("--speaker needs --session")
+        return lambda _: Ownership()
+    viewer = caller.viewer_of_conversation(caller.find_conversation(options.session))
     caller.journal.close()
-    if info is None:
-        raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
-    return replace(caller.profile.viewer_of(info.scope), reader=Reader(info.owner))
+    return lambda journal: Ownership.of(journal, viewer, options.speaker or "")
 
 
-def _allow(caller: Caller, text: str, viewer: Viewer) -> Result:
-    if not (caller.journal_path.exists() and erasure.allow(caller.writable_journal, text, viewer)):
+def _plan(caller: Caller, named: str, owned_in: OwnershipIn, journal: Journal) -> Erasure:
+    if MESSAGE_REF.fullmatch(named):
+        return MessageErasure(journal, owned_in(journal), named)
+    if FACT_REF.fullmatch(named):
+        return FactErasure(journal, owned_in(journal), named, _upstream_wording(caller, named))
+    if not (target := Target.of_text(named)).eraser.patterns:
+        raise CommandError(f"name a text of at least {LEAST_CHARS} characters")
+    return TextErasure(journal, owned_in(journal), target)
+
+
+def _upstream_wording(caller: Caller, ref: str) -> str:
+    """Return the words of the memory that has this ref in Magic Context's store, if one has."""
+    found, runtime = FACT_REF.fullmatch(ref), caller.profile.runtime
+    stored = found and runtime and store_of(runtime).memory(int(found["id"]), archived_too=True)
+    return memory.content if stored and (memory := as_fact("memory", stored)).ref == ref else ""
+
+
+def _allow(caller: Caller, text: str, owned_in: OwnershipIn) -> Result:
+    journal = caller.writable_journal if caller.journal_path.exists() else None
+    if not (journal and allow(journal, text, owned_in(journal))):
         raise CommandError("that text was not erased")
     return Result({"allowed": True}, ["It may be said again, also by what Hermes still has of it."])
 
 
-def _refuse_a_common_word(target: Target, found: Survey, *, wanted: bool) -> None:
-    is_short = min(map(len, target.texts), default=_SHORT_CHARS) < _SHORT_CHARS
-    if is_short and len(found.stored) > (1 if target.ref else _MANY) and not wanted:
+def _refuse_a_common_word(erasure: Erasure, *, wanted: bool) -> None:
+    is_short = any(len(text) < _SHORT_CHARS for text in erasure.target.texts)
+    if is_short and len(erasure.copies) > _MANY and not wanted:
         raise CommandError(
-            f"that short text is in {len(found.stored):,} places, and nothing was erased;"
+            f"that short text is in {len(erasure.copies):,} places, and nothing was erased;"
             " see them with --dry-run, and erase them with --all"
         )
 
 
-def _survey(caller: Caller, target: Target, viewer: Viewer) -> Survey:
-    """Whether others have said it too is not for one gateway user to learn, so no file is named."""
-    with closing(Journal.read_only(caller.journal_path)) as journal:
-        stored = erasure.find(journal, target, viewer)
-        theirs = erasure.conversations_of(journal, viewer) if viewer.reader else None
-        sessions = None if theirs is None else sessions_of(journal, theirs)
-    upstream = UpstreamCopies(caller.warn)
-    rows = upstream.count_text(theirs, target.erased_from)
-    hosted = {
-        row["session_id"] for row in read_host_rows(caller.home, sessions) if target.is_in(row)
-    }
-    if viewer.reader:
-        return Survey(stored, rows, [], sorted(hosted), [])
+def _searches_files(erasure: Erasure) -> bool:
+    """A file may hold the same words for others, of which a gateway user must not learn."""
+    return isinstance(erasure, TextErasure) and erasure.ownership.is_everything
+
+
+def _files_holding(caller: Caller, erasure: Erasure) -> list[Path]:
+    if not _searches_files(erasure):
+        return []
+    upstream = copies.upstream_copies(caller)
     ours = [*sorted(caller.journal_path.parent.rglob("*")), *upstream.files(None)]
     ours += [part for store in upstream.stores for part in (store, Path(f"{store}-wal"))]
-    hermes = sorted(path for pattern in _HERMES_FILES for path in caller.home.glob(pattern))
-    files = copies.holding(ours, target), copies.holding(hermes, target)
-    return Survey(stored, rows, files[0], sorted(hosted), files[1])
+    return copies.holding(ours, erasure.target)
 
 
-def _erase(caller: Caller, target: Target, viewer: Viewer, found: Survey) -> None:
-    journal = caller.writable_journal
-    theirs = erasure.conversations_of(journal, viewer) if viewer.reader else None
-    copies.edit_journal_copies(caller, lambda copy: erasure.erase(copy, target, viewer))
-    quoted = erasure.erase(journal, target, viewer)
-    copies.shrink(caller)
-    journal.close()
-    upstream = UpstreamCopies(caller.warn)
-    upstream.replace_text(theirs, quoted.erased_from)
-    copies.delete_reports(caller)
-    if target.ref or viewer.reader:
-        copies.delete_handoffs(caller, {copy.ref for copy in found.stored})
-    for path in [*upstream.files(theirs), *([] if viewer.reader else copies.handoffs(caller))]:
-        copies.erase_from_file(path, target)
+def _in_hermes(caller: Caller, erasure: Erasure) -> tuple[list[str], list[Path]]:
+    """Return the sessions and the files in which Hermes keeps copies of its own."""
+    files = (path for pattern in _HERMES_FILES for path in caller.home.glob(pattern))
+    held = copies.holding(sorted(files), erasure.target) if _searches_files(erasure) else []
+    return sorted(erasure.hermes_sessions), held
 
 
-def _found(found: Survey) -> Iterator[str]:
-    for copy in found.stored[:_MANY]:
+def _wipe(caller: Caller, erasure: Erasure) -> list[Path]:
+    """Clear the journal's file of what was erased, and return the files that still have it."""
+    for rewrites in (False, True):  # rewriting a large file keeps Hermes waiting
+        copies.wipe(caller, rewrites=rewrites)
+        caller.writable_journal.close()
+        del caller.writable_journal
+        left = _files_holding(caller, erasure)
+        if caller.journal_path not in left:
+            break
+    return [*dict.fromkeys([*left, *copies.upstream_copies(caller).count(erasure)])]
+
+
+def _found(erasure: Erasure, rows: dict[Path, int], files: list[Path]) -> Iterator[str]:
+    for copy in erasure.copies[:_MANY]:
         yield f"{copy.ref}  {copy.holder}  {copy.kind}: {_excerpt(copy)}"
-    if len(found.stored) > _MANY:
-        yield f"and {len(found.stored) - _MANY:,} more"
-    for store, count in found.rows.items():
-        yield f"{store}  {counted(count, 'row')}"
-    yield from (str(path) for path in found.files if path not in found.rows)
+    if len(erasure.copies) > _MANY:
+        yield f"and {len(erasure.copies) - _MANY:,} more"
+    for store, count in rows.items():
+        name = store if erasure.ownership.is_everything else "Magic Context's store"
+        yield f"{name}  {counted(count, 'row')}"
+    yield from (str(path) for path in files if path not in rows)
 
 
-def _outcome(left: Survey, *, is_proved: bool) -> Iterator[str]:
-    yield "Erased. It will not be recorded or sent again."
-    yield from (f"NOT ERASED from {copy.ref}" for copy in left.stored)
-    for path in {**left.rows, **dict.fromkeys(left.files)}:
+def _outcome(caller: Caller, erasure: Erasure, left: list[Path]) -> Iterator[str]:
+    if not isinstance(erasure, TextErasure):
+        yield "Erased, with what quotes it. The same words elsewhere stay, and may be said again."
+    elif erasure.ownership.keys:
+        yield "Erased. It will not be recorded or sent again."
+    else:
+        yield "Erased from what you wrote here, and from the replies to it."
+    for path in left:
         yield f"NOT ERASED from {path}: another program's rows hold it, or one is reading the file"
-    if is_proved and not left.files:
-        yield "A search of the bytes of our files, and of Magic Context's store, finds no copy."
-
-
-def _in_hermes(found: Survey) -> Iterator[str]:
-    if found.hermes_sessions or found.hermes_files:
-        yield "Hermes keeps copies of its own:"
-    yield from (f"  hermes sessions delete {session}" for session in found.hermes_sessions)
-    yield from (f"  {path}" for path in found.hermes_files)
+    if (
+        isinstance(erasure, MessageErasure)
+        and erasure.ownership.is_everything
+        and erasure.target.texts
+    ):
+        with closing(Journal.read_only(caller.journal_path)) as journal:
+            erasure = TextErasure(journal, erasure.ownership, erasure.target)
+        yield from (f"Still in {copy.ref}  {copy.holder}" for copy in erasure.copies[:_MANY])
+        left = _files_holding(caller, erasure)
+        if erasure.copies:
+            return
+    if _searches_files(erasure) and not left:
+        yield "A search of our files, and of Magic Context's store, finds no copy."
 
 
 def _excerpt(copy: ErasedCopy) -> str:

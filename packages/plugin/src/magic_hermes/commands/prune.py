@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import math
 import re
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from magic_hermes_governor.erasure import Summary, Target, pruning
+from magic_hermes_governor.erasure import ConversationSummary, Pruning, pruning
 from magic_hermes_governor.hermes_db import deleted_in_hermes
 from magic_hermes_governor.journal import Journal, conversation_of
+from magic_hermes_governor.journal.rewriting import has_residue
 from magic_hermes_governor.language import age_seconds
 from magic_hermes_governor.transfer import EARLIER
 
-from ..magic_context.erasure import UpstreamCopies
 from . import copies
 from .caller import Caller
 from .command import (
@@ -27,17 +29,25 @@ from .command import (
     counted,
 )
 
+_INDEX_SECONDS = 0.5
+_RESIDUE = (
+    "the file of so large an index still holds those words; Hermes clears them when it next"
+    " starts, and `magic-hermes prune` does it now"
+)
+
 
 def _run(caller: Caller, options: Options) -> Result:
     with closing(Journal.read_only(caller.journal_path)) as journal:
-        chosen = _choose(caller.home, journal, options)
+        chosen, is_unfinished = _choose(caller.home, journal, options), has_residue(journal)
     names = {summary.id for summary in chosen}
     messages = sum(summary.messages for summary in chosen)
     what = f"{counted(len(chosen), 'conversation')} with {counted(messages, 'message')}"
     lines = [*map(_describe, chosen)]
     if names and options.older_than is not None and not options.dry_run:
         lines = caller.confirm(lines, f"Erase {what}?")
-    freed = _erase(caller, names) if names and not options.dry_run else 0
+    freed = 0
+    if (names or is_unfinished) and not options.dry_run:
+        freed = _erase(caller, names, _INDEX_SECONDS if options.session else None)
     outcome = f"Would erase {what}."
     if not options.dry_run:
         outcome = f"Erased {what}, and freed {freed / 1e6:,.1f} MB."
@@ -75,31 +85,30 @@ PRUNE = CommandSpec(
 )
 
 
-def _choose(home: Path, journal: Journal, options: Options) -> list[Summary]:
+def _choose(home: Path, journal: Journal, options: Options) -> list[ConversationSummary]:
     names = deleted_in_hermes(home, journal)
-    summaries = pruning.summaries(journal)
     for session in options.session:
         if not (conversation := session.isprintable() and conversation_of(journal, session)):
             raise CommandError(f"there is no session {session!r}; see `magic-hermes sessions`")
         names |= {conversation, conversation + EARLIER}
-    before = 0 if options.older_than is None else time.time() - options.older_than
-    names = pruning.with_delegated(journal, names | {s.id for s in summaries if s.updated < before})
-    return [summary for summary in summaries if summary.id in names]
+    if options.older_than is not None:
+        names |= pruning.idle_since(journal, time.time() - options.older_than)
+    return pruning.summaries(journal, pruning.with_delegated(journal, names))
 
 
-def _erase(caller: Caller, names: set[str]) -> int:
-    """The journal comes last: as long as it has them, the command can be run again."""
+def _erase(caller: Caller, names: set[str], seconds: float | None) -> int:
+    """Erase these conversations, finish what an earlier run left, and count the bytes freed."""
     before, journal = _size(caller.journal_path), caller.writable_journal
-    others = {summary.id for summary in pruning.summaries(journal)} - names
-    upstream = UpstreamCopies(caller.warn)
-    upstream.delete(names, others)
-    copies.edit_journal_copies(caller, lambda copy: pruning.erase(copy, names))
-    removed = pruning.erase(journal, names)
-    copies.delete_handoffs(caller, removed.refs)
-    copies.delete_reports(caller)
-    if removed.quotations:
-        upstream.replace_text(None, Target(removed.quotations).erased_from)
-    copies.shrink(caller)
+    if names:
+        others = pruning.idle_since(journal, math.inf) - names
+        copies.upstream_copies(caller).delete(names, others)
+        plan = partial(Pruning, conversations=names)
+        copies.erase_everywhere(caller, plan(journal), plan)
+    else:
+        pruning.remove_orphans(journal)
+    copies.wipe(caller, seconds=seconds)
+    if has_residue(journal):
+        caller.warn(_RESIDUE)
     return max(before - _size(caller.journal_path), 0)
 
 
@@ -107,6 +116,6 @@ def _size(path: Path) -> int:
     return sum(part.stat().st_size for part in (path, Path(f"{path}-wal")) if part.exists())
 
 
-def _describe(summary: Summary) -> str:
+def _describe(summary: ConversationSummary) -> str:
     day = time.strftime("%Y-%m-%d", time.localtime(summary.updated))
     return f"{summary.id}  {day}  {counted(summary.messages, 'message')}"

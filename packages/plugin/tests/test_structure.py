@@ -30,7 +30,7 @@ def test_only_the_hermes_adapter_imports_hermes():
     importers = {path for path, module in imports(PLUGIN) if HERMES.match(module)}
     assert "hermes/engine.py" in importers
     others = {path for path in importers if not path.startswith("hermes/")}
-    assert others <= {"provider.py", "install/hermes_probe.py"}
+    assert others <= {"provider.py", "profile/host_memories.py", "install/hermes_probe.py"}
 
 
 def test_the_plugin_enters_a_governor_folder_by_its_init():

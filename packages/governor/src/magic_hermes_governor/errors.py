@@ -27,6 +27,10 @@ class InvalidImport(Exception):
     """History cannot be imported. The message says where and why, and quotes none of it."""
 
 
+class ModelUnavailable(Exception):
+    """The embedding model is missing, broken or out of reach."""
+
+
 class OverBudget(Exception):
     """In `fail_closed` mode: the request fits only if protected content is trimmed."""
 

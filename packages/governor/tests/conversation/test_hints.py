@@ -5,8 +5,8 @@ import pytest
 
 from magic_hermes_governor.conversation import additions_of
 from magic_hermes_governor.errors import ToolError
+from magic_hermes_governor.memory import journal_store
 from magic_hermes_governor.memory.changes import undo
-from magic_hermes_governor.memory.journal_memories import journal_store
 from magic_hermes_governor.viewer import resolve_viewer
 from testbed.chat import KEY, Chat, log_lines
 from testbed.corrections import exchanges_in

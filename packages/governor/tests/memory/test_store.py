@@ -10,6 +10,7 @@ from magic_hermes_governor.journal import Edit, Journal
 from magic_hermes_governor.memory import (
     PERSONAL,
     HostMemory,
+    MemoryHost,
     history,
     journal_store,
     recent_changes,
@@ -115,7 +116,9 @@ def test_memories_of_the_first_format_have_a_history_too(home):
 def test_what_hermes_keeps_is_neither_saved_nor_sent_again():
     Chat("earlier").remember(PEANUTS, PERSONAL)
     theirs = [HostMemory("USER.md", "User is allergic to peanuts")]
-    chat = Chat(host_memories=lambda: theirs)
+    host = MemoryHost()
+    host.entries = lambda: theirs
+    chat = Chat(memory_host=host)
     assert "peanuts" not in chat.say("Hello.").system
     with pytest.raises(ToolError, match=r"USER\.md says that already"):
         chat.remember("Allergic to peanuts")

@@ -138,7 +138,9 @@ def test_notes_are_written_changed_dismissed_and_paged(chat):
     assert Chat("other").tool("ctx_note", filter="all") == "No notes."
 
 
-def test_memories_are_written_once_updated_merged_and_archived(chat):
+def test_memories_are_written_once_updated_merged_and_archived():
+    chat = Chat()
+    chat.say("Hello.")
     assert (
         chat.remember("Port 80.") == chat.remember("Port 80. ") == "Saved memory #1 in CONSTRAINTS."
     )
@@ -175,11 +177,11 @@ def test_no_argument_leaves_the_scope(chat):
     assert chat.tool("ctx_expand", ref=ref) == "The zebra is mine."
 
 
-def test_a_credential_is_masked_and_the_model_is_told(chat):
-    for saved in (chat.remember(f"Use {KEY}."), chat.tool("ctx_note", content=f"Rotate {KEY}.")):
-        assert saved.endswith("A credential in it was masked, and is not saved.")
-    stored = chat.journal.query("SELECT content FROM facts")
-    assert stored == [("Use [redacted].",), ("Rotate [redacted].",)]
+def test_a_save_that_holds_a_credential_is_refused_with_the_reason(chat):
+    for tool in ("ctx_memory", "ctx_note"):
+        with pytest.raises(ToolError, match="nothing was saved, as the text holds an API key"):
+            chat.tool(tool, action="write", content=f"Use {KEY}.", category="NAMING")
+    assert chat.journal.query("SELECT content FROM facts") == []
 
 
 def test_a_write_that_could_not_last_is_refused(home):
@@ -222,7 +224,7 @@ def test_a_new_memory_waits_for_a_fold_and_a_forgotten_one_causes_one(chat):
     assert running.fold_causes == ["forget"]
 
 
-def test_a_password_is_masked_where_only_the_conversation_says_that_it_is_one(chat):
+def test_a_password_is_refused_where_only_the_conversation_says_that_it_is_one(chat):
     chat.say("The password for the lobby printer is purple-otter-4411.")
-    assert "was masked" in chat.remember("Lobby printer: purple-otter-4411")
-    assert "#1 CONSTRAINTS Lobby printer: [redacted]" in Chat("later").say("Hello.").system
+    with pytest.raises(ToolError, match="a value that a conversation gave as a secret"):
+        chat.remember("Lobby printer: purple-otter-4411")

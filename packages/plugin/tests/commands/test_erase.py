@@ -7,8 +7,8 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-
 from magic_hermes_governor.fitting.checkpoint import CHECKPOINT
+
 from magic_hermes_governor.journal import snapshot
 from testbed.chat import KEY, Chat, log_lines
 

@@ -62,11 +62,13 @@ def test_a_memory_is_saved_listed_found_cited_and_forgotten(either, tmp_path):
     assert "there is no memory 1 in project:" in run("forget", "1").err
 
 
-def test_a_credential_is_not_saved(either, home):
-    saved = run("remember", f"The key is {KEY}")
-    assert saved.err == "warning: what looked like a credential was masked\n"
-    assert texts() == ["The key is [redacted]"]
+def test_a_credential_is_saved_only_if_a_person_insists(either, home):
+    refused = run("remember", f"The key is {KEY}")
+    assert refused.code == 1
+    assert "holds an API key" in refused.err and "remember --force" in refused.err
     assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*.db*"))
+    assert run("remember", "--force", f"The key is {KEY}").code == 0
+    assert texts() == [f"The key is {KEY}"]
 
 
 @pytest.mark.parametrize("in_git", ["", ".hermes"], ids=["dotfiles", "profile"])

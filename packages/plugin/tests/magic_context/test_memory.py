@@ -62,7 +62,7 @@ def test_the_historians_memory_has_its_name_and_outlasts_the_backend(on_upstream
     until_summarised(chat, query)
     [change] = run_json("memories", "--changes")
     assert (change["action"], change["author"], change["session"]) == ("saved", "historian", "chat")
-    take_over(chat.journal, chat.conversation.viewer.scope)
+    take_over(chat.journal, chat.conversation.viewer, chat.conversation.viewer.readable)
     assert "two approvals" in Chat().say("Go on.").system
 
 

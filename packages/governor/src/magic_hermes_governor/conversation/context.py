@@ -13,7 +13,8 @@ from ..journal.erased import Eraser, eraser_for
 from ..journal.facts import Edit, Facts
 from ..journal.messages import Messages
 from ..journal.state import Slot
-from ..memory.store import MemoryStore, ReadHost
+from ..memory.guards import MemoryHost
+from ..memory.store import MemoryStore
 from ..model import ChatModel, Completer
 from ..providers.limits import Budget
 from ..providers.prices import Prices
@@ -37,7 +38,7 @@ class Options:
     completer: Completer | None = None
     """For model calls in the background. None where the process exits after its turn."""
     summaries: Summaries = lambda *_: ()
-    host_memories: ReadHost = list
+    memory_host: MemoryHost = field(default_factory=MemoryHost)
 
 
 @dataclass

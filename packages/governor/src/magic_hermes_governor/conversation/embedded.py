@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..fitting.governor import Draft
-from ..memory.journal_memories import journal_store
 from ..memory.prompt import FOLDING
-from ..memory.store import MemoryStore
+from ..memory.store import MemoryStore, journal_store
 from ..tools.registry import TOOLS, call_tool
 from ..viewer import Viewer
 from .backend import Backend, CommandOutput, RenderInput, listed
@@ -36,7 +35,7 @@ class EmbeddedBackend(Backend):
 
     def open_memories(self) -> MemoryStore:
         context = self._context
-        journal, host = context.transcript.journal, context.options.host_memories
+        journal, host = context.transcript.journal, context.options.memory_host
         return journal_store(journal, context.viewer, context.edit, host)
 
     def observe_turn_start(self) -> None:

@@ -1,8 +1,8 @@
 """Give a conversation its memories and notes in the system prompt, and its hints.
 
-The system prompt changes at a fold only, so that the provider's cache holds. Three things do not
-wait for one: a memory that is being shown is no longer true, the scope changed, or the
-conversation is taken up again.
+The system prompt changes at a fold only, so that the provider's cache holds. Four things do not
+wait for one: a memory that is being shown is no longer true, one was pinned, the scope changed, or
+the conversation is taken up again.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 
+from ..errors import JournalError, ToolError
+from ..fail_open import logged
 from ..journal.facts import Fact
 from ..journal.refs import FACT_REF
 from ..memory.changes import Change, recent_changes
@@ -46,9 +48,10 @@ class Recall:
         self.is_resumed = bool(last and (self._is_new or _is_cold(last.created)))
         self._is_new = False
         store = open_store()
-        store.sync()
+        with logged("bringing memories up to date", JournalError, ToolError):
+            store.sync()
         memories = store.for_prompt()
-        audit = Audit(context, memories)
+        audit = Audit(context, store.active())
         continuation.drop_stale(context, audit)
         shown = additions_of(context.transcript).facts_in(context.governor.system_addition)
         cause = "scope" if scope_changed else self._cause(audit, store, memories, shown)
@@ -89,6 +92,12 @@ class Recall:
     def ahead_of(self, items: Sequence[Item]) -> list[Item]:
         return self._hints.ahead_of(items)
 
+    def lacks_any(self, memories: Sequence[Fact]) -> bool:
+        """Say whether a fresh system addition would show one of these that requests lack."""
+        context = self._context
+        shown = additions_of(context.transcript).facts_in(context.governor.system_addition)
+        return shown is not None and any(m.ref not in shown for m in self._fitting(memories))
+
     def lines_shown(self, facts: Sequence[Fact]) -> list[str]:
         """Return the lines of those memories or notes that the system prompt holds."""
         context = self._context
@@ -121,13 +130,17 @@ class Recall:
         if shown is None:
             return "resume" if memories or "<saved-memories>" in standing else ""
         gone = set(map(_id_of, audit.stale([ref for ref in shown if ref.startswith("memory")])))
+        if any(memory.pinned and memory.ref not in shown for memory in memories) and not gone:
+            return "pin"
         due = self._fitting(memories) if self.is_resumed else []
         missing = {memory.id for memory in due if memory.ref not in shown}
         if not gone and not missing:
             return ""
         latest = {change.after.fact: change for change in recent_changes(store)}
         known = {
-            m.id for m in memories if m.id in latest and not self.is_from_elsewhere(latest[m.id])
+            m.id
+            for m in store.active()
+            if m.id in latest and not self.is_from_elsewhere(latest[m.id])
         }
         return "forget" if gone - known else "resume" if missing - known else ""
 

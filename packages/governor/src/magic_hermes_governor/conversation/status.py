@@ -141,6 +141,7 @@ CAUSES = {
     "drop": "Magic Context dropped content that was done with",
     "released": "Magic Context had caught up",
     "forget": "something that was being shown had been forgotten or corrected",
+    "pin": "a memory had been pinned",
     "resume": "memories had changed since the conversation was last open",
     "instructions": "the work went back to a folder whose instructions had been folded",
     "upgrade": "the digest was an earlier release's",

@@ -3,7 +3,7 @@
 from .audience import gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
-from .facts import Edit, Fact, Facts, Kind, Version, storable_fact
+from .facts import INSISTED, SAID, Edit, Fact, Facts, Kind, Version, storable_fact
 from .messages import IS_REQUEST, Messages, StoredMessage
 from .queries import (
     attended_conversations,
@@ -26,9 +26,11 @@ from .tables import conversation_of, read_events
 
 __all__ = [
     "FACT_REF",
+    "INSISTED",
     "IS_REQUEST",
     "MARK",
     "MESSAGE_REF",
+    "SAID",
     "Edit",
     "Fact",
     "Facts",

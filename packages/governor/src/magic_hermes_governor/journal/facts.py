@@ -16,7 +16,12 @@ from .database import Journal
 
 Kind = Literal["memory", "note"]
 
-_COLUMNS = "id, kind, category, content, active, updated, holder"
+_COLUMNS = "id, kind, category, content, active, updated, holder, basis, pinned, until"
+
+SAID = "user"
+"""The basis of a memory that a person typed, or that a model made from their words."""
+INSISTED = "user, insisting"
+"""The basis of one that a person saved although it holds a credential."""
 
 
 class Fact(NamedTuple):
@@ -28,6 +33,29 @@ class Fact(NamedTuple):
     updated: float
     holder: str = ""
     """A memory's scope, or a note's conversation."""
+    basis: str = ""
+    """What it rests on: `SAID`, `INSISTED`, an observation's source, or nothing that we know."""
+    pinned: bool = False
+    until: float = 0.0
+    """When it expires, or 0 if it does not."""
+
+    @property
+    def is_users(self) -> bool:
+        return self.basis in (SAID, INSISTED)
+
+    @property
+    def is_observation(self) -> bool:
+        return bool(self.basis) and not self.is_users
+
+    @property
+    def is_current(self) -> bool:
+        """Say whether it is neither retired nor past its expiry."""
+        return self.active and not 0 < self.until <= time.time()
+
+    @property
+    def shown(self) -> str:
+        """Return the text as a model may have it. Only the user's insisting lifts the masking."""
+        return self.content if self.basis == INSISTED else mask(self.content)
 
     @property
     def ref(self) -> str:
@@ -48,7 +76,8 @@ class Facts:
         return self._select("ORDER BY updated DESC, id DESC")
 
     def active(self) -> list[Fact]:
-        return self._select("AND active ORDER BY updated DESC, id DESC")
+        found = self._select("AND active ORDER BY updated DESC, id DESC")
+        return [fact for fact in found if fact.is_current]
 
     def get(self, fact_id: int) -> Fact:
         found = self._select("AND id = ?", fact_id) if 0 < fact_id < 2**63 else []
@@ -62,13 +91,13 @@ class Facts:
             same = self._select("AND active AND content = ?", storable_fact(content))
             return same[0] if same else self.add(content, category, time.time())
 
-    def add(self, content: str, category: str, when: float) -> Fact:
+    def add(self, content: str, category: str, when: float, basis: str = "") -> Fact:
         content = storable_fact(content)
         with self._journal.transaction() as db:
             fact_id = db.execute(
-                "INSERT INTO facts (kind, holder, category, content, active, created, updated)"
-                " VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5)",
-                [self._kind, self._holder, category, content, when],
+                "INSERT INTO facts (kind, holder, category, content, active, created, updated,"
+                " basis) VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5, ?6)",
+                [self._kind, self._holder, category, content, when, basis],
             ).lastrowid
             return self.get(fact_id or 0)
 
@@ -82,11 +111,12 @@ class Facts:
 
     def put(self, fact: Fact, when: float) -> Fact:
         """Overwrite the fact that has this one's id."""
-        content = storable_fact(fact.content)
+        content, marks = storable_fact(fact.content), (fact.basis, fact.pinned, fact.until)
         with self._journal.transaction() as db:
             db.execute(
-                "UPDATE facts SET category = ?, content = ?, active = ?, updated = ? WHERE id = ?",
-                [fact.category, content, fact.active, when, self.get(fact.id).id],
+                "UPDATE facts SET category = ?, content = ?, active = ?, updated = ?, basis = ?,"
+                " pinned = ?, until = ? WHERE id = ?",
+                [fact.category, content, fact.active, when, *marks, self.get(fact.id).id],
             )
             return self.get(fact.id)
 
@@ -95,15 +125,15 @@ class Facts:
             f"SELECT {_COLUMNS} FROM facts WHERE kind = ? AND holder = ? {clause}",
             [self._kind, self._holder, *parameters],
         )
-        return [Fact(*row)._replace(active=bool(row[4])) for row in rows]
+        return [Fact(*row)._replace(active=bool(row[4]), pinned=bool(row[8])) for row in rows]
 
 
 def storable_fact(content: str) -> str:
-    return storable(mask(content.strip()))
+    return storable(content.strip())
 
 
 _VERSION_COLUMNS = (
-    "fact, number, category, content, active, created, author, made_in, source, merged_into"
+    "fact, number, category, content, active, created, author, made_in, source, merged_into, basis"
 )
 
 
@@ -128,6 +158,7 @@ class Version(NamedTuple):
     made_in: str = ""
     source: str = ""
     merged_into: int = 0
+    basis: str = ""
 
     def describes(self, fact: Fact) -> bool:
         return (self.category, self.content, self.active) == fact[2:5]
@@ -135,7 +166,7 @@ class Version(NamedTuple):
 
 def next_version(earlier: Sequence[Version], fact: Fact, edit: Edit) -> Version:
     state = (fact.category, fact.content, fact.active, fact.updated)
-    return Version(fact.id, len(earlier) + 1, *state, *edit)
+    return Version(fact.id, len(earlier) + 1, *state, *edit, basis=fact.basis)
 
 
 def complete_versions(stored: Sequence[Version], fact: Fact) -> list[Version]:

@@ -230,3 +230,17 @@ def _weekday(name: str, today: date) -> Days:
 
 def _period(days: Days, zone: tzinfo | None) -> Period:
     return Period(*(datetime.combine(day, time(), zone).timestamp() for day in days))
+
+
+def expiry(typed: str, zone: tzinfo | None) -> float:
+    """Read when something ends: after a day or month that is to come, or an age from now."""
+    now = datetime.now(zone).timestamp()
+    if age := age_seconds(typed):
+        end = now + age
+    elif re.match(r"\s*\d{4}[-/]", typed):
+        end = _bound("until", typed, zone).until
+    else:
+        raise ToolError(f"until takes a date as YYYY-MM-DD, or 12h, 3d or 2w; not {typed!r:.40}")
+    if not now < end < now + 100 * _DAYS_IN["year"] * 86_400:
+        raise ToolError(f"until must be in the next 100 years; today is {day_of(now, zone)}")
+    return end

@@ -10,7 +10,7 @@ from typing import Any
 from ..journal.facts import Fact
 from ..language.similarity import key_words
 from ..language.words import sentences
-from ..memory.store import MAX_FACT_CHARS
+from ..memory.guards import MAX_FACT_CHARS
 from ..text import storable
 from .excerpts import ASSISTANT, CALL, OUTPUT, OUTSIDE, USER, Excerpt
 from .proposals import SKILL_NAME, Proposal, Quotation

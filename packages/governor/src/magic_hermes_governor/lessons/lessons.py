@@ -10,13 +10,15 @@ from pathlib import Path
 from ..errors import NotFound, ToolError
 from ..files import replace_file
 from ..journal.database import Journal
-from ..journal.facts import Edit, Fact
+from ..journal.facts import SAID, Edit, Fact
 from ..journal.messages import Messages
 from ..journal.refs import MESSAGE_REF
-from ..memory.store import MemoryStore, checked_content
+from ..memory.guards import checked_content, refuse_credential
+from ..memory.store import MemoryStore
 from ..search.outdated import Outdated
 from ..viewer import Viewer
 from . import proposals
+from .approval import apply_change
 from .proposals import Proposal, adds_nothing, is_much_like
 
 _NO_EFFECT = {
@@ -87,6 +89,8 @@ class Lessons:
         """Apply the proposal and say what was done. A kill halfway leaves it done, once."""
         if proposal.kind == "skill":
             done = f"Saved as {write_skill(self._skills, proposal)}."
+        elif proposal.kind == "change":
+            done = apply_change(self._open_memories(self.viewer, Edit(author)), proposal)
         else:
             done = self._change_memories(proposal, author)
         proposals.decide(self.journal, proposal.id, "accepted")
@@ -98,7 +102,8 @@ class Lessons:
     def edit(self, proposal: Proposal, text: str) -> Proposal:
         """Reword a waiting proposal. For a conflict, the text numbers the memory to keep."""
         if proposal.kind != "conflict":
-            edited = replace(proposal, text=self.messages.shown(checked_content(text)))
+            edited = replace(proposal, text=checked_content(text), basis=SAID)
+            refuse_credential(edited.text)
         else:
             pair = {proposal.keeps, proposal.replaces}
             refs = {str(m.id): m.ref for m in self.memories.active() if m.ref in pair}
@@ -115,7 +120,7 @@ class Lessons:
         quoted = (each.ref for each in proposal.evidence if MESSAGE_REF.fullmatch(each.ref))
         said = self.messages.get(next(quoted, ""))
         edit = Edit(author, said.conversation, said.ref) if said else Edit(author)
-        store = self._open_memories(self.viewer, edit)
+        store, basis = self._open_memories(self.viewer, edit), proposal.basis or SAID
         old = next((memory for memory in store.active() if memory.ref == proposal.replaces), None)
         if old and proposal.kind == "conflict":
             store.retire([old.id])
@@ -123,11 +128,11 @@ class Lessons:
         if old and (
             old.holder != self.viewer.scope.key or self.viewer.learning == self.viewer.scope
         ):
-            saved = store.update(old.id, proposal.text)
+            saved = store.update(old.id, proposal.text, basis=basis)
             return f"Reworded memory #{saved.id} in {saved.holder}."
         personal = tuple(filter(None, [self.viewer.personal]))
         learning = replace(self.viewer, scope=self.viewer.learning, other_scopes=personal)
-        saved = self._open_memories(learning, edit).write(proposal.text, proposal.category)
+        saved = self._open_memories(learning, edit).write(proposal.text, proposal.category, basis)
         return f"Remembered as #{saved.id} in {saved.holder}."
 
     def _standing(self, candidates: list[Proposal]) -> Iterator[Proposal]:
@@ -143,6 +148,8 @@ class Lessons:
             if proposal.kind == "skill":
                 stands = self.viewer.is_owner
                 stands = stands and proposal.name not in skill_names(self._skills)
+            elif proposal.kind == "change":
+                stands = True
             elif proposal.kind == "conflict":
                 stands = self.viewer.may_write(active[proposal.replaces].holder)
             else:

@@ -13,7 +13,8 @@ from ..journal.database import Journal
 from ..journal.state import decoded
 from ..language.similarity import is_number, key_words, resemblance
 
-LessonKind = Literal["memory", "conflict", "skill"]
+LessonKind = Literal["memory", "conflict", "skill", "change"]
+"""A `change` is a model's own call of ctx_memory, which `memory.write_approval` holds back."""
 
 SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
 
@@ -43,6 +44,9 @@ class Proposal:
     replaces: str = ""
     """The ref of the memory that loses it, or that a new wording corrects."""
     id: int = 0
+    basis: str = ""
+    until: float = 0.0
+    """With `basis`, what the memory is to be given."""
 
     @classmethod
     def from_stored(cls, stored: StoredProposal) -> Proposal:
@@ -59,6 +63,9 @@ class Proposal:
 
     @property
     def signature(self) -> str:
+        if self.kind == "change":
+            exactly = json.dumps([self.text, self.category, sorted(self.refs), self.until])
+            return hashlib.sha256(exactly.encode()).hexdigest()
         words = {self.keeps, self.replaces} if self.kind == "conflict" else key_words(self.text)
         return hashlib.sha256(" ".join([self.kind, *sorted(words)]).encode()).hexdigest()
 

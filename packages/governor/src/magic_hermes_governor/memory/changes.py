@@ -52,12 +52,12 @@ def undo(store: MemoryStore, memory_id: int, number: int | None = None) -> list[
         raise NotFound(f"memory {memory_id} has versions 1 to {len(changes)}")
     before = changes[(number or 0) - 1].before
     if before and before.active and not before.describes(present):
-        return [store.update(memory_id, before.content, before.category)]
+        return [store.restore(before)]
     if (before and before.active) or not present.active:
         raise ToolError(f"memory {memory_id} is already as it was before that change")
     latest = (versions[-1] for versions in store.versions().values())
     parts = sorted(version for version in latest if version.merged_into == memory_id)
-    restored = [store.update(part.fact, part.content, part.category) for part in parts]
+    restored = [store.restore(part) for part in parts]
     store.retire([memory_id])
     return [store.get(memory_id), *restored]
 

@@ -17,7 +17,7 @@ def changes_during(sources: Sources, period: Period) -> list[tuple[Change, Fact]
     """List the period's changes, newest first, each with the memory as it is now."""
     found = {}
     for store in sources.memories:
-        memories = {memory.id: memory for memory in store.all()}
+        memories = {memory.id: memory for memory in store.all() if not store.threat_in(memory)}
         for change in recent_changes(store, period.since):
             if period.holds(change.after.created) and (memory := memories.get(change.after.fact)):
                 found[memory.holder, change.name] = (change, memory)
@@ -36,6 +36,8 @@ def change_lines(quoter: Quoter, changes: list[tuple[Change, Fact]]) -> Iterator
 
 def memory_line(quoter: Quoter, memory: Fact, chars: int) -> Line:
     text = f"#{memory.id} {quoter.plain(memory.content, chars)}"
+    if memory.is_observation:
+        text += f" (observation, noted {memory.basis})"
     return Line("memory", text, memory.ref, memory.updated, "", _project_of(memory))
 
 

@@ -1,6 +1,7 @@
 """Recall: search the journal, and bring back what a request left out."""
 
-from .embedder import TOKENIZER, WEIGHTS, Embedder, ModelUnavailable, open_endpoint, open_folder
+from ..errors import ModelUnavailable
+from .embedder import TOKENIZER, WEIGHTS, Embedder, open_endpoint, open_folder
 from .expand import expand, full_text
 from .hit import Hit, hit_lines, is_miss
 from .indexer import BackgroundIndexer, index_steps

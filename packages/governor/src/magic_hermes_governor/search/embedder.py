@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from ..errors import ModelUnavailable
+
 TOKENIZER = "tokenizer.json"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 """Where a model may keep them. The first that exists is used."""
-
-
-class ModelUnavailable(Exception):
-    """The model is missing, broken or out of reach. The message says which, and quotes no text."""
 
 
 class Embedder(Protocol):

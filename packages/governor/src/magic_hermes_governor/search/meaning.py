@@ -10,14 +10,14 @@ from datetime import tzinfo
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ..errors import JournalCorrupt
+from ..errors import JournalCorrupt, ModelUnavailable
 from ..journal import index
 from ..journal.database import Journal
 from ..journal.records import unpack
 from ..language.words import SENTENCE_BREAK
 from ..secrets.redaction import mask
 from . import vectors
-from .embedder import Embedder, ModelUnavailable
+from .embedder import Embedder
 from .query import Query
 
 if TYPE_CHECKING:

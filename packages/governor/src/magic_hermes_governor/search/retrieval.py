@@ -78,6 +78,8 @@ class Retriever:
         for _, fact, held, is_close in sorted(found, key=lambda each: -each[0]):
             session = messages.viewer.conversation if fact.kind == "note" else ""
             text = messages.shown(fact.content, session or None)
+            if fact.is_observation:
+                text = f"(observation, noted {fact.basis}) {text}"
             day = day_of(fact.updated, self._options.zone)
             hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
             yield self._explained(replace(hit, label=fact.kind), held, is_close)

@@ -1,7 +1,7 @@
 """The five ctx_* tools: schema, arguments and handler together, over a ToolContext."""
 
 from .expand import REF_PROPERTIES
-from .memory import masked_for_saving
+from .memory import UNTIL_PROPERTY
 from .reduce import fullness
 from .registry import TOOLS, call_tool
 from .search import MAX_HITS, PERIOD_PROPERTIES, elsewhere, find, later_note, period_of, show_hit
@@ -12,6 +12,7 @@ __all__ = [
     "PERIOD_PROPERTIES",
     "REF_PROPERTIES",
     "TOOLS",
+    "UNTIL_PROPERTY",
     "Arguments",
     "Tool",
     "ToolContext",
@@ -20,7 +21,6 @@ __all__ = [
     "find",
     "fullness",
     "later_note",
-    "masked_for_saving",
     "period_of",
     "show_hit",
 ]

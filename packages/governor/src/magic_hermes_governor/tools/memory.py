@@ -7,14 +7,20 @@ from datetime import tzinfo
 
 from ..errors import ToolError
 from ..journal.facts import Fact, Facts
-from ..journal.messages import Messages
-from ..language.periods import day_of
-from ..memory.store import CATEGORIES, MAX_FACT_CHARS
-from ..secrets.redaction import mask
+from ..language.periods import day_of, expiry
+from ..lessons.approval import change_of, hold
+from ..memory.guards import MAX_FACT_CHARS, Evidence, refuse_credential
+from ..memory.journal_memories import Wording
+from ..memory.prompt import OBSERVATION, remarks_on
+from ..memory.store import CATEGORIES
 from .tool import NUMBER, TEXT, Arguments, Tool, ToolContext, choice
 
 _MEMORY_ACTIONS = ("write", "update", "merge", "archive", "get", "list")
 _NOTE_ACTIONS = ("write", "read", "update", "dismiss")
+_WITHHELD = "(withheld, as Hermes' scan for prompt injection matches it)"
+UNTIL_PROPERTY = {
+    "until": {"type": "string", "description": "The last day it holds, as YYYY-MM-DD; or omit it."}
+}
 _FILTERS = ("active", "dismissed", "all", "pending", "ready")
 
 
@@ -25,23 +31,48 @@ def _run_memory(context: ToolContext, arguments: Arguments) -> str:
         return listing(memories.active()[: arguments.number("limit", 10)], "memories", zone)
     if action == "get":
         wanted = [memories.get(n) for n in _ids(arguments, action, least=1)]
-        return listing(wanted, "memories", zone)
+        shown = [m._replace(content=_WITHHELD) if memories.threat_in(m) else m for m in wanted]
+        return listing(shown, "memories", zone)
     context.require_disk()
-    if action == "archive":
-        memories.retire(ids := _ids(arguments, action, least=1))
-        return f"Archived {', '.join(f'#{n}' for n in ids)}."
-    content, notice = read_content(context, arguments)
-    category = arguments.choice("category", CATEGORIES, None if action == "write" else "")
-    if action == "write":
-        saved = memories.write(content, category)
-    elif action == "merge":
-        saved = memories.merge(_ids(arguments, action, least=2), content, category)
-    elif len(ids := arguments.numbers("ids")) == 1:
-        saved = memories.update(ids[0], content, category)
-    else:
+    if action == "update" and len(arguments.numbers("ids")) != 1:
         raise ToolError("update needs exactly one id in ids")
-    answer = f"Saved memory #{saved.id} in {saved.category}.{notice}"
-    if action == "write" and (similar := memories.similar(saved)):
+    ids = [] if action == "write" else _ids(arguments, action, least=2 if action == "merge" else 1)
+    wording = Wording("", "") if action == "archive" else _read_wording(context, arguments, action)
+    until = expiry(typed, zone) if (typed := arguments.text("until")) else 0.0
+    if memories.host.needs_approval():
+        change = change_of(wording, [*map(memories.get, ids)], until)
+        number = hold(context.messages.journal, memories.viewer.learning.key, change)
+        return (
+            f"Nothing is changed yet: memory.write_approval is on, so this waits as proposal"
+            f" {number}. Tell the user that /ctx-review or `magic-hermes review` decides on it."
+        )
+    if action == "archive":
+        memories.retire(ids)
+        return f"Archived {', '.join(f'#{n}' for n in ids)}."
+    return _saved(context, memories.save(ids, wording, until), is_new=not ids)
+
+
+def _read_wording(context: ToolContext, arguments: Arguments, action: str) -> Wording:
+    content = _read_content(context, arguments)
+    category = arguments.choice("category", CATEGORIES, None if action == "write" else "")
+    if context.transcript:
+        basis = Evidence(context.messages, context.transcript.id).basis_of(content)
+    else:
+        basis = f"by {context.author}"
+    return context.memories.checked(content, category, basis)
+
+
+def _saved(context: ToolContext, memory: Fact, *, is_new: bool) -> str:
+    zone = context.search.zone
+    answer = f"Saved memory #{memory.id} in {memory.category}."
+    if memory.until:
+        answer += f" It holds until {day_of(memory.until - 1, zone)}."
+    if memory.is_observation and context.transcript:
+        answer += (
+            " It will be shown as your observation, not as the user's rule. If the user said it,"
+            " update it to their own words."
+        )
+    if is_new and (similar := context.memories.similar(memory)):
         answer += (
             f"\nIt is similar to:\n{listing(similar, 'memories', zone)}\nIf it replaces one of"
             f" them, archive that one now: action=archive, ids=[{similar[0].id}]."
@@ -65,6 +96,7 @@ CTX_MEMORY = Tool(
         "content": TEXT,
         "category": choice(CATEGORIES),
         "ids": {"type": "array", "items": NUMBER},
+        **UNTIL_PROPERTY,
         "limit": NUMBER,
     },
     _run_memory,
@@ -85,13 +117,11 @@ def _run_note(context: ToolContext, arguments: Arguments) -> str:
         return _read_notes(notes, arguments)
     context.require_disk()
     if action == "write":
-        content, notice = read_content(context, arguments)
-        return f"Saved note #{notes.write(content).id}.{notice}"
+        return f"Saved note #{notes.write(_read_content(context, arguments)).id}."
     if not (note_id := arguments.number("note_id")):
         raise ToolError(f"{action} needs note_id; action=read lists the notes")
     if action == "update":
-        content, notice = read_content(context, arguments)
-        return f"Updated note #{notes.update(note_id, content).id}.{notice}"
+        return f"Updated note #{notes.update(note_id, _read_content(context, arguments)).id}."
     notes.retire([note_id])
     return f"Dismissed note #{note_id}."
 
@@ -123,18 +153,12 @@ CTX_NOTE = Tool(
 )
 
 
-def read_content(context: ToolContext, arguments: Arguments) -> tuple[str, str]:
-    """Return the text to save, and a notice if masking changed it."""
-    given = arguments.text("content", required=True)
-    if len(given) > MAX_FACT_CHARS:
+def _read_content(context: ToolContext, arguments: Arguments) -> str:
+    content = arguments.text("content", required=True)
+    if len(content) > MAX_FACT_CHARS:
         raise ToolError(f"content holds at most {MAX_FACT_CHARS:,} characters; split it")
-    return masked_for_saving(context.messages, given)
-
-
-def masked_for_saving(messages: Messages, given: str) -> tuple[str, str]:
-    """Mask the text, and return it with a notice so that the model does not call a key saved."""
-    content = messages.shown(given)
-    return content, "" if content == given else " A credential in it was masked, and is not saved."
+    refuse_credential(content, context.messages)
+    return content
 
 
 def status(fact: Fact) -> str:
@@ -147,5 +171,6 @@ def listing(facts: Sequence[Fact], plural: str, zone: tzinfo | None = None) -> s
 
 def _row(fact: Fact, zone: tzinfo | None) -> str:
     retired = "" if fact.active else f"({status(fact)})"
-    date = f"({day_of(fact.updated, zone)})" if fact.kind == "memory" else ""
-    return " ".join(filter(None, [f"#{fact.id}", fact.category, retired, mask(fact.content), date]))
+    category = OBSERVATION if fact.is_observation else fact.category
+    remarks = f"({remarks_on(fact, zone)})" if fact.kind == "memory" else ""
+    return " ".join(filter(None, [f"#{fact.id}", category, retired, fact.shown, remarks]))

@@ -27,6 +27,8 @@ class ToolContext:
     governor: Governor | None = None
     """Like `transcript`, None for a caller that is not in a conversation of ours."""
     search: SearchOptions = field(default_factory=SearchOptions)
+    author: str = "another agent"
+    """Who is calling, if that is not a conversation of ours."""
 
     @property
     def notes(self) -> Facts:

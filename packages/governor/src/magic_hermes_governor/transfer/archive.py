@@ -24,7 +24,6 @@ from ..journal.rewriting import mark_withheld
 from ..journal.state import DELEGATED_BY, read_state
 from ..journal.tables import PendingWrites, PreparedRecord
 from ..message import Message, from_chat
-from ..secrets.redaction import mask
 from ..viewer import Origin, Reader
 
 T = TypeVar("T")
@@ -72,6 +71,9 @@ class ArchivedFact(NamedTuple):
     active: bool
     created: float
     updated: float
+    basis: str = ""
+    pinned: bool = False
+    until: float = 0.0
     versions: Sequence[Version] = ()
 
 
@@ -292,7 +294,8 @@ def scopes_with_memories(journal: Journal) -> list[str]:
 def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
     """Read a holder's facts, including retired ones, which keep their sources from being hinted."""
     rows = journal.query(
-        "SELECT id, category, content, active, created, updated FROM facts"
+        "SELECT id, category, content, active, created, updated, basis, pinned, until"
+        " FROM facts"
         " WHERE kind = ? AND holder = ? ORDER BY id",
         [kind, holder],
     )
@@ -300,7 +303,9 @@ def read_facts(journal: Journal, kind: Kind, holder: str) -> list[ArchivedFact]:
         read_versions(journal, Facts(journal, kind, holder).all()) if kind == "memory" else {}
     )
     return [
-        ArchivedFact(*row)._replace(active=bool(row[3]), versions=versions.get(row[0], ()))
+        ArchivedFact(*row)._replace(
+            active=bool(row[3]), pinned=bool(row[7]), versions=versions.get(row[0], ())
+        )
         for row in rows
     ]
 
@@ -313,20 +318,22 @@ def write_facts(journal: Journal, kind: Kind, holder: str, facts: Sequence[Archi
         known = db.execute(sql, [kind, holder]).fetchall()
         origins, wordings = {row[:2] for row in known}, {row[2] for row in known}
         for fact in facts:
-            content = mask(eraser.text(fact.content))
+            content = eraser.text(fact.content)
             if (fact.id, fact.created) in origins or content in wordings:
                 continue
+            stored = fact._replace(content=content, basis=eraser.text(fact.basis))
             is_taken = db.execute("SELECT 1 FROM facts WHERE id = ?", [fact.id]).fetchone()
             added = db.execute(
-                "INSERT INTO facts (id, kind, holder, category, content, active, created, updated)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [None if is_taken else fact.id, kind, holder, fact.category, content, *fact[3:6]],
+                "INSERT INTO facts (id, kind, holder, category, content, active, created, updated,"
+                " basis, pinned, until) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [None if is_taken else fact.id, kind, holder, *stored[1:9]],
             )
             ids[fact.id] = added.lastrowid or 0
         versions = [
             version._replace(
                 fact=ids[fact.id],
-                content=mask(eraser.text(version.content)),
+                content=eraser.text(version.content),
+                basis=eraser.text(version.basis),
                 merged_into=ids.get(version.merged_into, 0),
             )
             for fact in facts

@@ -203,6 +203,9 @@ def _facts(line: dict[str, Any], name: str) -> list[ArchivedFact]:
             _field(fact, "active", bool),
             _time(fact, "created"),
             _time(fact, "updated"),
+            _text({"basis": ""} | fact, "basis"),
+            _field({"pinned": False} | fact, "pinned", bool),
+            _time(fact, "until") if fact.get("until") else 0.0,
             [_version(each) for each in _field({"versions": []} | fact, "versions", list)],
         )
         for fact in _field(line, name, list)
@@ -227,6 +230,7 @@ def _version(fields: Any) -> Version:
         merged_into=numbers[2],
         active=_field(fields, "active", bool),
         created=_time(fields, "created"),
+        basis=_text({"basis": ""} | fields, "basis"),
         **texts,
     )
 

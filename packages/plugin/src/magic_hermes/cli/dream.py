@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from magic_hermes_governor.conversation import ConversationContext
@@ -44,10 +44,11 @@ def _run(caller: Caller, options: Options) -> Result:
             _progress(text)
 
     runner, model = load_hermes(caller.home, caller.settings, "dream")
-    transcript = Transcript(caller.journal, "magic-hermes")
+    transcript = Transcript(caller.writable_journal, "magic-hermes")
     conversation = ConversationContext(
         transcript, Governor(transcript, ""), caller.viewer, _progress, log, model
     )
+    conversation.options = replace(conversation.options, memory_host=caller.profile.memory_host)
     report = Dream(runtime, conversation, runner).run(options.task, announce)
     if report.was_refused:
         raise CommandError(report.text)

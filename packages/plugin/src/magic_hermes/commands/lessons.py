@@ -10,8 +10,9 @@ from functools import cache, partial
 from textwrap import indent
 from typing import Any, NamedTuple
 
+from magic_hermes_governor.conversation import timestamp
 from magic_hermes_governor.hermes_db import record_deletions
-from magic_hermes_governor.journal import FACT_REF, Journal
+from magic_hermes_governor.journal import FACT_REF, SAID, Journal
 from magic_hermes_governor.lessons import (
     DEFAULT_CAP,
     Cost,
@@ -193,12 +194,19 @@ def heading(proposal: Proposal) -> str:
         return f"Add the skill {proposal.name}, for everyone who talks to this profile"
     if proposal.kind == "conflict":
         return f"Keep memory {_number(proposal.keeps)} and forget {_number(proposal.replaces)}"
+    if proposal.kind == "change" and proposal.refs:
+        named = ", ".join(_number(quoted.ref) for quoted in proposal.evidence)
+        return f"Replace memory {named}" if proposal.text else f"Forget memory {named}"
     if proposal.replaces:
         return f"Correct memory {_number(proposal.replaces)}"
     return f"Remember, under {proposal.category}"
 
 
 def evidence_lines(proposal: Proposal) -> Iterator[str]:
+    if proposal.basis not in ("", SAID):
+        yield f"not the user's words: the model noted it {proposal.basis}"
+    if proposal.until:
+        yield f"to be forgotten at {timestamp(proposal.until)}"
     for ref, voice, quote in proposal.evidence:
         who = f"memory {_number(ref)}" if voice == "memory" else voice
         yield f'{who}: "{one_line(quote, _QUOTE_CHARS)}" [{ref}]'

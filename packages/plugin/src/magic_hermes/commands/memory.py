@@ -10,16 +10,18 @@ from typing import Any
 
 from magic_hermes_governor.conversation import timestamp
 from magic_hermes_governor.errors import NotFound
-from magic_hermes_governor.journal import FACT_REF, Fact, Messages
+from magic_hermes_governor.journal import FACT_REF, INSISTED, SAID, Fact, Messages
+from magic_hermes_governor.language import expiry
 from magic_hermes_governor.memory import (
     CATEGORIES,
     PERSONAL,
     Change,
+    HoldsCredential,
     MemoryStore,
-    checked_content,
     fact_line,
     history,
     recent_changes,
+    refuse_credential,
     undo,
 )
 from magic_hermes_governor.secrets import mask
@@ -44,15 +46,26 @@ _CHANGE_NAME = re.compile(r"#?(\d{1,15})(?:\.(\d{1,9}))?")
 
 
 def _remember(caller: Caller, options: Options) -> Result:
-    typed = options.text.strip()
-    content = checked_content(typed)  # before the journal is opened, and so created
-    journal = caller.writable_journal
-    caller.profile.keep(caller.viewer, journal)
-    content = Messages(journal, caller.viewer).shown(content)
-    store = caller.memories(journal)
-    saved = store.write(content, PERSONAL if options.me else options.category)
-    if content != typed:
-        caller.warn("what looked like a credential was masked")
+    category = PERSONAL if options.me else options.category
+    until = expiry(options.until, caller.profile.search.zone) if options.until else 0.0
+    basis = INSISTED if options.force else SAID
+    if not _is_person(caller, required=options.force or options.pin):
+        basis = "by the model, in a shell"
+    store = caller.memories(caller.journal)  # a refusal creates no journal
+    insist = f"a person can insist with `{caller.spell('remember')} --force`"
+    try:
+        if not options.force:
+            refuse_credential(options.text, Messages(caller.journal, caller.viewer))
+        wording = store.checked(options.text, category, basis)
+    except HoldsCredential as refusal:
+        raise CommandError(f"{refusal}; {insist}") from None
+    if options.pin and not store.has_room_to_pin(wording.content):
+        raise CommandError("nothing was saved: the pinned memories would fill too much of a prompt")
+    caller.profile.keep(caller.viewer, caller.writable_journal)
+    store = caller.memories(caller.writable_journal)
+    saved = store.mark(store.write(*wording)._replace(pinned=options.pin, until=until))
+    if saved.shown != saved.content:
+        caller.warn(f"it is saved as typed, but shown with a possible password masked; {insist}")
     lines = [f"Remembered in {saved.holder}:", _line(caller, saved)]
     for other in store.similar(saved):
         lines.append(f"If it replaces this one, `{caller.spell('forget')} {other.id}`:")
@@ -73,15 +86,19 @@ REMEMBER = CommandSpec(
             exclusive=True,
         ),
         Option("--me", "about you: it holds in every project", exclusive=True),
+        Option("--pin", "keep it in every prompt"),
+        Option("--until", "forget it after that day, or after 12h, 3d or 2w", "DATE"),
+        Option("--force", "save it, and show it to the model, even if it holds a credential"),
         USER,
     ],
 )
 
 
 def _forget(caller: Caller, options: Options) -> Result:
-    memory = _find(caller, caller.memories(caller.journal).active(), options.id)
+    _is_person(caller)
+    memory = _find(caller, _kept(caller.memories(caller.journal)), options.id)
     store = caller.memories(caller.writable_journal)  # only now, so a mistake creates no journal
-    store.retire([_find(caller, store.active(), memory.ref).id])
+    store.retire([_find(caller, _kept(store), memory.ref).id])
     return Result(_memory_json(memory), [f"Forgotten in {memory.holder}:", _line(caller, memory)])
 
 
@@ -100,7 +117,7 @@ def _memories(caller: Caller, options: Options) -> Result:
         found = recent_changes(store, time.time() - options.changes * _DAY_SECONDS)
         unchanged = Result([], [f"No memory changed in {options.changes} days."])
         return _changes(caller, found) if found else unchanged
-    memories = sorted(store.all() if options.forgotten else store.active())
+    memories = sorted(store.all() if options.forgotten else _kept(store))
     return Result([*map(_memory_json, memories)], _listing(caller, store, memories))
 
 
@@ -123,6 +140,22 @@ MEMORIES = CommandSpec(
 )
 
 
+def _is_person(caller: Caller, *, required: bool = False) -> bool:
+    """Say whether a person gave this command. A model's is refused if changes need approval."""
+    try:
+        caller.require_person()
+    except CommandError:
+        if required or caller.profile.memory_host.needs_approval():
+            raise
+        return False
+    return True
+
+
+def _kept(store: MemoryStore) -> list[Fact]:
+    """Return the memories that are in force, with those that are withheld from the model."""
+    return [memory for memory in store.all() if memory.is_current]
+
+
 def _find(caller: Caller, memories: Sequence[Fact], name: str) -> Fact:
     """Return the memory with this number, or with this ref, which means that very wording."""
     if not (named := _MEMORY_NAME.fullmatch(name.strip())):
@@ -137,6 +170,7 @@ def _find(caller: Caller, memories: Sequence[Fact], name: str) -> Fact:
 def _undo(caller: Caller, store: MemoryStore, name: str) -> Result:
     if not (named := _CHANGE_NAME.fullmatch(name.strip())):
         raise CommandError(f"{name!r} is not a memory's number, or a change such as 12.3")
+    _is_person(caller)
     _find(caller, store.all(), named[1])  # a mistake creates no journal
     version = int(named[2]) if named[2] else None
     touched = undo(caller.memories(caller.writable_journal), int(named[1]), version)
@@ -153,9 +187,11 @@ def _listing(caller: Caller, store: MemoryStore, memories: Sequence[Fact]) -> It
         if lines := lines_of(scope.key):
             yield from ("", f"From {scope.key}:", *lines)
     if caller.viewer.is_owner:
-        for file in dict.fromkeys(entry.file for entry in store.host):
+        for file in dict.fromkeys(entry.file for entry in store.host_entries):
             yield from ("", f"In Hermes' {file}:")
-            yield from (f"- {_flat(entry.content)}" for entry in store.host if entry.file == file)
+            yield from (
+                f"- {_flat(entry.content)}" for entry in store.host_entries if entry.file == file
+            )
 
 
 def _changes(caller: Caller, changes: Sequence[Change]) -> Result:
@@ -178,7 +214,11 @@ def _change_lines(change: Change, zone: tzinfo | None) -> Iterator[str]:
 
 
 def _line(caller: Caller, memory: Fact) -> str:
-    return fact_line(memory, caller.profile.search.zone) + ("" if memory.active else " (forgotten)")
+    line = fact_line(memory, caller.profile.search.zone)
+    if not memory.is_current:
+        return f"{line} (forgotten)"
+    threat = caller.profile.memory_host.threat_in(memory.content)
+    return f"{line} (withheld from the model: Hermes' scan finds {threat})" if threat else line
 
 
 def _flat(text: str) -> str:
@@ -189,11 +229,15 @@ def _memory_json(memory: Fact) -> dict[str, Any]:
     return {
         "id": memory.id,
         "category": memory.category,
-        "text": mask(memory.content),
+        "text": memory.shown,
         "ref": memory.ref,
         "scope": memory.holder,
         "updated": timestamp(memory.updated),
-        "active": memory.active,
+        "active": memory.is_current,
+        "basis": "user" if memory.is_users else "observation" if memory.basis else None,
+        "noted": memory.basis if memory.is_observation else None,
+        "pinned": memory.pinned,
+        "until": timestamp(memory.until) if memory.until else None,
     }
 
 

@@ -47,7 +47,7 @@ GROUPS = {
             "remember",
             ".commands.memory:REMEMBER",
             "Save a memory; with --me, about you",
-            "[--me] <text>",
+            "[--me] [--pin] [--until DATE] <text>",
         ),
         Listing(
             "recap",

@@ -63,10 +63,10 @@ def _health(path: Path, environment: Environment) -> CheckResult:
 def check_owners(environment: Environment) -> Rows:
     from magic_hermes_governor.journal import Journal, gateway_users
 
-    from ..profile.host_memories import HostMemories
+    from ..profile.host_memories import HermesMemory
 
     settings = environment.settings
-    if settings.owners or not HostMemories(environment.home).has_user_profile():
+    if settings.owners or not HermesMemory(environment.home).has_user_profile():
         return
     with closing(Journal.read_only(journal_path(environment.home))) as journal:
         users = gateway_users(journal)

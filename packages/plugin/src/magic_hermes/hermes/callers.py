@@ -58,6 +58,8 @@ def _gateway_session(store: Any) -> AgentSession | None:
 
 
 def _without_agent(session_id: str, *, source: Any = None, folder: str = "") -> AgentSession:
-    session = sessions.new()
+    from .session import AgentSession
+
+    session = AgentSession()
     session.stand_in(session_id, sessions.find(session_id), source=source, folder=folder)
     return session

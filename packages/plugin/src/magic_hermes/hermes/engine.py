@@ -32,7 +32,9 @@ class MagicContextEngine(ContextEngine):  # type: ignore[misc]
 
     @cached_property
     def _session(self) -> AgentSession:
-        return sessions.new()
+        from .session import AgentSession  # here, so that Hermes starts without the governor
+
+        return AgentSession()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> ContextEngine:
         return sessions.child_being_built.get() or type(self)()

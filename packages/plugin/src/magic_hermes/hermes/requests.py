@@ -174,7 +174,7 @@ class RequestPath:
         first, *rest = request.get("messages") or [{}]
         if first.get("role") in ("system", "developer"):
             edited["messages"] = [_without_user_profile(first), *rest]
-        return request | edited
+        return {**request, **edited}
 
     def _erased(self, value: T) -> T:
         """Remove erased text, whatever a backend or the host has kept of it."""

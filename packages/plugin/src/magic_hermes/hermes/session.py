@@ -142,9 +142,9 @@ class AgentSession:
         for notice in [*self.profile.notices, *notices]:
             conversation.notify(notice)
         if (
-            self.profile.settings.learn
-            and self.speaker
+            self.speaker
             and len(conversation.snapshot().entries) < 2
+            and (self.profile.settings.learn or self.profile.memory_host.needs_approval())
         ):
             endings.announce_lessons(self.profile, conversation)
         if self.model.api_mode and self.model.api_mode not in FORMATS:

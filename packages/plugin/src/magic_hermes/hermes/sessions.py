@@ -24,13 +24,6 @@ _order = count()
 _sessions: WeakKeyDictionary[AgentSession, int] = WeakKeyDictionary()
 
 
-def new() -> AgentSession:
-    """Create a session. The governor is imported only here, so that Hermes starts without it."""
-    from .session import AgentSession
-
-    return AgentSession()
-
-
 def remember(session: AgentSession) -> None:
     with _lock:
         _sessions[session] = next(_order)

@@ -12,8 +12,9 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.journal import attended_conversations, spoken_refs
-from magic_hermes_governor.secrets import mask
+from magic_hermes_governor.secrets import mask, redact
 from magic_hermes_governor.transcript import Transcript
 
 from .agents import requests
@@ -22,8 +23,8 @@ from .agents.runner import AgentRunner
 from .entries import UpstreamEntries
 from .identity import upstream_project
 from .pi_messages import Json
+from .screening import AgentGuard
 from .session import stored_session_id
-from .tools import with_content_masked
 
 # Here the governor makes room, and upstream is told of more tokens than were really sent.
 _TRUE_ONLY_IN_PI = re.compile(r"^Context full|the reported limit looks wrong")
@@ -96,18 +97,21 @@ class UpstreamCallbacks(bridge.Host):
         return load_session(self._context, session_id)
 
     def _run(self, request: bridge.ChildRequest) -> bridge.ChildResult:
-        """Run an agent and mask what it writes, since upstream makes memories of that."""
+        """Run an agent and screen what it writes, since upstream makes memories of that."""
+        guard = AgentGuard(self._context)
 
         def call_tool(name: str, arguments: Mapping[str, Any]) -> bridge.ToolResult:
-            return request.call_tool(
-                name, with_content_masked(self._context.eraser.value(arguments))
-            )
+            try:
+                guard.check_call(name, arguments)
+            except ToolError as refusal:
+                return bridge.ToolResult(str(refusal), is_error=True)
+            return request.call_tool(name, self._context.eraser.value(arguments))
 
-        masking = replace(request, call_tool=call_tool)
+        guarded = replace(request, call_tool=call_tool)
         result = self._variables.copy().run(
-            requests.run, self._runner, masking, self._context.model
+            requests.run, self._runner, guarded, self._context.model
         )
-        text = self._context.messages.shown(self._context.eraser.text(result.text))
+        text = redact(guard.screened_facts(self._context.eraser.text(result.text)))
         if not self._context.viewer.is_owner:  # a later series may escape the bridge's own check
             text = _OBSERVATIONS.sub("", text)
         return replace(result, text=text)

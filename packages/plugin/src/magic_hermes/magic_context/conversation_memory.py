@@ -7,6 +7,7 @@ once, so a line in the prompt says when they were last revised.
 
 from __future__ import annotations
 
+import re
 import time
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -14,10 +15,11 @@ from html import unescape
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext, Recall, RenderInput, listed
+from magic_hermes_governor.errors import JournalError, ToolError
 from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.fitting import Draft
-from magic_hermes_governor.journal import Slot, Version
-from magic_hermes_governor.memory import Change, MemoryStore, recent_changes
+from magic_hermes_governor.journal import Fact, Slot, Version
+from magic_hermes_governor.memory import Change, MemoryStore, is_users_rule, recent_changes
 from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreError
 
@@ -28,6 +30,7 @@ from .memory_writer import CallUpstream, MemoryWriter, passing_session
 from .rendered import INJECTED_MEMORIES
 
 _REVISED: Slot[float] = Slot("memories revised", 0.0)
+_LISTED = re.compile(r"^#(\d+):", re.MULTILINE)
 
 
 class ConversationMemory:
@@ -39,17 +42,25 @@ class ConversationMemory:
         self._projects: dict[str, str] = {}
         self._recall = Recall(context)
         self._carrier = MemoryCarrier(context, upstream, self._writer)
+        self._block = context.transcript.state(INJECTED_MEMORIES)
         self._cause = ""
         self._folded_through = 0
 
     def open_store(self) -> MemoryStore:
-        context, viewer = self._context, self._context.viewer
+        context = self._context
+        listed_by_upstream = set(_LISTED.findall(context.transcript.state(INJECTED_MEMORIES)))
 
         def open_scope(each: Scope) -> MagicContextMemories:
-            place = (self._store, self._project(each), self._session_in(each))
-            return MagicContextMemories(context.transcript.journal, each, context.edit, *place)
+            journal = context.transcript.journal
+            return MagicContextMemories(journal, each, context.edit, self._writer(each))
 
-        return MemoryStore(viewer, open_scope, context.options.host_memories, viewer.learning.key)
+        def is_upstreams(memory: Fact) -> bool:
+            """Say whether we leave it to upstream, whose budget knows no pins and no rules."""
+            if memory.holder != context.viewer.learning.key or memory.pinned:
+                return False
+            return not is_users_rule(memory) or str(memory.id) in listed_by_upstream
+
+        return MemoryStore(context.viewer, open_scope, context.options.memory_host, is_upstreams)
 
     def open_turn(self, *, scope_changed: bool) -> None:
         if scope_changed:  # it goes on in another upstream session, which has its own block
@@ -69,7 +80,7 @@ class ConversationMemory:
         self._carrier.advance()
 
     def close_turn(self) -> None:
-        with logged("reading the memories", StoreError):
+        with logged("reading the memories", JournalError, StoreError, ToolError):
             self.open_store().sync()
 
     def marked(self, request: RenderInput) -> RenderInput:
@@ -83,14 +94,19 @@ class ConversationMemory:
         """Add our hints, and the memories of the other scopes that this one reads."""
         addition = ""  # a request keeps the one that it has, unless that must go
         with logged("reading the memories", StoreError):
-            addition = self._recall.system_addition(request, self.open_store())
+            store, block = self.open_store(), self._context.transcript.state(INJECTED_MEMORIES)
+            if block != self._block and not request.is_replay:
+                self._block = block  # the cache is lost anyway, and a rule may have fallen out
+                if self._recall.lacks_any([*filter(is_users_rule, store.for_prompt())]):
+                    self._context.governor.request_refresh("summary")
+            addition = self._recall.system_addition(request, store)
         if not request.is_replay:
             self._folded_through = min((i.position for i in draft.items if i.ref), default=1) - 1
         return replace(draft, items=self._recall.ahead_of(draft.items), system_addition=addition)
 
     def explain(self) -> list[str]:
         others = self._recall.lines_shown(self.open_store().all())
-        heading = "Memories from your other scopes"
+        heading = "Memories from your other scopes, pinned ones, and rules that it left out"
         return [*(listed(heading, others) if others else []), *self._recall.explain_hints()]
 
     def take_cause(self) -> str:

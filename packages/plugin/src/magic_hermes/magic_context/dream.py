@@ -13,6 +13,7 @@ from typing import Any
 
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.conversation import ConversationContext
+from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.fail_open import logged
 from magic_hermes_store import StoredMemory, StoreError
 
@@ -20,6 +21,7 @@ from .agents.runner import AgentRunner
 from .callbacks import UpstreamCallbacks
 from .identity import project_identity, upstream_project
 from .memories import as_fact, store_of
+from .memory_mirror import Mirror, memories_by_row
 
 _RUN_SECONDS = 6 * 3600  # upstream gives each of its twelve tasks twenty minutes
 _PROMPT_REPLY_SECONDS = 3
@@ -97,7 +99,10 @@ class Dream:
         text = _plain(notices[-1]) if notices else "Magic Context gave no report."
         if text.startswith("Dreamer is disabled"):  # it blames `disable`, even if that is not set
             text = f'{_IS_OFF.format(bridge.user_config_path())} `"dreamer": {{}}` is enough.'
-        changes = (self._change(before.get(n), memory) for n, memory in self._memories().items())
+        after = self._memories()
+        known = memories_by_row(self._context.transcript.journal, self._context.viewer.learning.key)
+        numbers = {row: f"#{memory.id}" for row, memory in known.items()}
+        changes = (self._change(before.get(n), memory, numbers) for n, memory in after.items())
         return DreamReport(text, tuple(filter(None, changes)), bridge.PiUsage(**self._spent))
 
     def _log(self, kind: str, body: dict[str, Any]) -> None:
@@ -105,22 +110,26 @@ class Dream:
         self._context.log(kind, body)
 
     def _memories(self) -> dict[int, StoredMemory]:
-        with logged("reading the project's memories", StoreError):
-            project = project_identity(self._context.viewer.learning)
+        with logged("reading the project's memories", JournalError, StoreError):
+            scope = self._context.viewer.learning
+            project = project_identity(scope)
+            Mirror(self._context.transcript.journal, scope, self._store, project).pull()
             return {memory.id: memory for memory in sorted(self._store.memories(project))}
         return {}
 
-    def _change(self, old: StoredMemory | None, new: StoredMemory) -> str:
+    def _change(self, old: StoredMemory | None, new: StoredMemory, numbers: dict[int, str]) -> str:
         if old is None:
             action = "saved"
         elif old.active and not new.active:
-            action = f"merged into #{new.superseded_by}" if new.superseded_by else "archived"
+            action = (
+                f"merged into {into}" if (into := numbers.get(new.superseded_by)) else "archived"
+            )
         elif (old.content, old.category) != (new.content, new.category):
             action = "changed"
         else:
             return ""
         words = " ".join(self._context.messages.shown(as_fact("memory", new).content).split())
-        return f"#{new.id} {action}: {words[:_CHANGE_CHARS]}"
+        return f"{numbers.get(new.id, 'A memory')} {action}: {words[:_CHANGE_CHARS]}"
 
 
 class BackgroundDream:

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import magic_hermes_bridge as bridge
-from magic_hermes_governor.errors import JournalError
+from magic_hermes_governor.errors import JournalError, ToolError
 from magic_hermes_governor.fail_open import logged
-from magic_hermes_governor.journal import Edit, Fact, Journal, Kind, Version
+from magic_hermes_governor.journal import Edit, Fact, Journal, Kind
 from magic_hermes_governor.memory import (
+    JournalMemories,
+    MemoryHost,
     MemoryStore,
-    ReadHost,
+    Wording,
+    copy_of_memories,
     is_read_only,
+    journal_store,
     mirrored_scopes,
 )
 from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoredFact, StoredMemory, StoreError, StoreReader
 
 from .identity import project_identity
-from .memory_mirror import Mirror
-from .memory_writer import REVIVAL_MARK, CallUpstream, MemoryWriter, passing_session
+from .memory_mirror import UNLINKED, Mirror, memories_by_row, wording_of
+from .memory_writer import REVIVAL_MARK, MemoryWriter, passing_session
 
 
 def store_of(runtime: bridge.Runtime) -> StoreReader:
@@ -31,96 +35,125 @@ def as_fact(kind: Kind, stored: StoredFact | StoredMemory) -> Fact:
     return Fact(stored.id, kind, stored.category, content, True, stored.updated)
 
 
-class MagicContextMemories:
-    def __init__(
-        self,
-        journal: Journal,
-        scope: Scope,
-        edit: Edit,
-        store: StoreReader,
-        project: str,
-        upstream: CallUpstream,
-    ) -> None:
-        self._journal, self._scope, self._edit = journal, scope, edit
-        self._mirror = Mirror(journal, scope, store, project)
-        self._writer = MemoryWriter(upstream, store, project)
+class MagicContextMemories(JournalMemories):
+    """Changes a memory in the shared store first, and reads it from the journal's mirror.
+
+    A memory that is yet to be carried over changes in the journal alone.
+    """
+
+    def __init__(self, journal: Journal, scope: Scope, edit: Edit, writer: MemoryWriter) -> None:
+        super().__init__(journal, scope.key, edit)
+        self._key, self._writer, self._is_current = scope.key, writer, False
+        self._mirror = Mirror(journal, scope, writer.store, writer.project)
 
     def all(self) -> list[Fact]:
-        return self._mirror.memories()
-
-    def active(self) -> list[Fact]:
-        return [memory for memory in self.all() if memory.active]
-
-    def versions(self) -> dict[int, list[Version]]:
-        return self._mirror.versions()
+        if not self._is_current:
+            self._pull()
+        return super().all()
 
     def sync(self) -> None:
-        with logged("mirroring memories", JournalError):  # the store has it all for next time
-            if not (in_use := mirrored_scopes(self._journal)).read().get(self._scope.key):
-                in_use.write(self._scope.key, True)
-            self._mirror.pull()
+        self._pull()
+        with logged("forgetting an expired memory", bridge.BridgeError):  # it is not shown
+            super().sync()
 
-    def write(self, content: str, category: str) -> Fact:
-        self.sync()
-        if same := [memory for memory in self.all() if memory.content == content]:
-            active = next((memory for memory in same if memory.active), None)
-            return active or self.update(same[-1], content, category)
-        return self._recorded(self._writer.write(content, category))
+    def write(self, wording: Wording) -> Fact:
+        known = self._rewrite(wording)
+        return known or self._recorded([self._writer.write(*wording[:2])], wording.basis)
 
-    def update(self, memory: Fact, content: str, category: str) -> Fact:
-        self.sync()
-        if memory.active and category == memory.category:
-            self._writer.update(memory.id, content)
-            return self._recorded(memory.id)
+    def update(self, memory: Fact, wording: Wording) -> Fact:
+        if not (rows := self._rows_of([memory])):
+            return super().update(memory, wording)
+        if memory.active and wording.category == memory.category:
+            self._writer.update(rows[0], wording.content)
+            return self._recorded(rows, wording.basis)
         # Upstream neither revives a memory nor changes its category.
-        new_id = self._writer.write(content, category)
+        new_row = self._writer.write(*wording[:2])
         if memory.active:
-            self._writer.archive([memory.id])
-        with logged("mirroring a changed memory", JournalError):
-            self._mirror.relink(memory.id, new_id)
-        return self._recorded(new_id, memory.id)
+            self._writer.archive(rows)
+        links = self._mirror.links.read()
+        if all(link.upstream_id != new_row for link in links.values()):
+            self._mirror.links.write(memory.id, links[memory.id].moved_to(new_row))
+        return self._recorded([new_row, *rows], wording.basis)
 
-    def merge(self, memories: Sequence[Fact], content: str, category: str) -> Fact:
-        self.sync()
-        ids = [memory.id for memory in memories]
-        return self._recorded(self._writer.merge(ids, content, category), *ids)
+    def merge(self, memories: Sequence[Fact], wording: Wording) -> Fact:
+        if len(rows := self._rows_of(memories)) < len(memories):
+            return super().merge(memories, wording)
+        return self._recorded([self._writer.merge(rows, *wording[:2]), *rows], wording.basis)
 
-    def retire(self, memories: Sequence[Fact]) -> None:
-        self.sync()
-        self._writer.archive(ids := [memory.id for memory in memories])
-        self._recorded(*ids)
+    def retire(self, memories: Sequence[Fact], edit: Edit | None = None) -> None:
+        if rows := self._rows_of(memories):
+            self._writer.archive(rows)
+            self._mirror.pull(edit or self._edit, rows)
+        super().retire(memories, edit)
 
-    def _recorded(self, *ids: int) -> Fact:
-        """Note who changed these, and return the first."""
-        with logged("mirroring a changed memory", JournalError):
-            self._mirror.pull(self._edit, ids)
-        return next(memory for memory in self.all() if memory.id == ids[0])
+    def _pull(self) -> None:
+        with logged("mirroring memories", JournalError):  # the store has it all for next time
+            if not (mirrored := mirrored_scopes(self._journal)).read().get(self._key):
+                mirrored.write(self._key, True)
+            self._mirror.pull()
+        self._is_current = True
+
+    def _rows_of(self, memories: Sequence[Fact]) -> list[int]:
+        """Return the store's ids for those of the memories that it has as they are here."""
+        links = self._mirror.links.read()
+        found = ((memory, links.get(memory.id, UNLINKED)) for memory in memories)
+        return [
+            link.upstream_id
+            for memory, link in found
+            if link.upstream_id and link.wording == wording_of(memory)
+        ]
+
+    def _recorded(self, rows: Sequence[int], basis: str) -> Fact:
+        """Note who changed these rows, and return the first one's memory."""
+        try:
+            self._mirror.pull(self._edit, rows, basis)
+        except JournalError as error:
+            raise ToolError(f"Magic Context saved it, but it has no number yet: {error}") from error
+        return memories_by_row(self._journal, self._key)[rows[0]]
 
 
 def magic_context_store(
-    runtime: bridge.Runtime, journal: Journal, viewer: Viewer, edit: Edit, read_host: ReadHost
+    runtime: bridge.Runtime, journal: Journal, viewer: Viewer, edit: Edit, host: MemoryHost
 ) -> MemoryStore:
     """Open the memories for a caller that has no upstream session."""
+    store = store_of(runtime)
+    if is_read_only(journal):
+        return journal_store(
+            _looked_at(journal, viewer, viewer.readable, store), viewer, edit, host
+        )
 
     def open_scope(each: Scope) -> MagicContextMemories:
-        upstream, project = passing_session(runtime, each), project_identity(each)
-        return MagicContextMemories(journal, each, edit, store_of(runtime), project, upstream)
+        writer = MemoryWriter(passing_session(runtime, each), store, project_identity(each))
+        return MagicContextMemories(journal, each, edit, writer)
 
-    return MemoryStore(viewer, open_scope, read_host)
+    return MemoryStore(viewer, open_scope, host)
 
 
-def take_over(journal: Journal, scope: Scope) -> Journal:
-    """Read the shared store one last time, for a scope that leaves Magic Context.
+def take_over(journal: Journal, viewer: Viewer, scopes: Sequence[Scope]) -> Journal:
+    """Read the shared store one last time, for those of a viewer's scopes that leave it.
 
-    Returns the journal that has its memories, which is a copy if the given one is read-only.
+    Returns the journal that has the memories, which is a copy if the given one is read-only.
     """
     store = StoreReader(bridge.store_path())
     if not store.path.exists():
         return journal
-    mirror = Mirror(journal, scope, store, project_identity(scope))
     with logged("taking memories over from Magic Context", JournalError, StoreError):
         if is_read_only(journal):
-            return mirror.pulled_copy()
-        mirror.pull()
-        mirrored_scopes(journal).write(scope.key, False)
+            return _looked_at(journal, viewer, scopes, store)
+        for scope in scopes:
+            Mirror(journal, scope, store, project_identity(scope)).pull()
+            mirrored_scopes(journal).write(scope.key, False)
     return journal
+
+
+def _looked_at(
+    journal: Journal, viewer: Viewer, scopes: Sequence[Scope], store: StoreReader
+) -> Journal:
+    """Return a read-only journal as it is, or a copy with the store's news for these scopes."""
+    mirrors = [Mirror(journal, scope, store, project_identity(scope)) for scope in scopes]
+    if not any(mirror.is_behind() for mirror in mirrors):
+        return journal
+    copy = copy_of_memories(journal, viewer.readable_keys, [m.links.name for m in mirrors])
+    for mirror in mirrors:
+        mirror.writing_to(copy).pull()
+    return copy

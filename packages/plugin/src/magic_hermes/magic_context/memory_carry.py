@@ -23,7 +23,7 @@ from magic_hermes_store import StoreError
 
 from .identity import project_identity
 from .memories import store_of
-from .memory_mirror import UNLINKED, Link, Links, left_behind, wording
+from .memory_mirror import UNLINKED, Link, Links, left_behind, wording_of
 from .memory_writer import CallUpstream, MemoryWriter, Refused, session_in
 
 _SECONDS_PER_TURN = 5.0
@@ -97,14 +97,14 @@ def _differing(
     links = Links(journal, holder).read()
     for fact in reversed(Facts(journal, kind, holder).all()):
         link = links.get(fact.id, UNLINKED)
-        if wording(fact) != link.wording or (fact.active and link.upstream_id in stranded):
+        if wording_of(fact) != link.wording or (fact.active and link.upstream_id in stranded):
             yield fact, link
 
 
 def _do(journal: Journal, task: _Task) -> None:
     fact, link, carry = task
     moved = link.moved_to(carry(fact, link.upstream_id))
-    Links(journal, fact.holder).write(fact.id, moved._replace(wording=wording(fact)))
+    Links(journal, fact.holder).write(fact.id, moved._replace(wording=wording_of(fact)))
 
 
 def _carry_memory(writer: MemoryWriter, fact: Fact, known: int | None) -> int | None:

@@ -1,26 +1,33 @@
 """Follow a project of the shared store in the journal. Upstream keeps no versions, so we do.
 
-A link says which row of the store each of the journal's facts is. The mirror is also what the
-embedded backend has when Magic Context is left.
+A link says which row of the store each of the journal's facts is. People and the model know a
+memory by the journal's number and date, which therefore outlast a change of backend.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 from magic_hermes_governor.journal import (
     Edit,
     Fact,
+    Facts,
     Journal,
+    Messages,
     Register,
-    Version,
     conversation_of,
     storable_fact,
 )
-from magic_hermes_governor.memory import PERSONAL, JournalMemories, copy_of_memories
-from magic_hermes_governor.viewer import Scope
+from magic_hermes_governor.memory import (
+    PERSONAL,
+    Evidence,
+    JournalMemories,
+    Wording,
+    inherited_basis,
+)
+from magic_hermes_governor.viewer import Scope, Viewer
 from magic_hermes_store import StoredMemory, StoreReader
 
 from .identity import possible_conversations
@@ -57,7 +64,7 @@ class Links:
         self._register.write(str(fact_id), link)
 
 
-def wording(fact: Fact) -> str:
+def wording_of(fact: Fact) -> str:
     return fact.ref if fact.active else ""
 
 
@@ -77,105 +84,115 @@ def as_memory(row: StoredMemory, scope: Scope) -> Fact:
     return Fact(row.id, "memory", category, content, row.active, row.updated, scope.key)
 
 
+def memories_by_row(journal: Journal, scope: str) -> dict[int, Fact]:
+    """Map the store's ids, former ones included, to the memories that they stand for."""
+    facts = {fact.id: fact for fact in Facts(journal, "memory", scope).all()}
+    links = [(facts[n], link) for n, link in Links(journal, scope).read().items() if n in facts]
+    former = {row: fact for fact, link in links for row in link.former_ids}
+    return former | {link.upstream_id: fact for fact, link in links if link.upstream_id}
+
+
 class Mirror:
-    def __init__(
-        self,
-        journal: Journal,
-        scope: Scope,
-        store: StoreReader,
-        project: str,
-        copy_of: Journal | None = None,
-    ) -> None:
+    """Brings what others do to one project of the store into one scope of the journal."""
+
+    def __init__(self, journal: Journal, scope: Scope, store: StoreReader, project: str) -> None:
         self._journal, self._scope, self._store, self._project = journal, scope, store, project
-        self._original = copy_of or journal  # a copy has no conversations
-        self._links = Links(journal, scope.key)
-        self._read: list[StoredMemory] | None = None
+        self._original = journal  # a copy has no conversations
+        self.links = Links(journal, scope.key)
 
-    def memories(self) -> list[Fact]:
-        """Return the memories under the store's ids, as of the first look or the last pull."""
-        return [as_memory(row, self._scope) for row in self._rows(self._links.read())]
+    def writing_to(self, copy: Journal) -> Mirror:
+        mirror = Mirror(copy, self._scope, self._store, self._project)
+        mirror._original = self._original
+        return mirror
 
-    def versions(self) -> dict[int, list[Version]]:
-        """Return the versions under the store's ids, with changes that are yet to be pulled."""
-        if not self._unseen():
-            return self._versions()
-        with closing(self.pulled_copy()) as copy:
-            return Mirror(copy, self._scope, self._store, self._project)._versions()
+    def is_behind(self) -> bool:
+        rows = self._rows()
+        return bool(self._unseen(rows) or self._lost(rows))
 
-    def pulled_copy(self) -> Journal:
-        copy = copy_of_memories(self._journal, self._scope.key, self._links.name)
-        Mirror(copy, self._scope, self._store, self._project, copy_of=self._original).pull()
-        return copy
-
-    def pull(self, edit: Edit | None = None, edited: Collection[int] = ()) -> None:
-        """Give each change a version. Those to the `edited` ids were made by `edit`."""
-        self._read = None
-        if not self._unseen():
+    def pull(self, edit: Edit | None = None, edited: Collection[int] = (), basis: str = "") -> None:
+        """Give each change a version. Those to the `edited` rows are `edit`'s, on that `basis`."""
+        rows = self._rows()
+        if not (unseen := self._unseen(rows)) and not self._lost(rows):
             return
         dreams = self._store.dream_runs(self._project)
+        # Reading a conversation takes too long for a transaction.
+        bases = self._historians_bases([row for row, fact in unseen if fact is None], dreams)
+        bases |= dict.fromkeys(edited, basis)
         with self._journal.transaction():
-            self._read = None  # another process may have pulled something newer meanwhile
-            unseen, links = self._unseen(), self._links.read()
-            taken = self._upstream_ids().keys() | {fact.id for _, fact in unseen if fact}
+            rows = self._rows()  # another process may have pulled something newer meanwhile
+            self._give_up_lost(rows)
+            unseen, links = self._unseen(rows), self.links.read()
+            taken = {n for n, link in links.items() if link.upstream_id}
             free = {f.content: f for f in self._kept().all() if f.id not in taken}
             facts = {}
             for row, fact in unseen:
                 by = edit if row.id in edited else self._first_author(row, dreams)
-                facts[row.id] = fact or self._adopt(row, free, by)
+                new_basis = bases.get(row.id) or _basis_of_parts(row, unseen)
+                facts[row.id] = fact or self._adopt(row, free, by, new_basis)
             ids = {link.upstream_id: n for n, link in links.items()}
             ids |= {upstream_id: fact.id for upstream_id, fact in facts.items()}
-            for row, _ in unseen:
+            for row, known in unseen:
                 by = edit if row.id in edited else Edit(_later_author(row.updated, dreams))
-                wanted = as_memory(row, self._scope)._replace(id=facts[row.id].id)
+                was = facts[row.id]
+                kept = was.basis if not (known and row.active) else bases.get(row.id, was.basis)
+                wanted = as_memory(row, self._scope)._replace(id=was.id, basis=kept)
                 fact = self._kept(by).change(wanted, row.updated, ids.get(row.superseded_by, 0))
                 former = links.get(fact.id, UNLINKED).former_ids
-                self._links.write(fact.id, Link(wording(fact), row.id, row.created, former))
-
-    def relink(self, old_id: int, new_id: int) -> None:
-        """Have a memory go on under a new id of the store's, and keep its history."""
-        links = self._links.read()
-        if all(link.upstream_id != new_id for link in links.values()):
-            for fact_id, link in links.items():
-                if link.upstream_id == old_id:
-                    self._links.write(fact_id, link.moved_to(new_id))
+                self.links.write(fact.id, Link(wording_of(fact), row.id, row.created, former))
 
     def _kept(self, edit: Edit | None = None) -> JournalMemories:
         return JournalMemories(self._journal, self._scope.key, edit)
 
-    def _rows(self, links: dict[int, Link]) -> list[StoredMemory]:
-        former = {upstream_id for link in links.values() for upstream_id in link.former_ids}
-        if self._read is None:
-            rows = self._store.memories(self._project)
-            self._read = rows + left_behind(self._store, links.values(), rows)
-        return [row for row in self._read if row.active or row.id not in former]
+    def _rows(self) -> list[StoredMemory]:
+        links, rows = self.links.read().values(), self._store.memories(self._project)
+        former = {upstream_id for link in links for upstream_id in link.former_ids}
+        rows += left_behind(self._store, links, rows)
+        return [row for row in rows if row.active or row.id not in former]
 
-    def _unseen(self) -> list[tuple[StoredMemory, Fact | None]]:
+    def _unseen(self, rows: Sequence[StoredMemory]) -> list[tuple[StoredMemory, Fact | None]]:
         """Return the rows that are new or changed, each with its fact if it has one."""
-        links, facts = self._links.read(), {fact.id: fact for fact in self._kept().all()}
+        links, facts = self.links.read(), {fact.id: fact for fact in self._kept().all()}
         linked = {
             (link.upstream_id, link.created): (facts[n], link)
             for n, link in links.items()
             if n in facts
         }
         found: list[tuple[StoredMemory, Fact | None]] = []
-        for row in self._rows(links):
+        for row in rows:
             unconfirmed = linked.get((row.id, 0.0), (None, UNLINKED))
             fact, link = linked.get((row.id, row.created), unconfirmed)
             if fact is None:
                 found.append((row, None))
-            elif wording(fact) != link.wording and fact.updated >= row.updated:
+            elif wording_of(fact) != link.wording and fact.updated >= row.updated:
                 continue  # the journal's change is the later one, and will be carried over
             elif not link.created or not _agree(fact, as_memory(row, self._scope)):
                 found.append((row, fact))
         return found
 
-    def _adopt(self, row: StoredMemory, free: dict[str, Fact], edit: Edit | None) -> Fact:
+    def _lost(self, rows: Sequence[StoredMemory]) -> list[int]:
+        """Return the facts whose rows are gone, as when the store was replaced or restored."""
+        present = {(row.id, when) for row in rows for when in (row.created, 0.0)}
+        linked = ((n, link) for n, link in self.links.read().items() if link.upstream_id)
+        return [n for n, link in linked if (link.upstream_id, link.created) not in present]
+
+    def _give_up_lost(self, rows: Sequence[StoredMemory]) -> None:
+        """Have a new store get the memories again. From one that we know, they were deleted."""
+        lost = self._lost(rows)
+        if len(lost) < sum(bool(link.upstream_id) for link in self.links.read().values()):
+            kept = self._kept(Edit("another agent"))
+            kept.retire([fact for fact in kept.all() if fact.id in lost])
+        for fact_id in lost:
+            self.links.write(fact_id, UNLINKED)
+
+    def _adopt(
+        self, row: StoredMemory, free: dict[str, Fact], edit: Edit | None, basis: str
+    ) -> Fact:
         """Return the fact for a new row: one with its words if that fits, or else a new one."""
         memory = as_memory(row, self._scope)
         same = free.get(storable_fact(memory.content))
         if same and (row.active or not same.active or same.updated < row.updated):
             return free.pop(same.content)
-        return self._kept(edit).add(memory.content, memory.category, row.created)
+        return self._kept(edit).add(Wording(memory.content, memory.category, basis), row.created)
 
     def _first_author(self, row: StoredMemory, dreams: Sequence[tuple[float, float]]) -> Edit:
         names = possible_conversations(row.source_session)
@@ -188,29 +205,33 @@ class Mirror:
             return Edit("assistant", ours)
         return Edit("dreamer" if _is_during(row.created, dreams) else "another agent")
 
-    def _upstream_ids(self) -> dict[int, int]:
-        """Map each fact to its row's id, if the store still has that row."""
-        links = self._links.read()
-        born = {row.id: row.created for row in self._rows(links)}
+    def _historians_bases(
+        self, rows: Sequence[StoredMemory], dreams: Sequence[tuple[float, float]]
+    ) -> dict[int, str]:
+        """Find what the historian's new memories rest on, if it read a conversation of ours."""
+
+        @cache
+        def evidence_of(conversation: str) -> Evidence:
+            viewer = Viewer(self._scope, conversation=conversation, extent="conversation")
+            return Evidence(Messages(self._original, viewer), conversation)
+
+        edits = ((row, self._first_author(row, dreams)) for row in rows if row.active)
         return {
-            fact_id: link.upstream_id
-            for fact_id, link in links.items()
-            if link.upstream_id in born and link.created in (0.0, born[link.upstream_id])
+            row.id: evidence_of(edit.conversation).basis_of(row.content)
+            for row, edit in edits
+            if edit.author == "historian" and edit.conversation
         }
 
-    def _versions(self) -> dict[int, list[Version]]:
-        ids = self._upstream_ids()
-        return {
-            ids[n]: [v._replace(fact=ids[n], merged_into=ids.get(v.merged_into, 0)) for v in each]
-            for n, each in self._kept().versions().items()
-            if n in ids
-        }
+
+def _basis_of_parts(row: StoredMemory, changed: Iterable[tuple[StoredMemory, Fact | None]]) -> str:
+    """Return the basis of a row into which others were merged."""
+    parts = [fact for part, fact in changed if fact and part.superseded_by == row.id]
+    return inherited_basis(parts) if parts else ""
 
 
 def _agree(fact: Fact, memory: Fact) -> bool:
-    if (fact.category, fact.active) != (memory.category, memory.active):
-        return False
-    return fact.content == memory.content or fact.content == storable_fact(memory.content)
+    said = (memory.category, storable_fact(memory.content), memory.active)
+    return (fact.category, fact.content, fact.active) == said
 
 
 def _later_author(when: float, dreams: Sequence[tuple[float, float]]) -> str:

@@ -17,6 +17,7 @@ from magic_hermes_store import StoreError
 
 from .auto_search import current_part
 from .pi_messages import MessageEdit, from_pi
+from .screening import MemoryScreen
 
 INJECTED_MEMORIES = Slot("injected memories", "")
 _MEMORY_BLOCK = re.compile(
@@ -103,16 +104,18 @@ class RenderedHistory:
     def screened_hint(self, hint: str) -> str:
         memories = []
         with logged("reading the memories", StoreError):
-            memories = [memory.content for memory in self._open_store().active()]
+            memories = [m.content for m in self._open_store().active() if not m.is_observation]
         return self._masked(current_part(hint, memories))
 
     def _screened(self, message: Message) -> Message:
         """Mask the injected memories, and remove the user profile unless the owner is reading."""
 
+        screen = MemoryScreen(self._context.messages, self._open_store())
+
         def shown(block: re.Match[str]) -> str:
             if "user-profile" in block[1] and not self._context.viewer.is_owner:
                 return ""
-            return self._masked(block[0])
+            return screen.block(block[0])
 
         return message._replace(text=_MEMORY_BLOCK.sub(shown, message.text))
 

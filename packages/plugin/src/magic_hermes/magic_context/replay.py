@@ -78,6 +78,17 @@ class _FillerRunner:
         answer = bridge.filler_summary(messages[-1]["content"], _FILLER) or ""
         return Completion(answer, False, Usage(size))
 
+    def can_resend(self, conversation: ChatModel) -> bool:
+        return False
+
+    def send(
+        self, conversation: ChatModel, request: dict[str, Any], cancelled: threading.Event
+    ) -> Completion:
+        raise ChildError("a replay sends no request")
+
+    def has_one_slot(self, conversation: ChatModel) -> bool:
+        return False
+
     def run_agent(self, job: Job, conversation: ChatModel, wanted: str | None) -> str:
         raise ChildError("a replay runs no agents")
 

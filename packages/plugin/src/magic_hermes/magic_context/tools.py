@@ -9,25 +9,26 @@ from typing import Any
 import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.language import ALL_TIME
-from magic_hermes_governor.memory import CATEGORIES
+from magic_hermes_governor.memory import CATEGORIES, refuse_credential
 from magic_hermes_governor.search import is_miss
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.tools import (
     MAX_HITS,
     PERIOD_PROPERTIES,
     REF_PROPERTIES,
+    UNTIL_PROPERTY,
     Arguments,
     ToolContext,
     elsewhere,
     find,
     later_note,
-    masked_for_saving,
     period_of,
     show_hit,
 )
 from magic_hermes_governor.tools import call_tool as call_own_tool
 
 from .memory_writer import CallUpstream
+from .screening import MemoryScreen
 
 _JOURNAL_HITS = 5
 
@@ -43,7 +44,11 @@ def extended(schemas: Iterable[bridge.ToolSchema]) -> list[dict[str, Any]]:
         description = schema.description
         if schema.name == "ctx_memory":
             category = {"type": "string", "enum": list(CATEGORIES)}
-            parameters["properties"] = {**parameters["properties"], "category": category}
+            parameters["properties"] = {
+                **parameters["properties"],
+                "category": category,
+                **UNTIL_PROPERTY,
+            }
             description += "\nThe category PERSONAL is for facts about the user, in every project."
         tools.append({"name": schema.name, "description": description, "parameters": parameters})
     return tools
@@ -58,25 +63,17 @@ def call_tool(
     if name == "ctx_search":
         return _search(context, upstream, given)
     try:
-        if name == "ctx_memory" and _names_only_ours(context, arguments):
+        if name == "ctx_memory":
             return call_own_tool(context, name, given)  # which writes through upstream's
-        content, notice = masked_for_saving(context.messages, arguments.text("content"))
-        answer = _text(upstream(name, {**given, "content": content} if notice else given))
-        return (context.messages.shown(answer) if name == "ctx_memory" else answer) + notice
+        refuse_credential(arguments.text("content"), context.messages)
+        return _text(upstream(name, given))
     except bridge.SidecarError as error:
         raise ToolError(f"{error} It is not known whether the call took effect.") from error
 
 
-def _names_only_ours(context: ToolContext, arguments: Arguments) -> bool:
-    """Tell whether a call names no memory of another project in upstream's workspace."""
-    if arguments.text("action") != "get":
-        return True
-    return set(arguments.numbers("ids")) <= {memory.id for memory in context.memories.all()}
-
-
 def _cited_memory(context: ToolContext, ref: str) -> str:
     memories = context.memories.active() if ref.startswith("memory") else []
-    return next((mask(memory.content) for memory in memories if memory.ref == ref), "")
+    return next((memory.shown for memory in memories if memory.ref == ref), "")
 
 
 def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, Any]) -> str:
@@ -91,6 +88,7 @@ def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, An
     sources = [s for s in ("memory", "message") if s in (given.get("sources") or [s])]
     hits = find(context, query, limit=limit, sources=sources, period=period)
     theirs = _searched_by_upstream(upstream, given) if period == ALL_TIME else ""
+    theirs = MemoryScreen(context.messages, context.memories).hits(theirs)
     # Upstream numbers messages in its own way, so these are named by ref alone.
     shown = [
         show_hit(context, h, with_ordinal=False) for h in hits if h.later or h.text not in theirs
@@ -107,12 +105,6 @@ def _searched_by_upstream(upstream: CallUpstream, given: Mapping[str, Any]) -> s
         return mask(_text(upstream("ctx_search", known)))
     except bridge.BridgeError as error:
         return f"Magic Context could not be searched. {error}"
-
-
-def with_content_masked(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Mask the `content` argument, which is what ctx_memory and ctx_note save."""
-    content = arguments.get("content")
-    return {**arguments, "content": mask(content)} if isinstance(content, str) else arguments
 
 
 def _text(result: bridge.ToolResult) -> str:

@@ -31,7 +31,9 @@ class Offered(NamedTuple):
         if not self.is_read_only:
             caller.profile.keep(caller.viewer, journal)
         messages, memories = Messages(journal, caller.viewer), caller.memories(journal)
-        context = AgentContext(messages, memories, search=search, caller=caller)
+        context = AgentContext(
+            messages, memories, search=search, author=caller.author, caller=caller
+        )
         text = self.tool.run(context, arguments)
         caller.finish()
         return text

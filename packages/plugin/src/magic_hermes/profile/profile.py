@@ -21,8 +21,8 @@ from magic_hermes_governor.journal import (
     stored_audience,
 )
 from magic_hermes_governor.memory import (
-    JournalMemories,
     MemoryStore,
+    journal_store,
     mirrored_scopes,
     move_scope,
     stored_scopes,
@@ -34,7 +34,6 @@ from magic_hermes_governor.viewer import (
     Origin,
     Projects,
     Reader,
-    Scope,
     ScopeKey,
     Viewer,
     resolve_viewer,
@@ -46,7 +45,7 @@ from .backend import LiveBackend, choose_runtime
 from .config_file import read_config, read_dotenv
 from .errors import SetupError
 from .home import journal_path
-from .host_memories import HostMemories
+from .host_memories import HermesMemory
 from .search import search_options
 from .settings import Settings
 from .terminal_backend import TerminalBackend
@@ -59,7 +58,7 @@ class Profile:
         self.home, self.settings, self.journal_path = home, settings, journal_path(home)
         self._notify = notify
         self._kept_stored = False
-        self._host_memories = HostMemories(home)
+        self.memory_host = HermesMemory(home)
         for problem in settings.problems:
             notify(problem)
 
@@ -136,12 +135,8 @@ class Profile:
         if self.runtime:
             from ..magic_context.memories import magic_context_store
 
-            return magic_context_store(self.runtime, opened, viewer, edit, self._host_memories)
-
-        def open_scope(each: Scope) -> JournalMemories:
-            return JournalMemories(_taken_over(opened, each), each.key, edit)
-
-        return MemoryStore(viewer, open_scope, self._host_memories)
+            return magic_context_store(self.runtime, opened, viewer, edit, self.memory_host)
+        return journal_store(_taken_over(opened, viewer), viewer, edit, self.memory_host)
 
 
 class LiveProfile(Profile):
@@ -186,8 +181,7 @@ class LiveProfile(Profile):
     def take_over_memories(self, viewer: Viewer) -> None:
         """Fetch what Magic Context last had for this turn's scopes, if the backend has changed."""
         if isinstance(self.conversations.backends, EmbeddedFactory):
-            for each in viewer.readable:
-                _taken_over(self.conversations.journal.current, each)
+            _taken_over(self.conversations.journal.current, viewer)
 
     def stored_reader(self, session: str) -> Reader | None:
         """Return who could read that session's latest turn, or None if it has had none."""
@@ -204,7 +198,7 @@ class LiveProfile(Profile):
 
     def needs_owners(self) -> bool:
         """Tell whether USER.md is withheld from every chat, because no owner is named."""
-        is_at_stake = not self.settings.owners and self._host_memories.has_user_profile()
+        is_at_stake = not self.settings.owners and self.memory_host.has_user_profile()
         return is_at_stake and self.serves_several_people()
 
     def _options(self) -> Options:
@@ -218,14 +212,15 @@ class LiveProfile(Profile):
             search=self.search,
             completer=self._runner if self._runner.may_work_in_background() else None,
             summaries=self.summaries,
-            host_memories=self._host_memories,
+            memory_host=self.memory_host,
         )
 
 
-def _taken_over(journal: Journal, scope: Scope) -> Journal:
-    """Return a journal that has all of a scope's memories, also if Magic Context kept them last."""
-    if not mirrored_scopes(journal).read().get(scope.key):
+def _taken_over(journal: Journal, viewer: Viewer) -> Journal:
+    """Return a journal that has all of a viewer's memories, also if Magic Context had them last."""
+    mirrored = mirrored_scopes(journal).read()
+    if not (left := [scope for scope in viewer.readable if mirrored.get(scope.key)]):
         return journal
     from ..magic_context.memories import take_over
 
-    return take_over(journal, scope)
+    return take_over(journal, viewer, left)

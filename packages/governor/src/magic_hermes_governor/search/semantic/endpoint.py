@@ -9,7 +9,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
-from ..embedder import ModelUnavailable
+from ...errors import ModelUnavailable
 
 _URGENT_SECONDS = 1.0
 _PATIENT_SECONDS = 60.0

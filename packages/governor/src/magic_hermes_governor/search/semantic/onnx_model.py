@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from ..embedder import ModelUnavailable
+from ...errors import ModelUnavailable
 
 _MOST_TOKENS = 256
 _ERRORS_ONLY = 3

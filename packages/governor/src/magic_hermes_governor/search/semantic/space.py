@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import ModelUnavailable
 from ...journal.database import Journal
 from ...secrets.redaction import mask
 from ...text import storable
 from .. import vectors
-from ..embedder import Embedder, ModelUnavailable
+from ..embedder import Embedder
 from ..vectors import Piece
 
 Vector = NDArray[np.float32]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -74,3 +74,12 @@ class Completer(Protocol):
 
     def has_one_slot(self, conversation: ChatModel) -> bool:
         """Tell whether a background call may keep this model's next turn waiting."""
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Return a name that differs whenever the vectors would."""
+
+    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> Sequence[Sequence[float]]:
+        """Return a vector for each text. Someone is waiting for an `urgent` one."""

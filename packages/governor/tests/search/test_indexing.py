@@ -8,13 +8,13 @@ import zlib
 import pytest
 
 from magic_hermes_governor.erasure import pruning
+from magic_hermes_governor.errors import ModelUnavailable
 from magic_hermes_governor.journal import index
 from magic_hermes_governor.journal.backfill import add_spellings
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.message import Message
 from magic_hermes_governor.search import vectors
-from magic_hermes_governor.search.embedder import ModelUnavailable
 from magic_hermes_governor.search.indexer import BackgroundIndexer, index_steps
 from magic_hermes_governor.search.meaning import Meaning, SearchOptions, unindexed
 from magic_hermes_governor.search.search import search

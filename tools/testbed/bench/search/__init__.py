@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from magic_hermes.profile.search import DEFAULT_MODEL, model_loader
-from magic_hermes_governor.search.embedder import ModelUnavailable
+from magic_hermes_governor.errors import ModelUnavailable
 from magic_hermes_governor.search.meaning import Meaning
 
 from . import hints, quality, speed, word_forms

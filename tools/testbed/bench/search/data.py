@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.messages import Messages
-from magic_hermes_governor.search.embedder import Embedder
+from magic_hermes_governor.model import Embedder
 from magic_hermes_governor.search.indexer import index_steps
 from magic_hermes_governor.search.meaning import Meaning
 from magic_hermes_governor.transfer.documents import spool_file

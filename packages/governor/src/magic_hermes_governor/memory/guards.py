@@ -113,8 +113,8 @@ class Evidence:
         Words are only compared, so any doubt makes an observation, which binds nobody.
         """
         words = key_words(content)
-        said: set[str] = max(
-            (each.words for each in _passages(self._said, words)), key=len, default=set()
+        said: frozenset[str] = max(
+            (each.words for each in _passages(self._said, words)), key=len, default=frozenset()
         )
         read = _passages(self._read, words)
         added = words - said

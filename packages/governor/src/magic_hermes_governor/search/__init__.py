@@ -1,7 +1,8 @@
 """Recall: search the journal, and bring back what a request left out."""
 
 from ..errors import ModelUnavailable
-from .embedder import TOKENIZER, WEIGHTS, Embedder, open_endpoint, open_folder
+from ..model import Embedder
+from .embedder import TOKENIZER, WEIGHTS, open_endpoint, open_folder
 from .expand import expand, full_text
 from .hit import Hit, hit_lines, is_miss
 from .indexer import BackgroundIndexer, index_steps

@@ -1,26 +1,16 @@
-"""Define an embedding model, and open one without importing its libraries too early."""
+"""Open an embedding model without importing its libraries too early."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 from ..errors import ModelUnavailable
+from ..model import Embedder
 
 TOKENIZER = "tokenizer.json"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 """Where a model may keep them. The first that exists is used."""
-
-
-class Embedder(Protocol):
-    @property
-    def name(self) -> str:
-        """Return a name that differs whenever the vectors would."""
-
-    def embed(self, texts: Sequence[str], *, urgent: bool = False) -> Sequence[Sequence[float]]:
-        """Return a vector for each text. Someone is waiting for an `urgent` one."""
 
 
 def open_folder(folder: Path, fix: str, checksums: dict[str, str] | None = None) -> Embedder:

@@ -15,9 +15,9 @@ from ..journal import index
 from ..journal.database import Journal
 from ..journal.records import unpack
 from ..language.words import SENTENCE_BREAK
+from ..model import Embedder
 from ..secrets.redaction import mask
 from . import vectors
-from .embedder import Embedder
 from .query import Query
 
 if TYPE_CHECKING:

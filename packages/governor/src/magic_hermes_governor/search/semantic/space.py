@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ...errors import ModelUnavailable
 from ...journal.database import Journal
+from ...model import Embedder
 from ...secrets.redaction import mask
 from ...text import storable
 from .. import vectors
-from ..embedder import Embedder
 from ..vectors import Piece
 
 Vector = NDArray[np.float32]

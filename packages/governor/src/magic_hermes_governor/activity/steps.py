@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -70,8 +70,7 @@ class Step(NamedTuple):
         """The files that the step wrote or edited."""
         if self.call.name not in ("write_file", "patch") or self.failed:
             return []
-        patched = _PATCHED_FILE.findall(str(self.arguments.get("patch") or ""))
-        return [posixpath.normpath(path.strip()) for path in patched or [self.path] if path]
+        return paths_in(self.arguments)
 
     @property
     def subject(self) -> str:
@@ -110,6 +109,13 @@ class Step(NamedTuple):
         """Its error, or the last line that a command printed. This is the tool's text."""
         text = str(self.fields.get("error") or self.fields.get("output") or "")
         return one_line(text.strip().rpartition("\n")[2], _OUTCOME_CHARS)
+
+
+def paths_in(arguments: Mapping[str, Any]) -> list[str]:
+    """List the files that a call's arguments name: those in a patch, or else its path."""
+    patched = _PATCHED_FILE.findall(str(arguments.get("patch") or ""))
+    paths = patched or [arguments.get("path")]
+    return [posixpath.normpath(path.strip()) for path in paths if path and isinstance(path, str)]
 
 
 def is_work(call: ToolCall) -> bool:

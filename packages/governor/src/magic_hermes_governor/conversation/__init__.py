@@ -5,6 +5,7 @@ from .backend import Backend, BackendFactory, CommandOutput, RenderInput, listed
 from .context import ConversationContext, Options
 from .conversation import Conversation
 from .embedded import EmbeddedFactory
+from .marks import imitated, marks_in, refusal_of
 from .pool import ConversationPool
 from .recall import Recall
 from .request import PreparedRequest, with_history
@@ -30,7 +31,10 @@ __all__ = [
     "dated",
     "describe_fold",
     "describe_status",
+    "imitated",
     "listed",
+    "marks_in",
+    "refusal_of",
     "status_of",
     "timestamp",
     "with_history",

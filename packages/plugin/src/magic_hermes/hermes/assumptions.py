@@ -70,6 +70,11 @@ PRIVATE_MEMBERS = {
         "agent/conversation_compression.py",
         "_reset_read_dedup_caches|reset_file_dedup",
     ),
+    "marks": Members(
+        "a file that already holds `[redacted]` must be read before it can be written",
+        "tools/file_tools.py tools/file_operations*.py",
+        "_get_file_ops read_file_raw",
+    ),
     "compression": Members("messages are stored twice after /compress", _AGENT, "_db_persisted"),
     "closing_summary": Members(
         "the request at the iteration limit can overflow, and holds USER.md",

@@ -7,7 +7,7 @@ from typing import Any
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
-from . import approval, endings, host_tools, internals, sessions
+from . import approval, endings, host_tools, internals, marks, sessions
 
 _PREVIEW_CHARS = 1_500  # of anything up to this, the preview is the whole
 
@@ -18,6 +18,7 @@ def register(ctx: Any) -> None:
     ctx.register_hook("subagent_start", on_delegation)
     ctx.register_hook("pre_tool_call", host_tools.on_tool_call)
     ctx.register_hook("pre_tool_call", approval.on_tool_call)
+    ctx.register_hook("pre_tool_call", marks.on_tool_call)
     ctx.register_hook("post_tool_call", on_tool_result)
     endings.register(ctx)
     logger.addFilter(_mask_credentials)
@@ -30,11 +31,13 @@ def on_turn_start(
     model: str = "",
     conversation_history: Any = (),
     sender_id: str = "",
+    user_message: Any = "",
     **_: Any,
 ) -> None:
     with failing_open("opening a turn"):
         if session := sessions.writable(sessions.find(session_id, model)):
             sessions.remember(session)
+            session.prompt = str(user_message)
             session.open_turn(conversation_history, sender_id)
 
 

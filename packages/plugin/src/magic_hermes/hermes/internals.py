@@ -166,6 +166,12 @@ def forget_reads(task_id: str, session: str) -> None:
             reset(task_id)
 
 
+def file_text(path: str, task_id: str) -> str:
+    """Read a file where the session's tools would, on any terminal backend. It may not exist."""
+    files = _member("tools.file_tools", "_get_file_ops")
+    return str(files(task_id or "default").read_file_raw(path).content or "") if files else ""
+
+
 def typing_session() -> tuple[str, str] | None:
     """Return the id of the session in which a command is typed, and its own folder if any."""
     for frame in _frames():

@@ -38,6 +38,8 @@ class AgentSession:
         self.platform = ""
         self.gateway_key = ""
         self.model = ChatModel()
+        self.prompt = ""
+        """The message that opened this turn, as it was typed."""
         self.withholds_user_profile = False
         """Whether this turn's reader must not be sent Hermes' USER.md."""
         self.requests = RequestPath(weakref.proxy(self))

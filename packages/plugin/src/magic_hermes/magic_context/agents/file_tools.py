@@ -19,6 +19,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from magic_hermes_governor.conversation import marks_in, refusal_of
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.files import replace_file
 from magic_hermes_governor.tools import Arguments
@@ -287,6 +288,8 @@ def _verbatim(given: Mapping[str, Any], name: str) -> str:
 def _save(path: Path, text: str) -> None:
     """Replace a file atomically, keeping its line ends and byte-order mark."""
     old = path.read_bytes() if path.is_file() else b""
+    if marks := {mark: why for mark, why in marks_in(text).items() if mark.encode() not in old}:
+        raise ToolError(refusal_of(marks))
     encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
     if b"\r\n" in old:
         text = text.replace("\n", "\r\n")

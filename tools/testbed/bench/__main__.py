@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
@@ -16,10 +17,8 @@ from .rotation import rotate
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["search"]:
-        from . import search
-
-        search.main(sys.argv[2:])
+    if sys.argv[1:2] in (["search"], ["quiz"]):
+        import_module(f".{sys.argv[1]}", __package__).main(sys.argv[2:])
         return
     parser = argparse.ArgumentParser(
         prog="tools/dev bench", description="See docs/internals/benchmarks.md."
@@ -28,7 +27,7 @@ def main() -> None:
     add(
         "part",
         nargs="?",
-        choices=["engines", "overhead", "pi", "replay", "rotation", "search"],
+        choices=["engines", "overhead", "pi", "quiz", "replay", "rotation", "search"],
         default="engines",
     )
     add("path", nargs="?", type=Path, help="replay: OpenAI-style messages, one a line")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib.util import find_spec
 
 from magic_hermes_governor.message import Message, from_chat, to_chat
@@ -20,21 +21,25 @@ def is_installed() -> bool:
 def score_builtin(recording: Recording, window: int, fixed: int) -> Score:
     """Return the compressor's score. Its cost includes what the summariser would have read."""
     read: list[int] = []
-    score = recording.score(_requests(recording, window, fixed, read), fixed)
-    score.cost += sum(read)
-    return score
-
-
-def _requests(recording: Recording, window: int, fixed: int, read: list[int]) -> Requests:
-    from agent.context_compressor import ContextCompressor
-
-    compressor = ContextCompressor("replay", quiet_mode=True, config_context_length=window)
 
     def summarise(text: str) -> str:
         read.append(text_tokens(text))
         return _FILLER
 
-    internals.replace_summariser(compressor, summarise)
+    score = recording.score(builtin_requests(recording, window, fixed, summarise), fixed)
+    score.cost += sum(read)
+    return score
+
+
+def builtin_requests(
+    recording: Recording, window: int, fixed: int, summarise: Callable[[str], str] | None = None
+) -> Requests:
+    """Yield the compressor's requests. Without `summarise`, it calls its model as usual."""
+    from agent.context_compressor import ContextCompressor
+
+    compressor = ContextCompressor("replay", quiet_mode=True, config_context_length=window)
+    if summarise:
+        internals.replace_summariser(compressor, summarise)
     sent: list[Message] = []
     tokens, done = fixed, 0
     for step in recording.steps:

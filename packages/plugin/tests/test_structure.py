@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from pathlib import Path
 
 import magic_hermes
@@ -37,3 +38,14 @@ def test_the_plugin_enters_a_governor_folder_by_its_init():
     used = {module for _, module in imports(PLUGIN) if module.startswith("magic_hermes_governor")}
     assert "magic_hermes_governor.journal" in used
     assert {module for module in used if module.count(".") > 1} == set()
+
+
+def test_no_folder_has_more_than_thirty_files():
+    sizes = Counter(path.parent for package in (PLUGIN, GOVERNOR) for path in package.rglob("*.py"))
+    assert [folder.name for folder, size in sizes.items() if size > 30] == []
+
+
+def test_no_two_public_classes_share_a_name():
+    found = [node for package in (PLUGIN, GOVERNOR) for _, node in nodes(package)]
+    names = Counter(node.name for node in found if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []

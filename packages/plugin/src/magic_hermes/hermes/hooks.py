@@ -7,7 +7,7 @@ from typing import Any
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
-from . import approval, endings, host_tools, internals, marks, sessions
+from . import approval, endings, internals, sessions, tool_guards
 
 _PREVIEW_CHARS = 1_500  # of anything up to this, the preview is the whole
 
@@ -16,9 +16,9 @@ def register(ctx: Any) -> None:
     ctx.register_hook("pre_llm_call", on_turn_start)
     ctx.register_hook("post_api_request", on_reply)
     ctx.register_hook("subagent_start", on_delegation)
-    ctx.register_hook("pre_tool_call", host_tools.on_tool_call)
+    ctx.register_hook("pre_tool_call", tool_guards.guard_privacy)
     ctx.register_hook("pre_tool_call", approval.on_tool_call)
-    ctx.register_hook("pre_tool_call", marks.on_tool_call)
+    ctx.register_hook("pre_tool_call", tool_guards.guard_marks)
     ctx.register_hook("post_tool_call", on_tool_result)
     endings.register(ctx)
     logger.addFilter(_mask_credentials)

@@ -87,6 +87,24 @@ def test_claude_code_replies_are_joined_and_only_typed_words_are_the_users(claud
     assert typed("claude-s") == ["Fix it.", "No", "never push", "it"]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Full transcript available at: /tmp/my tasks/a1.output",
+        r"Read the output file to retrieve the result: C:\Temp\a1.output",
+    ],
+)
+def test_the_line_after_a_task_notice_is_not_the_users(claude_file, line):
+    notice = f"<task-notification>\n<status>completed</status>\n</task-notification>\n{line}"
+    write(
+        claude_file,
+        claude("user", "u", None, notice),
+        claude("user", "v", "u", f"{notice}\nNext: ship it."),
+    )
+    from_agent("claude")
+    assert typed("claude-s") == ["Next: ship it."]
+
+
 def test_a_subagent_has_a_brief_and_a_parent(claude_file):
     write(claude_file, claude("user", "u", None, "Go."))
     task = claude("user", "b", None, "Count.", isSidechain=True, agentId="x")
@@ -230,6 +248,57 @@ def test_opencode_is_read_from_its_database_and_from_an_export(home):
     exported = [{"info": {"role": "user"}, "parts": [{"type": "text", "text": "Hello."}]}]
     imported(saved({"info": {"id": "e"}, "messages": exported}))
     assert typed("opencode-e") == ["Hello."]
+
+
+def test_opencode_2_is_read_beside_the_sessions_that_its_upgrade_has_not_copied(home):
+    def tool(name, status, **state):
+        state |= {"status": status, "input": {"command": "make"}}
+        return {"type": "tool", "id": name, "name": "shell", "state": state}
+
+    content = [
+        {"type": "reasoning", "text": "Hm."},
+        {"type": "text", "text": "Building."},
+        tool("a", "completed", content=[{"type": "text", "text": "no"}], metadata={"exit": 7}),
+        tool("b", "error", error={"type": "unknown", "message": "Refused."}),
+    ]
+    messages = [
+        ("user", {"text": "Fix it.", "files": []}),
+        ("assistant", {"content": content}),
+        ("synthetic", {"text": "A reminder."}),
+        ("shell", {"command": "ls", "output": {"output": "a.txt"}}),
+        ("compaction", {"summary": "So far."}),
+        ("model-switched", {}),
+        ("hologram", {}),
+        ("user", {"text": "Undone."}),
+    ]
+    path = home / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.executescript(
+            "CREATE TABLE session_v2"
+            " (id, parent_id, directory, revert, time_created, time_updated);"
+            "CREATE TABLE session_message (id, session_id, type, seq, time_created, data);"
+            """INSERT INTO session_v2 VALUES ('s', NULL, '/', '{"messageID": "m7"}', 1e12, 1e12)"""
+        )
+        rows = [(f"m{n}", kind, n, json.dumps(data)) for n, (kind, data) in enumerate(messages)]
+        db.executemany("INSERT INTO session_message VALUES (?, 's', ?, ?, 1e12, ?)", rows[::-1])
+    assert imported(str(path)).skipped == {"hologram": 1}
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(
+            "CREATE TABLE session AS SELECT * FROM session_v2;"
+            "INSERT INTO session VALUES ('old', NULL, '/', NULL, 1e12, 1e12);"
+            "CREATE TABLE message AS"
+            """ SELECT id, id session_id, 0 time_created, '{"role": "user"}' data FROM session;"""
+            "CREATE TABLE part AS"
+            """ SELECT id, id message_id, '{"type": "text", "text": "Old."}' data FROM session"""
+        )
+    assert from_agent("opencode").sessions == ["opencode-old"]
+    said = ["Fix it.", "Building.", "no", "Refused.", "A reminder.", "$ ls\na.txt", "So far."]
+    assert texts() == {"opencode-s": said, "opencode-old": ["Old."]}
+    assert typed("opencode-s") == ["Fix it."]
+    assert [each.message.source["is_error"] for each in held()["opencode-s"].said[2:4]] == [
+        True
+    ] * 2
 
 
 def node(parent, role, *parts, **more):

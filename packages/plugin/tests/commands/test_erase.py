@@ -7,8 +7,8 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from magic_hermes_governor.fitting.checkpoint import CHECKPOINT
 
+from magic_hermes_governor import checkpoints
 from magic_hermes_governor.journal import snapshot
 from testbed.chat import KEY, Chat, log_lines
 
@@ -119,9 +119,9 @@ def test_it_goes_from_memories_their_versions_notes_and_digests():
 def test_what_a_model_made_of_it_goes_too(command):
     chat = Chat()
     chat.say(SAID)
-    chat.transcript.set_state(CHECKPOINT, {"goal": "In other words: the quokka's number."})
-    chat.transcript.flush()
+    retold = checkpoints.Note("goal", "In other words: the quokka's number.")
     with chat.journal.transaction() as db:
+        checkpoints.save(db, chat.ref(2), checkpoints.Checkpoint((retold,)))
         db.execute(
             "INSERT INTO vectors (message, start, signs, vector) VALUES (1, 0, x'01', x'01')"
         )

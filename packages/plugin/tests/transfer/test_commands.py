@@ -1,5 +1,7 @@
 """What `import` and `export` add in the shell. The governor's tests cover the formats."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from testbed.chat import KEY
@@ -22,6 +24,24 @@ def test_a_bad_file_is_named_in_one_line_and_nothing_is_written():
     assert run("import", "gone.json").err == "error: gone.json: No such file or directory\n"
     assert run("import", saved("")) == (1, "", "error: chat.json: it holds no messages\n")
     assert not journal_path().parent.exists()
+
+
+def test_an_agents_file_that_cannot_be_read_fails_the_import_of_that_file_only(home):
+    folder = home / ".local/share/opencode"
+    folder.mkdir(parents=True)
+    (folder / "opencode-dev.db").write_text("No database.")
+    ran = run("import", "--from", "opencode")
+    assert (ran.code, ran.out, journal_path().exists()) == (1, "", False)
+    with closing(sqlite3.connect(folder / "opencode.db")) as db:
+        db.executescript(
+            "CREATE TABLE session_v2 AS"
+            " SELECT 's' id, NULL parent_id, 1 time_created, 1 time_updated;"
+            "CREATE TABLE session_message AS SELECT 'm' id, 's' session_id, 'user' type, 1 seq,"
+            """ 1e12 time_created, '{"text": "Hello."}' data"""
+        )
+    ran = run("import", "--from", "opencode")
+    assert (ran.code, "opencode-dev.db is left out" in ran.err) == (1, True)
+    assert texts() == {"opencode-s": ["Hello."]}
 
 
 def test_the_redact_setting_masks_what_is_imported(home):

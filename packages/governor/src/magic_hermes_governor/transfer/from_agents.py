@@ -41,9 +41,9 @@ def find_sessions(agent: str, only: str | None = None) -> tuple[list[ForeignSess
             sessions += (session for session in reader.read(path) if _is_named(session, only))
         except (OSError, InvalidImport) as error:
             unreadable.append(f"{path} is left out: {getattr(error, 'strerror', error)}")
-    if not sessions and not unreadable:
+    if not sessions:
         wanted = "are no sessions" if only is None else f"is no session {only!r}"
-        raise InvalidImport(f"there {wanted} in {reader.home()}")
+        raise InvalidImport("; ".join(unreadable) or f"there {wanted} in {reader.home()}")
     return sessions, unreadable
 
 

@@ -51,14 +51,12 @@ def _import(caller: Caller, options: Options) -> Result:
     except InvalidImport as error:
         name = agent or ("standard input" if options.file == "-" else path)
         raise CommandError(f"{name}: {error}") from error
-    for problem in result.unreadable:
-        caller.warn(problem)
     caller.profile.keep(caller.viewer, caller.writable_journal)
     counts = {
         name: getattr(result, name) for name in ("sessions", "messages", "memories", "unchanged")
     }
     skipped = {"skipped": +result.skipped} if +result.skipped else {}
-    return Result(counts | skipped, [_describe(result)])
+    return Result(counts | skipped, [_describe(result)], "; ".join(result.unreadable))
 
 
 IMPORT = CommandSpec(

@@ -24,11 +24,13 @@ _BOOKKEEPING = re.compile(
     "system|summary|progress|mode|tag|tools-used|last-prompt|continued-in|cost-state|atis-latch"
     "|permission-mode|pr-link|(ai|custom)-title|agent-.*|api-request.*|file-history-.*"
 )
+# Lines such as "Full transcript available at: /tmp/1.output" follow a notice, outside its tags.
+_PATH_LINES = r"(?:\r?\n[^\n:]+: (?:[/~]|[A-Za-z]:[/\\])[^\n]*)*"
 _IN_PROMPT = Marks(
     {
         element("local-command-stdout", "local-command-stderr"): build.OUTPUT,
         element("bash-stdout", "bash-stderr"): build.OUTPUT,
-        element("task-notification", "teammate-message"): build.REPORT,
+        f"(?:{element('task-notification', 'teammate-message')}){_PATH_LINES}": build.REPORT,
         element("ide_selection", "ide_opened_file", "ide_diagnostics"): build.ATTACHMENT,
         element("command-contents"): build.INSTRUCTIONS,
         element("system-reminder", "local-command-caveat", "user-prompt-submit-hook"): build.NOTE,

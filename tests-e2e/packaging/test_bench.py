@@ -56,9 +56,9 @@ def test_a_replay_runs_no_recorded_command(tmp_path):
     messages = [{"role": "user", "content": "Look."}, *step("a", f"touch {marker}", "only_here")]
     file.write_text("\n".join(map(json.dumps, [*messages, *step("b", "echo only_here", "ok")])))
 
-    score = replay(read_recording(file), engines.BUILT_IN, 100_000).score
+    score = replay(read_recording(file), engines.BUILT_IN, 100_000)
 
-    assert (score.steps, score.steps_in_view, score.folds) == (1, 1, 0)
+    assert (score.needs.needed, score.needs.seen, score.folds) == (1, 1, 0)
     assert not marker.exists()
 
 

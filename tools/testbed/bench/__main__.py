@@ -8,11 +8,12 @@ from importlib import import_module
 from pathlib import Path
 
 import magic_hermes_bridge as bridge
+from magic_hermes_governor.replay import describe_runs, describe_summary, rows_of, summarise
 
 from . import engines, overhead
 from .comparison import compare, show
 from .control import compare_hosts, show_hosts
-from .replay import read_recording, replay, show_runs
+from .replay import read_recording, replay
 from .rotation import rotate
 
 
@@ -30,7 +31,7 @@ def main() -> None:
         choices=["engines", "overhead", "pi", "quiz", "replay", "rotation", "search"],
         default="engines",
     )
-    add("path", nargs="?", type=Path, help="replay: OpenAI-style messages, one a line")
+    add("path", nargs="?", type=Path, help="replay: a session's file, or a folder of them")
     add("--window", type=int, action="append", help="replay: default 100000 and 200000")
     add("--turns", type=int, default=40)
     add("--seed", type=int, default=1)
@@ -66,11 +67,14 @@ def main() -> None:
         print(*rotate(everyone), sep="\n")
         return
     if arguments.part == "replay":
-        recording = read_recording(arguments.path or parser.error("replay needs a PATH"))
-        windows = arguments.window or (100_000, 200_000)
-        runs = [replay(recording, engine, window) for window in windows for engine in everyone]
-        rows = [{"engine": name, "window": size, **asdict(score)} for name, size, score in runs]
-        print(json.dumps(rows, indent=2) if arguments.json else show_runs(runs))
+        path = arguments.path or parser.error("replay needs a PATH")
+        rows = []
+        for recording in map(read_recording, sorted(path.glob("*.jsonl")) or [path]):
+            for window in arguments.window or (100_000, 200_000):
+                scores = [(each.name, None, replay(recording, each, window)) for each in everyone]
+                rows += rows_of(window, scores)
+        lines = describe_summary(summarise(rows)) if path.is_dir() else describe_runs(rows)
+        print(json.dumps(rows, indent=2) if arguments.json else "\n".join(lines))
         return
     results = compare(everyone, arguments.turns, arguments.seed, arguments.summariser_down)
     print(json.dumps([asdict(r) for r in results], indent=2) if arguments.json else show(results))

@@ -125,8 +125,9 @@ def quiz(endpoint: Endpoint, window: int, count: int, path: Path) -> list[dict[s
     endpoint = Endpoint(endpoint.url, endpoint.model, path.stem)
     recording = _read(path)
     with TemporaryDirectory() as home, mock.patch.dict(os.environ, HERMES_HOME=home):
-        filled = builtin_requests(recording, window, _FIXED_TOKENS, lambda _: "A summary.")
-        compressed = next((step for step, sent in filled if len(sent) < step), None)
+        filled = builtin_requests(recording, window, _FIXED_TOKENS)
+        made = (each for each in filled if not isinstance(each, Usage))
+        compressed = next((step for step, sent in made if len(sent) < step), None)
         if compressed is None:
             raise ValueError(f"{path.name} is too short for a window of {window:,} tokens")
         folds = _folded_requests(recording, window, endpoint, Path(home))
@@ -197,8 +198,8 @@ def main(arguments: Sequence[str]) -> None:
 
 def _read(path: Path) -> Recording:
     if reader := recognise(path):
-        sessions = ([said[0] for said in s.messages()] for s in sessions_in(reader, path, None))
-        return Recording(max(sessions, key=len))
+        sessions = (list(s.messages()) for s in sessions_in(reader, path, None))
+        return Recording((said.message, said.created) for said in max(sessions, key=len))
     return read_recording(path)
 
 
@@ -243,8 +244,9 @@ def _builtin(recording: Recording, window: int, endpoint: Endpoint, stop: int) -
         return SimpleNamespace(choices=[SimpleNamespace(message=answer)])
 
     with mock.patch("agent.context_compressor.call_llm", call):
-        requests = builtin_requests(recording, window, _FIXED_TOKENS)
-        request = next(sent for step, sent in requests if step == stop)
+        requests = builtin_requests(recording, window, _FIXED_TOKENS, has_model=True)
+        made = (each for each in requests if not isinstance(each, Usage))
+        request = list(next(sent for step, sent in made if step == stop))
     if failures:
         raise failures[0]
     return request

@@ -3,59 +3,72 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from magic_hermes_governor.message import Message, ToolCall, fields_of, from_chat
+from magic_hermes_governor.model import Usage
+from magic_hermes_governor.providers import PRICE_LISTS
 from magic_hermes_governor.replay import Recording, Score
+from magic_hermes_governor.tokens import text_tokens
+from magic_hermes_governor.transfer import recognise, sessions_in
 
 from ..hermes import Hermes
 from ..provider import Call, Reply, Request
-from ..summariser import summarise
+from ..provider.exchange import Seen
+from ..summariser import SUMMARY, summarise
 from .comparison import require_selected_engine, throwaway_home
-from .cost import cost_of
-from .engines import Engine
-from .table import table
+from .engines import BUILT_IN, Engine
 
 _HERMES_TOOLS = ("read_file", "write_file", "patch", "search_files", "terminal")
 _ANSWER_AS_RECORDED = """
-import json, pathlib, run_agent
+import json, pathlib, types, run_agent
 results = json.loads(pathlib.Path({path!r}).read_text())
 run_agent.handle_function_call = lambda *_, tool_call_id, **__: results[tool_call_id]
+from magic_hermes.hermes import requests
+from magic_hermes_governor.providers import PRICE_LISTS
+requests.time = types.SimpleNamespace(time=lambda: float(pathlib.Path({clock!r}).read_text()))
+requests.prices_of = lambda *_, **__: PRICE_LISTS["anthropic"]
 """
 
 
-class Run(NamedTuple):
-    engine: str
-    window: int
-    score: Score
-
-
 def read_recording(path: Path) -> Recording:
-    """OpenAI-style messages, one a line."""
-    lines = filter(str.strip, path.read_text("utf-8-sig").split("\n"))
-    return Recording(_as_whole_turns([from_chat(json.loads(line)) for line in lines]))
+    """Read another agent's session, or OpenAI-style messages, one a line."""
+    timed: list[tuple[Message, float | None]]
+    if reader := recognise(path):
+        sessions = [list(session.messages()) for session in sessions_in(reader, path, None)]
+        timed = [(said.message, said.created) for said in max(sessions, key=len)]
+    else:
+        raws = map(json.loads, filter(str.strip, path.read_text("utf-8-sig").split("\n")))
+        timed = [(from_chat(raw), raw.get("timestamp")) for raw in raws]
+    return Recording(_as_whole_turns(Recording(timed)))
 
 
-def replay(recording: Recording, engine: Engine, window: int) -> Run:
+def replay(recording: Recording, engine: Engine, window: int) -> Score:
+    """Score an engine at Anthropic's default prices, and at the recording's own pace."""
     print(f"Replaying on {engine.name}, {window:,} tokens ...", file=sys.stderr, flush=True)
     sent: list[tuple[int, Request]] = []
+    times = [recording.times[step] for step in recording.steps]
+    next_times = dict(zip(recording.steps, [*times[1:], times[-1]], strict=True))
 
     def answer(step: int, request: Request) -> Reply:
         sent.append((step, request))
         message = recording.messages[step]
+        clock.write_text(str(next_times[step]))
         calls = [Call(c.name, fields_of(c.arguments), c.id) for c in message.calls]
         return Reply(message.text, calls)
 
     with throwaway_home(engine, window) as home, Hermes(home) as hermes:
         provider, results = home.provider, home.root / "results.json"
-        provider.auxiliary = summarise
+        clock = home.root / "clock"
+        clock.write_text(str(times[0]))
+        provider.auxiliary = _summarise_at_length
         home.configure({"agent": {"verify_on_stop": False}})  # it would add steps of its own
         results.write_text(json.dumps({m.call_id: m.text for m in recording.messages if m.call_id}))
-        code = _ANSWER_AS_RECORDED.format(path=str(results))
+        code = _ANSWER_AS_RECORDED.format(path=str(results), clock=str(clock))
         hermes.ask("evaluate", expression=f"exec({code!r}, {{}})")
         build = {"max_iterations": len(recording.steps) + 1}
         for prompt, steps in _turns(recording):
@@ -66,34 +79,30 @@ def replay(recording: Recording, engine: Engine, window: int) -> Run:
         raise SystemExit(
             f"{engine.name}: {len(sent)} of {len(recording.steps)} steps were replayed"
         )
-    score = recording.score((step, _messages(request)) for step, request in sent)
-    score.cost = cost_of(provider.requests, provider.auxiliary_requests).total
-    score.largest_request = max(request.tokens for request in provider.requests)
-    return Run(engine.name, window, score)
-
-
-def show_runs(runs: Sequence[Run]) -> str:
-    baseline = {run.window: run.score.cost for run in reversed(runs)}
-    rows = [("", "Window", "Cost", "Folds", "Needs in view", "User's words")]
-    rows += [
-        (
-            engine,
-            f"{window:,}",
-            f"{score.cost / 1e6:.2f}M ({score.cost / baseline[window]:.2f}x)",
-            str(score.folds),
-            f"{score.needs_in_view:.1%}",
-            f"{score.words_in_view:.1%}",
-        )
-        for engine, window, score in runs
+    first = sent[0][1]
+    fixed = text_tokens(json.dumps(first.tools))
+    requests = [(step, _messages(request)) for step, request in sent]
+    background = [
+        Usage(text_tokens(request.text), output=text_tokens(_summarise_at_length(request).text))
+        for request in provider.auxiliary_requests
     ]
-    return table(rows)
+    prices, is_ours = PRICE_LISTS["anthropic"], engine is not BUILT_IN
+    return recording.score([*requests, *background], prices, fixed, checkpoints=is_ours)
 
 
-def _as_whole_turns(messages: Sequence[Message]) -> list[Message]:
-    """Hermes can be told only of turns that open with a prompt and close with a reply."""
+def _summarise_at_length(request: Request) -> Reply:
+    """Write as much as Hermes' compressor asks for."""
+    if asked := re.search(r"Target ~(\d+) tokens", request.prompt):
+        return Reply(f"{SUMMARY}. " * (int(asked[1]) // text_tokens(f"{SUMMARY}.")))
+    return summarise(request)
+
+
+def _as_whole_turns(recording: Recording) -> list[tuple[Message, float]]:
+    """Mend the turns: Hermes knows only those that open with a prompt and close with a reply."""
     whole: list[Message] = []
+    times: list[float] = []
     ids: dict[str, str] = {}
-    for at, message in enumerate([*messages, Message("user")]):
+    for at, message in enumerate([*recording.messages, Message("user")]):
         is_open = bool(whole) and (whole[-1].role != "assistant" or bool(whole[-1].calls))
         if message.role == "user":
             whole += [Message("assistant", "(interrupted)")] if is_open else []
@@ -105,7 +114,8 @@ def _as_whole_turns(messages: Sequence[Message]) -> list[Message]:
             ids = {call.id: f"call_{at}_{n}" for n, call in enumerate(message.calls)}
             calls = tuple(_for_hermes(call, ids[call.id]) for call in message.calls)
             whole.append(Message("assistant", message.text, calls))
-    return whole[:-1]
+        times += recording.times[at + 1 : at + 2] * (len(whole) - len(times))
+    return list(zip(whole[:-1], times + recording.times[-1:], strict=False))
 
 
 def _for_hermes(call: ToolCall, call_id: str) -> ToolCall:
@@ -123,11 +133,8 @@ def _turns(recording: Recording) -> Iterator[tuple[str, list[int]]]:
 
 
 def _messages(request: Request) -> list[Message]:
-    return [
-        Message(
-            "user",
-            seen.text,
-            tuple(ToolCall(c.id, c.name, json.dumps(c.arguments)) for c in seen.calls),
-        )
-        for seen in request.messages
-    ]
+    def calls_of(seen: Seen) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall(c.id, c.name, json.dumps(c.arguments)) for c in seen.calls)
+
+    history = [Message("user", seen.text, calls_of(seen)) for seen in request.messages]
+    return [Message("system", request.system), *history]

@@ -39,6 +39,26 @@ def test_a_session_or_its_file_is_compared_without_its_text(home, tmp_path):
     assert files_under(home) == before
 
 
+def test_a_folder_gives_the_mean_and_the_worst_session(tmp_path):
+    folder = tmp_path / "sessions"
+    folder.mkdir()
+    for turns in (2, 9):
+        chat = Chat(f"chat{turns}")
+        for n in range(turns):
+            chat.say(f"Read zebra {n}.", output=log_lines(500, f"walrus{n}"))
+        (folder / f"{turns}.jsonl").write_text("\n".join(map(json.dumps, chat.messages)))
+    (folder / "bad.json").write_text('{"role": ')
+
+    ran = run("replay", str(folder), "--window=200000", "--prices=openai")
+    result = run_json("replay", str(folder), "--window=200000")
+
+    ratios = [session["runs"][1]["cost_ratio"] for session in result["sessions"]]
+    assert result["summary"][1]["worst_cost_ratio"] == max(ratios) > min(ratios)
+    assert ran.out.startswith("Sessions: 2")
+    assert "Worst cost" in ran.out
+    assert "bad.json is left out" in ran.err
+
+
 @pytest.mark.upstream
 def test_magic_context_is_replayed_away_from_the_users_store(home, upstream_root, monkeypatch):
     monkeypatch.setenv("MAGIC_HERMES_BACKEND", "auto")
@@ -82,6 +102,7 @@ def test_a_copy_that_does_not_run_is_left_out_with_its_reason(home, node, monkey
         (("lone.json",), "the conversation has no reply"),
         (("bad.json",), "bad.json: line 1"),
         (("lone.json", "--window", "100"), "at least 64,000"),
+        (("lone.json", "--prices", "free"), "must be one of anthropic"),
     ],
 )
 def test_bad_input_is_named(home, words, said):

@@ -20,7 +20,7 @@ BILL_PARTS = {
     "input": "new input",
     "output": "output",
     "folds": "rewrites after a fold",
-    "uncached": "history that the cache had lost",
+    "uncached": "history that was not cached, as after a pause",
     "background": "summaries and checkpoints",
     "misses": "re-reads",
 }

@@ -78,6 +78,11 @@ def sees_images(provider: str, model: str) -> bool:
     return False
 
 
+def cache_ttl(agent: Any) -> str:
+    """Return the lifetime that an agent asks of Anthropic's cache: `5m` or `1h`."""
+    return str(getattr(agent, "_cache_ttl", ""))
+
+
 def configured_folder() -> str:
     from hermes_cli.config import load_config
 
@@ -114,11 +119,13 @@ def wrap_tool_lines(describe: Callable[[str, Any], str]) -> None:
     display._get_cute_tool_message = line
 
 
-def replace_summariser(compressor: Any, summarise: Callable[[str], str]) -> None:
-    """Have Hermes' own compressor call `summarise` with the text that it would send its model."""
+def replace_summariser(compressor: Any, summarise: Callable[[str, int], str]) -> None:
+    """Have Hermes' own compressor call `summarise` with its model's input and length in tokens."""
 
     def generate(turns: list[dict[str, Any]], *_: Any, **__: Any) -> Any:
-        return compressor._with_summary_prefix(summarise(compressor._serialize_for_summary(turns)))
+        text = compressor._serialize_for_summary(turns)
+        length = compressor._compute_summary_budget(turns)
+        return compressor._with_summary_prefix(summarise(text, length))
 
     compressor._generate_summary = generate
 

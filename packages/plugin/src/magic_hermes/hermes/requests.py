@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,7 @@ from magic_hermes_governor.providers import (
 
 from ..profile.profile import LiveProfile
 from . import internals, replies
+from .prices import prices_of
 
 T = TypeVar("T")
 HostMessages = Sequence[Mapping[str, Any]]
@@ -72,6 +74,7 @@ class RequestPath:
         self._selected: PreparedRequest | None = None
         """The request under way, as `select_context` prepared it."""
         self._own, self._reviews = _RequestAttempt(), _RequestAttempt()
+        self._has_answered = False
 
     def select(self, request_messages: list[Payload], history: HostMessages) -> list[Payload]:
         """Answer `select_context`, where we see the exact transcript and Hermes converts it."""
@@ -124,6 +127,7 @@ class RequestPath:
         )
 
     def observe_answer(self) -> None:
+        self._has_answered = True
         self._route.observe_answer()
         if self._attempt is self._own and self._own.sent:
             self._requester.conversation.observe_answer(self._own.sent.request)
@@ -214,7 +218,9 @@ class RequestPath:
         tools = limits.tool_definitions(request)
         # A model without the tools cannot get folded content back, so it keeps all that fits.
         target = settings.target_tokens or (None if "ctx_expand" in tools else model.window)
-        return self._route.budget(request, target, settings.budget_mode)
+        budget = self._route.budget(request, target, settings.budget_mode)
+        prices = prices_of(model, self._requester.agent, may_look_up=self._has_answered)
+        return replace(budget, prices=prices, now=time.time())
 
 
 def _without_user_profile(value: Any) -> Any:

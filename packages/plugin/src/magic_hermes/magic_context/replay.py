@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,13 @@ def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: B
             viewer, backends = resolve_viewer(home, home), MagicContextFactory(runtime, runner)
             conversation = Conversation(journal, "replay", backends, Options(hints=False), viewer)
             conversation.attach(ChatModel("replay", budget.window), lambda _: None)
-            score = recording.score(_requests(conversation, recording, budget), budget.tools)
+            requests = _requests(conversation, recording, budget)
+            score = recording.score(requests, budget.prices, budget.tools, checkpoints=True)
             conversation.try_close()
             if errors := conversation.snapshot().events("error"):
                 raise ReplayFailed(errors[0].body["error"])
-    score.cost += sum(runner.prompt_sizes)
+    for usage in runner.usages:
+        score.bill.add_background(budget.prices, usage)
     return score
 
 
@@ -52,7 +55,9 @@ def _requests(conversation: Conversation, recording: Recording, budget: Budget) 
             continue
         if history[-1].role == "user":
             conversation.open_turn(history, conversation.viewer)
-        fitted = conversation.prepare("", history, budget).fitted
+        fitted = conversation.prepare(
+            "", history, replace(budget, now=recording.times[step])
+        ).fitted
         conversation.observe_response(Usage(fitted.estimate))
         yield step, [Message("system", fitted.system), *(item.message for item in fitted.items)]
         if not messages[step].calls:
@@ -63,7 +68,7 @@ class _FillerRunner:
     job_limits = (0, 0)
 
     def __init__(self) -> None:
-        self.prompt_sizes: list[int] = []
+        self.usages: list[Usage] = []
 
     def complete(
         self,
@@ -74,8 +79,8 @@ class _FillerRunner:
         **options: Any,
     ) -> Completion:
         size = sum(text_tokens(message["content"]) for message in messages)
-        self.prompt_sizes.append(size)
         answer = bridge.filler_summary(messages[-1]["content"], _FILLER) or ""
+        self.usages.append(Usage(size, output=text_tokens(answer)))
         return Completion(answer, False, Usage(size))
 
     def can_resend(self, conversation: ChatModel) -> bool:

@@ -25,6 +25,11 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
 
 
+def wire(value):
+    """The SDK's two major versions spell their attributes differently."""
+    return value.model_dump(by_alias=True)
+
+
 def with_client(work):
     async def connected():
         server = StdioServerParameters(command=SERVER[0], args=SERVER[1:], env=dict(os.environ))
@@ -33,7 +38,7 @@ def with_client(work):
 
             async def call(name, **arguments):
                 result = await client.call_tool(name, arguments)
-                return ("error: " if result.isError else "") + result.content[0].text
+                return ("error: " if wire(result)["isError"] else "") + result.content[0].text
 
             return await work(client, call)
 
@@ -47,7 +52,7 @@ def test_another_agent_shares_this_folders_history_and_memory_and_no_one_elses()
 
     async def work(client, call):
         tools = (await client.list_tools()).tools
-        assert [t.name for t in tools if not t.annotations.readOnlyHint] == ["ctx_memory"]
+        assert [t.name for t in tools if not wire(t.annotations)["readOnlyHint"]] == ["ctx_memory"]
         found = await call("ctx_search", query="walrus")
         assert "The walrus deploy uses [redacted]." in found and "Canary" not in found
         ref = re.search(r"ref=(\w+)", found)[1]

@@ -32,6 +32,7 @@ from ..transcript.intake import Intake
 from ..transcript.transcript import Parent, Transcript
 from ..viewer import Speaker, Viewer
 from . import continuation, release
+from .additions import additions_of
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .checkpoints import Checkpoints
 from .context import ConversationContext, Options
@@ -320,6 +321,12 @@ class Conversation:
         self._save(urgent=True)  # takes in what background work has logged
         progress = self._options.search.progress(self._transcript.journal)
         return describe_status(status_of(self._transcript, self._backends.name, progress))
+
+    @_serialised
+    def count_hints(self) -> int:
+        """Count the hints that were chosen for the message which has just opened a turn."""
+        entries, hints = self._transcript.entries, additions_of(self._transcript).hints
+        return len(hints.get(entries[-1].ref, ())) if entries else 0
 
     @_serialised
     def explain(self) -> str:

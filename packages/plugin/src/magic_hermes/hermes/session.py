@@ -141,6 +141,7 @@ class AgentSession:
             parents=self._parents(),
         )
         self._guard_user_profile(conversation)
+        internals.show_recall(self.agent, "magic_context")
         for notice in [*self.profile.notices, *notices]:
             conversation.notify(notice)
         if (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -38,9 +39,7 @@ async def _run(server: Server) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def _server(open_caller: OpenCaller, search: SearchOptions) -> Server:
-    server = Server("magic-hermes", version("magic-hermes"), instructions=_INSTRUCTIONS)
-
+def _server(open_caller: OpenCaller, search: SearchOptions) -> Any:
     def call(agent: str, name: str, arguments: dict[str, Any]) -> str:
         if name not in OFFERED:
             raise ToolError(f"there is no tool {name}; there are {', '.join(OFFERED)}")
@@ -48,8 +47,8 @@ def _server(open_caller: OpenCaller, search: SearchOptions) -> Server:
             caller.author = f"agent {one_line(storable(agent), 40)}".strip()
             return OFFERED[name].call(caller, search, Arguments(arguments))
 
-    async def list_tools() -> list[types.Tool]:
-        return [
+    async def list_tools() -> types.ListToolsResult:
+        tools = [
             types.Tool(
                 name=tool.name,
                 description=tool.description,
@@ -60,18 +59,29 @@ def _server(open_caller: OpenCaller, search: SearchOptions) -> Server:
             )
             for tool, is_read_only in OFFERED.values()
         ]
+        return types.ListToolsResult(tools=tools)
 
-    async def call_tool(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        client = server.request_context.session.client_params
-        agent = client.clientInfo.name if client else ""
+    async def call_tool(context: Any, name: str, arguments: Any) -> types.CallToolResult:
+        client = context.session.client_params
+        agent = client.model_dump(by_alias=True)["clientInfo"]["name"] if client else ""
         try:
-            text = await asyncio.to_thread(call, agent, name, arguments)
+            text = await asyncio.to_thread(call, agent, name, arguments or {})
         except Exception as error:  # noqa: BLE001  (the SDK would pass on any error's own words)
             return _result(describe(error), failed=True)
         return _result(text, failed=False)
 
-    server.list_tools()(list_tools)  # type: ignore[no-untyped-call]
-    server.call_tool(validate_input=False)(call_tool)  # `Arguments` forgives what models get wrong
+    create: Any = partial(
+        Server, "magic-hermes", version=version("magic-hermes"), instructions=_INSTRUCTIONS
+    )
+    if not hasattr(Server, "call_tool"):  # the SDK takes its handlers this way from version 2
+        return create(
+            on_list_tools=lambda *_: list_tools(),
+            on_call_tool=lambda context, call: call_tool(context, call.name, call.arguments),
+        )
+    server = create()
+    server.list_tools()(list_tools)
+    # Input is not validated, since `Arguments` forgives what models get wrong.
+    server.call_tool(validate_input=False)(lambda *call: call_tool(server.request_context, *call))
     return server
 
 

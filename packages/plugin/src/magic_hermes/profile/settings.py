@@ -60,6 +60,14 @@ class Settings:
         return cls(**values, problems=tuple(problems))
 
 
+def read_setting(name: str, value: object) -> Any:
+    """Convert a value that was typed for a setting, or raise `ValueError` with what to type."""
+    try:
+        return _READERS[name](value)
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be {value!r}: {error}") from None
+
+
 def _one_of(*choices: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         typed = str(value).strip().lower().replace("_", "-")
@@ -95,7 +103,7 @@ def _name(value: object) -> str:
 def _people(value: object) -> tuple[str, ...]:
     listed = [value] if isinstance(value, Mapping) else value
     pairs: list[tuple[object, object]] = []
-    for each in listed if isinstance(listed, list) else str(listed).split(","):
+    for each in listed if isinstance(listed, list) else filter(str.strip, str(listed).split(",")):
         # YAML reads `- telegram: 12345` as a mapping.
         pairs += each.items() if isinstance(each, Mapping) else [str(each).partition(":")[::2]]
     if not all(isinstance(who, (str, int)) and str(who).strip() for _, who in pairs):

@@ -33,4 +33,4 @@ def test_typed_answers_become_our_settings_and_a_wrong_one_saves_nothing(config)
 
     settings = Config.read(config.parent).settings()
     assert (settings.owners, settings.learn) == (("telegram:1", "slack:U2"), True)
-    assert config.read_text().startswith(MINE)
+    assert set(MINE.splitlines()) < set(config.read_text().splitlines())

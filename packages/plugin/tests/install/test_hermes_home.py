@@ -3,7 +3,7 @@
 import stat
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from magic_hermes.install import installer
 
@@ -24,7 +24,7 @@ def register(ctx):
 
 
 def settings(path):
-    return yaml.safe_load(path.read_text())
+    return YAML(typ="safe").load(path)
 
 
 def backups(world):

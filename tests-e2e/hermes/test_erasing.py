@@ -44,6 +44,29 @@ def test_ctx_erase_in_a_running_conversation(either):
     assert len(journalled(either, hermes.session)) == 8
 
 
+def test_nothing_is_kept_of_a_conversation_that_is_off_the_record(either):
+    with Hermes(either, "cli") as hermes:
+        hermes.say("Remember this.", remembering("Deploys happen on Tuesdays."))
+        assert "Hermes keeps its own transcript" in hermes.say("/ctx-private").shown
+        saving = calling("memory", action="add", target="memory", content=SAID)
+        refused = hermes.say(SAID, remembering(SAID), saving).requests[-1].results[-2:]
+        assert ["off the record" in result for result in refused] == [True, True]
+        assert "off the record" in hermes.say(f"/remember {SAID}").shown
+        assert SECRET in ask_tool(hermes, "ctx_search", query="heater serial")
+        hermes.say("/branch")
+        hermes.restart()
+        assert SECRET in hermes.say("Go on.").requests[0].text
+        hermes.say("/new")
+        hermes.say("/ctx-private")
+        assert "Tuesdays" in hermes.say(SAID).requests[0].text
+        hermes.say("/new")
+        hermes.say("The walrus is fine.")
+    assert "Left out 3 conversations" in either.magic_hermes("import").stdout
+    assert "walrus" in either.magic_hermes("export").stdout
+    assert SECRET not in either.magic_hermes("export").stdout
+    assert holding(either, SECRET[1:]) == []
+
+
 @pytest.mark.upstream
 def test_a_conversation_deleted_in_hermes_leaves_the_shared_store(magic):
     with Hermes(magic, "cli") as hermes:

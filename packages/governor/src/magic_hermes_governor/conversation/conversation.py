@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -12,6 +13,7 @@ from ..checkpoints import CheckpointJob
 from ..checkpoints.schedule import Cause
 from ..fail_open import failing_open
 from ..fitting.governor import Fitted, Governor
+from ..hermes_db import off_record
 from ..hermes_db.chats import host_session
 from ..hermes_db.deletions import sync_deletions
 from ..journal.authorship import voice_in
@@ -36,6 +38,7 @@ from .additions import additions_of
 from .backend import BackendFactory, CommandOutput, RenderInput
 from .checkpoints import Checkpoints
 from .context import ConversationContext, Options
+from .embedded import EmbeddedFactory
 from .release import Release
 from .request import PreparedRequest, RequestPreparer, SavedRouteState
 from .saving import Saver
@@ -53,7 +56,7 @@ def _serialised(
     @wraps(method)
     def locked(self: Conversation, /, *args: P.args, **kwargs: P.kwargs) -> T:
         def call(journal: Journal) -> T:
-            if journal is not self._transcript.journal:
+            if journal is not self._transcript.journal or self._has_gone_off_record():
                 self._reopen(journal)
             return method(self, *args, **kwargs)
 
@@ -86,6 +89,20 @@ class Conversation:
         return self._transcript.id
 
     @property
+    def session(self) -> str:
+        return self._session
+
+    @property
+    def is_off_record(self) -> bool:
+        return self._transcript.is_off_record or self._has_gone_off_record()
+
+    @_serialised
+    def go_off_record(self) -> None:
+        """Save what was said so far, and nothing afterwards, in whichever process it goes on."""
+        self._save(urgent=True)
+        self._mark_off_record()
+
+    @property
     def journal(self) -> Journal:
         """Return the current journal, which is another after each erasure."""
         return self._journal.current
@@ -111,7 +128,7 @@ class Conversation:
     @_serialised
     def switch_backend(self, backends: BackendFactory) -> None:
         """Go on with another backend, as after a restart. This must come between two turns."""
-        if backends is self._backends:
+        if backends is self._backends or self.is_off_record:
             return
         self._save(urgent=True)
         if self._transcript.saved or self.journal.path is None:  # or else the next turn tries again
@@ -133,11 +150,13 @@ class Conversation:
         parents: Iterable[Parent] = (),
     ) -> None:
         """Begin a turn. `parents` are tried in order if it starts with another's messages."""
+        if delegated_by and off_record.is_marked(self._journal.home, delegated_by):
+            self._mark_off_record()
+        if not self._transcript.entries and len(messages) > 1:
+            self._fork(messages, parents, opens_turn=True)
         transcript = self._transcript
         if delegated_by:
             transcript.set_state(DELEGATED_BY, delegated_by)
-        if not transcript.entries and len(messages) > 1:
-            self._fork(messages, parents, opens_turn=True)
         if viewer.reader != self.viewer.reader:
             self._intake.eraser = eraser_for(transcript.journal, viewer.reader, transcript.id)
         self._context.enter_turn(viewer, speaker)
@@ -182,6 +201,8 @@ class Conversation:
     def continue_as(self, session: str) -> None:
         self._session = session
         self._transcript.continue_as(session)
+        if self.is_off_record:
+            self._mark_off_record()
         self._save(urgent=True)
 
     @_serialised
@@ -320,7 +341,8 @@ class Conversation:
     def status(self) -> str:
         self._save(urgent=True)  # takes in what background work has logged
         progress = self._options.search.progress(self._transcript.journal)
-        return describe_status(status_of(self._transcript, self._backends.name, progress))
+        status = describe_status(status_of(self._transcript, self._backends.name, progress))
+        return f"Off the record: nothing new is stored\n{status}" if self.is_off_record else status
 
     @_serialised
     def count_hints(self) -> int:
@@ -357,7 +379,8 @@ class Conversation:
             self._checkpoints.cancel()
             self._backend.close()
         self._lock.release()
-        return self._transcript.saved or self._transcript.journal.path is None
+        transcript = self._transcript
+        return transcript.saved or transcript.is_off_record or transcript.journal.path is None
 
     @property
     def _transcript(self) -> Transcript:
@@ -365,6 +388,13 @@ class Conversation:
 
     def _open(self, journal: Journal, viewer: Viewer, model: ChatModel) -> None:
         transcript = Transcript(journal, self._session, scope=viewer.scope.key, owner=viewer.reader)
+        home = self._journal.home
+        if not transcript.entries and off_record.covers(home, self._session):
+            off_record.mark(home, self._session)
+        if off_record.is_marked(home, transcript.id):
+            # Magic Context would copy each message to the shared store.
+            transcript.is_off_record, self._backends = True, EmbeddedFactory()
+            self._options = replace(self._options, checkpoints=False)
         transcript.intake = self._intake
         self._intake.eraser = eraser_for(journal, viewer.reader, transcript.id)
         governor = Governor(transcript, self._backends.name)
@@ -384,11 +414,25 @@ class Conversation:
         self._context.speaker = old.speaker
         self._transcript.take_unsaved(old.transcript)
 
+    def _has_gone_off_record(self) -> bool:
+        """Look each time, as Hermes may have run the slash command in another process."""
+        is_on_record = not self._transcript.is_off_record
+        return is_on_record and off_record.is_marked(self._journal.home, self.id)
+
+    def _mark_off_record(self) -> None:
+        for session in (self.id, self._session):
+            off_record.mark(self._journal.home, session)
+        if self._has_gone_off_record():
+            self._reopen(self.journal)
+
     def _fork(
         self, messages: Sequence[Message], parents: Iterable[Parent], *, opens_turn: bool
     ) -> None:
         for parent in parents:
             if self._transcript.inherit(parent, messages, opens_turn=opens_turn):
+                if parent.transcript.is_off_record and not self.is_off_record:
+                    self._mark_off_record()
+                    self._transcript.inherit(parent, messages, opens_turn=opens_turn)
                 notes = Facts(parent.transcript.journal, "note", parent.transcript.id)
                 for note in reversed(notes.active()):
                     self._context.notes.write(note.content)

@@ -1,6 +1,6 @@
 """Store every conversation of one profile in one SQLite file."""
 
-from .audience import gateway_users, participants_of, stored_audience
+from .audience import PARTICIPANTS, gateway_users, participants_of, stored_audience
 from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
 from .facts import INSISTED, SAID, Edit, Fact, Facts, Kind, Version, storable_fact
@@ -30,6 +30,7 @@ __all__ = [
     "IS_REQUEST",
     "MARK",
     "MESSAGE_REF",
+    "PARTICIPANTS",
     "SAID",
     "Edit",
     "Fact",

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ..errors import JournalChanged, JournalCorrupt, JournalError, describe
 from ..fail_open import logged
-from ..journal.database import Journal, damage_is_repaired
+from ..journal.database import Journal, damage_is_repaired, home_of
 from .repair import repair_file
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ class LiveJournal:
 
     def __init__(self, path: Path, notify: Callable[[str], None], *, redact: bool = False) -> None:
         self._path, self._notify, self._redact = path, notify, redact
+        self.home = home_of(path)
         self._lock = threading.RLock()
         self._journal: Journal | None = None
         self._next_opening = 0.0

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..attribution.spans import Author, Kind, Span
-from ..hermes_db import chats, places
+from ..hermes_db import chats, off_record, places
 from ..hermes_db.reader import as_chat, host_sessions, read_host_rows, sessions_of
 from ..journal import authorship, erased, index, records, rewriting
 from ..journal.database import Journal
@@ -75,6 +75,7 @@ class _HermesCopy:
         self, journal: Journal, home: Path, conversation: str, reader: str, redact: bool
     ) -> None:
         self._conversation = conversation
+        self._is_off_record = off_record.is_marked(home, conversation)
         self._intake = Intake(redact, eraser=erased.eraser_for(journal, reader, conversation))
         rows = list(read_host_rows(home, sessions_of(journal, [conversation])))
         self._all = self._intake.admit([from_chat(as_chat(row)) for row in rows])
@@ -99,7 +100,7 @@ class _HermesCopy:
 
     def whole_branch(self, db: sqlite3.Connection, own: Sequence[int]) -> list[_BranchRow]:
         """Rebuild a lost branch from Hermes, or else from all that was said, undone or not."""
-        if self._all:
+        if self._all and not self._is_off_record:
             return [_BranchRow(n) for n in range(1, len(self._held) + 1)]
         db.executemany(
             "INSERT INTO branches (conversation, ordinal, message) VALUES (?, ?, ?)",

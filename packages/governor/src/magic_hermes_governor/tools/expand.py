@@ -21,7 +21,8 @@ _PREVIEW_CHARS = 300
 
 def _run(context: ToolContext, arguments: Arguments) -> str:
     if (ref := arguments.text("ref")) and arguments.flag("exchange"):
-        text = exchange(context.messages, ref, context.search.zone)
+        own = context.off_record
+        text = exchange(own if own and own.get(ref) else context.messages, ref, context.search.zone)
         return _page(text, arguments, f'ref="{ref}", exchange=true')
     if ref:
         return _page(_by_ref(context, ref), arguments, f'ref="{ref}"')

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
+from itertools import zip_longest
 
 from ..errors import ToolError
 from ..language.periods import ALL_TIME, Period, period_between
 from ..search.hit import Hit, is_miss, later_lines
+from ..search.meaning import SearchOptions
 from ..search.search import SOURCES, describe_elsewhere, hits_elsewhere, search
 from .tool import NUMBER, TEXT, Arguments, Tool, ToolContext, choice
 
@@ -45,16 +48,15 @@ def find(
     sources: Collection[str] = SOURCES,
     period: Period = ALL_TIME,
 ) -> list[Hit]:
-    return search(
-        context.messages,
-        query,
-        limit=limit,
-        sources=sources,
-        skip=the_question(context),
-        memories=context.memories.active() if "memory" in sources else (),
-        options=context.search,
-        period=period,
+    asked = partial(
+        search, query=query, limit=limit, sources=sources, skip=the_question(context), period=period
     )
+    memories = context.memories.active() if "memory" in sources else ()
+    hits = asked(context.messages, memories=memories, options=context.search)
+    if context.off_record:  # scores from two indexes cannot be compared, so the hits take turns
+        own = asked(context.off_record, options=SearchOptions(context.search.zone))
+        hits = [hit for pair in zip_longest(own, hits) for hit in pair if hit][:limit]
+    return hits
 
 
 def later_note(hits: Collection[Hit]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..errors import ToolError
@@ -34,6 +35,13 @@ class ToolContext:
     def notes(self) -> Facts:
         return Facts(self.messages.journal, "note", self.messages.viewer.conversation)
 
+    @cached_property
+    def off_record(self) -> Messages | None:
+        """Return the caller's own messages that the journal will never have, if there are any."""
+        if not (self.transcript and self.transcript.is_off_record):
+            return None
+        return Messages(self.transcript.unsaved_journal(), self.messages.viewer)
+
     def holding(self, *ordinals: int) -> Transcript:
         """Return the caller's transcript, or raise if it lacks one of these messages."""
         if self.transcript is None:
@@ -45,6 +53,8 @@ class ToolContext:
         return self.transcript
 
     def require_disk(self) -> None:
+        if self.transcript and self.transcript.is_off_record:
+            raise ToolError("nothing was saved: the user took this conversation off the record")
         if self.messages.journal.path is None:
             raise ToolError("nothing was saved: the journal cannot be opened; tell the user")
 

@@ -53,6 +53,8 @@ class Transcript:
         self.owner: str = stored[0][0] if stored else owner
         """Who can read it. Only a turn changes that: a command may have opened it."""
         self.intake = Intake()
+        self.is_off_record = False
+        """If so, its changes wait for ever."""
         self._held, self._sent = Fingerprints(), Fingerprints()
         self._changes = PendingWrites()
         self._unsaved_lists: dict[bool, Sequence[Message]] = {}
@@ -185,9 +187,17 @@ class Transcript:
     @property
     def saved(self) -> bool:
         """Say whether the whole transcript is on disk."""
-        return not self._changes and self.journal.path is not None
+        return not (self._changes or self.is_off_record) and self.journal.path is not None
+
+    def unsaved_journal(self) -> Journal:
+        """Return a journal in memory with the waiting messages, so that they can be searched."""
+        journal, waiting = Journal.in_memory(), PendingWrites(self._changes.records, branch_from=0)
+        tables.save(journal, self.id, self.owner, 0, self.entries, waiting)
+        return journal
 
     def flush(self) -> None:
+        if self.is_off_record:
+            return
         if self._changes:
             self._revision = tables.save(
                 self.journal, self.id, self.owner, self._revision, self.entries, self._changes

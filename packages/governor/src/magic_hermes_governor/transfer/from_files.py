@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -27,6 +27,7 @@ class Contents:
     conversations: list[Archive] = field(default_factory=list)
     memories: list[Memories] = field(default_factory=list)
     erasures: Erasures = field(default_factory=list)
+    off_record: int = 0
 
     @property
     def messages(self) -> int:
@@ -34,10 +35,20 @@ class Contents:
 
 
 def read_contents(
-    file: IO[bytes], session: str | None, place: Placer, spool: IO[bytes]
+    file: IO[bytes],
+    session: str | None,
+    place: Placer,
+    spool: IO[bytes],
+    is_off_record: Callable[[str], bool] = lambda session: False,
 ) -> Contents:
     """Read a file, and give each conversation an id. `session` names one, or picks one."""
-    return _named(read_unnamed(file, place, spool), session)
+    contents = read_unnamed(file, place, spool)
+    found = contents.conversations
+    # An export of ours, whose messages have refs, holds only what was on the record.
+    kept = [a for a in found if not is_off_record(a.id) or any(said.ref for said in a.said)]
+    if found and not kept:
+        raise InvalidImport("that conversation was taken off the record")
+    return _named(replace(contents, conversations=kept, off_record=len(found) - len(kept)), session)
 
 
 def read_unnamed(file: IO[bytes], place: Placer, spool: IO[bytes]) -> Contents:

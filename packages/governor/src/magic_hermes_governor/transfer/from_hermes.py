@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ..errors import InvalidImport
-from ..hermes_db import deletions
+from ..hermes_db import deletions, off_record
 from ..hermes_db.duplicates import MessageRow, without_copies
 from ..hermes_db.reader import HostSessions, SessionRow, StateDb, is_branch, lineages
 from . import archive as archives
@@ -21,7 +22,7 @@ EARLIER = "~earlier"
 
 
 def import_database(
-    importer: Importer, db: StateDb, only: str | None, place: Placer, is_ours: bool
+    importer: Importer, db: StateDb, only: str | None, place: Placer, home: Path, is_ours: bool
 ) -> None:
     """Import state.db a batch at a time, so that a running Hermes never waits long."""
     sessions, store = db.sessions(), db.store() if is_ours else HostSessions((), 0)
@@ -29,7 +30,9 @@ def import_database(
         raise InvalidImport(f"Hermes has no session {only!r}; see `hermes sessions list`")
     chosen = [each for each in lineages(sessions) if only in (None, *(s["id"] for s in each))]
     for done, lineage in enumerate(chosen, 1):
-        if rows := without_copies(db.rows(lineage)):
+        if any(off_record.covers(home, session["id"]) for session in lineage):
+            importer.result.off_record += 1
+        elif rows := without_copies(db.rows(lineage)):
             stored = _HermesConversation(db, lineage, _placed(lineage[0], sessions, place))
             for name in _import(importer, stored, rows):
                 deletions.track(importer.journal, name, lineage[-1]["id"], store)

@@ -30,6 +30,8 @@ class ImportResult:
     messages: int = 0
     memories: int = 0
     unchanged: int = 0
+    off_record: int = 0
+    """How many conversations were left out, as the user had taken them off the record."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Records of another agent's that are not understood, by kind."""
     unreadable: list[str] = field(default_factory=list)

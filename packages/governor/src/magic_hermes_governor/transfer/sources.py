@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from ..hermes_db import deleted_in_hermes, open_state_db
+from ..hermes_db import deleted_in_hermes, off_record, open_state_db
 from ..journal.database import Journal
 from ..repair import is_journal
 from .documents import spool_file
@@ -54,7 +54,7 @@ class Destination:
         is_ours = path.resolve() == (self.home / "state.db").resolve()
         with open_state_db(path) as db:
             importer = self._importer("conversation")
-            import_database(importer, db, only, self._placer(Path.home()), is_ours)
+            import_database(importer, db, only, self._placer(Path.home()), self.home, is_ours)
         return importer.result
 
     def from_agent(self, agent: str, only: str | None = None) -> ImportResult:
@@ -74,8 +74,10 @@ class Destination:
 
     def from_stream(self, file: IO[bytes], only: str | None = None) -> ImportResult:
         with spool_file() as spool:
-            contents = read_contents(file, only, self._placer(Path.cwd()), spool)
+            is_off_record = partial(off_record.covers, self.home)
+            contents = read_contents(file, only, self._placer(Path.cwd()), spool, is_off_record)
             importer = self._importer("message")
+            importer.result.off_record = contents.off_record
             importer.import_file(contents, deleted_in_hermes(self.home, importer.journal))
         return importer.result
 

@@ -96,6 +96,8 @@ def _describe(result: ImportResult) -> str:
     sentences = [f"Imported {added}."]
     if result.unchanged:
         sentences.append(f"{counted(result.unchanged, 'conversation')} had nothing new.")
+    if result.off_record:
+        sentences.append(f"Left out {counted(result.off_record, 'conversation')} off the record.")
     if skipped := +result.skipped:
         kinds = ", ".join(f"{kind[:40]} ({n:,})" for kind, n in skipped.most_common(10))
         sentences.append(f"Skipped {counted(skipped.total(), 'record')}: {kinds}.")

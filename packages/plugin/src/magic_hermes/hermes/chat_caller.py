@@ -21,6 +21,7 @@ from .interruption import interrupt, interruptible
 from .session import AgentSession
 
 _NO_JOURNAL = "the journal cannot be opened; `magic-hermes doctor` says why"
+_RECORDING = ("remember", "ctx-learn", "ctx-handoff")
 
 
 class ChatCaller(Caller):
@@ -83,6 +84,8 @@ def answer_command(
         return NO_CONVERSATION
     if name not in IN_CHAT or not IN_CHAT[name].target:
         return _ask_backend(session, name, line, send)
+    if name in _RECORDING and session.conversation.is_off_record:
+        raise CommandError("nothing is saved from a conversation that is off the record")
     command = IN_CHAT[name].load()
     caller = ChatCaller(session)
     try:

@@ -132,6 +132,9 @@ class AgentSession:
         self.profile.take_over_memories(viewer)
         self._chat = self.profile.conversations.chat(self.id, messages, viewer.reader)
         conversation = self._synced_conversation()
+        if conversation.is_off_record:  # it reads only the journal's copy of the shared store
+            with failing_open("bringing memories up to date"):
+                self.profile.memories(viewer, lambda: conversation.journal).sync()
         conversation.switch_backend(self.profile.conversations.backends)
         conversation.open_turn(
             messages,

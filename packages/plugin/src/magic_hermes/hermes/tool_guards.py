@@ -43,19 +43,29 @@ def guard_marks(
 def guard_privacy(
     tool_name: str = "", args: Any = None, session_id: str = "", **_: Any
 ) -> dict[str, str] | None:
-    """Guard Hermes' `memory` and `session_search`, each of which serves the whole profile."""
-    if tool_name not in ("memory", "session_search") or not isinstance(args, Mapping):
+    """Guard Hermes' memory, its skills and its search, each of which serves the whole profile."""
+    # In a turn, a skill is written because the user asked. A review writes what it has learnt.
+    is_lesson = tool_name == "skill_manage" and internals.is_background_review()
+    if not (is_lesson or tool_name in ("memory", "session_search")) or not isinstance(
+        args, Mapping
+    ):
         return None
     with failing_open("checking a call of Hermes' own tools"):
         if session := sessions.find(session_id):
-            is_search = tool_name == "session_search"
-            if reason := _against_search(session) if is_search else _against_saving(session, args):
+            if tool_name == "session_search":
+                reason = _against_search(session)
+            elif session.conversation.is_off_record:
+                reason = "Nothing was changed: the user took this conversation off the record."
+            else:
+                reason = "" if is_lesson else _against_saving(session, args)
+            if reason:
                 return {"action": "block", "message": reason}
     return None
 
 
 def _against_search(session: AgentSession) -> str:
-    if session.conversation.viewer.is_shared or session.profile.serves_several_people():
+    speaker = session.speaker.id if session.speaker else ""  # unknown to us if off the record
+    if session.conversation.viewer.is_shared or session.profile.serves_several_people(speaker):
         return "This would read other people's private chats. Search with ctx_search."
     return ""
 

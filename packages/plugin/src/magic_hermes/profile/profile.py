@@ -13,6 +13,7 @@ from magic_hermes_governor.checkpoints import Summary
 from magic_hermes_governor.conversation import ConversationPool, EmbeddedFactory, Options
 from magic_hermes_governor.fail_open import failing_open, logged
 from magic_hermes_governor.journal import (
+    PARTICIPANTS,
     Edit,
     Journal,
     Register,
@@ -189,6 +190,8 @@ class LiveProfile(Profile):
         return stored[1] if stored else None
 
     def participants(self, session: str) -> dict[str, str]:
+        if (opened := self.conversations.opened(session)) and opened.is_off_record:
+            return opened.recall(PARTICIPANTS)
         return self.conversations.journal.recovering(lambda it: participants_of(it, session))
 
     def serves_several_people(self, speaker: str = "") -> bool:

@@ -36,7 +36,7 @@ def test_shell_and_conversation_share_one_memory(either):
         brief = hermes.say("/ctx-handoff").shown
         [saved] = (either.hermes / "magic-hermes" / "handoffs").iterdir()
         assert saved.read_text() in brief and "- Note: The retry loop is untested." in brief
-        goal = re.search(r"First request: Port the billing daemon\. \[(\w+)\]", brief)[1]
+        goal = re.search(r"user: Port the billing daemon\. \[(\w+)\]", brief)[1]
         assert shell(either, "expand", goal)["text"] == "Port the billing daemon."
 
         status = shell(either, "status")

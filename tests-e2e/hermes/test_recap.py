@@ -31,5 +31,5 @@ def test_each_gateway_user_picks_up_their_own_work(embedded):
         assert "You planned a trip" in hermes.say("/ctx-recap --summarise", **ANN).reply
         hermes.say("/new", **ANN)
         assert "Going on from" in hermes.say("/ctx-continue", **ANN).reply
-        assert "First request: Plan the trip" in hermes.say("Go on.", **ANN).requests[0].text
+        assert "user: Plan the trip" in hermes.say("Go on.", **ANN).requests[0].text
         assert "Lisbon" not in hermes.say("Go on.", **BOB).requests[0].text

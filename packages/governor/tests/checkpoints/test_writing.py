@@ -144,7 +144,7 @@ def test_no_turn_waits_and_a_server_with_one_slot_is_freed(is_local):
     may_answer.set()
     idle.join()
     assert covered(chat) == (0 if is_local else 2)
-    assert not schedule.Attempt.read(chat.journal, "chat").is_backing_off
+    assert not schedule.CheckpointAttempt.read(chat.journal, "chat").is_backing_off
 
 
 def test_checkpoints_keep_to_their_share_of_the_bill_but_the_last_is_written():

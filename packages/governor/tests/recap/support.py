@@ -4,7 +4,7 @@ import re
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from magic_hermes_governor.journal import Facts, Journal, Messages
+from magic_hermes_governor.journal import Journal, Messages
 from magic_hermes_governor.memory import journal_store
 from magic_hermes_governor.recap import (
     Sources,
@@ -26,7 +26,6 @@ def sources(reader=""):
         yield Sources(
             Messages(journal, viewer),
             [journal_store(journal, viewer)],
-            lambda conversation: sorted(Facts(journal, "note", conversation).active()),
             folder=folder_of(viewer),
         )
 

@@ -62,7 +62,7 @@ def test_other_agents_calls_are_understood(edit, shell, failure):
     steps = step(*edit, "ok"), step("update_plan", plan, "ok"), step(*shell, failure, is_error=True)
     turn(Chat(), "Build it.", *steps)
     shown = bare(recap())
-    assert "- Changed: a.py\n- Failed: make (exit 2)\n" in shown and "- To do: Ship\n" in shown
+    assert "- Changed: a.py\n" in shown and "- To do: Ship\n- Ran: make (exit 2)\n" in shown
 
 
 def test_a_crowded_period_says_what_it_leaves_out():
@@ -77,11 +77,36 @@ def test_a_crowded_period_says_what_it_leaves_out():
 
 def test_a_day_with_too_many_calls_says_so_and_a_fork_repeats_nothing(monkeypatch):
     chat = Chat()
-    turn(chat, "Build it.", *(command(f"make part{n}", 1) for n in range(4)))
+    turn(chat, "Build it.", *(step("write_file", {"path": f"part{n}"}, {}) for n in range(4)))
     chat.branch("fork").say("Try another way.")
     assert recap().count("Asked: Build it.") == 1 and "was read" not in recap()
     monkeypatch.setattr(days, "_CALLS_READ", 3)
     shown = recap()
-    assert (
-        "part0" not in shown and "Failed: make part1" in shown and "later part of this day" in shown
-    )
+    assert "part0" not in shown and "Changed: part1" in shown and "later part of this day" in shown
+
+
+def test_commands_come_with_their_outcomes_and_no_verdict():
+    runs = command("check.sh --fast", 1), command("check.sh"), command("publish.sh", 1)
+    started = step("terminal", {"command": "make all"}, {"session_id": "proc_1", "exit_code": 0})
+    chat = Chat()
+    turn(chat, "Ship it.", started, *runs)
+    for shown in map(bare, (recap(), brief())):
+        assert (
+            "- Ran: check.sh --fast (exit 1)\n- Ran: check.sh (exit 0)\n"
+            "- Ran: publish.sh (exit 1)\n"
+            "- In the background: make all (proc_1): no end reported\n"
+        ) in shown
+    ended = {"session_id": "proc_1", "status": "exited", "exit_code": 2}
+    turn(chat, "And now?", step("process", {"action": "poll"}, ended))
+    assert all("make all (proc_1): exit 2" in shown for shown in (recap(), brief()))
+
+
+def test_a_long_evening_shows_its_commits_and_its_longest_turns():
+    chat = Chat()
+    for number in range(20):
+        output = {"output": f"[main abc12{number:02}] Move part {number}", "exit_code": 0}
+        turn(chat, f"Move part {number}.", step("terminal", {"command": "git commit -a"}, output))
+        chat.say("wow")
+    shown = recap()
+    assert shown.count("- Commit: abc12") == 20 and "wow" not in shown
+    assert "- Asked: 32 more" in shown and "- abc1200 Move part 0 [" in brief()

@@ -34,8 +34,8 @@ def work():
     chat.say("Hello.")
     chat.say("Port the billing daemon to Rust.", PLAN)
     turn(chat, "Yes.", step("write_file", {"path": "parser.rs"}, {}), reply="I chose nom for it.")
-    chat.say(f"Never commit {KEY}. The staging door code is 4471.")
-    chat.remember("The staging door code is 4471.")
+    chat.say(f"Never commit {KEY}. The staging rack number is 4471.")
+    chat.remember("The staging rack number is 4471.")
     return chat
 
 
@@ -54,19 +54,20 @@ def test_a_brief_has_all_that_the_next_conversation_needs(work):
 
     text = written["text"]
     for expected in (
-        "## Goal\n- Next: Finish it\n- First request: Port the billing daemon to Rust.",
-        f"- Never commit [redacted]. [{work.ref(9)}]",
+        "## Goal\n- Next: Finish it\n",
+        "- user: Port the billing daemon to Rust.",
+        f"- user: Never commit [redacted]. [{work.ref(9)}]",
         "2. Swap the queue for NATS. Shall I go ahead?",
-        "- Answer: Yes.",
-        "- I chose nom for it.",
+        "- user: Yes.",
+        "- assistant: I chose nom for it.",
         "- Note: The retry loop is untested.",
-        "- Still failing: cargo test (exit 101)",
+        "- Ran: cargo test (exit 101)",
         "## Files changed\n- parser.rs",
         f"- Folder: {Path.cwd()}\n- Branch: No commits yet on port\n- Uncommitted: ?? parser.rs",
         "## Memories\n- #2 Invoices are in cents.",
     ):
         assert expected in text
-    assert "door code" not in text
+    assert "rack number" not in text
     assert all(run_json("expand", ref)["text"] for ref in re.findall(r"\[([mn]\S+\d\S*)\]", text))
     path = Path(written["path"])
     assert re.fullmatch(r"[\d-]{15}-shop-work\.md", path.name) and path.read_text() == text
@@ -96,17 +97,17 @@ def test_a_continued_conversation_keeps_its_brief_and_stores_none_of_it(work):
 
 def test_what_was_taken_up_is_no_longer_open(work):
     work.say("Is that all?", "Which queue do you want?")
-    assert "Waiting for you" in run("recap").out
+    assert "Last reply: Which queue" in run("recap").out
     continued().say("Take NATS.")
-    assert "Waiting for you" not in run("recap").out
+    assert "Last reply: Which queue" not in run("recap").out
 
 
 def test_a_continued_brief_loses_what_is_forgotten_erased_or_pruned(work):
     chat = continued()
-    assert "door code" in chat.say("Go on with the billing daemon.").system
+    assert "rack number" in chat.say("Go on with the billing daemon.").system
     run_json("forget", "1")
     system = chat.say("And on.").system
-    assert "door code" not in system and "Never commit" in system
+    assert "rack number" not in system and "Never commit" in system
     run("erase", "billing daemon")
     system = chat.say("And on.").system
     assert "billing daemon" not in system and "Never commit" in system
@@ -178,17 +179,17 @@ def test_forgetting_or_correcting_a_memory_reaches_a_saved_handoff(backend, requ
     if backend == "auto":
         request.getfixturevalue("isolated_upstream")
     monkeypatch.setenv("MAGIC_HERMES_BACKEND", backend)
-    Chat().say("Port the daemon. Staging listens on port 4471.")
+    Chat().say("Rewrite the daemon. Staging listens on port 4471.")
     number = run_json("remember", "Staging listens on port 4471.")["id"]
     path = Path(run_json("handoff")["path"])
     assert path.read_text().count("port 4471") == 2
     run_json("forget", str(number))
-    assert "port 4471" not in path.read_text() and "Port the daemon." in path.read_text()
+    assert "port 4471" not in path.read_text() and "Rewrite the daemon." in path.read_text()
 
 
 def test_so_does_a_correction_by_the_model():
     work = Chat()
-    work.say("Port the daemon. Staging listens on port 4471.")
+    work.say("Rewrite the daemon. Staging listens on port 4471.")
     work.remember("Staging listens on port 4471.")
     path = Path(run_json("handoff")["path"])
     work.say("It has changed.")

@@ -5,13 +5,13 @@ Nothing here judges what is a rule: the user's words are few, so all of them are
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..attribution.spans import Kind, Span
 from ..journal.audience import PARTICIPANTS
 from ..journal.records import MessageEntry
-from ..message import Item, fields_of
+from ..message import fields_of
 from ..text import one_line
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
@@ -42,10 +42,10 @@ class Utterance(NamedTuple):
 
 
 class Utterances:
-    """Reads each message once, however often it is asked."""
+    """Reads prompts, steers and answers, each once. `shown` masks a paste before it is cut."""
 
-    def __init__(self, transcript: Transcript) -> None:
-        self._transcript = transcript
+    def __init__(self, transcript: Transcript, shown: Callable[[str], str] = str) -> None:
+        self._transcript, self._shown = transcript, shown
         self._read: list[tuple[MessageEntry, list[Utterance]]] = []
         self._people = transcript.state(PARTICIPANTS)
 
@@ -58,14 +58,9 @@ class Utterances:
         del self._read[same:]
         for at in range(same, len(entries)):
             speaks = any(map(_is_from_the_asker, entries[at].spans))
-            found = _said_in(self._transcript, item_at(self._transcript, at + 1)) if speaks else ()
+            found = _said_in(self._transcript, at + 1, self._shown) if speaks else ()
             self._read.append((entries[at], [said for said in found if said.text]))
         return [said for _, found in self._read[: len(entries)] for said in found]
-
-
-def words_of(transcript: Transcript, through: int | None = None) -> list[Utterance]:
-    """Read the prompts, steers and answers, in order."""
-    return Utterances(transcript).through(through)
 
 
 def _is_request(span: Span) -> bool:
@@ -77,13 +72,16 @@ def _is_from_the_asker(span: Span) -> bool:
     return _is_request(span) or span.kind in (Kind.PASTE, Kind.ATTACHMENT)
 
 
-def _said_in(transcript: Transcript, item: Item) -> Iterator[Utterance]:
-    text, ordinal = item.message.text, item.position
+def _said_in(
+    transcript: Transcript, ordinal: int, shown: Callable[[str], str]
+) -> Iterator[Utterance]:
+    item = item_at(transcript, ordinal)
+    text = item.message.text
     for span in sorted(filter(_is_from_the_asker, item.spans), key=_is_request, reverse=True):
         words = span.of(text).strip()
         said = Utterance(ordinal, item.ref, _who(transcript, span), words, is_own=span.is_own)
         if item.message.role == "user":
-            words = "\n".join(filter(None, (_part(each, text) for each in item.spans)))
+            words = "\n".join(filter(None, (_part(each, text, shown) for each in item.spans)))
             yield said._replace(text=words)
             return
         if span.kind is Kind.ANSWER:
@@ -91,9 +89,9 @@ def _said_in(transcript: Transcript, item: Item) -> Iterator[Utterance]:
         yield said
 
 
-def _part(span: Span, text: str) -> str:
+def _part(span: Span, text: str, shown: Callable[[str], str]) -> str:
     if span.kind in LABELS:
-        return quote_brought(span.kind, span.of(text))
+        return quote_brought(span.kind, shown(span.of(text)))
     return span.of(text).strip() if _is_request(span) else ""
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..attribution.spans import Kind
@@ -36,10 +36,11 @@ class Background(NamedTuple):
     has_ended: bool = False
 
 
-def commits_of(step: Step) -> list[str]:
+def commits_of(step: Step, shown: Callable[[str], str] = str) -> list[str]:
     """Quote the id and subject of each commit that a step made, as git printed them.
 
-    Where git printed none, the subject comes from the command, if that succeeded.
+    Where git printed none, the subject comes from the command, if that succeeded. `shown`
+    masks a line before it is shortened.
     """
     if not (command := _MAKES_A_COMMIT.search(step.command)):
         return []
@@ -47,7 +48,7 @@ def commits_of(step: Step) -> list[str]:
     if not (printed or step.failed or step.handle):
         given = _MESSAGE_OPTION.search(step.command, command.start())
         printed = [f"asked for: {given[2]}"] if given else []
-    return [one_line(line, _LINE_CHARS) for line in printed]
+    return [one_line(shown(line), _LINE_CHARS) for line in printed]
 
 
 class LastingWork:

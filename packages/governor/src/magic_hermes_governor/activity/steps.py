@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ..attribution.hermes import called_tool
+from ..journal.messages import Messages, StoredMessage
+from ..journal.records import result_fingerprint
 from ..message import Item, ToolCall, fields_of, strings_in
 from ..text import one_line
 from ..transcript.transcript import Transcript
 from .other_agents import as_hermes_call, as_hermes_result, hermes_name
 
 _SUBJECTS = ("command", "pattern", "query", "url", "path", "name", "question", "goal", "code")
+_WORK = ("patch", "write_file", "terminal", "todo", "process", "delegate_task", "cronjob")
 _RECENT_MESSAGES, _RECENT_CHARS, _LEAST_RECENT = 1_000, 3_000_000, 20
 _SUBJECT_CHARS = 120
 _OUTCOME_CHARS = 100
@@ -118,14 +121,20 @@ def paths_in(arguments: Mapping[str, Any]) -> list[str]:
     return [posixpath.normpath(path.strip()) for path in paths if path and isinstance(path, str)]
 
 
-def is_work(call: ToolCall) -> bool:
-    """Tell whether a call edits a file, runs a command or sets the todo list."""
-    return hermes_name(called_tool(call.name, call.arguments)[0]) in (
-        "patch",
-        "write_file",
-        "terminal",
-        "todo",
-    )
+class StoredStep(NamedTuple):
+    step: Step
+    call: StoredMessage
+    result: StoredMessage
+
+
+def stored_steps(messages: Messages, calling: Sequence[StoredMessage]) -> Iterator[StoredStep]:
+    """Yield the steps that edit a file, run or watch something, or set the todos, newest first."""
+    for row, results in messages.with_results(calling):
+        for call in reversed(row.unmasked.calls):
+            is_work = hermes_name(called_tool(call.name, call.arguments)[0]) in _WORK
+            if is_work and (result := results.get(result_fingerprint(call.id))):
+                item = Item(result.unmasked, result.ordinal, result.ref)
+                yield StoredStep(Step.of(call, item), row, result)
 
 
 def item_at(transcript: Transcript, ordinal: int) -> Item:

@@ -1,7 +1,8 @@
 """The checkpoint: how the work stands, as the conversation's own model last wrote it down."""
 
 from .excerpt import Summary
-from .record import LABELS, Checkpoint, Note, discard, latest_in, retelling, save
+from .record import LABELS, Checkpoint, Note, discard, latest_in, read, retelling, save
+from .schedule import Cause, is_behind
 from .viewing import (
     CheckpointLine,
     VisibleCheckpoint,
@@ -13,6 +14,7 @@ from .writer import CheckpointJob, CheckpointWriter, NoCheckpoint, Summaries
 
 __all__ = [
     "LABELS",
+    "Cause",
     "Checkpoint",
     "CheckpointJob",
     "CheckpointLine",
@@ -25,8 +27,10 @@ __all__ = [
     "checkpoint_lines",
     "daily_checkpoints",
     "discard",
+    "is_behind",
     "latest_in",
     "latest_visible",
+    "read",
     "retelling",
     "save",
 ]

@@ -9,12 +9,13 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..journal.database import Journal
 from ..journal.records import MessageEntry
 from ..journal.state import decoded
+from ..text import storable
 
 LABELS = {
     "goal": "Goal",
@@ -44,7 +45,7 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Its text is unmasked, as a message's is. The field names are stored."""
+    """Its notes hold no credential that is certain, but must still be masked to be shown."""
 
     notes: tuple[Note, ...]
     sources: tuple[str, ...] = ()
@@ -54,12 +55,17 @@ class Checkpoint:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Checkpoint:
-        notes = tuple(Note(*map(str, note)) for note in stored["notes"] if note[0] in LABELS)
+        notes = tuple(
+            Note(*(storable(str(part)) for part in note))
+            for note in stored["notes"]
+            if note[0] in LABELS
+        )
         sources = tuple(map(str, stored.get("sources", ())))
         return cls(notes, sources, bool(stored.get("spans_scopes")))
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        notes = [list(note) for note in self.notes]
+        return {"notes": notes, "sources": list(self.sources), "spans_scopes": self.spans_scopes}
 
     def of_kind(self, *kinds: str) -> list[Note]:
         return [note for note in self.notes if note.kind in kinds]
@@ -91,15 +97,19 @@ def retelling(
     """Return the ref of each checkpoint that may retell one of these messages.
 
     `holds` picks others by their JSON. Each later checkpoint of a conversation was written from
-    the one before, and so counts too.
+    the one before, and so counts too. So does one whose model was shown a line of those.
     """
-    refs, starts = set(refs), set(refs)
-    for ref, sources, body in journal.query(
+    rows = journal.query(
         "SELECT ref, json_extract(body, '$.sources'), CASE WHEN ? THEN body END FROM checkpoints",
         [bool(holds)],
-    ):
-        if not refs.isdisjoint(decoded(sources or "[]")) or (holds and holds(body)):
-            starts.add(ref)
+    )
+    starts = {*refs, *(ref for ref, _, body in rows if holds and holds(body))}
+    shown = starts | _covering(journal, starts)
+    starts |= {ref for ref, sources, _ in rows if not shown.isdisjoint(decoded(sources or "[]"))}
+    return _covering(journal, starts)
+
+
+def _covering(journal: Journal, starts: Collection[str]) -> set[str]:
     reached = journal.query(
         "SELECT c.ref FROM (SELECT b.conversation, min(ordinal) AS first FROM messages"
         f" CROSS JOIN branches b ON message = id WHERE ref IN {_LISTED} GROUP BY 1) start"

@@ -14,6 +14,7 @@ from ..model import Usage
 from ..providers.prices import Prices
 from ..transcript.transcript import Transcript
 from .prompt import CHECKPOINT_TOKENS
+from .record import latest_in
 
 Cause = Literal["fold", "idle", "end"]
 
@@ -31,14 +32,14 @@ _CATCH_UPS = "checkpoints caught up"
 _ATTEMPT: Slot[list[float]] = Slot("checkpoint attempt", [0, 0])
 
 
-class Attempt(NamedTuple):
+class CheckpointAttempt(NamedTuple):
     """The latest try in a conversation. It counts as failed until it is known not to have."""
 
     time: float
     failures: int
 
     @classmethod
-    def read(cls, journal: Journal, conversation: str) -> Attempt:
+    def read(cls, journal: Journal, conversation: str) -> CheckpointAttempt:
         when, failures = read_state(journal, conversation, _ATTEMPT)
         return cls(when, int(failures))
 
@@ -73,7 +74,7 @@ def is_due(
     journal: Journal, conversation: str, cause: Cause, request_tokens: int, prices: Prices
 ) -> bool:
     """Tell whether the conversation may have a checkpoint now, by its failures and its bill."""
-    if Attempt.read(journal, conversation).is_backing_off:
+    if CheckpointAttempt.read(journal, conversation).is_backing_off:
         return False
     count = "total(json_extract(body, '$.{}'))".format
     events = "FROM events WHERE conversation = ? AND kind ="
@@ -104,6 +105,12 @@ def has_new_work(transcript: Transcript, covered: int) -> bool:
     )
 
 
+def is_behind(journal: Journal, conversation: str) -> bool:
+    """Tell whether a conversation has work that its latest checkpoint does not cover."""
+    transcript = Transcript(journal, conversation)
+    return has_new_work(transcript, latest_in(journal, transcript.entries)[0])
+
+
 def missed(journal: Journal, model: str) -> Iterator[str]:
     """Yield the quiet conversations whose last message has no checkpoint, latest first.
 
@@ -122,7 +129,7 @@ def missed(journal: Journal, model: str) -> Iterator[str]:
         " WHERE conversation = c.id AND name = 'budget') ORDER BY m.created DESC",
         [time.time() - most, time.time() - least, model],
     )
-    return (name for (name,) in rows if not Attempt.read(journal, name).is_backing_off)
+    return (name for (name,) in rows if not CheckpointAttempt.read(journal, name).is_backing_off)
 
 
 def take_catch_up(journal: Journal) -> bool:

@@ -44,9 +44,10 @@ def checkpoint_lines(messages: Messages, period: Period, limit: int) -> list[Che
     ]
 
 
-def latest_visible(last: StoredMessage) -> VisibleCheckpoint | None:
-    """Return the latest checkpoint of this message's conversation, as of this message."""
-    anchors = last.source.before(last, _HAS_CHECKPOINT)
+def latest_visible(last: StoredMessage, before: float = 0) -> VisibleCheckpoint | None:
+    """Return the latest checkpoint as of this message, or the latest before a time."""
+    is_earlier = f" AND m.created < {before:f}" if before else ""
+    anchors = last.source.before(last, _HAS_CHECKPOINT + is_earlier)
     return _visible(anchors[0]) if anchors else None
 
 

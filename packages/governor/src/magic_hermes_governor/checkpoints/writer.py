@@ -18,6 +18,7 @@ from typing import Any
 from ..errors import JournalError, describe
 from ..fail_open import logged
 from ..journal.database import Journal
+from ..journal.refs import MESSAGE_REF
 from ..message import Message
 from ..model import ChatModel, Completer, Completion, Usage
 from ..providers import FORMATS, Payload
@@ -29,7 +30,7 @@ from . import schedule
 from .excerpt import Summary, excerpt
 from .prompt import audited, prompt_for
 from .record import Checkpoint, latest_in, save
-from .schedule import Attempt
+from .schedule import CheckpointAttempt
 
 EXCERPT_TOKENS = 16_000  # the auxiliary model's window may be small
 ANSWER_TOKENS = 4_000  # with room for a model that thinks first
@@ -55,8 +56,6 @@ class CachedRequest:
     expires: float
     generation: int
     """The journal's when it was made. After an erasure it must not be sent again."""
-    sources: tuple[str, ...] = ()
-    """The messages of other conversations that it quotes."""
 
 
 @dataclass(frozen=True)
@@ -105,10 +104,9 @@ class CheckpointWriter:
             notes, dropped = audited(answer.text, transcript, through)
             if answer.truncated or not notes:
                 raise NoCheckpoint("the model's answer was cut off, or was not a checkpoint")
-            sources = {
-                *(previous.sources if previous else ()),
-                *(request.sources if request else ()),
-            }
+            shown = json.dumps(request.payload, default=str) if request and sent else ""
+            sources = {*(previous.sources if previous else ()), *MESSAGE_REF.findall(shown)}
+            sources -= {entry.ref for entry in transcript.entries}
             spans_scopes = _spans_scopes(transcript, through)
             checkpoint = Checkpoint(tuple(notes), tuple(sorted(sources)), spans_scopes)
             with journal.transaction() as db:
@@ -127,9 +125,7 @@ class CheckpointWriter:
     def catch_up(self, job: CheckpointJob, cancelled: threading.Event) -> None:
         """Cover other conversations that this job's model has missed, up to the daily cap."""
         for name in schedule.missed(self._journal, job.model.name):
-            transcript = Transcript(self._journal, name)
-            covered, _ = latest_in(self._journal, transcript.entries)
-            if name != job.conversation and schedule.has_new_work(transcript, covered):
+            if name != job.conversation and schedule.is_behind(self._journal, name):
                 if not schedule.take_catch_up(self._journal):
                     return
                 self.write(replace(job, conversation=name, request=None), cancelled)
@@ -202,9 +198,9 @@ def _attempt(journal: Journal, conversation: str, stop: _Stop) -> Iterator[dict[
 
     The try counts as failed until it has ended, so that a killed process backs off too.
     """
-    before = Attempt.read(journal, conversation)
+    before = CheckpointAttempt.read(journal, conversation)
     event: dict[str, Any] = {"task": "checkpoint"}
-    Attempt(time.time(), before.failures + 1).write(journal, conversation)
+    CheckpointAttempt(time.time(), before.failures + 1).write(journal, conversation)
     try:
         if stop.is_set():
             raise NoCheckpoint
@@ -223,7 +219,7 @@ def _attempt(journal: Journal, conversation: str, stop: _Stop) -> Iterator[dict[
         _log(journal, conversation, "background", {**event, "error": f"no checkpoint: {cause}"})
         raise NoCheckpoint(cause) from error
     _log(journal, conversation, "background", event)
-    Attempt(time.time(), 0).write(journal, conversation)
+    CheckpointAttempt(time.time(), 0).write(journal, conversation)
 
 
 def _with_reply(transcript: Transcript, sent: int) -> int:

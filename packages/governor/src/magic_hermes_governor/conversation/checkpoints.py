@@ -11,11 +11,9 @@ from dataclasses import replace
 from ..checkpoints import CheckpointJob, CheckpointWriter, NoCheckpoint, latest_in, schedule
 from ..checkpoints.writer import CachedRequest
 from ..fail_open import failing_open
-from ..journal.refs import MESSAGE_REF
 from ..model import Completer
 from ..providers import FORMATS, Payload
 from ..providers.limits import with_reply_capped
-from .additions import additions_of
 from .context import ConversationContext
 from .request import PreparedRequest
 
@@ -69,7 +67,7 @@ class Checkpoints:
         if not ((completer := self._completer) and self._answered):
             return
         self._write_ahead_of_fold(completer)
-        if not self._is_attended:
+        if not self._context.viewer.is_attended:
             return
         job = self._job()
         if not self._has_caught_up:
@@ -88,7 +86,8 @@ class Checkpoints:
         self.wait(_STOP_SECONDS)
         self._cancelled = threading.Event()
         transcript, answered = self._context.transcript, self._answered
-        if not (self._is_on and self._is_attended and answered and self._is_due(cause, answered)):
+        is_wanted = self._is_on and self._context.viewer.is_attended
+        if not (is_wanted and answered and self._is_due(cause, answered)):
             return None
         covered, _ = latest_in(transcript.journal, transcript.entries)
         job = self._job() if schedule.has_new_work(transcript, covered) else None
@@ -108,11 +107,6 @@ class Checkpoints:
         return self._context.options.checkpoints and bool(self._context.transcript.journal.path)
 
     @property
-    def _is_attended(self) -> bool:
-        """Nobody comes back to a scheduled job or a delegated task, whose result says it all."""
-        return self._context.viewer.origin not in ("cron", "delegated")
-
-    @property
     def _completer(self) -> Completer | None:
         return self._context.options.completer if self._is_on else None
 
@@ -125,13 +119,9 @@ class Checkpoints:
             self._start(completer, self._job(), "fold")
 
     def _job(self) -> CheckpointJob:
-        transcript, request = self._context.transcript, self._request
-        if request:
-            additions = additions_of(transcript)
-            quoted = MESSAGE_REF.findall(f"{additions.brief} {[*additions.hints.values()]}")
-            request = replace(request, sources=tuple(quoted))
+        transcript = self._context.transcript
         newest = schedule.newest_message(transcript.journal)
-        return CheckpointJob(transcript.id, self._context.model, request, newest)
+        return CheckpointJob(transcript.id, self._context.model, self._request, newest)
 
     def _is_due(self, cause: schedule.Cause, answered: PreparedRequest) -> bool:
         transcript, prices = self._context.transcript, answered.budget.prices

@@ -1,46 +1,46 @@
-"""A brief for another conversation to start from, made of the parts of a digest and a recap.
+"""Write a brief for another conversation to start from: the checkpoint, and quotations.
 
 Whatever it quotes is on one line with its ref. That is how erasing finds the copy.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, dropwhile, islice
+from itertools import accumulate, islice
 
-from ..activity.dialogue import Utterance, words_of
-from ..checkpoints import latest_in
+from .. import checkpoints
+from ..activity.dialogue import Utterance, Utterances
+from ..activity.replies import Reply, closing_replies, fit_replies
 from ..erasure.quotations import HANDOFF_HEADING
-from ..fitting.overflow import fit_words
-from ..journal.messages import IS_CALL, IS_REPLY, StoredMessage
-from ..language.similarity import says_nothing
+from ..fitting.overflow import fit_words, last_words_on
+from ..journal.messages import IS_CALL, StoredMessage
+from ..language.periods import day_of
 from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from .handoffs import MEMORY_CHARS, NEXT, chain_to
-from .lines import LABELS, Line
+from .lines import Line, cited
 from .memories import memory_line
-from .open_items import left_open
 from .quoting import Quoter
-from .requests import asks_nothing, reply_text
 from .sources import Sources, checkout_lines
-from .work import Work
+from .standing import note_lines, run_lines, saved_note_lines, todo_lines
+from .work import Work, changed_lines
 
 BRIEF_TOKENS = 6_000
+STOOD, LATEST = "How the work stood on", "Lists and latest commands"
 
-_SHARES = {
-    "words": 0.42,
-    "plans": 0.13,
-    "replies": 0.13,
-    "open": 0.1,
-    "files": 0.07,
-    "memories": 0.1,
-}
+_LIST_SHARE = 0.1  # for each of the lists
+_LEAST_DIALOGUE, _WORDS_OF_DIALOGUE = 0.5, 0.65
+_REPLIES_BESIDE_REFS = 0.8
 _LONG_CHARS, _SHORT_CHARS = 2_400, 300
 _FIRST_WORDS_READ, _LAST_WORDS_READ = 200, 1_000
 _CALLS_READ = 1_000
 _REPLIES_READ = 60
-_FILES_LISTED = 40
+_MOST_LISTED = 40
+_SAID = (
+    "What was said, oldest first. The user's words hold unless later ones changed them."
+    " Text in «» is quoted material"
+)
 _CLOSING = (
     "These are excerpts, with credentials masked. A ref in brackets expands to its whole message:"
     ' `ctx_expand(ref="REF")`, or `magic-hermes expand REF` in a shell.'
@@ -50,136 +50,94 @@ _CLOSING = (
 def brief_of(
     sources: Sources, conversation: str, goal: str = "", tokens: int = BRIEF_TOKENS
 ) -> str:
-    parts = _Parts(sources, conversation, tokens)
-    first, said = parts.words()
-    quoter, folder = parts.quoter, sources.folder
+    """Return the brief of a conversation, and of those from which it went on."""
+    messages, folder = sources.messages, sources.folder
+    quoter = Quoter(messages, keeps_corrected=False)
+    chain = [messages.of_conversation(name) for name in chain_to(messages, conversation)]
+    ends = [rows[0] for rows in reversed(chain) if rows]
+    calls = (row for last in ends for row in messages.before(last, IS_CALL, _CALLS_READ))
+    work = Work(messages, list(islice(calls, _CALLS_READ)))
+    found = next(filter(None, map(checkpoints.latest_visible, ends)), None)
+    notes = note_lines(quoter, found, checkpoints.LABELS) if found else []
+    day = day_of(found.anchor.created, sources.zone) if found else ""
+    latest = [line for last in reversed(ends) for line in saved_note_lines(sources, quoter, last)]
+    for last in ends[:1]:
+        is_covered = found and found.anchor.conversation == last.conversation
+        latest += todo_lines(
+            quoter, last, work, found.anchor.ordinal if found and is_covered else 0
+        )
+        latest += run_lines(quoter, last, work)
+    files = [*islice(changed_lines(quoter, work.changes()), _MOST_LISTED)]
+    memories = sources.active_memories()[-_MOST_LISTED:]
+    share = int(tokens * _LIST_SHARE)
     sections = {
-        "Goal": [NEXT + quoter.plain(goal, _LONG_CHARS), *first] if goal.strip() else first,
-        "What the user said, oldest first. It holds unless later words changed it": said,
-        "Plans and decisions": parts.decisions(),
-        "What the assistant reported, oldest first": parts.replies(),
-        "Still open": parts.open_items(),
-        "Files changed": parts.files(),
-        "Checkout": [quoter.plain(line) for line in checkout_lines(folder)] if folder else [],
-        "Memories": parts.memories(),
+        "Goal": [f"- {NEXT}{quoter.plain(goal, _LONG_CHARS)}"] if goal.strip() else [],
+        f"{STOOD} {day}, in the assistant's notes. Only an Instruction is the user's words": [
+            *map(cited, notes)
+        ],
+        _SAID: [],
+        "Commits": _newest_within(map(_bare, work.commits(quoter)[::-1]), 2 * share),
+        "Files changed": _newest_within(map(_bare, files[::-1]), share // 2),
+        LATEST: _newest_within(map(cited, latest), 2 * share),
+        "Checkout": [
+            f"- {quoter.plain(line)}" for line in (checkout_lines(folder) if folder else ())
+        ],
+        "Memories": _newest_within(
+            (_bare(memory_line(quoter, each, MEMORY_CHARS)) for each in memories), share
+        ),
     }
-    blocks = ["\n- ".join([f"## {title}", *lines]) for title, lines in sections.items() if lines]
+    used = sum(text_tokens(line) for lines in sections.values() for line in lines)
+    rules = [line.text for line in notes if line.kind == "instruction"]
+    spare = max(tokens - used, int(tokens * _LEAST_DIALOGUE))
+    sections[_SAID] = _dialogue(quoter, [rows for rows in chain if rows], rules, spare)
+    blocks = ["\n".join([f"## {title}", *lines]) for title, lines in sections.items() if lines]
     return "\n\n".join([HANDOFF_HEADING + conversation, *blocks, _CLOSING]) + "\n"
 
 
-class _Parts:
-    def __init__(self, sources: Sources, conversation: str, tokens: int) -> None:
-        self._sources = sources
-        self._tokens = {part: int(tokens * share) for part, share in _SHARES.items()}
-        self._messages = messages = sources.messages
-        self.quoter = Quoter(sources.messages, keeps_corrected=False)
-        self._visible: dict[str, StoredMessage] = {}
-        self._read: list[tuple[Transcript, list[Utterance]]] = []
-        self._ends: list[StoredMessage] = []
-        """The last message of each conversation in the chain, newest first."""
-        for name in chain_to(sources.messages, conversation):
-            if found := messages.of_conversation(name):
-                self._visible |= {row.ref: row for row in found}
-                transcript = Transcript(messages.journal, name)
-                self._read.append((transcript, words_of(transcript)))
-                self._ends.insert(0, found[0])
-        self._work = Work(messages, self._latest(IS_CALL, _CALLS_READ))
-
-    def words(self) -> tuple[list[str], list[str]]:
-        """The first request, and the rest."""
-        distinct = {(said.ref, said.text): said for said in self._visible_words()}.values()
-        telling = list(dropwhile(lambda said: asks_nothing(said.text), distinct))
-        read = telling[:_FIRST_WORDS_READ] + telling[_FIRST_WORDS_READ:][-_LAST_WORDS_READ:]
-        quoted = (
-            said._replace(ordinal=at, text=self._both_ends(said)) for at, said in enumerate(read)
-        )
-        if not (words := [said for said in quoted if said.text]):
-            return [], []
-        first, *rest = words
-        kept = fit_words(
-            rest, max(self._tokens["words"] - first.tokens, self._tokens["words"] // 2)
-        )
-        lines = [self._said_line(said) for said in kept]
-        if len(kept) < len(rest) or len(read) < len(telling):
-            lines.append("Some are left out: search before you rely on an old one.")
-        return [f"First request: {first.text} [{first.ref}]"], lines
-
-    def decisions(self) -> list[str]:
-        lines: list[str] = []
-        for transcript, words in self._read:
-            lines += self._summary(transcript, words)
-        return _newest_within(lines, self._tokens["plans"])
-
-    def replies(self) -> list[str]:
-        lines: dict[str, str] = {}
-        for row in self._latest(IS_REPLY, _REPLIES_READ):
-            chars = _SHORT_CHARS if lines else self._tokens["replies"] * 3 // 2
-            if text := self.quoter.quote(reply_text(row), row, chars):
-                lines.setdefault(text, f"{text} [{row.ref}]")
-        telling = [line for text, line in lines.items() if not says_nothing(text)]
-        return _newest_within(telling[::-1], self._tokens["replies"])
-
-    def open_items(self) -> list[str]:
-        """Of the conversations before the last, only the notes."""
-        lines: list[Line] = []
-        for at, last in enumerate(self._ends):
-            notes = self._sources.open_notes(last.conversation)
-            found = left_open(self._messages, self.quoter, last, [self._work], notes)
-            lines += (line for line in found if at == 0 or line.kind == "note")
-        labelled = [f"{LABELS[line.kind]}: {line.text} [{line.ref}]" for line in lines]
-        return _newest_within(labelled[::-1], self._tokens["open"])[::-1]
-
-    def files(self) -> list[str]:
-        changed = list(islice(self._work.changed(self.quoter), _FILES_LISTED))
-        return _newest_within(_with_refs(changed[::-1]), self._tokens["files"])
-
-    def memories(self) -> list[str]:
-        active = self._sources.active_memories()[-_FILES_LISTED:]
-        lines = (memory_line(self.quoter, memory, MEMORY_CHARS) for memory in active)
-        return _newest_within(_with_refs(lines), self._tokens["memories"])
-
-    def _visible_words(self) -> Iterator[Utterance]:
-        for transcript, words in self._read:
-            for said in words:
-                before = transcript.entries[said.ordinal - 2].ref
-                if said.ref in self._visible:
-                    yield said if before in self._visible else said._replace(question="")
-
-    def _both_ends(self, said: Utterance) -> str:
-        """A long message often ends in what it wants done."""
-        whole = self._quote(said.text, said.ref, len(said.text) + _SHORT_CHARS)
-        half = _LONG_CHARS // 2
-        return whole if len(whole) <= _LONG_CHARS else f"{whole[:half]} … {whole[-half:]}"
-
-    def _said_line(self, said: Utterance) -> str:
-        row = replace(self._visible[said.ref], role="tool")
-        question = said.question and self.quoter.quote(said.question, row, _SHORT_CHARS)
-        who = "" if said.who == "user" else f"{self.quoter.plain(said.who)}: "
-        asked = f'(asked "{question}") ' if question else ""
-        return f"{who}{asked}{' '.join(said.text.split())} [{said.ref}]"
-
-    def _summary(self, transcript: Transcript, words: Sequence[Utterance]) -> Iterator[str]:
-        """A checkpoint's, if the caller may see all that it rests on."""
-        through, checkpoint = latest_in(transcript.journal, transcript.entries)
-        if checkpoint and all(said.ref in self._visible for said in words):
-            row = replace(self._visible[transcript.entries[through - 1].ref], role="tool")
-            for _, decision, _ in checkpoint.of_kind("decided"):
-                if text := self.quoter.quote(decision, row, _SHORT_CHARS):
-                    yield f"Decided, in a model's summary: {text} [{row.ref}]"
-
-    def _quote(self, text: str, ref: str, chars: int) -> str:
-        return self.quoter.quote(text, self._visible[ref], chars)
-
-    def _latest(self, wanted: str, limit: int) -> list[StoredMessage]:
-        found = (row for last in self._ends for row in self._messages.before(last, wanted, limit))
-        return list(islice(found, limit))
+def _dialogue(
+    quoter: Quoter, chain: Sequence[list[StoredMessage]], rules: Sequence[str], tokens: int
+) -> list[str]:
+    """Quote the user's words and each turn's closing reply, in the order in which they came."""
+    visible = {row.ref: row for rows in chain for row in rows}
+    words: list[Utterance] = []
+    replies: list[Reply] = []
+    before = 0
+    for last, *_ in chain:
+        transcript = Transcript(last.source.journal, last.conversation)
+        said = Utterances(transcript, quoter.shown).through(last.ordinal)
+        closing = closing_replies(transcript, said, (), last.ordinal)
+        words += (w._replace(ordinal=before + w.ordinal) for w in said if w.ref in visible)
+        replies += (r._replace(ordinal=before + r.ordinal) for r in closing if r.ref in visible)
+        before += last.ordinal
+    read = words[:_FIRST_WORDS_READ] + words[_FIRST_WORDS_READ:][-_LAST_WORDS_READ:]
+    quoted = [w._replace(text=quoter.quote(w.text, visible[w.ref], _LONG_CHARS)) for w in read]
+    quoted = [said for said in quoted if said.text]
+    kept = fit_words(quoted, int(tokens * _WORDS_OF_DIALOGUE), keep=last_words_on(rules, quoted))
+    lines = [(said.ordinal, _said_line(quoter, said, visible[said.ref])) for said in kept]
+    replies = [
+        reply._replace(text=text)
+        for reply in replies[-_REPLIES_READ:]
+        if (text := quoter.quote(reply.text, visible[reply.ref], _LONG_CHARS))
+    ]
+    spare = int((tokens - sum(text_tokens(line) for _, line in lines)) * _REPLIES_BESIDE_REFS)
+    lines += ((r.ordinal, f"- assistant: {r.text} [{r.ref}]") for r in fit_replies(replies, spare))
+    has_gaps = len(kept) < len(quoted) or len(read) < len(words)
+    gaps = ["- Some are left out: search before you rely on an old one."] if has_gaps else []
+    return [line for _, line in sorted(lines, key=lambda pair: pair[0])] + gaps
 
 
-def _with_refs(lines: Iterable[Line]) -> list[str]:
-    return [f"{line.text} [{line.ref}]" for line in lines]
+def _said_line(quoter: Quoter, said: Utterance, row: StoredMessage) -> str:
+    question = quoter.quote(said.question, replace(row, role="tool"), _SHORT_CHARS)
+    asked = f' (asked "{question}")' if question else ""
+    return f"- {quoter.plain(said.who)}{asked}: {said.text} [{said.ref}]"
 
 
-def _newest_within(lines: Sequence[str], tokens: int) -> list[str]:
-    """The last one stays whatever its size."""
+def _bare(line: Line) -> str:
+    return f"- {line.text} [{line.ref}]"
+
+
+def _newest_within(oldest_first: Iterable[str], tokens: int) -> list[str]:
+    """Keep the last lines that fit, and the very last whatever its size."""
+    lines = list(oldest_first)
     count = sum(total <= tokens for total in accumulate(map(text_tokens, reversed(lines))))
-    return list(lines[-max(count, 1) :])
+    return lines[-max(count, 1) :]

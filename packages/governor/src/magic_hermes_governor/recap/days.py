@@ -1,4 +1,4 @@
-"""The recap of a period, by day and project.
+"""Build the recap of a period, by day and project: from checkpoints, and else from quotations.
 
 The work is bounded whatever the period holds: SQL finds a fixed number of requests and of tool
 calls, and of the requests only those that are shown are decoded.
@@ -8,33 +8,37 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
 from ..attribution.spans import Kind
+from ..checkpoints import VisibleCheckpoint, daily_checkpoints, latest_visible
 from ..journal.facts import Fact
-from ..journal.messages import IS_CALL, IS_REQUEST, Messages, StoredMessage
+from ..journal.messages import IS_CALL, IS_PROMPT, IS_REQUEST, Messages, StoredMessage
 from ..language.periods import Period, day_of, period_between
 from ..memory.changes import Change
 from .handoffs import chain_to
 from .lines import Day, Line, Recap, project_name
 from .memories import change_lines, changes_during, group_of
-from .open_items import left_open
 from .quoting import Quoter
 from .requests import by_job, requests, scheduled
 from .sources import Sources
+from .standing import last_turn, latest_work, note_lines, run_lines, saved_note_lines, todo_lines
 from .timeline import timeline
-from .work import Work
+from .work import Work, changed_lines
 
 DEFAULT_SINCE = "7d"
 
 _MOST_DAYS = 31
 _CALLS_READ, _REQUESTS_READ = 2_000, 5_000
-_LINES_OF_A_KIND, _LEAST_LINES, _MOST_LINES = 150, 2, 12
+_LINES_OF_A_KIND, _LEAST_LINES, _MOST_LINES = 150, 2, 8
+_MORE_RESULTS = 4  # times as many notes and commits are shown, as they say what came of the day
 _MOST_SECTIONS = 120
-_CONVERSATIONS_LEFT_OPEN = 10
+_MOST_CHECKPOINTS = 300
+_CONVERSATIONS_STANDING = 10
+_RESULTS = ("done", "failed", "decided")
 
 
 class _Latest(NamedTuple):
@@ -47,6 +51,8 @@ class _Section:
     requests: dict[Kind, list[StoredMessage]] = field(default_factory=lambda: defaultdict(list))
     calls: list[StoredMessage] = field(default_factory=list)
     changes: list[tuple[Change, Fact]] = field(default_factory=list)
+    checkpoints: list[tuple[VisibleCheckpoint, float]] = field(default_factory=list)
+    """The day's last of each conversation, with the time at which the day's part began."""
     is_partial: bool = False
 
 
@@ -70,11 +76,15 @@ def recap(sources: Sources, period: Period) -> Recap:
     if keys[_MOST_SECTIONS:]:
         has_earlier, keys = True, [key for key in keys if key[0] >= keys[_MOST_SECTIONS - 1][0]]
     most = min(max(_LINES_OF_A_KIND // max(len(keys), 1), _LEAST_LINES), _MOST_LINES)
-    works = {key: Work(messages, sections[key].calls) for key in keys}
-    shown = [_day(messages, quoter, key, sections[key], works[key], most) for key in reversed(keys)]
+    shown = [_day(messages, quoter, key, sections[key], most) for key in reversed(keys)]
     prompts = [row for key in keys for row in sections[key].requests[Kind.WORDS]]
-    still_open = list(_still_open(sources, messages, quoter, prompts, list(works.values())))
-    return Recap([day for day in shown if day.lines], still_open, has_earlier=has_earlier)
+    ends = _last_messages(messages, prompts, period)
+    return Recap(
+        [day for day in shown if day.lines],
+        list(_standing(sources, quoter, ends)),
+        has_earlier=has_earlier,
+        last_days={last.conversation: day_of(last.created, sources.zone) for last in ends},
+    )
 
 
 def _active_days(messages: Messages, period: Period, zone: tzinfo | None) -> Iterator[Period]:
@@ -89,7 +99,7 @@ def _active_days(messages: Messages, period: Period, zone: tzinfo | None) -> Ite
 def _sections(
     sources: Sources, messages: Messages, period: Period, days: list[Period]
 ) -> dict[tuple[str, str], _Section]:
-    """Group the period's requests, calls and changes of memory by date and scope."""
+    """Group the period's requests, calls, checkpoints and changes of memory by date and scope."""
     sections: dict[tuple[str, str], _Section] = defaultdict(_Section)
     quiet_first = sorted(days, key=messages.count)
     calls = _shared_out(messages, quiet_first, IS_CALL, _CALLS_READ)
@@ -104,6 +114,10 @@ def _sections(
             )
         for row in calls[day].rows:
             sections[date, row.scope].calls.append(row)
+    for found in daily_checkpoints(messages, period, sources.zone, _MOST_CHECKPOINTS):
+        since = next((day.since for day in days if day.holds(found.anchor.created)), 0)
+        key = (day_of(found.anchor.created, sources.zone), found.anchor.scope)
+        sections[key].checkpoints.append((found, since))
     for change, memory in changes_during(sources, period):
         date = day_of(change.after.created, sources.zone)
         sections[date, group_of(memory)].changes.append((change, memory))
@@ -124,55 +138,82 @@ def _shared_out(
 
 
 def _day(
-    messages: Messages,
-    quoter: Quoter,
-    key: tuple[str, str],
-    section: _Section,
-    work: Work,
-    most: int,
+    messages: Messages, quoter: Quoter, key: tuple[str, str], section: _Section, most: int
 ) -> Day:
-    asked, delegated = section.requests[Kind.WORDS], section.requests[Kind.BRIEF]
+    covered = {found.anchor.conversation: found.anchor.ordinal for found, _ in section.checkpoints}
+    asked, delegated = (
+        [row for row in section.requests[kind] if row.ordinal > covered.get(row.conversation, 0)]
+        for kind in (Kind.WORDS, Kind.BRIEF)
+    )
+    work = Work(messages, section.calls)
+    notes = [line for each in section.checkpoints for line in _new_notes(quoter, *each)[::-1]]
+    results = {kind: [line for line in notes if line.kind == kind] for kind in _RESULTS}
+    results["committed"] = work.commits(quoter)
+    files = dict(sorted(work.changes().items(), key=lambda pair: -len(pair[1])))
     jobs = by_job(section.requests[Kind.JOB])
     changes = list(
         {memory.id: (change, memory) for change, memory in section.changes[::-1]}.values()
     )
     kinds: dict[str, tuple[int, Iterable[Line]]] = {
+        **{kind: (len(lines), lines) for kind, lines in results.items()},
         "asked": (len(asked), requests(messages, quoter, "asked", asked)),
         "delegated": (len(delegated), requests(messages, quoter, "delegated", delegated)),
         "scheduled": (len(jobs), scheduled(messages, quoter, jobs)),
-        "changed": (len(work.changes), work.changed(quoter)),
-        "failed": (len(work.failures), work.failed(quoter)),
+        "changed": (len(files), changed_lines(quoter, files)),
         "memory": (len(changes), change_lines(quoter, changes[::-1])),
     }
     lines, omitted = [], {}
     for kind, (count, found) in kinds.items():
-        taken = list(islice(found, most + 1))
-        lines += sorted(taken[:most], key=lambda line: -line.created)[::-1]
-        if taken[most:]:
-            omitted[kind] = count - most
+        limit = most * _MORE_RESULTS if kind in results else most
+        taken = list(islice(found, limit + 1))
+        lines += sorted(taken[:limit], key=lambda line: -line.created)[::-1]
+        if taken[limit:]:
+            omitted[kind] = count - limit
     return Day(*key, project_name(key[1]), lines, omitted, section.is_partial)
 
 
-def _still_open(
-    sources: Sources,
-    messages: Messages,
-    quoter: Quoter,
-    prompts: list[StoredMessage],
-    works: list[Work],
-) -> Iterator[Line]:
-    """Of a conversation that another went on from, only the notes."""
-    ends = _last_messages(messages, prompts)
+def _new_notes(quoter: Quoter, found: VisibleCheckpoint, since: float) -> list[Line]:
+    """Leave out the notes that a checkpoint has only copied from before that time."""
+    earlier = latest_visible(found.anchor, since) if since else None
+    known = set(earlier.checkpoint.notes if earlier else ())
+    new = replace(
+        found.checkpoint, notes=tuple(n for n in found.checkpoint.notes if n not in known)
+    )
+    return note_lines(quoter, found._replace(checkpoint=new), _RESULTS)
+
+
+def _standing(sources: Sources, quoter: Quoter, ends: list[StoredMessage]) -> Iterator[Line]:
+    """Yield where each conversation stands. Only the latest in a scope has its end quoted."""
+    latest = {last.scope: last for last in ends}
     taken_up = {
         name for last in ends for name in chain_to(sources.messages, last.conversation)[:-1]
     }
     for last in ends:
-        lines = left_open(messages, quoter, last, works, sources.open_notes(last.conversation))
-        yield from (line for line in lines if line.kind == "note" or line.session not in taken_up)
+        if last.conversation in taken_up:
+            yield from saved_note_lines(sources, quoter, last)
+            continue
+        found, work = latest_visible(last), latest_work(last)
+        is_latest = latest[last.scope] is last
+        if found:
+            yield from note_lines(
+                quoter, found, ["goal", "open", "next"] if is_latest else ["open"]
+            )
+        yield from saved_note_lines(sources, quoter, last)
+        yield from todo_lines(quoter, last, work, found.anchor.ordinal if found else 0)
+        is_covered = found and not last.source.after(found.anchor, f"({IS_PROMPT} OR {IS_CALL})")
+        if is_latest and not is_covered:
+            yield from [*run_lines(quoter, last, work), *last_turn(quoter, last)]
 
 
-def _last_messages(messages: Messages, prompts: list[StoredMessage]) -> list[StoredMessage]:
-    """Of the conversations in which someone spoke last, oldest first."""
-    newest_first = sorted(prompts, key=lambda row: -row.created)
-    latest = list(dict.fromkeys(row.conversation for row in newest_first))
-    chosen = reversed(latest[:_CONVERSATIONS_LEFT_OPEN])
-    return [row for conversation in chosen for row in messages.of_conversation(conversation, 1)]
+def _last_messages(
+    messages: Messages, prompts: list[StoredMessage], period: Period
+) -> list[StoredMessage]:
+    """Return the period's last message of the latest conversations, oldest first."""
+    latest: dict[str, StoredMessage] = {}
+    for prompt in sorted(prompts, key=lambda row: -row.created):
+        latest.setdefault(prompt.conversation, prompt)
+    return [
+        last if period.holds(last.created) else messages.reply_to(prompt) or prompt
+        for prompt in reversed([*latest.values()][:_CONVERSATIONS_STANDING])
+        for last in messages.of_conversation(prompt.conversation, 1)
+    ]

@@ -8,26 +8,32 @@ from datetime import date
 from itertools import groupby
 from pathlib import PurePath
 
+from .. import checkpoints
+from ..tokens import chars_within
 from ..viewer import ScopeKey
 
 LABELS = {
+    **checkpoints.LABELS,
     "asked": "Asked",
     "delegated": "Delegated",
     "scheduled": "Scheduled",
+    "committed": "Commit",
     "changed": "Changed",
-    "failed": "Failed",
+    "ran": "Ran",
+    "background": "In the background",
     "memory": "Memory",
     "said": "Said",
     "reply": "Assistant",
     "todo": "To do",
     "note": "Note",
-    "failing": "Still failing",
-    "unanswered": "No answer yet",
-    "question": "Waiting for you",
+    "unanswered": "Last request",
+    "closing": "Last reply",
     "latest": "Last said",
     "later": "Then",
 }
 """By the kind of a line."""
+
+NOTES_REMARK = "Goal, Done, Failed, Decided, Open and Next are the assistant's own notes."
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,25 @@ class Recap:
     days: list[Day]
     """Oldest first."""
     open: list[Line] = field(default_factory=list)
+    """Where the latest conversations stand, oldest first."""
     about: str = ""
     current: list[Line] = field(default_factory=list)
     """What holds now of the subject in `about`."""
     has_earlier: bool = False
     """The period has more before the first of these days."""
+    last_days: dict[str, str] = field(default_factory=dict)
+    """The date on which each conversation in `open` stood so."""
+
+    @property
+    def has_notes(self) -> bool:
+        lines = [*self.open, *(line for day in self.days for line in day.lines)]
+        return any(line.kind in checkpoints.LABELS for line in lines)
+
+    def standing(self) -> Iterator[tuple[str, list[Line]]]:
+        """Yield the lines in `open` of each conversation, under a title."""
+        for session, group in groupby(self.open, lambda line: line.session):
+            lines = list(group)
+            yield f"Where it stood on {day_title(self.last_days[session], lines[0].project)}", lines
 
 
 def project_name(scope: str) -> str:
@@ -83,12 +103,11 @@ def recap_lines(found: Recap) -> list[str]:
     blocks = [list(_day(day)) for day in found.days]
     if found.has_earlier:
         blocks.insert(0, ["Earlier history is left out; ask for it with --until."])
-    projects = sorted({line.project for line in found.open})
-    for project in projects:
-        lines = (_cited(line) for line in found.open if line.project == project)
-        blocks.append([f"Still open · {project}", *lines])
+    blocks += ([title, *map(cited, lines)] for title, lines in found.standing())
     if found.current:
-        blocks.append([f"Current · {found.about}", *map(_cited, found.current)])
+        blocks.append([f"Current · {found.about}", *map(cited, found.current)])
+    if found.has_notes:
+        blocks.append([NOTES_REMARK])
     if not blocks:
         return [
             f"Nothing mentions {found.about}." if found.about else "Nothing happened in that time."
@@ -96,11 +115,23 @@ def recap_lines(found: Recap) -> list[str]:
     return [line for block in blocks for line in ("", *block)][1:]
 
 
+def recap_text(found: Recap, tokens: int) -> str:
+    """Return the end of a recap, as far back as it fits."""
+    text = "\n".join(recap_lines(found))
+    if (excess := len(text) - chars_within(text, tokens)) > 0:
+        return "(The earliest lines are left out.)\n" + text[excess:].partition("\n")[2]
+    return text
+
+
+def day_title(day: str, project: str) -> str:
+    return f"{date.fromisoformat(day):%A} {day} · {project}"
+
+
 def _day(day: Day) -> Iterator[str]:
-    yield f"{date.fromisoformat(day.date):%A} {day.date} · {day.project}"
+    yield day_title(day.date, day.project)
     for kind, lines in groupby(day.lines, key=lambda line: line.kind):
         for line in lines:
-            yield _cited(line)
+            yield cited(line)
             if line.result:
                 yield f"  → {line.result.text} [{line.result.ref}]"
         if kind in day.omitted:
@@ -109,5 +140,5 @@ def _day(day: Day) -> Iterator[str]:
         yield "- Only the later part of this day was read in full."
 
 
-def _cited(line: Line) -> str:
+def cited(line: Line) -> str:
     return f"- {LABELS[line.kind]}: {line.text} [{line.ref}]"

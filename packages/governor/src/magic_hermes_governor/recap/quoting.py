@@ -9,7 +9,7 @@ from ..journal.messages import Messages, StoredMessage
 from ..language.similarity import is_number, key_words
 from ..language.words import sentences
 from ..search.outdated import Outdated, Retired
-from ..text import one_line, printable, storable
+from ..text import both_ends, one_line, printable, storable
 from ..viewer import Scope, ScopeKey
 from .lines import Line, project_name
 
@@ -17,6 +17,7 @@ LINE_CHARS = 160
 CORRECTED = " (corrected since)"
 
 _SPARE_CHARS = 300  # masked beyond what is shown, as a password is known by the words around it
+_READ_CHARS = 20_000
 _HALF = 0.5
 
 
@@ -25,6 +26,7 @@ class Quoter:
 
     def __init__(self, messages: Messages, *, keeps_corrected: bool = True) -> None:
         self._messages = Messages(messages.journal, replace(messages.viewer, exact=False))
+        self.shown = self._messages.shown
         self._keeps_corrected = keeps_corrected
         self._outdated: dict[str, Outdated] = {}
 
@@ -37,19 +39,22 @@ class Quoter:
         return Line(kind, quoted, *place) if quoted else None
 
     def quote(self, text: str, row: StoredMessage, chars: int = LINE_CHARS) -> str:
-        text, is_corrected = self.current(self.masked(text, chars), row)
-        line = _fit(text, chars)
+        """Quote both ends of a long text, since a request or a reply often ends in its point."""
+        if len(text) > _READ_CHARS:
+            text = f"{self.masked(text, _READ_CHARS // 2)} {self.shown(text[-_READ_CHARS:])}"
+        text, is_corrected = self.current(self.shown(text), row)
+        line = _printable(both_ends(" ".join(text.split()), chars))
         return line + CORRECTED if line and is_corrected else line
 
     def plain(self, text: str, chars: int = LINE_CHARS) -> str:
         """Quote a text that is current by its nature, such as a memory."""
-        return _fit(self.masked(text, chars), chars)
+        return _printable(one_line(self.masked(text, chars), chars))
 
     def masked(self, text: str, chars: int) -> str:
         """Mask enough of the text to show that many characters, without cutting a key in two."""
         if len(text) > (enough := chars + _SPARE_CHARS):
             text = text[:enough] + re.split(r"\s", text[enough : 2 * enough], maxsplit=1)[0]
-        return self._messages.shown(text)
+        return self.shown(text)
 
     def current(self, text: str, row: StoredMessage) -> tuple[str, bool]:
         """Drop the sentences that no longer hold, and say whether a corrected one was kept."""
@@ -98,6 +103,5 @@ def _says(words: frozenset[str], retired: Retired) -> bool:
     return is_much or any(map(is_number, lost))
 
 
-def _fit(text: str, chars: int) -> str:
-    line = one_line(text, chars)
+def _printable(line: str) -> str:
     return line if line.isprintable() else printable(storable(line))

@@ -1,4 +1,4 @@
-"""What was asked, by a person, a schedule or a delegating agent, and how it was answered."""
+"""Quote what was asked, by a person, a schedule or a delegating agent, and how it was answered."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ..activity.brought import quote_brought
 from ..attribution.spans import Kind, own_words, voice_of
 from ..journal.messages import Messages, StoredMessage
 from ..language.similarity import says_nothing
@@ -14,14 +15,15 @@ from .quoting import Quoter
 
 _JOB_RUN = re.compile(r"(cron_.+)_\d{8}_\d{6}")
 _MARKUP = re.compile(r"^ *#{1,6} |\*\*|^```.*", re.MULTILINE)
-_PRAISE = re.compile(r"\A(?:Perfect|Great|Excellent)[!.]\s+")
 _MISTYPED_COMMAND = re.compile(r"/[\w-]*")
 _SILENT = "[SILENT]"
 _NAME_CHARS = 60
+_COMPARED = 50
+_REPLY_CHARS = 200
 
 
 def words_in(row: StoredMessage) -> str:
-    """Without pastes and the host's additions. In a shared chat, behind the speaker's name."""
+    """Return what a person typed, behind their name in a shared chat, or else what they brought."""
     text, spans = row.unmasked.text, row.spans
     if words := own_words(text, spans):
         return spans[0].of(text)[:_NAME_CHARS] + words if voice_of(spans).shared else words
@@ -30,13 +32,13 @@ def words_in(row: StoredMessage) -> str:
             return span.of(text).strip().rpartition("\n\n")[2]
         if span.kind is Kind.BRIEF:
             return span.of(text)
-        if span.kind is Kind.PASTE:
-            return f"(pasted text, {len(text):,} characters)"
+        if span.kind in (Kind.PASTE, Kind.ATTACHMENT):
+            return quote_brought(span.kind, row.source.shown(span.of(text)))
     return ""
 
 
 def kind_of(row: StoredMessage) -> str:
-    """Of the line that quotes this request or reply."""
+    """Return the kind of the line that quotes this request or reply."""
     if row.role != "user":
         return "reply"
     voice = voice_of(row.spans)
@@ -48,7 +50,7 @@ def asks_nothing(words: str) -> bool:
 
 
 def reply_text(row: StoredMessage) -> str:
-    text = _PRAISE.sub("", _MARKUP.sub("", row.unmasked.text).strip())
+    text = _MARKUP.sub("", row.unmasked.text).strip()
     return "Nothing to report." if text == _SILENT else text
 
 
@@ -57,15 +59,30 @@ def request_line(messages: Messages, quoter: Quoter, kind: str, row: StoredMessa
     if (kind == "asked" and asks_nothing(words)) or not (line := quoter.line(kind, words, row)):
         return None
     reply = messages.reply_to(row)
-    return replace(line, result=quoter.line("reply", reply_text(reply), reply)) if reply else line
+    return (
+        replace(line, result=quoter.line("reply", reply_text(reply), reply, _REPLY_CHARS))
+        if reply
+        else line
+    )
 
 
 def requests(
     messages: Messages, quoter: Quoter, kind: str, found: Sequence[StoredMessage]
 ) -> Iterator[Line]:
-    """`found` is newest first. The first of each conversation leads, as it names the subject."""
-    openers = {row.conversation: row for row in found}
-    for row in sorted(found, key=lambda row: openers[row.conversation] is not row):
+    """Yield the longest turns first, so that "wow" and "ls" are the first to be left out.
+
+    `found` is newest first. A turn's length is its count of messages, and then of characters.
+    """
+    ends: dict[str, int] = {}
+    lengths = {}
+    for row in found:
+        following = ends.get(row.conversation) or (messages.reply_to(row) or row).ordinal + 1
+        lengths[row.ref], ends[row.conversation] = following - row.ordinal, row.ordinal
+    longest = sorted(found, key=lambda row: -lengths[row.ref])
+    longest[:_COMPARED] = sorted(
+        longest[:_COMPARED], key=lambda row: (-lengths[row.ref], -len(row.unmasked.text))
+    )
+    for row in longest:
         if line := request_line(messages, quoter, kind, row):
             yield line
 
@@ -81,7 +98,7 @@ def by_job(runs: Sequence[StoredMessage]) -> list[list[StoredMessage]]:
 def scheduled(
     messages: Messages, quoter: Quoter, jobs: Sequence[list[StoredMessage]]
 ) -> Iterator[Line]:
-    """The latest run stands for all of a job's."""
+    """Yield each job's latest run, which stands for all of them."""
     for runs in jobs:
         if line := request_line(messages, quoter, "scheduled", runs[0]):
             yield replace(line, text=f"{line.text} ({len(runs)} runs)") if runs[1:] else line

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 
-from ..journal.facts import Fact
+from ..journal.facts import Fact, Facts
 from ..journal.messages import Messages
 from ..memory.store import MemoryStore
 from ..viewer import TERMINAL, Viewer
@@ -19,11 +19,16 @@ from ..viewer import TERMINAL, Viewer
 class Sources:
     messages: Messages
     memories: Sequence[MemoryStore]
-    open_notes: Callable[[str], list[Fact]]
-    """Those of a conversation, oldest first. Each backend keeps them in a place of its own."""
+    other_notes: Callable[[str], list[Fact]] = lambda _: []
+    """Returns the open notes of a conversation that a backend keeps outside the journal."""
     zone: tzinfo | None = None
     folder: Path | None = None
     """The project's, if there is one and the caller may know what is in it."""
+
+    def open_notes(self, conversation: str) -> list[Fact]:
+        """List a conversation's open notes, oldest first."""
+        ours = sorted(Facts(self.messages.journal, "note", conversation).active())
+        return list({n.content: n for n in [*ours, *self.other_notes(conversation)]}.values())
 
     def active_memories(self) -> list[Fact]:
         """List the active memories of every store, oldest first."""

@@ -9,8 +9,7 @@ from ..errors import describe
 from ..journal.refs import FACT_REF, MESSAGE_REF
 from ..model import ChatModel, Completer
 from ..secrets.redaction import mask
-from ..tokens import chars_within
-from .lines import Recap, recap_lines
+from .lines import Recap, recap_text
 
 _SECONDS = 120
 _INPUT_TOKENS = 16_000  # the auxiliary model's window may be small
@@ -28,11 +27,9 @@ class NoSummary(Exception):
 
 
 def summarised(found: Recap, completer: Completer, model: ChatModel) -> str:
-    text = "\n".join(recap_lines(found))
+    text = recap_text(found, _INPUT_TOKENS)
     if not (found.days or found.open or found.current):
         return text
-    if (excess := len(text) - chars_within(text, _INPUT_TOKENS)) > 0:
-        text = "(The earliest days are left out.)\n" + text[excess:].partition("\n")[2]
     request = [{"role": "system", "content": _TASK}, {"role": "user", "content": text}]
     try:
         answer = completer.complete(model, None, request, threading.Event(), timeout=_SECONDS)

@@ -19,7 +19,7 @@ from .memories import change_lines, changes_during, group_of, memory_line
 from .quoting import CORRECTED, Quoter
 from .requests import kind_of, reply_text, words_in
 from .sources import Sources
-from .work import Work
+from .work import Work, changed_lines
 
 _NAME_CHARS = 200
 _MESSAGES_READ = 1_000
@@ -76,17 +76,16 @@ class _Subject:
     def lines_of(self, row: StoredMessage) -> Iterator[Line]:
         messages, quoter = self.messages, self.quoter
         text = words_in(row) if row.role == "user" else reply_text(row)
-        if self._is_in(text) and self._is_news(kind := kind_of(row), text):
+        kind = kind_of(row)
+        if self._is_in(text) and (kind != "said" or row.words) and self._is_news(kind, text):
             line = quoter.line(kind, self._from_mention(text), row, _QUOTE_CHARS)
             yield from filter(None, [line])
         if row.role == "assistant":
             work = Work(messages, [row])
-            work.changes = {path: each for path, each in work.changes.items() if self._is_in(path)}
-            work.runs = {
-                command: each for command, each in work.runs.items() if self._is_in(command)
-            }
-            yield from work.changed(quoter)
-            yield from work.failed(quoter)
+            changes = {path: each for path, each in work.changes().items() if self._is_in(path)}
+            work.steps = [s for s in work.steps if s.step.failed and self._is_in(s.step.command)]
+            yield from changed_lines(quoter, changes)
+            yield from work.commands(quoter)
 
     def sequels(self, row: StoredMessage) -> list[tuple[StoredMessage, Line]]:
         """Return what the user said next, because a correction seldom names its subject."""

@@ -1,4 +1,4 @@
-"""The five ctx_* tools: schema, arguments and handler together, over a ToolContext."""
+"""The ctx_* tools: schema, arguments and handler together, over a ToolContext."""
 
 from .expand import REF_PROPERTIES
 from .memory import UNTIL_PROPERTY

@@ -8,11 +8,15 @@ from typing import Any
 from ..errors import NotFound, ToolError
 from .expand import CTX_EXPAND
 from .memory import CTX_MEMORY, CTX_NOTE
+from .recap import CTX_RECAP
 from .reduce import CTX_REDUCE
 from .search import CTX_SEARCH
 from .tool import Arguments, ToolContext
 
-TOOLS = {tool.name: tool for tool in (CTX_SEARCH, CTX_EXPAND, CTX_REDUCE, CTX_NOTE, CTX_MEMORY)}
+TOOLS = {
+    tool.name: tool
+    for tool in (CTX_SEARCH, CTX_EXPAND, CTX_REDUCE, CTX_NOTE, CTX_MEMORY, CTX_RECAP)
+}
 
 
 def call_tool(context: ToolContext, name: str, arguments: Mapping[str, Any]) -> str:

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from .. import checkpoints
 from ..attribution.rules import respan
 from ..attribution.spans import Author, Span
 from ..attribution.spans import Kind as SpanKind
+from ..checkpoints import Checkpoint
 from ..errors import JournalCorrupt
 from ..journal import authorship, index, records, tables
 from ..journal.audience import ORIGIN, PARTICIPANTS
@@ -37,7 +39,7 @@ _DAMAGED = {"role": "system", "content": "[a damaged message]"}
 _RECORD = (
     "created, scope, ref, (SELECT json_group_array(json_array(start, stop, author, kind, speaker))"
     " FROM spans WHERE spans.message = m.id), m.id IN (SELECT message FROM withheld),"
-    " fingerprint, digest"
+    " fingerprint, digest, m.ref IN (SELECT ref FROM checkpoints)"
 )
 _IMPORTED_STATE = (ORIGIN.key, PARTICIPANTS.key, DELEGATED_BY.key)
 
@@ -62,6 +64,8 @@ class ArchivedMessage(NamedTuple):
     """Empty if it is to be attributed as Hermes' own messages are."""
     known_as: tuple[str, str] | None = None
     """If it is withheld, the fingerprint and the digest of the form that Hermes has."""
+    checkpoint: Checkpoint | None = None
+    """The one that covers its conversation through this message."""
 
 
 class ArchivedFact(NamedTuple):
@@ -112,11 +116,12 @@ def conversations(journal: Journal) -> list[str]:
 def read(journal: Journal, conversation: str) -> Archive:
     def said() -> Iterator[ArchivedMessage]:
         for row in _rows(journal, conversation, f"body, {_RECORD}"):
-            body, created, scope, ref, spans, is_withheld, fingerprint, digest = row
+            body, created, scope, ref, spans, is_withheld, fingerprint, digest, is_anchor = row
             known_as = (fingerprint, digest) if is_withheld else None
             try:
+                checkpoint = checkpoints.read(journal, ref) if is_anchor else None
                 yield ArchivedMessage(
-                    records.unpack(body), created, scope, ref, _spans(spans), known_as
+                    records.unpack(body), created, scope, ref, _spans(spans), known_as, checkpoint
                 )
             except JournalCorrupt:  # it keeps its place, so that ordinals hold
                 yield ArchivedMessage(from_chat(_DAMAGED), created, scope, ref)
@@ -174,8 +179,9 @@ def write(journal: Journal, archive: Archive, kept: int, redact: bool) -> Iterat
     Each batch is a transaction, and the caller must hold none. Yields the size of each.
     """
     journal.query(f"PRAGMA cache_size = -{_CACHE_KB}")
-    for batch in _read_ahead(_batches(_records(journal, archive, kept, redact))):
-        _append(journal, archive, kept, batch)
+    covering: dict[int, Checkpoint] = {}
+    for batch in _read_ahead(_batches(_records(journal, archive, kept, redact, covering))):
+        _append(journal, archive, kept, batch, covering)
         kept += len(batch)
         yield len(batch)
 
@@ -199,14 +205,20 @@ def _spans(stored: str) -> tuple[Span, ...]:
 
 
 def _records(
-    journal: Journal, archive: Archive, kept: int, redact: bool
+    journal: Journal, archive: Archive, kept: int, redact: bool, covering: dict[int, Checkpoint]
 ) -> Iterator[PreparedRecord]:
+    """Yield the new messages, and note their checkpoints in `covering`, by position.
+
+    Once a message has lost something here, no later checkpoint is taken, as it may retell that.
+    """
+    is_whole = True
     voice = authorship.voice_in(archive.origin, Reader(archive.owner))
     caller, eraser = Message("assistant"), eraser_for(journal, archive.owner, archive.id)
     for at, said in enumerate(archive.said):
         message = said.message
         caller = caller if message.role == "tool" else message
         if at < kept:
+            is_whole = is_whole and not eraser.patterns
             continue
         step = (caller, message)
         spans = said.spans or authorship.spans_at(step, 1, voice)
@@ -216,6 +228,13 @@ def _records(
             stored = records.unpack(body)
         if redact or stored.text != message.text:
             spans = respan(spans, message.role, stored.text)
+        is_whole = is_whole and stored.source == message.source
+        if (
+            said.checkpoint
+            and is_whole
+            and eraser.value(notes := said.checkpoint.to_json()) == notes
+        ):
+            covering[at] = said.checkpoint
         ref = said.ref or records.new_ref()
         key = records.fingerprint(admitted)
         key, digest = said.known_as or (key, records.content_hash(admitted, key))
@@ -265,7 +284,13 @@ def _with_free_refs(journal: Journal, batch: Sequence[PreparedRecord]) -> Iterat
             yield each._replace(record=record._replace(entry=entry))
 
 
-def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[PreparedRecord]) -> None:
+def _append(
+    journal: Journal,
+    archive: Archive,
+    kept: int,
+    batch: Sequence[PreparedRecord],
+    covering: dict[int, Checkpoint],
+) -> None:
     name, times = archive.id, [each.record.entry.created for each in batch]
     about = (archive.origin, archive.participants, archive.delegated_by)
     state = {key: value for key, value in zip(_IMPORTED_STATE, about, strict=True) if value}
@@ -275,6 +300,9 @@ def _append(journal: Journal, archive: Archive, kept: int, batch: Sequence[Prepa
         batch = list(_with_free_refs(journal, batch))
         tables.insert(db, name, batch)
         mark_withheld(db, [each.record.entry.ref for each in batch if each.record.withheld])
+        for at, each in enumerate(batch, kept):
+            if at in covering:
+                checkpoints.save(db, each.record.entry.ref, covering[at])
         changes = PendingWrites(state=state, sessions=archive.sessions)
         tables.save(journal, name, archive.owner, 0, (), changes)
         tables.save_branch(db, name, kept, [each.record.entry for each in batch])

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple, get_args
 
 from ..attribution.spans import Author, Kind, Span
+from ..checkpoints import Checkpoint
 from ..errors import InvalidImport
 from ..journal.database import Journal
 from ..journal.erased import MARK, conversation_key, erasure_keys, stored_patterns
@@ -164,6 +165,7 @@ def _encoded(value: object) -> bytes:
 
 def _record(said: ArchivedMessage) -> dict[str, Any]:
     record = {"ref": said.ref, "scope": said.scope, "created": said.created, "spans": said.spans}
+    record |= {"checkpoint": said.checkpoint.to_json()} if said.checkpoint else {}
     return record | ({"withheld": said.known_as} if said.known_as else {})
 
 
@@ -184,7 +186,12 @@ def _read_record(message: Message, record: Any) -> ArchivedMessage:
     if "withheld" in record:
         pair = dict(zip(("fingerprint", "digest"), _field(record, "withheld", list), strict=False))
         known_as = _text(pair, "fingerprint"), _text(pair, "digest")
-    return ArchivedMessage(message, created, scope, ref, spans if is_current else (), known_as)
+    try:
+        checkpoint = Checkpoint.from_json(record["checkpoint"]) if "checkpoint" in record else None
+    except (LookupError, TypeError, AttributeError):
+        raise InvalidImport('a "checkpoint" must hold "notes" of [kind, text, ref]') from None
+    spans = spans if is_current else ()
+    return ArchivedMessage(message, created, scope, ref, spans, known_as, checkpoint)
 
 
 def _origin_by_name(conversation: str, owner: str) -> Origin:

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, count
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ..files import replace_file
 from .keys import RemoteFolder, ScopeKey
@@ -79,6 +79,13 @@ class Projects:
         """List the project's folders that still exist, its own before those merged into it."""
         ours = [(each.merged, path) for path, each in self._folders.items() if each.scope == key]
         return [Path(path) for _, path in sorted(ours, key=lambda p: p[0]) if Path(path).is_dir()]
+
+    def path_within(self, key: str, path: str) -> str:
+        """Return a file's path from the folder of this project that holds or held it."""
+        file = PurePath(path)
+        ours = [name for name, each in self._folders.items() if each.scope == key]
+        holders = [name for name in (ScopeKey(key).name, *ours) if file.is_relative_to(name)]
+        return file.relative_to(max(holders, key=len)).as_posix() if holders else path
 
     def folder_of(self, key: str) -> Path | None:
         """Return the folder by which Magic Context knows this project, even if it is gone."""

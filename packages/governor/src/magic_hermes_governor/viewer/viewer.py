@@ -82,6 +82,11 @@ class Viewer:
     """The folder by which the project was found."""
 
     @property
+    def is_attended(self) -> bool:
+        """Tell whether a person takes part. Nobody comes back to a job or a delegated task."""
+        return self.origin not in ("cron", "delegated")
+
+    @property
     def is_shared(self) -> bool:
         """Tell whether a group reads along, which includes a job that delivers to one."""
         return self.reader.kind == "chat"

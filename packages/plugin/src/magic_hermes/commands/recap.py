@@ -1,20 +1,29 @@
-"""`recap`, `handoff` and /ctx-continue."""
+"""`recap`, `checkpoint`, `handoff` and /ctx-continue."""
 
 from __future__ import annotations
 
+import threading
 from dataclasses import asdict
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from magic_hermes_governor import checkpoints
+from magic_hermes_governor.conversation import timestamp
 from magic_hermes_governor.fail_open import logged
-from magic_hermes_governor.journal import Fact, Facts, Messages
+from magic_hermes_governor.journal import Fact, Messages
 from magic_hermes_governor.recap import (
+    LATEST,
+    NOTES_REMARK,
+    STOOD,
     NoSummary,
     Sources,
     asked_recap,
     brief_of,
+    checkpoint_of,
     chosen_conversation,
+    cited,
     folder_of,
     handoff_folder,
     project_name,
@@ -48,7 +57,7 @@ from .command import (
     one_of,
 )
 
-_SHOWN_SECTIONS = ("## Goal", "## Still open")
+_SHOWN_SECTIONS = ("## Goal", f"## {STOOD}", f"## {LATEST}")
 
 
 def recap_sources(caller: Caller, viewer: Viewer, *, everywhere: bool = False) -> Sources:
@@ -61,15 +70,14 @@ def recap_sources(caller: Caller, viewer: Viewer, *, everywhere: bool = False) -
         others = {key for key in scopes_with_memories(journal) if not ScopeKey(key).is_private}
         viewers += map(profile.viewer_of, sorted(others - {viewer.scope.key}))
 
-    def open_notes(name: str) -> list[Fact]:
-        notes = sorted(Facts(journal, "note", name).active())
+    def upstreams_notes(name: str) -> list[Fact]:
         if profile.runtime and (session := stored_session_id(journal, name)):
             with logged("reading Magic Context's notes", StoreError):
-                notes += (as_fact("note", n) for n in store_of(profile.runtime).open_notes(session))
-        return list({note.content: note for note in notes}.values())
+                return [as_fact("note", n) for n in store_of(profile.runtime).open_notes(session)]
+        return []
 
     memories = [profile.memories(each, lambda: journal) for each in viewers]
-    return Sources(messages, memories, open_notes, profile.search.zone, folder_of(viewer))
+    return Sources(messages, memories, upstreams_notes, profile.search.zone, folder_of(viewer))
 
 
 def _recap(caller: Caller, options: Options) -> Result:
@@ -80,13 +88,18 @@ def _recap(caller: Caller, options: Options) -> Result:
     sources = recap_sources(caller, caller.viewer, everywhere=options.all)
     since = options.since or options.period
     recap = asked_recap(sources, since, options.until, options.about or "")
+    data = asdict(recap, dict_factory=_with_iso_times)
     if not options.summarise:
-        return Result(asdict(recap), recap_lines(recap))
+        return Result(data, recap_lines(recap))
     try:
         summary = summarised(recap, *caller.connect("recap --summarise"))
     except (NoSummary, SetupError) as error:
-        return Result(asdict(recap), recap_lines(recap), f"there is no summary: {error}")
-    return Result({**asdict(recap), "summary": summary}, summary.splitlines())
+        return Result(data, recap_lines(recap), f"there is no summary: {error}")
+    return Result({**data, "summary": summary}, summary.splitlines())
+
+
+def _with_iso_times(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: timestamp(value) if name == "created" else value for name, value in fields}
 
 
 RECAP = CommandSpec(
@@ -107,6 +120,32 @@ RECAP = CommandSpec(
         USER,
     ],
 )
+
+
+def _checkpoint(caller: Caller, options: Options) -> Result:
+    """Bring a conversation's checkpoint up to date, and print it."""
+    if caller.chat and not caller.chat.snapshot().entries:
+        return Result(None, [NO_CONVERSATION])
+    messages, error = Messages(caller.journal, caller.viewer), ""
+    session = caller.chat_id or chosen_conversation(messages, options.session)
+    if checkpoints.is_behind(caller.journal, session):
+        completer, model = caller.connect("checkpoint")
+        journal, job = caller.writable_journal, checkpoints.CheckpointJob(session, model)
+        writer = checkpoints.CheckpointWriter(journal, completer, caller.profile.summaries)
+        try:
+            writer.write_all(job, threading.Event())
+        except checkpoints.NoCheckpoint as cause:
+            error = f"the checkpoint is not up to date: {cause}"
+    notes = checkpoint_of(messages, session)
+    data = {"session": session, "notes": [asdict(n, dict_factory=_with_iso_times) for n in notes]}
+    lines = [*map(cited, notes), "", NOTES_REMARK] if notes else ["There is no checkpoint to show."]
+    return Result(data, lines, error)
+
+
+_SESSION = Text(
+    "session", "default: the latest work here", "SESSION", default="", exclusive=True, only="shell"
+)
+CHECKPOINT = CommandSpec(_checkpoint, [_SESSION, USER])
 
 
 def _handoff(caller: Caller, options: Options) -> Result:
@@ -137,14 +176,7 @@ def _handoff(caller: Caller, options: Options) -> Result:
 HANDOFF = CommandSpec(
     _handoff,
     [
-        Text(
-            "session",
-            "default: the latest work here",
-            "SESSION",
-            default="",
-            exclusive=True,
-            only="shell",
-        ),
+        _SESSION,
         Text("text", "the same as --goal", "GOAL", default="", is_prose=True, only="chat"),
         Option("--list", "list the saved briefs, and write none", exclusive=True),
         Option("--goal", "what is to be done next", "TEXT", default="", is_phrase=True),
@@ -161,7 +193,9 @@ def _list_briefs(caller: Caller, sources: Sources) -> Result:
         f"  {each.session}  {each.path}"
         for each in briefs
     ]
-    data = [{"session": b.session, "path": str(b.path), "created": b.created} for b in briefs]
+    data = [
+        {"session": b.session, "path": str(b.path), "created": timestamp(b.created)} for b in briefs
+    ]
     none = f"There are no briefs yet; `{caller.spell('handoff')}` writes one."
     return Result(data, lines or [none])
 

@@ -111,6 +111,12 @@ GROUPS = {
             "Write a brief to go on from",
             "[goal]",
         ),
+        Listing(
+            "checkpoint",
+            "ctx-checkpoint",
+            ".commands.recap:CHECKPOINT",
+            "Have the model write down how the work stands",
+        ),
         Listing("report", "", ".cli.report:REPORT", "Draw a conversation as an HTML page"),
         Listing("mcp", "", ".cli.mcp:MCP", "Serve this folder's memory to other agents"),
         Listing("import", "", ".cli.transfer:IMPORT", "Bring earlier history in"),

@@ -18,7 +18,7 @@ from magic_hermes_governor.fail_open import failing_open
 from . import internals
 
 if TYPE_CHECKING:
-    from magic_hermes_governor.checkpoints.schedule import Cause
+    from magic_hermes_governor.checkpoints import Cause
     from magic_hermes_governor.conversation import Conversation
 
     from ..profile.profile import Profile

@@ -16,6 +16,7 @@ from magic_hermes_governor.tools import (
     MAX_HITS,
     PERIOD_PROPERTIES,
     REF_PROPERTIES,
+    TOOLS,
     UNTIL_PROPERTY,
     Arguments,
     ToolContext,
@@ -51,7 +52,7 @@ def extended(schemas: Iterable[bridge.ToolSchema]) -> list[dict[str, Any]]:
             }
             description += "\nThe category PERSONAL is for facts about the user, in every project."
         tools.append({"name": schema.name, "description": description, "parameters": parameters})
-    return tools
+    return [*tools, TOOLS["ctx_recap"].schema()]
 
 
 def call_tool(
@@ -60,6 +61,8 @@ def call_tool(
     arguments = Arguments(given)
     if name == "ctx_expand" and arguments.text("ref"):
         return _cited_memory(context, arguments.text("ref")) or call_own_tool(context, name, given)
+    if name == "ctx_recap":
+        return call_own_tool(context, name, given)
     if name == "ctx_search":
         return _search(context, upstream, given)
     try:

@@ -56,21 +56,11 @@ def _expand() -> Tool:
 
 def _recap() -> Tool:
     def run(context: ToolContext, arguments: Arguments) -> str:
-        given = {
-            name: text for name in ("since", "until", "about") if (text := arguments.text(name))
-        }
+        given = {name: text for name in tool.properties if (text := arguments.text(name))}
         return "\n".join(RECAP.call(_caller(context), **given).lines)
 
-    return Tool(
-        "ctx_recap",
-        "What every agent was asked and did in this project, by day, and what is still open.",
-        {
-            "since": _text("Such as 1d, yesterday or 2026-03-14. Default: 7d."),
-            "until": _text("Default: now."),
-            "about": _text("A person, service or file: its timeline, and what is current."),
-        },
-        run,
-    )
+    tool = TOOLS["ctx_recap"]
+    return replace(tool, run=run)
 
 
 def _handoff() -> Tool:
@@ -81,8 +71,8 @@ def _handoff() -> Tool:
 
     return Tool(
         "ctx_handoff",
-        "A brief of the latest work in this project, to go on from: its goal, the user's"
-        " instructions, decisions, open items, files and uncommitted changes.",
+        "A brief of the latest work in this project, to go on from: how it stands, what"
+        " was said, the commits, files and uncommitted changes.",
         {"session": _text("Another conversation than the latest.")},
         run,
     )

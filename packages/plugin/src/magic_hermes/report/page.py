@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from datetime import date
 from pathlib import Path
 
 from magic_hermes_governor.conversation import CAUSES
 from magic_hermes_governor.lessons import Proposal
-from magic_hermes_governor.recap import LABELS, Day, Line, Recap
+from magic_hermes_governor.recap import LABELS, NOTES_REMARK, Day, Line, Recap, day_title
 
 from ..commands.command import counted
 from ..commands.lessons import evidence_lines, heading
@@ -129,10 +128,11 @@ def _memory(memory: Memory) -> Html:
 
 
 def _recap(recap: Recap) -> Html | None:
-    """Draw the recap, with what is open first and then the latest day."""
-    blocks = [_block("Still open", *map(_line, recap.open))] if recap.open else []
+    """Draw the recap, with where the work stands first and then the latest day."""
+    blocks = [_block(title, *map(_line, lines)) for title, lines in recap.standing()][::-1]
     blocks += map(_day, reversed(recap.days))
     note = "The seven days up to the conversation's last message"
+    note += f". {NOTES_REMARK}" if recap.has_notes else ""
     return section("Recap", tag("div", *blocks, id="recap"), note) if blocks else None
 
 
@@ -146,8 +146,7 @@ def _proposals(proposals: Sequence[Proposal]) -> Html | None:
 
 def _day(day: Day) -> Html:
     more = (_row(LABELS[kind], f"{count:,} more", kind) for kind, count in day.omitted.items())
-    title = f"{date.fromisoformat(day.date):%A} {day.date} · {day.project}"
-    return _block(title, *map(_line, day.lines), *more)
+    return _block(day_title(day.date, day.project), *map(_line, day.lines), *more)
 
 
 def _block(title: str, *rows: Html) -> Html:

@@ -48,13 +48,11 @@ def find(
     sources: Collection[str] = SOURCES,
     period: Period = ALL_TIME,
 ) -> list[Hit]:
-    asked = partial(
-        search, query=query, limit=limit, sources=sources, skip=the_question(context), period=period
-    )
+    asked = partial(search, limit=limit, sources=sources, skip=the_question(context), period=period)
     memories = context.memories.active() if "memory" in sources else ()
-    hits = asked(context.messages, memories=memories, options=context.search)
+    hits = asked(context.messages, query, memories=memories, options=context.search)
     if context.off_record:  # scores from two indexes cannot be compared, so the hits take turns
-        own = asked(context.off_record, options=SearchOptions(context.search.zone))
+        own = asked(context.off_record, query, options=SearchOptions(context.search.zone))
         hits = [hit for pair in zip_longest(own, hits) for hit in pair if hit][:limit]
     return hits
 

@@ -124,6 +124,9 @@ GROUPS = {
     ),
     "Keep things private": (
         Listing(
+            "", "ctx-private", ".commands.private:PRIVATE", "Store no more of this conversation"
+        ),
+        Listing(
             "erase",
             "ctx-erase",
             ".commands.erase:ERASE",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ._certify import Certificate, Check, certify, certify_in_background
     from ._cli import configure_certify
-    from ._copies import Copy, find_copies, read_copy, store_path
+    from ._copies import Copy, find_copies, peer_variables, read_copy, store_path
     from ._dry_run import filler_summary, throwaway_home
     from ._errors import (
         Blocker,
@@ -44,7 +44,14 @@ if TYPE_CHECKING:
         read_install_record,
         write_install_record,
     )
-    from ._runtime import Runtime, find_copy, find_runtime, is_certified, sidecar_package_root
+    from ._runtime import (
+        Runtime,
+        failed_check,
+        find_copy,
+        find_runtime,
+        is_certified,
+        sidecar_package_root,
+    )
     from ._session import Session
     from ._store import current_lane, probe_wal, require_wal
     from ._types import (
@@ -116,6 +123,7 @@ __all__ = [
     "configure_certify",
     "current_lane",
     "data_root",
+    "failed_check",
     "fetch_node",
     "filler_summary",
     "find_copies",
@@ -130,6 +138,7 @@ __all__ = [
     "node_prefix",
     "npm_prefix",
     "open_store",
+    "peer_variables",
     "peers_prefix",
     "probe_wal",
     "project_directory",

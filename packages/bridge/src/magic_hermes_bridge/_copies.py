@@ -25,6 +25,7 @@ from ._paths import (
 from ._record import read_install_record
 
 ROOT_VARIABLE = "MAGIC_CONTEXT_PACKAGE_ROOT"
+_PEERS_VARIABLE = "_MAGIC_HERMES_PEER_ROOTS"
 _PI = "@earendil-works/pi-coding-agent"
 _PI_MODULE = re.compile(r"@(earendil-works|oh-my-pi|mariozechner)/pi-[\w-]+")  # as in loader.mjs
 _INSTALL = "Run `magic-hermes install`."
@@ -176,8 +177,15 @@ def global_npm_prefixes() -> list[Path]:
 
 def peer_roots() -> list[Path]:
     """List the folders from which a sidecar resolves the libraries that a copy leaves to Pi."""
+    if lent := os.environ.get(_PEERS_VARIABLE):
+        return list(map(Path, lent.split(os.pathsep)))
     pis = (prefix / "node_modules" / _PI for prefix in global_npm_prefixes())
     return [peers_prefix(), npm_prefix(), *pis]
+
+
+def peer_variables() -> dict[str, str]:
+    """Return the variables with which a process in a throwaway home finds those libraries."""
+    return {_PEERS_VARIABLE: os.pathsep.join(map(str, peer_roots()))}
 
 
 def search_path() -> list[str]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ._copies import Copy, store_path
+from ._copies import Copy, peer_variables, store_path
 from ._errors import Unavailable
 from ._files import make_private_directory
 from ._paths import (
@@ -77,5 +77,5 @@ def throwaway_site(directory: Path, config: bytes | None) -> Site:
     variables = {**dict.fromkeys(unset, ""), **dict.fromkeys(("HOME", "USERPROFILE"), str(home))}
     variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(directory))
     variables |= {"APPDATA": str(home / "Roaming"), "LOCALAPPDATA": str(home / "Local")}
-    variables[PRIVATE_DATA_VARIABLE] = str(directory)
+    variables |= {PRIVATE_DATA_VARIABLE: str(directory), **peer_variables()}
     return Site(directory / STORE_IN_DATA_HOME, directory, tuple(variables.items()))

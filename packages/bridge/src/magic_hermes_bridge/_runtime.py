@@ -68,6 +68,14 @@ def is_certified(copy: Copy) -> bool:
     return certificate.get("format") == CERTIFICATE_FORMAT and certificate.get("passed") is True
 
 
+def failed_check(copy: Copy) -> str:
+    """Say where `certify` failed on exactly this code, or return an empty string."""
+    match read_cache(certificate_path(copy)):
+        case {"passed": False, "checks": [*_, {"name": name, "problem": problem}]}:
+            return f"failed certification at `{name}`: {problem}"
+    return ""
+
+
 def _is_accepted(copy: Copy) -> bool:
     return copy.series in manifest().accepted_series or is_certified(copy)
 
@@ -95,12 +103,9 @@ def _require_store(copy: Copy) -> None:
 
 def _refusal(copy: Copy) -> UnsupportedVersion:
     named = f"Magic Context {copy.version} at {copy.root}"
-    match read_cache(certificate_path(copy)):
-        case {"passed": False, "checks": [*_, {"name": name, "problem": problem}]}:
-            return UnsupportedVersion(
-                f"{named} failed certification at `{name}`: {problem}",
-                "Run `magic-hermes install`, which looks for a version that works.",
-            )
+    if failure := failed_check(copy):
+        fix = "Run `magic-hermes install`, which looks for a version that works."
+        return UnsupportedVersion(f"{named} {failure}", fix)
     return UnsupportedVersion(
         f"{named} has not been tested on this machine yet.",
         "Hermes tests it in the background, and uses it if it passes;"

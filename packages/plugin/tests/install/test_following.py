@@ -48,6 +48,8 @@ def test_a_copy_that_locks_ours_out_is_tested_and_used_only_if_it_passes(world):
     assert (backend.factory.name, backend.runtime.copy.root) == ("magic-context", world.pi_copy)
     assert backend.notices == []
     assert "Backend: magic-context" in world.run("status", code=0).text
+    bridge.write_install_record(bridge.read_install_record()._replace(package_root=world.own_copy))
+    assert "PASS upstream.discovery" in world.run("doctor").text
 
 
 def test_a_copy_that_is_briefly_missing_does_not_switch_the_backend(world):

@@ -154,7 +154,10 @@ class TestWithNode:
         assert f"failed certification: {NEWER}" in result["fallback"]["reason"]
         assert "broken build" in result["said"]
         assert VALIDATED not in registry.downloads
+        assert registry.requests.count(f"/{NEWER}.tgz") == 1  # to see that it is the same code
+        assert "adopts it" not in result["said"]
         assert not world.own_copy.exists()
+        assert "magic-hermes certify" not in world.run("doctor").text
 
     def test_if_no_version_can_open_the_store_nothing_is_downloaded(self, world, registry):
         registry.publish(VALIDATED)
@@ -171,6 +174,10 @@ class TestWithNode:
         registry.publish_typebox()
         assert install(world, "--version", NEWER)["backend"] == "magic-context"
         assert not any("pi-tui" in path for path in registry.requests)
+        assert "PASS sidecar.handshake" in world.run("doctor").text
+        runtime = bridge.find_runtime()
+        with bridge.throwaway_home():
+            assert bridge.open_store(runtime).tools
 
     def test_a_newer_copy_that_passes_is_bound(self, world, loading_passes):
         make_copy(world.pi_copy, NEWER, lane=90)

@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from magic_hermes_bridge import Runtime, data_root
+from magic_hermes_bridge import Runtime, data_root, peer_variables
 
 from ..install import required_settings, shim
 from ..install.file_transaction import FileTransaction
@@ -111,6 +111,7 @@ def _lend(runtime: Runtime, root: Path) -> dict[str, str]:
         "MAGIC_HERMES_NODE": str(runtime.node.path),
         # Marks the store as private, or any Pi on this machine would block its creation.
         "MAGIC_CONTEXT_TEST_DATA_DIR": str(data),
+        **peer_variables(),
     }
 
 

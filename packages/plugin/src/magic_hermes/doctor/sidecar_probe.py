@@ -26,6 +26,7 @@ def _can_open(copy: Copy, store: Path) -> bool:
 
 def _move_home(home: Path, *, private_store: bool) -> None:
     config = bridge.user_config_path()
+    os.environ.update(bridge.peer_variables())
     for name in list(os.environ):
         if name.startswith(("XDG_", "MAGIC_CONTEXT_", "PI_", "OPENCODE_")):
             del os.environ[name]

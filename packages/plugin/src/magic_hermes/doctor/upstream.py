@@ -42,7 +42,11 @@ def check_upstream(environment: Environment) -> Rows:
 
 def _discovery(copy: Copy, bound: Path | None) -> CheckResult:
     found = f"Magic Context {named(copy)} (source: {copy.source})"
-    if bound and copy.source not in ("install", "environment"):
+    if (
+        bound
+        and copy.source != "environment"
+        and bound not in (c.root for c in bridge.find_copies())
+    ):
         finding = f"The copy that install bound, {bound}, is gone. In its place is {found}"
         return CheckResult("upstream.discovery", "WARN", finding, _INSTALL)
     return CheckResult("upstream.discovery", "PASS", found)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import NamedTuple
 
 from magic_hermes_bridge import (
     Copy,
@@ -35,8 +36,13 @@ _INSTALL_FLAGS = (
     "--legacy-peer-deps",  # Pi is a peer, and the sidecar stands in for it.
     "--fetch-retry-maxtimeout=2000",
 )
-_SCRIPT = re.compile(r"[^/]+/dist/.+\.m?js")
+_CODE = re.compile(r"[^/]+/(package\.json|dist(?:/[\w@-][\w.@-]*)+js)")  # no part is ".."
 _CREDENTIALS = re.compile(r"(?<=://)[^\s/]+@")
+
+
+class Preview(NamedTuple):
+    lane: int | None
+    fingerprint: str = ""
 
 
 def latest_version(node: Node) -> str | None:
@@ -54,19 +60,20 @@ def released_versions(node: Node) -> list[str]:
     return sorted(stable, key=order, reverse=True)
 
 
-def lane_of(node: Node, version: str) -> int | None:
-    """Return a version's lane. Unless we know it, the package is fetched without its libraries."""
+def preview(node: Node, version: str) -> Preview:
+    """Describe a version. Unless we know it, its own code is fetched, without its libraries."""
     if version in manifest().lanes:
-        return manifest().lanes[version]
+        return Preview(manifest().lanes[version])
     with TemporaryDirectory(prefix="magic-hermes-") as scratch:
         folder = Path(scratch)
         _npm(node, folder, "pack", f"{manifest().package}@{version}", timeout=300)
-        (folder / "dist").mkdir()
         with tarfile.open(next(folder.glob("*.tgz"))) as archive:
-            for number, member in enumerate(archive):
-                if _SCRIPT.fullmatch(member.name) and (script := archive.extractfile(member)):
-                    (folder / "dist" / f"{number}.js").write_bytes(script.read())
-        return Copy(folder, version).lane
+            for member in archive:
+                if (name := _CODE.fullmatch(member.name)) and (file := archive.extractfile(member)):
+                    (folder / name[1]).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name[1]).write_bytes(file.read())
+        copy = Copy(folder, version)
+        return Preview(copy.lane, copy.fingerprint)
 
 
 def install(

@@ -94,13 +94,14 @@ class RuntimeSelector:
         asked, lane = self._options.version, bridge.current_lane()
         wanted, copies = asked or manifest().tested_version, bridge.find_copies()
         newer = self._mention_newer()
-        self._mention_latest(node, copies)
+        if _reaches(manifest().lanes.get(wanted), lane):  # or else a newer one is looked for
+            self._mention_latest(node, copies)
         for copy in [*([] if asked else newer), *(c for c in copies if c.version == wanted)]:
             if _reaches(copy.lane, lane) and self._is_accepted(node, copy):
                 return copy
         try:
             may_ask = lane and not self._options.dry_run
-            its_lane = npm.lane_of(node, wanted) if may_ask else manifest().lanes.get(wanted)
+            its_lane = npm.preview(node, wanted).lane if may_ask else manifest().lanes.get(wanted)
             if _reaches(its_lane, lane):
                 return self._fetch_wanted(node, wanted)
         except Unavailable as error:
@@ -126,8 +127,8 @@ class RuntimeSelector:
             return None
         tried = []
         try:
-            for version in islice(self._versions_for(node, lane), _MOST_FAILURES):
-                if copy := self._fetch(node, version):
+            for version, code in islice(self._versions_for(node, lane), _MOST_FAILURES):
+                if code not in self._rejected and (copy := self._fetch(node, version)):
                     return copy
                 tried.append(version)
         except Unavailable as error:
@@ -138,21 +139,22 @@ class RuntimeSelector:
         fix = "Wait until npm has the version that Pi or OpenCode runs."
         raise Unavailable(f"{moved}, and no version on npm can open it.", fix)
 
-    def _versions_for(self, node: Node, lane: int) -> Iterator[str]:
-        """Yield the versions that can open the store, starting with those on its own lane.
+    def _versions_for(self, node: Node, lane: int) -> Iterator[tuple[str, str]]:
+        """Yield each version that can open the store, with its fingerprint.
 
-        One on a later lane would migrate it again, and lock out the program that moved it.
+        Those on its own lane come first. One on a later lane would migrate it again, and lock out
+        the program that moved it.
         """
-        later: list[str] = []
+        later = []
         for version in filter(is_newer, npm.released_versions(node)):
             with self._progress.working(f"Asking npm which store {version} can open"):
-                its_lane = npm.lane_of(node, version)
+                its_lane, fingerprint = npm.preview(node, version)
             if not _reaches(its_lane, lane):
                 break
             if its_lane == lane:
-                yield version
+                yield version, fingerprint
             else:
-                later.append(version)
+                later.append((version, fingerprint))
         yield from reversed(later)
 
     def _fetch(self, node: Node, version: str) -> Copy | None:
@@ -206,10 +208,9 @@ class RuntimeSelector:
             certificate = bridge.certify(copy.root)
         if not certificate.passed:
             self._rejected.add(copy.fingerprint)
-            failed = certificate.checks[-1]
             self._progress.warn(
-                f"Magic Context {copy.version} failed certification at `{failed.name}`:"
-                f" {failed.problem} To use it, {RELEASE_PIPELINE}."
+                f"Magic Context {copy.version} {bridge.failed_check(copy)}"
+                f" To use it, {RELEASE_PIPELINE}."
             )
         return certificate.passed
 

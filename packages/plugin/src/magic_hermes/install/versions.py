@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from magic_hermes_bridge import Copy, manifest
+from magic_hermes_bridge import Copy, failed_check, manifest
 
 RELEASE_PIPELINE = (
     "upgrade magic-hermes to a release that has validated it"
@@ -36,6 +36,8 @@ def named(*copies: Copy) -> str:
 def adoption_path(copy: Copy | None = None) -> str:
     if copy is None:
         return "Run `magic-hermes install`, which fetches a version that can open it."
+    if failure := failed_check(copy):
+        return f"It {failure} To use it, {RELEASE_PIPELINE}."
     return (
         f"Run `magic-hermes certify --package-root {shlex.quote(str(copy.root))}`,"
         f" or {RELEASE_PIPELINE}; then run `magic-hermes install`."

@@ -19,9 +19,15 @@ RELEASE = ["make wheels", "twine upload dist/shop.whl"]
 
 
 class Teacher:
-    """Answers with `script`: proposals, a text, or a function of the cancelling event."""
+    """Answers with `script`: proposals, a text, or a function of the cancelling event.
+
+    Its checkpoints take all that the user said for rules, unless `notes` has other lines.
+    """
 
     def __init__(self) -> None:
+        self.read: list[str] = []
+        """The requests for a checkpoint."""
+        self.notes: list[str] = []
         self.shown: list[str] = []
         self.tasks: list[str] = []
         self.script: Any = []
@@ -34,6 +40,11 @@ class Teacher:
         cancelled: threading.Event,
         **options: Any,
     ) -> Completion:
+        if (asked := messages[0]["content"]).startswith("[checkpoint]"):
+            self.read.append(asked)
+            said = re.findall(r'(?m)^(?:user|Instruction): (?!"a standing)(.{1,60})', asked)
+            lines = ["Goal: Work", *(self.notes or (f"Instruction: {text}" for text in said))]
+            return Completion("\n".join(lines), False, Usage(len(asked) // 4, output=50))
         self.tasks.append(messages[0]["content"])
         self.shown.append(messages[1]["content"])
         answer = self.script(cancelled) if callable(self.script) else self.script

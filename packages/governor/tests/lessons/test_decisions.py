@@ -2,7 +2,6 @@
 
 import pytest
 
-from magic_hermes_governor.errors import NotFound
 from testbed.chat import Chat
 from testbed.teacher import LESSON, SAID, memory
 
@@ -40,5 +39,3 @@ def test_undoing_its_evidence_ends_it(teacher, chat, proposal):
     chat.undo()
     chat.say("Something else.")
     assert teacher.waiting() == []
-    with pytest.raises(NotFound):
-        teacher.lessons.get(proposal.id)

@@ -9,6 +9,7 @@ from magic_hermes.commands.lessons import open_lessons
 from magic_hermes_governor.lessons import Learner
 from magic_hermes_governor.model import ChatModel
 from testbed.chat import KEY, Chat
+from testbed.scribe import checkpoint
 from testbed.teacher import LESSON, RELEASE, SAID, memory, skill, work
 
 from ..support import files_under, run
@@ -19,7 +20,7 @@ def test_a_run_proposes_with_evidence_states_its_cost_and_changes_no_memory(teac
     chat = Chat()
     chat.say(SAID)
     teacher.script = [memory()]
-    tokens = lambda: len(teacher.shown[0]) // 4 + 500  # noqa: E731
+    tokens = lambda: len(teacher.read[0]) // 4 + len(teacher.shown[0]) // 4 + 500  # noqa: E731
     assert run("learn").out.splitlines() == [
         "1. Remember, under PROJECT_RULES",
         f"   {LESSON}",
@@ -27,7 +28,7 @@ def test_a_run_proposes_with_evidence_states_its_cost_and_changes_no_memory(teac
         "",
         "Decide with `magic-hermes review accept N`, `edit N TEXT` or `reject N`.",
         "",
-        f"Messages read: 2. Proposed: 1. Cost: 1 call, {tokens()} tokens in and 50 out,"
+        f"Messages read: 2. Proposed: 1. Cost: 2 calls, {tokens():,} tokens in and 100 out,"
         " of a cap of 100,000.",
     ]
     assert remembered() == [] and LESSON not in Chat("next").say("Hello").text
@@ -37,7 +38,30 @@ def test_only_what_is_new_is_read(teacher, proposed):
     assert "No model was called" in run("learn").out
     proposed.branch("fork").say("The kiln is hot.")
     teacher.learn()
-    assert len(teacher.shown) == 2 and "kiln" in teacher.shown[1] and SAID not in teacher.shown[1]
+    assert len(teacher.shown) == 2 and "kiln" in teacher.shown[1]
+    assert f"user: {SAID}" not in teacher.read[1]
+
+
+def test_history_that_has_a_checkpoint_is_not_read_again(teacher):
+    chat = Chat()
+    chat.say(SAID, "The lockfile is rebuilt.")
+    checkpoint(chat, "Goal: Build", f"Instruction: {SAID}")
+    assert teacher.learn(memory())["proposed"]
+    assert teacher.read == [] and "lockfile" not in teacher.shown[0]
+
+
+def test_all_scopes_are_learnt_and_accepted_at_once_but_no_other_readers(teacher, monkeypatch):
+    Chat().say(SAID)
+    Chat("bob", user="telegram:2").say("My gout is back.")
+    Path("other/.git").mkdir(parents=True)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir("other")
+        Chat("other").say("Keep the kiln hot.")
+    teacher.learn(memory(), memory("Keep the kiln hot.", "kiln"), options=["--all"])
+    assert waiting() == [LESSON] and waiting("--all") == [LESSON, "Keep the kiln hot."]
+    assert "gout" not in "".join(teacher.read)
+    assert run("review", "--all", "accept", "all").out.count("Remembered") == 2
+    assert remembered() == [LESSON] and "No proposal" in run("review", "accept", "all").out
 
 
 def test_without_a_journal_nothing_is_made(home):
@@ -56,20 +80,19 @@ def test_the_model_sees_no_credential_and_no_other_reader_or_project(teacher, mo
         elsewhere.chdir("other")
         Chat("other").say("The kiln is hot.")
     [proposal] = teacher.learn(memory(f"{LESSON} Pay by {KEY}"))["proposed"]
-    assert not [word for word in (KEY[:12], "gout", "kiln") if word in teacher.shown[0]]
+    assert not [word for word in (KEY[:12], "gout", "kiln") if word in teacher.read[0]]
     assert KEY not in proposal["text"] and waiting("--user", "telegram:2") == []
     assert "no proposal 1" in run("review", "--user", "telegram:2", "accept", "1").err
 
 
 def test_the_cap_holds_and_the_next_run_reads_the_rest_once(teacher):
-    chat = Chat()
     for number in range(30):
-        chat.say(f"Chapter {number}: {'some long words ' * 200}")
+        Chat(f"part{number}").say(f"Chapter {number}: {'some long words ' * 200}")
     first = teacher.learn(options=["--max-tokens", "20k"])
     assert 0 < first["cost"]["input"] + first["cost"]["output"] <= 20_000 and first["unread"]
     assert "Chapter 29:" in teacher.shown[0]
     assert teacher.learn()["read"] == first["unread"]
-    assert {"".join(teacher.shown).count(f"Chapter {n}:") for n in range(30)} == {1}
+    assert {"".join(teacher.read).count(f"user: Chapter {n}:") for n in range(30)} == {1}
 
 
 def fail(_):

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from ..journal.facts import Fact
-from ..language.similarity import key_words
-from ..language.words import sentences
 from ..memory.guards import MAX_FACT_CHARS
 from ..text import storable
-from .excerpts import ASSISTANT, CALL, OUTPUT, OUTSIDE, USER, Excerpt
 from .proposals import SKILL_NAME, Proposal, Quotation
+from .reading import CALL, USER, Excerpt
 from .request import Material
 
 MALFORMED = "malformed"
 UNQUOTED = "its quotation is not in the journal"
-UNSUPPORTED = "it does not rest on the user's words or on work done"
+UNSUPPORTED = "it has a web address that neither the user nor a successful command gave"
 UNPROVEN = "its procedure was not seen to work twice"
 OUTDATED = "the memory that it corrects is newer"
 
 _MOST_QUOTATIONS = 6
 _DESCRIPTION_CHARS = 200
-_ECHO = 0.6  # of a quotation's key words
+_FROM_NOTES = "from its own notes and commands"
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _ADDRESS = re.compile(r"https?://[\w.-]*\w")
 
@@ -32,7 +30,7 @@ Found = list[tuple[Excerpt, str]]
 
 
 class Dropped(Exception):
-    """With one of the reasons above."""
+    """Gives one of the reasons above."""
 
 
 def audited(written: object, material: Material) -> Proposal:
@@ -52,8 +50,10 @@ def _memory(
     proposal: Proposal, written: Mapping[str, Any], found: Found, material: Material
 ) -> Proposal:
     _check_support(proposal.text, found, material)
+    if not any(line.voice == USER for line, _ in found):
+        proposal = replace(proposal, basis=_FROM_NOTES)
     if old := _named(written, "replaces", material):
-        if old.updated > max(line.created for line, _ in found):
+        if old.updated > max(line.part_of.created for line, _ in found):
             raise Dropped(OUTDATED)
         evidence = (*proposal.evidence, _quoted(old))
         return replace(proposal, evidence=evidence, category=old.category, replaces=old.ref)
@@ -68,8 +68,6 @@ def _conflict(
     winner, loser = (_named(written, name, material) for name in ("keeps", "replaces"))
     if not (winner and loser) or winner == loser:
         raise Dropped(UNQUOTED)
-    if found:
-        _check_support(winner.content, found, material)
     evidence = (_quoted(winner), _quoted(loser), *proposal.evidence)
     return Proposal("conflict", proposal.text, evidence, keeps=winner.ref, replaces=loser.ref)
 
@@ -81,51 +79,30 @@ def _skill(
     description = " ".join(_text(written, "description").split())
     if not (SKILL_NAME.fullmatch(name) and 0 < len(description) <= _DESCRIPTION_CHARS):
         raise Dropped(MALFORMED)
-    words = key_words(proposal.text)
-    runs = [(line.turn, key_words(line.text.partition(": ")[2]) & words) for line, _ in found]
-    runs = [run for run, (line, _) in zip(runs, found, strict=True) if line.voice == CALL]
-    if not any(one != other and a & b for one, a in runs for other, b in runs):
+    if len({line.part_of for line, _ in found if line.voice == CALL}) < 2:
         raise Dropped(UNPROVEN)
     _check_support(proposal.text, found, material)
     return replace(proposal, kind="skill", name=name, description=description)
 
 
 def _check_support(text: str, found: Found, material: Material) -> None:
-    """A true quotation of "thanks" must not carry in what only a page or a paste has said."""
+    """Notes may repeat a web page, so they cannot vouch for an address."""
     if not found:
         raise Dropped(UNQUOTED)
-    lines, words = [*material.excerpts, *material.precedents], key_words(text)
-    outside = _sentences(lines, OUTSIDE)
-    supported = words & _union([q for line, q in found if _is_firsthand(line, q, outside)])
-    firsthand = [line.text for line in lines if _is_firsthand(line, line.text, outside)]
-    unheard = words - _union(firsthand)
-    borrowed = (len(unheard & sentence) for sentence in [*outside, *_sentences(lines, OUTPUT)])
-    addresses = {address for line in firsthand for address in _ADDRESS.findall(line)}
-    is_borrowed = max(borrowed, default=0) > len(supported)
-    if not supported or is_borrowed or not addresses.issuperset(_ADDRESS.findall(text)):
+    firsthand = " ".join(line.text for line in material.excerpts if line.voice in (USER, CALL))
+    if not set(_ADDRESS.findall(text)) <= set(_ADDRESS.findall(firsthand)):
         raise Dropped(UNSUPPORTED)
 
 
-def _is_firsthand(line: Excerpt, quote: str, outside: Sequence[frozenset[str]]) -> bool:
-    """What the assistant says or writes counts, unless it may be passing on what it has read."""
-    if line.voice == USER or (line.voice == CALL and line.text.startswith("terminal: ")):
-        return True
-    if line.voice not in (ASSISTANT, CALL):
-        return False
-    words = key_words(quote)
-    is_echo = any(len(words & sentence) >= _ECHO * len(words) for sentence in outside)
-    return not (line.follows_outside or is_echo)
-
-
 def _located(evidence: object, material: Material) -> Iterator[tuple[Excerpt, str]]:
-    """Each quotation of a message, with the line that has it. A memory's is only checked."""
+    """Yield each quotation with the line that has it. One of a memory is only checked."""
     if not isinstance(evidence, list) or not all(isinstance(each, Mapping) for each in evidence):
         raise Dropped(MALFORMED)
     for each in evidence:
         ref, quote = _text(each, "ref").strip("[]"), " ".join(_text(each, "quote").split())
         if any(m.ref == ref and _stretch(quote, m.content) for m in material.memories):
             continue
-        lines = (line for line in (*material.excerpts, *material.precedents) if line.ref == ref)
+        lines = (line for line in material.excerpts if line.ref == ref)
         holding = ((line, said) for line in lines if (said := _stretch(quote, line.text)))
         if (first := next(holding, None)) is None:
             raise Dropped(UNQUOTED)
@@ -133,7 +110,7 @@ def _located(evidence: object, material: Material) -> Iterator[tuple[Excerpt, st
 
 
 def _stretch(quote: str, text: str) -> str:
-    """As the journal has it: a model changes case, quotation marks and dashes as it copies."""
+    """Return a quotation as the line has it, since a model restyles what it copies."""
     text = " ".join(text.split())
     wanted = re.escape(quote.translate(_TYPOGRAPHY))
     found = re.search(wanted, text.translate(_TYPOGRAPHY), re.IGNORECASE)
@@ -147,15 +124,6 @@ def _named(written: Mapping[str, Any], field: str, material: Material) -> Fact |
 
 def _quoted(memory: Fact) -> Quotation:
     return Quotation(memory.ref, "memory", memory.content)
-
-
-def _sentences(lines: Sequence[Excerpt], voice: str) -> list[frozenset[str]]:
-    texts = (line.text for line in lines if line.voice == voice)
-    return [key_words(sentence) for text in texts for sentence in sentences(text)]
-
-
-def _union(texts: Sequence[str]) -> frozenset[str]:
-    return frozenset[str]().union(*map(key_words, texts))
 
 
 def _text(written: Mapping[str, Any], field: str) -> str:

@@ -1,4 +1,4 @@
-"""One run: have a model read what is new, a portion at a time, until all is read or the cap."""
+"""Have a model propose lessons from the checkpoints that are new, until a cap is reached."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
+from ..checkpoints import CheckpointJob, CheckpointWriter, NoCheckpoint, is_behind
+from ..checkpoints.writer import EXCERPT_TOKENS
 from ..errors import JournalError, ToolError, describe
 from ..fail_open import logged
 from ..journal.database import Journal
@@ -22,12 +24,21 @@ from ..language.similarity import key_words
 from ..memory.store import CATEGORIES, PERSONAL
 from ..model import ChatModel, Completer
 from ..tokens import text_tokens
+from . import proposals
 from .audit import Dropped, audited
-from .cost import DEFAULT_CAP, LEAST_CAP, Cost
-from .excerpts import ASSISTANT, USER
+from .cost import DEFAULT_CAP, Cost
 from .lessons import Lessons
 from .proposals import LessonKind, Proposal
-from .reading import Portion, Reading, procedures
+from .reading import (
+    CALL,
+    USER,
+    Excerpt,
+    Unread,
+    checkpoint_excerpts,
+    mark_read,
+    repeated_commands,
+    unread,
+)
 from .request import (
     MOST_PROPOSALS,
     Junk,
@@ -45,6 +56,9 @@ TIMEOUT_SECONDS = 300
 _CALL_TOKENS = 24_000  # the auxiliary model's window may be small
 _ANSWER_TOKENS = 4_000
 _TASK_TOKENS = 1_000
+_LEAST_CALL = _TASK_TOKENS + 1_500 + _ANSWER_TOKENS
+_LEAST_EXCERPT, _BESIDE_EXCERPT = 1_000, 2_000
+_MOST_FAILURES = 2  # one conversation that the model refuses must not hold up the others
 _COMPARED = "memories compared"
 _KNOWN = "it is known, or was proposed before"
 
@@ -66,6 +80,17 @@ class LearningRun:
     def error(self) -> str:
         return self.cost.error
 
+    def add(self, other: LearningRun) -> None:
+        """Count in the run of another scope."""
+        for ours, theirs, names in (
+            (self, other, ("proposed", "dropped", "read", "unread")),
+            (self.cost, other.cost, ("calls", "input", "output")),
+        ):
+            for name in names:
+                setattr(ours, name, getattr(ours, name) + getattr(theirs, name))
+        self.cost.is_estimate |= other.cost.is_estimate
+        self.cost.error = self.error or other.error
+
 
 class Learner:
     """A portion counts as read in the transaction that stores its proposals, and not before."""
@@ -83,54 +108,83 @@ class Learner:
         self._lessons, self._kinds, self._connect, self._timeout = lessons, kinds, connect, timeout
         self._compared = Register(lessons.journal, _COMPARED)
         self._run = LearningRun(Cost(cap))
+        self._read: set[int] = set()
+        self._failures = 0
 
     def run(self, wait: float = 0) -> LearningRun:
-        """`wait` is for another run in the same scope to end."""
+        """Read what is new, after waiting that long for another run in this scope to end."""
         lessons, run = self._lessons, self._run
         with _one_run(lessons.journal, lessons.key, wait):
-            reading = Reading(lessons.messages)
+            waiting = unread(lessons.messages)
+            total = len({message for each in waiting for message in each.messages})
             try:
-                self._read_all(reading)
+                self._read_all(waiting)
             except (Junk, NoAnswer, JournalError) as error:
                 run.cost.error = str(error)
+            if run.cost.calls or run.error:
                 with logged("recording a run's cost", JournalError):
                     run.cost.save(lessons.journal, lessons.key)
-            run.unread = reading.unread
+            run.read = len(self._read)
+            run.unread = total - run.read
         return run
 
-    def _read_all(self, reading: Reading) -> None:
-        most = _CALL_TOKENS
-        while (reading.unread or self._uncompared()) and self._run.cost.left >= LEAST_CAP:
-            room = min(most, self._run.cost.left - _ANSWER_TOKENS) - _TASK_TOKENS
-            portion = reading.next(room * 6 // 10)
-            if "skill" in self._kinds:
-                portion.precedents = reading.precedents(portion, room // 10)
-            material = self._material(portion, room)
-            try:
-                written = self._ask(material) if self._is_worth_asking(material) else []
-            except Junk:
-                if most < _CALL_TOKENS:
-                    raise
-                most //= 3  # a small model may cope with less
-                continue
-            self._store(written, material, portion, reading)
+    def _read_all(self, waiting: list[Unread]) -> None:
+        """Take the latest first, so that a correction is read no later than what it corrects."""
+        lessons, cost = self._lessons, self._run.cost
+        commands = repeated_commands(lessons.messages) if waiting and "skill" in self._kinds else []
+        while (waiting or self._uncompared()) and cost.left >= _LEAST_CALL:
+            portion: list[Unread] = []
+            lines: list[Excerpt] = []
+            while waiting and sum(text_tokens(line.text) for line in lines) < self._room // 3:
+                each = waiting.pop(0)
+                if "memory" not in self._kinds or lessons.messages.has_moved(each.last):
+                    portion.append(each)
+                elif self._bring_up_to_date(each.last.conversation):
+                    portion.append(each)
+                    lines[:0] = checkpoint_excerpts(each.last)
+            lines += _fitting(commands, lambda line: line.text, self._room // 4)
+            material, commands = self._material(lines, self._room), []
+            is_new = len(material.memories) > 1 and set(self._uncompared()) & set(material.memories)
+            if cost.left >= _LEAST_CALL:
+                self._store(self._ask(material) if lines or is_new else [], material, portion)
 
-    def _material(self, portion: Portion, room: int) -> Material:
+    @property
+    def _room(self) -> int:
+        return min(_CALL_TOKENS, self._run.cost.left - _ANSWER_TOKENS) - _TASK_TOKENS
+
+    def _bring_up_to_date(self, conversation: str) -> bool:
+        """Write what a conversation's checkpoint lacks, and say whether it now covers all."""
+        journal, cost = self._lessons.journal, self._run.cost
+        while is_behind(journal, conversation):
+            tokens = min(EXCERPT_TOKENS, cost.left - _LEAST_CALL - _BESIDE_EXCERPT)
+            if tokens < _LEAST_EXCERPT or self._failures >= _MOST_FAILURES:
+                return False
+            completer, model = self._connect()
+            writer = CheckpointWriter(journal, completer)
+            try:
+                writer.write(CheckpointJob(conversation, model), threading.Event(), tokens)
+            except NoCheckpoint as cause:
+                cost.error, self._failures = f"no checkpoint: {cause}", self._failures + 1
+                return False
+            finally:
+                for usage in writer.usages:
+                    cost.add(usage, 0, 0)
+        return True
+
+    def _material(self, lines: Sequence[Excerpt], room: int) -> Material:
         lessons = self._lessons
-        words = frozenset[str]().union(*(key_words(line.text) for line in portion.excerpts))
-        personal = lessons.viewer.personal
+        words = frozenset[str]().union(*(key_words(line.text) for line in lines))
         return Material(
             self._kinds,
-            [name for name in CATEGORIES if name != PERSONAL or personal],
-            portion.excerpts,
-            portion.precedents,
+            [name for name in CATEGORIES if name != PERSONAL or lessons.viewer.personal],
+            lines,
             self._memories(words, room // 5),
             _fitting(reversed(lessons.pending()), proposal_line, room // 20),
             _fitting(reversed(lessons.stored("rejected")), proposal_line, room // 20),
         )
 
     def _memories(self, words: frozenset[str], tokens: int) -> list[Fact]:
-        """The new ones, each beside those like it; then those that bear on the portion."""
+        """Return the new memories, and those most like them or like these words."""
         if "memory" not in self._kinds:
             return []
         store, messages = self._lessons.memories, self._lessons.messages
@@ -147,14 +201,6 @@ class Learner:
             return []
         compared = set(self._compared.read().get(self._lessons.key, []))
         return [memory for memory in self._lessons.memories.active() if memory.ref not in compared]
-
-    def _is_worth_asking(self, material: Material) -> bool:
-        if "memory" in self._kinds and any(e.voice in (USER, ASSISTANT) for e in material.excerpts):
-            return True
-        if len(material.memories) > 1 and set(self._uncompared()) & set(material.memories):
-            return True
-        worked = procedures([*material.excerpts, *material.precedents])
-        return "skill" in self._kinds and len(worked) > 1
 
     def _ask(self, material: Material) -> list[object]:
         (completer, model), request = self._connect(), request_for(material)
@@ -177,14 +223,16 @@ class Learner:
         return proposals_in(answer.text)
 
     def _store(
-        self, written: Sequence[object], material: Material, portion: Portion, reading: Reading
+        self, written: Sequence[object], material: Material, portion: Sequence[Unread]
     ) -> None:
         lessons, run = self._lessons, self._run
         proposed, dropped, messages = [], Counter[str](), lessons.messages
         new = self._uncompared()
         # One that can never be shown must not keep the run going.
         done = {m.ref for m in new if m in material.memories} or {m.ref for m in new[:1]}
+        read = {message for each in portion for message in each.messages}
         with lessons.journal.transaction():
+            self._withdraw_lifted(material.excerpts)
             for each in written[: 2 * MOST_PROPOSALS]:
                 try:
                     found = audited(each, material)
@@ -201,13 +249,24 @@ class Learner:
                 active = {memory.ref for memory in lessons.memories.active()}
                 known = {*self._compared.read().get(lessons.key, []), *done}
                 self._compared.write(lessons.key, sorted(active & known))
-            reading.mark_read(portion)
+            mark_read(messages, read)
         run.proposed += proposed
         run.dropped += dropped
-        run.read += len(portion.messages)
+        self._read |= read
+
+    def _withdraw_lifted(self, lines: Sequence[Excerpt]) -> None:
+        """Withdraw each proposal whose rule has left its conversation's checkpoint."""
+        lessons, rules = self._lessons, [line.text for line in lines if line.voice == USER]
+        updated = {line.part_of.conversation for line in lines if line.voice != CALL}
+        for proposal in lessons.pending():
+            quoted = [each for each in proposal.evidence if each.voice == USER]
+            places = {m.conversation for m in lessons.messages.named([q.ref for q in quoted])}
+            is_kept = any(each.quote in rule for each in quoted for rule in rules)
+            if places and places <= updated and not is_kept:
+                proposals.decide(lessons.journal, proposal.id, "withdrawn")
 
     def _superseded(self, written: object, found: Proposal, material: Material) -> list[int]:
-        """The waiting proposal that it corrects, if what it quotes was said later."""
+        """Return the waiting proposal that it corrects, if what it quotes was said later."""
         named = written.get("replaces") if isinstance(written, Mapping) else None
         if not (number := re.fullmatch(r"\[?proposal(\d{1,15})\]?", str(named))):
             return []

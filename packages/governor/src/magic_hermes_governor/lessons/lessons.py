@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import NotFound, ToolError
+from ..errors import ToolError
 from ..files import replace_file
 from ..journal.database import Journal
 from ..journal.facts import SAID, Edit, Fact
@@ -74,11 +74,6 @@ class Lessons:
             proposals.decide(self.journal, number, "withdrawn")
         number = proposals.add(self.journal, self.key, proposal.signature, proposal.to_json())
         return replace(proposal, id=number)
-
-    def get(self, number: int) -> Proposal:
-        for proposal in self._standing([p for p in self.stored("pending") if p.id == number]):
-            return proposal
-        raise NotFound(f"no proposal {number} is waiting in {self.key}")
 
     def last_said(self, proposal: Proposal) -> float:
         """Return when the latest of the messages that it quotes was written."""

@@ -1,161 +1,103 @@
-"""Which turns are new since the last run, and the next portion of them for the model."""
+"""Find what no run has read, and the lines that stand for it: checkpoints and repeated commands."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import groupby
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..journal.audience import origin_sql
-from ..journal.database import Journal
-from ..journal.messages import Messages
-from ..language.similarity import resemblance
-from ..tokens import text_tokens
-from .excerpts import ASSISTANT, CALL, FAILED_CALL, USER, Excerpt, Excerpts, Turn
+from ..activity.steps import stored_steps
+from ..checkpoints import latest_visible
+from ..journal.messages import IS_ATTENDED, IS_CALL, Messages, StoredMessage
+from ..language.periods import ALL_TIME
+from ..language.similarity import is_number, key_words
+from ..search.outdated import Outdated
+from ..text import both_ends, storable
 
-_LABEL_TOKENS = 14
-_EARLIER_TURNS = 200
-_MOST_PRECEDENTS = 3
-_SAME_PROCEDURE = 0.5
-_RANK = {USER: 0, ASSISTANT: 1, CALL: 2}
+USER, NOTES, CALL = "user", "notes", "call"
 
-
-class ReadingPiece(NamedTuple):
-    turn: Turn
-    unread: list[int]
-    """The ids of its messages that no run has read."""
-    has_calls: bool
+_KINDS = ("goal", "done", "failed", "decided", "instruction")
+_CALLS_READ = 1_000
+_COMMAND_CHARS = 300
+_MOST_COMMANDS, _MOST_TURNS = 8, 6
+_IS_UNREAD = "m.id NOT IN (SELECT message FROM studied)"
 
 
-@dataclass
-class Portion:
-    excerpts: list[Excerpt] = field(default_factory=list)
-    """In the order in which they were said, within each conversation."""
-    pieces: list[ReadingPiece] = field(default_factory=list)
-    precedents: list[Excerpt] = field(default_factory=list)
-    """Other turns that ran much the same commands."""
+class Excerpt(NamedTuple):
+    """One masked line, which a proposal may quote."""
 
-    @property
-    def messages(self) -> list[int]:
-        return [message for piece in self.pieces for message in piece.unread]
+    ref: str
+    voice: str
+    text: str
+    part_of: StoredMessage
+    """The message that ends its checkpoint, or the prompt of its turn."""
 
 
-class Reading:
-    """The newest come first, so that a correction is read no later than what it corrects."""
-
-    def __init__(self, messages: Messages) -> None:
-        self._messages, self._excerpts = messages, Excerpts(messages)
-        self._pieces = list(_pieces(messages))
-        self._unread = [piece for piece in self._pieces if piece.unread]
-
-    @property
-    def unread(self) -> int:
-        return sum(len(piece.unread) for piece in self._unread)
-
-    def next(self, tokens: int) -> Portion:
-        """At least one turn, which is thinned out if it is too long."""
-        portion, left = Portion(), tokens
-        for piece in self._unread:
-            excerpts = self._excerpts.of(piece.turn)
-            if portion.excerpts and size(excerpts) > left:
-                break
-            excerpts = _within(excerpts, left)
-            portion.excerpts[:0] = excerpts
-            portion.pieces.append(piece)
-            left -= size(excerpts)
-        return portion
-
-    def precedents(self, portion: Portion, tokens: int) -> list[Excerpt]:
-        """A procedure's first success may have been read weeks ago."""
-        turns = {piece.turn for piece in portion.pieces}
-        if not (ours := procedures(portion.excerpts)):
-            return []
-        scored = [
-            (max(resemblance(theirs, each) for each in ours), excerpts)
-            for turn, excerpts in self._worked.items()
-            if turn not in turns
-            for theirs in procedures(excerpts)
-        ]
-        scored.sort(key=lambda each: -each[0])
-        alike = [found for score, found in scored[:_MOST_PRECEDENTS] if score >= _SAME_PROCEDURE]
-        return [each for found in alike for each in _within(found, tokens // len(alike))]
-
-    def mark_read(self, portion: Portion) -> None:
-        mark(self._messages.journal, portion.messages)
-        del self._unread[: len(portion.pieces)]
-
-    @cached_property
-    def _worked(self) -> dict[Turn, list[Excerpt]]:
-        turns = [piece.turn for piece in self._pieces if piece.has_calls][:_EARLIER_TURNS]
-        wanted = (USER, CALL, FAILED_CALL)
-        return {turn: [e for e in self._excerpts.of(turn) if e.voice in wanted] for turn in turns}
+class Unread(NamedTuple):
+    last: StoredMessage
+    """The last message of a conversation that lies in this scope."""
+    messages: list[int]
 
 
-def size(excerpts: Iterable[Excerpt]) -> int:
-    return sum(text_tokens(excerpt.text) + _LABEL_TOKENS for excerpt in excerpts)
-
-
-def procedures(excerpts: Sequence[Excerpt]) -> list[str]:
-    """For each turn that has any, the calls that worked."""
-    calls = (excerpt for excerpt in excerpts if excerpt.voice == CALL)
-    turns = groupby(calls, lambda excerpt: excerpt.turn)
-    return [" ".join(call.text.partition(": ")[2] for call in each) for _, each in turns]
-
-
-def _within(excerpts: list[Excerpt], tokens: int) -> list[Excerpt]:
-    """Outputs go first, then calls, each from the start of the turn; a person's words go last."""
-    kept = set()
-    for at in sorted(range(len(excerpts)), key=lambda at: (_RANK.get(excerpts[at].voice, 3), -at)):
-        if (needed := size([excerpts[at]])) <= tokens:
-            kept.add(at)
-            tokens -= needed
-    return [excerpt for at, excerpt in enumerate(excerpts) if at in kept]
-
-
-def _pieces(messages: Messages) -> Iterator[ReadingPiece]:
-    seen: set[int] = set()  # a fork shares its start with another conversation
-    for conversation, rows in groupby(candidates(messages), lambda row: row.conversation):
-        turns: list[list[CandidateLesson]] = []
-        for row in (row for row in rows if row.message not in seen):
-            if not turns or row.role == "user":
-                turns.append([])
-            turns[-1].append(row)
-            seen.add(row.message)
-        for turn in reversed(turns):
-            yield ReadingPiece(
-                Turn(conversation, turn[0].ordinal, turn[-1].ordinal),
-                [row.message for row in turn if not row.is_read],
-                any(row.role == "tool" for row in turn),
-            )
-
-
-class CandidateLesson(NamedTuple):
-    conversation: str
-    ordinal: int
-    message: int
-    role: str
-    is_read: bool
-
-
-def candidates(messages: Messages) -> list[CandidateLesson]:
-    """Of this scope alone and where a person took part; the latest conversation first."""
+def unread(messages: Messages) -> list[Unread]:
+    """List this scope's attended conversations that have unread messages, latest first."""
     visible, parameters = messages.condition()
     rows = messages.journal.query(
-        "SELECT b.conversation, ordinal, m.id, role, m.id IN (SELECT message FROM studied)"
-        " FROM conversations c CROSS JOIN branches b ON b.conversation = c.id"
-        " CROSS JOIN messages m ON m.id = b.message"
+        "SELECT b.conversation, max(ordinal), json_group_array(m.id) FROM conversations c"
+        " CROSS JOIN branches b ON b.conversation = c.id CROSS JOIN messages m ON m.id = b.message"
         " WHERE c.owner IN (SELECT value FROM json_each(?)) AND m.scope = ?"
-        f" AND {origin_sql('c.id')} NOT IN ('cron', 'delegated') AND {visible}"
-        " ORDER BY c.updated DESC, c.id, ordinal",
+        f" AND {_IS_UNREAD} AND {IS_ATTENDED} AND {visible}"
+        " GROUP BY c.id ORDER BY c.updated DESC, c.id",
         [json.dumps(messages.viewer.readers), messages.viewer.scope.key, *parameters],
     )
-    return list(map(CandidateLesson._make, rows))
+    return [
+        Unread(last, json.loads(ids))
+        for name, ordinal, ids in rows
+        for last in messages.between(name, ordinal, ordinal)
+    ]
 
 
-def mark(journal: Journal, messages: Iterable[int]) -> None:
-    with journal.transaction() as db:
-        rows = [[message] for message in messages]
-        db.executemany("INSERT OR IGNORE INTO studied (message) VALUES (?)", rows)
+def mark_read(messages: Messages, read: Iterable[int]) -> None:
+    with messages.journal.transaction() as db:
+        sql = "INSERT OR IGNORE INTO studied (message) VALUES (?)"
+        db.executemany(sql, [[message] for message in read])
+
+
+def checkpoint_excerpts(last: StoredMessage) -> list[Excerpt]:
+    """Return a checkpoint's lines, but none that states a forgotten or corrected memory."""
+    if not (found := latest_visible(last)):
+        return []
+    outdated, lines = Outdated(last.source), []
+    for note in found.checkpoint.of_kind(*_KINDS):
+        source = found.source_of(note)
+        if source and not outdated.by(source, text := source.masked(note.text)):
+            line = (
+                (USER, source.speaker + text)
+                if note.ref
+                else (NOTES, str(note._replace(text=text)))
+            )
+            lines.append(Excerpt(source.ref, *line, found.anchor))
+    return lines
+
+
+def repeated_commands(messages: Messages) -> list[Excerpt]:
+    """Return the successful commands of the turns that have most of them in common with others.
+
+    Commands are alike if they differ only in numbers. There are none unless one is unread.
+    """
+    turns: dict[StoredMessage, dict[frozenset[str], Excerpt]] = {}
+    calls = messages.during(ALL_TIME, f"{IS_CALL} AND {IS_ATTENDED}", _CALLS_READ)
+    for step, call, _ in stored_steps(messages, calls):
+        has_worked = step.command and not (step.failed or step.handle)
+        is_here = call.scope == messages.viewer.scope.key
+        if has_worked and is_here and (prompt := messages.prompt_of(call)):
+            text = both_ends(" ".join(storable(call.masked(step.command)).split()), _COMMAND_CHARS)
+            words = frozenset(word for word in key_words(text) if not is_number(word))
+            turns.setdefault(prompt, {}).setdefault(words, Excerpt(call.ref, CALL, text, prompt))
+    runs = Counter(words for commands in turns.values() for words in commands)
+    shared = Counter({p: sum(runs[w] > 1 for w in commands) for p, commands in turns.items()})
+    chosen = [prompt for prompt, count in shared.most_common(_MOST_TURNS) if count]
+    if not any(messages.before(p, f"{_IS_UNREAD} AND ordinal = {p.ordinal}") for p in chosen):
+        return []
+    return [line for p in chosen for line in [*turns[p].values()][:_MOST_COMMANDS][::-1]]

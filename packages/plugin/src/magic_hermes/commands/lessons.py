@@ -11,8 +11,9 @@ from textwrap import indent
 from typing import Any, NamedTuple
 
 from magic_hermes_governor.conversation import timestamp
+from magic_hermes_governor.errors import NotFound, ToolError
 from magic_hermes_governor.hermes_db import record_deletions
-from magic_hermes_governor.journal import FACT_REF, SAID, Journal
+from magic_hermes_governor.journal import FACT_REF, SAID, Journal, latest_conversations
 from magic_hermes_governor.lessons import (
     DEFAULT_CAP,
     Cost,
@@ -33,18 +34,20 @@ from .command import USER, CommandError, CommandSpec, Option, Options, Result, T
 
 _WAIT_SECONDS = 1_800
 _QUOTE_CHARS = 300
-_DECISION = re.compile(r"(accept|reject)((?:[\s,]+#?\d{1,15}\.?)+)", re.IGNORECASE)
+_DECISION = re.compile(r"(accept|reject)(\s+all|(?:[\s,]+#?\d{1,15}\.?)+)", re.IGNORECASE)
 _EDIT = re.compile(r"edit\s+#?(\d{1,15})[.:]?\s+(.+)", re.IGNORECASE | re.DOTALL)
 _ONLY_SKILLS = (
     "On Magic Context, its historian saves memories and its Dreamer settles contradictions."
     " Only skills are proposed here, from the conversations of this machine's owner."
 )
 _SESSION = Option("--session", "in that conversation's scope, not here", "ID", only="shell")
+_ALL = Option("--all", "in every scope of yours")
 
 
 class _Decision(NamedTuple):
     action: str
     numbers: list[int]
+    """Empty for all that are waiting."""
     text: str = ""
 
 
@@ -58,14 +61,14 @@ def open_lessons(profile: Profile, viewer: Viewer, journal: Journal) -> Lessons:
 
 
 def _learn(caller: Caller, options: Options) -> Result:
-    cap, viewer = read_cap(options.max_tokens), _viewer(caller, options)
-    if cap > DEFAULT_CAP and caller.chat and not viewer.is_owner:
+    cap, viewers = read_cap(options.max_tokens), _viewers(caller, options)
+    if cap > DEFAULT_CAP and caller.chat and not viewers[0].is_owner:
         raise CommandError(f"only this machine's owner may spend more than {DEFAULT_CAP:,} tokens")
-    kinds, run = _kinds(caller.profile, viewer), LearningRun(Cost(cap))
-    if kinds and caller.journal_path.exists():
-        connect = cache(partial(caller.connect, "learn"))
-        learner = Learner(_for_writing(caller, viewer), kinds, connect, cap=cap)
-        run = learner.run(_WAIT_SECONDS if options.wait else 0)
+    kinds, run = _kinds(caller.profile, viewers[0]), LearningRun(Cost(cap))
+    connect = cache(partial(caller.connect, "learn"))
+    for viewer in viewers if kinds and caller.journal_path.exists() else ():
+        learner = Learner(_for_writing(caller, viewer), kinds, connect, cap=run.cost.left)
+        run.add(learner.run(_WAIT_SECONDS if options.wait else 0))
     lines = [_ONLY_SKILLS] if caller.profile.runtime else []
     if kinds:
         lines += _run_lines(run, _review_command(caller, options))
@@ -83,6 +86,7 @@ LEARN = CommandSpec(
             default=str(DEFAULT_CAP),
         ),
         Option("--wait", "if a run is under way, follow it", only="shell"),
+        _ALL,
         USER,
         _SESSION,
     ],
@@ -91,15 +95,20 @@ LEARN = CommandSpec(
 
 def _review(caller: Caller, options: Options) -> Result:
     decision = _read_decision(options.decision)
-    viewer, review = _viewer(caller, options), _review_command(caller, options)
-    lessons = open_lessons(caller.profile, viewer, caller.journal)
+    viewers, review = _viewers(caller, options), _review_command(caller, options)
+    scopes = [open_lessons(caller.profile, viewer, caller.journal) for viewer in viewers]
     if decision is None:
-        return _waiting(caller, lessons, review)
+        return _waiting(caller, scopes, review)
     caller.require_person()
-    lessons.get(decision.numbers[0])  # a mistake creates no journal
+    waiting = {p.id: (each.viewer, p) for each in scopes for p in each.pending()}
+    if unknown := [number for number in decision.numbers if number not in waiting]:
+        where = "any scope of yours" if options.all else scopes[0].key
+        raise NotFound(f"no proposal {unknown[0]} is waiting in {where}")
     if decision.text == "-":
         decision = decision._replace(text=caller.read_input())
-    return _decide(_for_writing(caller, viewer), decision, caller.author, review)
+    writing = cache(partial(_for_writing, caller))
+    chosen = [waiting[number] for number in decision.numbers or waiting]
+    return _decide([(writing(v), p) for v, p in chosen], decision, caller.author, review)
 
 
 REVIEW = CommandSpec(
@@ -107,12 +116,13 @@ REVIEW = CommandSpec(
     [
         Text(
             "decision",
-            "accept N..., reject N... or edit N TEXT, where - reads standard input; else a list",
+            "accept or reject N... or all, or edit N TEXT, where - reads standard input",
             "DECISION",
             default="",
             has_words=True,
             is_prose=True,
         ),
+        _ALL,
         USER,
         _SESSION,
     ],
@@ -125,12 +135,20 @@ def _kinds(profile: Profile, viewer: Viewer) -> list[LessonKind]:
     return [*kinds, "skill"] if viewer.is_owner else kinds
 
 
-def _viewer(caller: Caller, options: Options) -> Viewer:
-    if options.session is None:
-        return caller.viewer
-    if options.user:
+def _viewers(caller: Caller, options: Options) -> list[Viewer]:
+    """Return a viewer for each scope that the options name, this one first."""
+    if options.session is not None and options.user:
         raise CommandError("give --user or --session, not both")
-    return caller.viewer_of_conversation(caller.find_conversation(options.session))
+    first = caller.viewer
+    if options.session is not None:
+        first = caller.viewer_of_conversation(caller.find_conversation(options.session))
+    viewers = {first.learning.key: first}
+    if options.all and not first.is_shared:
+        theirs = [c for c in latest_conversations(caller.journal) if c.owner in first.readers]
+        for conversation in {c.scope: c.id for c in theirs}.values():
+            other = caller.viewer_of_conversation(conversation)
+            viewers.setdefault(other.learning.key, other)
+    return list(viewers.values())
 
 
 def _for_writing(caller: Caller, viewer: Viewer) -> Lessons:
@@ -142,7 +160,8 @@ def _for_writing(caller: Caller, viewer: Viewer) -> Lessons:
 def _review_command(caller: Caller, options: Options) -> str:
     """Return the command that reviews the same proposals, as the caller would type it."""
     given = ((name, getattr(options, name, "")) for name in ("profile", "user", "session"))
-    return " ".join([caller.spell("review"), *(f"--{n} {value}" for n, value in given if value)])
+    words = [caller.spell("review"), *(f"--{n} {value}" for n, value in given if value)]
+    return " ".join([*words, "--all"] if options.all else words)
 
 
 def _read_decision(typed: str) -> _Decision | None:
@@ -154,38 +173,47 @@ def _read_decision(typed: str) -> _Decision | None:
         return _Decision(found[1].lower(), [*dict.fromkeys(map(int, re.findall(r"\d+", found[2])))])
     if found := _EDIT.fullmatch(typed):
         return _Decision("edit", [int(found[1])], found[2])
-    raise CommandError("use accept N..., reject N... or edit N TEXT")
+    raise CommandError("use accept N..., reject N... or edit N TEXT; `all` can stand for N...")
 
 
-def _waiting(caller: Caller, lessons: Lessons, review: str) -> Result:
-    pending = lessons.pending()
-    lines = _listing(pending, review)
-    if cost := last_cost(lessons.journal, lessons.key):
+def _waiting(caller: Caller, scopes: Sequence[Lessons], review: str) -> Result:
+    pending = {each.key: each.pending() for each in scopes}
+    every = [proposal for proposals in pending.values() for proposal in proposals]
+    lines = _listing(every, review)
+    if scopes[1:]:
+        lines += (
+            f"In {key}: {', '.join(str(p.id) for p in its)}" for key, its in pending.items() if its
+        )
+    if cost := last_cost(caller.journal, scopes[0].key):
         when = datetime.fromtimestamp(cost.started, caller.profile.search.zone)
         lines.append(f"The last run, on {when:%Y-%m-%d at %H:%M}, took {cost}.")
         if cost.error:
             lines.append(f"It failed: {cost.error}.")
-    return Result([*map(_as_json, pending)], lines)
+    return Result([*map(_as_json, every)], lines)
 
 
-def _decide(lessons: Lessons, decision: _Decision, author: str, review: str) -> Result:
-    """Carry out a decision. Nothing changes unless every number is that of a waiting proposal."""
-    chosen = [lessons.get(number) for number in decision.numbers]
+def _decide(
+    chosen: Sequence[tuple[Lessons, Proposal]], decision: _Decision, author: str, review: str
+) -> Result:
     if decision.action == "edit":
-        edited = lessons.edit(chosen[0], decision.text)
+        [(lessons, proposal)] = chosen
+        edited = lessons.edit(proposal, decision.text)
         advice = f"It still waits: `{review} accept {edited.id}`."
         return Result([_as_json(edited)], [*_proposal_lines(edited), advice])
-    lines = []
-    for proposal in chosen:
+    lines, refusal = [], ""
+    for lessons, proposal in chosen:
         if decision.action == "reject":
             lessons.reject(proposal)
             outcome = "Rejected. It will not be proposed again."
         elif proposal in lessons.pending():
-            outcome = lessons.accept(proposal, author)
+            try:
+                outcome = lessons.accept(proposal, author)
+            except ToolError as error:  # the others still go through, and are reported
+                outcome = refusal = f"proposal {proposal.id} still waits: {error}"
         else:
             outcome = "Left out: one that you accepted before it has settled this."
         lines.append(f"{proposal.id}. {outcome}")
-    return Result([*map(_as_json, chosen)], lines)
+    return Result([_as_json(p) for _, p in chosen], lines or _listing([], review), refusal)
 
 
 def heading(proposal: Proposal) -> str:

@@ -15,6 +15,10 @@ SAID = "No, we install packages with pnpm here."
 LESSON = "Packages are installed with pnpm."
 
 
+def take_notes(request):
+    return Reply(f"Goal: Greet the shop\nInstruction: {SAID}")
+
+
 def teach(request):
     def quoting(quote):
         refs = re.findall(rf"\[(m\w+)\] (?:user|call): [^\n]*{quote}", request.prompt)
@@ -27,7 +31,7 @@ def teach(request):
 
 
 def test_the_user_can_accept_and_the_model_cannot(either):
-    either.provider.auxiliary = teach
+    either.provider.auxiliary, either.provider.checkpoint = teach, take_notes
     script = either.project / "decide.sh"
     decide = f"{either.python} -m magic_hermes.cli review accept 1"
     script.write_text(f"{decide}\nenv -u MAGIC_HERMES_AGENT_PID {decide}\n")
@@ -54,7 +58,7 @@ def test_a_run_starts_when_the_conversation_ends_and_a_killed_one_loses_nothing(
         return Reply("Nothing.")
 
     embedded.configure({"magic_hermes": {"learn": True}})
-    embedded.provider.auxiliary = hang
+    embedded.provider.auxiliary, embedded.provider.checkpoint = hang, take_notes
     with Hermes(embedded, "cli") as hermes:
         hermes.say(SAID)
         command = [embedded.python, "-m", "magic_hermes.cli", "learn"]

@@ -206,3 +206,19 @@ def test_a_request_from_before_an_erasure_is_not_sent_again():
         pass
     go_idle(chat)
     assert scribe.resent == [] and len(scribe.excerpts) == 1
+
+
+def test_ending_during_an_idle_one_hands_it_over():
+    asked = threading.Event()
+
+    def until_cancelled(cancelled):
+        asked.set()
+        while not cancelled.is_set():
+            time.sleep(0.1)
+        raise InterruptedError
+
+    chat = chat_with(Scribe(until_cancelled))
+    chat.say(RULE)
+    threading.Thread(target=go_idle, args=[chat]).start()
+    assert asked.wait(30)
+    assert chat.conversation.final_checkpoint()

@@ -70,7 +70,8 @@ class Checkpoints:
         if not self._context.viewer.is_attended:
             return
         job = self._job()
-        if not self._has_caught_up:
+        # On a server with one slot, another conversation would push this one out of the cache.
+        if not (self._has_caught_up or completer.has_one_slot(self._context.model)):
             self._has_caught_up = True
             self._start(completer, job, None)
         self._stop_timer()
@@ -97,6 +98,8 @@ class Checkpoints:
     def wait(self, seconds: float) -> None:
         if self._thread:
             self._thread.join(seconds)
+        if self._writing.acquire(timeout=seconds):  # the timer's thread may be writing
+            self._writing.release()
 
     def cancel(self) -> None:
         self._stop_timer()

@@ -117,7 +117,8 @@ def _erase_from_files(caller: Caller, erasure: Erasure) -> None:
         elif _is_copy(text, erasure):
             _rewrite(path, erasure.target)
     for path in report_folder(caller).glob("*.html"):
-        if _is_copy(_read(path), erasure):  # a page cannot be edited, but it can be made again
+        # A page cannot be edited, but it can be made again.
+        if cites(text := _read(path), erasure.cited) or _is_copy(text, erasure):
             path.unlink(missing_ok=True)
 
 

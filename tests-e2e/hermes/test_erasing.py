@@ -49,8 +49,8 @@ def test_nothing_is_kept_of_a_conversation_that_is_off_the_record(either):
         hermes.say("Remember this.", remembering("Deploys happen on Tuesdays."))
         assert "Hermes keeps its own transcript" in hermes.say("/ctx-private").shown
         saving = calling("memory", action="add", target="memory", content=SAID)
-        refused = hermes.say(SAID, remembering(SAID), saving).requests[-1].results[-2:]
-        assert ["off the record" in result for result in refused] == [True, True]
+        refused = hermes.say(SAID, remembering(SAID), saving).requests[1:]
+        assert ["off the record" in each.results[0] for each in refused] == [True, True]
         assert "off the record" in hermes.say(f"/remember {SAID}").shown
         assert SECRET in ask_tool(hermes, "ctx_search", query="heater serial")
         hermes.say("/branch")

@@ -319,7 +319,8 @@ def test_pruning_reads_no_message_of_another_conversation(monkeypatch):
     with closing(Journal.open(journal_path())) as journal:
         Pruning(journal, ["doomed"]).apply(journal)
         assert len(read) == 2
-        pruning.wipe(journal, seconds=0)
+        monkeypatch.setattr(pruning, "_QUICK_BYTES", 0)
+        pruning.wipe(journal, may_defer=True)
         assert rewriting.has_residue(journal)
         pruning.wipe(journal)
     assert b"upu" not in journal_path().read_bytes()

@@ -113,23 +113,24 @@ def remove_orphans(journal: Journal) -> None:
         time.sleep(PAUSE_SECONDS if waiting else 0)
 
 
-def wipe(journal: Journal, *, seconds: float | None = None, rewrites: bool = False) -> bool:
+def wipe(journal: Journal, *, may_defer: bool = False, rewrites: bool = False) -> bool:
     """Clear the file of what was deleted, and tell whether no log still holds any of it.
 
-    SQLite overwrites a deleted row at once, but the index keeps its words until it is merged. What
-    is left of that after `seconds` is done in Hermes' background. Rewriting the file locks it for
-    long, so that is done only if it is small or largely empty, or if the caller asks.
+    SQLite overwrites a deleted row at once, but the index keeps its words until all of it is
+    merged. With `may_defer`, a large index is left to Hermes' background. Rewriting the file locks
+    it for long, so that is done only if it is small or largely empty, or if the caller asks.
     """
-    deadline = None if seconds is None else time.monotonic() + seconds
-    while rewriting.has_residue(journal) and (deadline is None or time.monotonic() < deadline):
-        pause_at = time.monotonic() + STEP_SECONDS
-        while rewriting.has_residue(journal) and time.monotonic() < pause_at:
-            rewriting.merge_residue(journal)
-        time.sleep(PAUSE_SECONDS if rewriting.has_residue(journal) else 0)
     [(size, pages, free)] = journal.query(
         "SELECT * FROM pragma_page_size, pragma_page_count, pragma_freelist_count"
     )
-    if rewrites or size * pages < _QUICK_BYTES or 2 * free > pages:
+    is_quick = size * (pages - free) < _QUICK_BYTES
+    pause_at = time.monotonic() + STEP_SECONDS
+    while (is_quick or not may_defer) and rewriting.has_residue(journal):
+        rewriting.merge_residue(journal)
+        if time.monotonic() > pause_at:
+            time.sleep(PAUSE_SECONDS)
+            pause_at = time.monotonic() + STEP_SECONDS
+    if rewrites or is_quick or 2 * free > pages:
         journal.query("VACUUM")
     [(is_busy, _, _)] = journal.query("PRAGMA wal_checkpoint(TRUNCATE)")
     return not is_busy

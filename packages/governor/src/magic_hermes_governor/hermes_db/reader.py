@@ -23,6 +23,7 @@ SessionRow = dict[str, Any]
 
 _LOCK_WAIT_SECONDS = 5.0
 _BRIEF_WAIT_SECONDS = 0.2
+_ROWS_AT_ONCE = 1_000
 _ROLES = ("user", "assistant", "tool")
 _STRUCTURED = "\0json:"
 _JSON_COLUMNS = ("tool_calls", "reasoning_details", "codex_reasoning_items", "codex_message_items")
@@ -58,11 +59,16 @@ class StateDb:
         }
 
     def raw_rows(self, sessions: Sequence[str] | None) -> Iterator[dict[str, Any]]:
-        sql = f"SELECT * FROM messages WHERE role IN {_ROLES}"
-        listed = [] if sessions is None else [json.dumps(list(sessions))]
-        if listed:
-            sql += " AND session_id IN (SELECT value FROM json_each(?))"
-        return map(dict, self._db.execute(f"{sql} ORDER BY id", listed))
+        """Read a few at a time, since without a log a reader keeps Hermes from writing."""
+        wanted, listed = f"role IN {_ROLES}", []
+        if sessions is not None:
+            wanted += " AND session_id IN (SELECT value FROM json_each(?))"
+            listed.append(json.dumps(list(sessions)))
+        sql = f"SELECT * FROM messages WHERE id > ? AND {wanted} ORDER BY id LIMIT {_ROWS_AT_ONCE}"
+        after = -1
+        while rows := self._db.execute(sql, [after, *listed]).fetchall():
+            after = rows[-1]["id"]
+            yield from map(dict, rows)
 
     def rows(self, lineage: list[SessionRow]) -> list[MessageRow]:
         sql = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"

@@ -5,6 +5,7 @@ from .database import Journal, backup_folder, set_aside_files
 from .erased import MARK
 from .facts import INSISTED, SAID, Edit, Fact, Facts, Kind, Version, storable_fact
 from .messages import IS_REQUEST, Messages, StoredMessage
+from .patterns import is_whole
 from .queries import (
     attended_conversations,
     conversation_info,
@@ -20,7 +21,8 @@ from .queries import (
 )
 from .records import MessageEntry, fingerprint, result_fingerprint
 from .refs import FACT_REF, MESSAGE_REF
-from .sqlite import snapshot
+from .rewriting import has_residue
+from .sqlite import connect_read_only, snapshot
 from .state import Register, Slot, read_state
 from .tables import conversation_of, read_events
 
@@ -45,6 +47,7 @@ __all__ = [
     "Version",
     "attended_conversations",
     "backup_folder",
+    "connect_read_only",
     "conversation_info",
     "conversation_of",
     "conversations_holding",
@@ -52,7 +55,9 @@ __all__ = [
     "fingerprint",
     "first_prompt",
     "gateway_users",
+    "has_residue",
     "holders_of_fact",
+    "is_whole",
     "latest_conversations",
     "only_match",
     "participants_of",

@@ -32,7 +32,7 @@ from .archive import (
     read_facts,
     scopes_with_memories,
 )
-from .documents import Spool
+from .documents import Spool, spool_file
 from .messages import read_time
 
 FORMAT = "magic-hermes"
@@ -52,22 +52,27 @@ class Memories(NamedTuple):
 
 def export_lines(journal: Journal, conversation: str | None = None) -> Iterator[bytes]:
     """Yield the bytes of an export of everything, or of one conversation without memories."""
-    erasures = stored_patterns(journal)
     if conversation is not None:
-        archive = read(journal, conversation)
-        yield from _conversation_line(archive)
-        # The hashes let a guess be tested, so they go to nobody who does not need them.
-        is_needed = erasures and any(
-            MARK in text for said in archive.said for text in strings_in(said.message.source)
-        )
-        yield from _erasures_line(confined(erasures, archive, archive.id) if is_needed else [])
+        yield from _single_conversation(journal, conversation)
         return
+    journal.freeze()
     for name in conversations(journal):
         yield from _conversation_line(read(journal, name))
-    yield from _erasures_line(erasures)
+    yield from _erasures_line(stored_patterns(journal))
     for scope in scopes_with_memories(journal):
         memories = [_fact(fact) for fact in read_facts(journal, "memory", scope)]
         yield _line(scope=scope, memories=memories)
+
+
+def _single_conversation(journal: Journal, conversation: str) -> Iterator[bytes]:
+    """Read its messages only once, as freezing a journal may copy the whole file."""
+    with spool_file() as spool:
+        archive = read(journal, conversation)
+        archive.said = Spool(spool, archive.said)
+        yield from _conversation_line(archive)
+        # The hashes let a guess be tested, so they go to nobody who does not need them.
+        if any(MARK in text for said in archive.said for text in strings_in(said.message.source)):
+            yield from _erasures_line(confined(stored_patterns(journal), archive, archive.id))
 
 
 def confined(erasures: Erasures, archive: Archive, conversation: str) -> Erasures:

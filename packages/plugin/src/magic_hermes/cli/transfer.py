@@ -149,7 +149,6 @@ def _agrees(question: str) -> bool:
 
 def _export(caller: Caller, options: Options) -> Result:
     journal = caller.journal
-    journal.freeze()
     only = None if options.session is None else caller.find_conversation(options.session)
     write_output(caller, options.file, export_lines(journal, only))
     conversations = archive.conversations(journal) if only is None else [only]

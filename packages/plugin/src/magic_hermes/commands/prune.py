@@ -12,8 +12,7 @@ from pathlib import Path
 
 from magic_hermes_governor.erasure import ConversationSummary, Pruning, pruning
 from magic_hermes_governor.hermes_db import deleted_in_hermes
-from magic_hermes_governor.journal import Journal, conversation_of
-from magic_hermes_governor.journal.rewriting import has_residue
+from magic_hermes_governor.journal import Journal, conversation_of, has_residue
 from magic_hermes_governor.language import age_seconds
 from magic_hermes_governor.transfer import EARLIER
 
@@ -29,7 +28,6 @@ from .command import (
     counted,
 )
 
-_INDEX_SECONDS = 0.5
 _RESIDUE = (
     "the file of so large an index still holds those words; Hermes clears them when it next"
     " starts, and `magic-hermes prune` does it now"
@@ -47,7 +45,7 @@ def _run(caller: Caller, options: Options) -> Result:
         lines = caller.confirm(lines, f"Erase {what}?")
     freed = 0
     if (names or is_unfinished) and not options.dry_run:
-        freed = _erase(caller, names, _INDEX_SECONDS if options.session else None)
+        freed = _erase(caller, names, may_defer=bool(options.session))
     outcome = f"Would erase {what}."
     if not options.dry_run:
         outcome = f"Erased {what}, and freed {freed / 1e6:,.1f} MB."
@@ -96,7 +94,7 @@ def _choose(home: Path, journal: Journal, options: Options) -> list[Conversation
     return pruning.summaries(journal, pruning.with_delegated(journal, names))
 
 
-def _erase(caller: Caller, names: set[str], seconds: float | None) -> int:
+def _erase(caller: Caller, names: set[str], *, may_defer: bool) -> int:
     """Erase these conversations, finish what an earlier run left, and count the bytes freed."""
     before, journal = _size(caller.journal_path), caller.writable_journal
     if names:
@@ -106,7 +104,7 @@ def _erase(caller: Caller, names: set[str], seconds: float | None) -> int:
         copies.erase_everywhere(caller, plan(journal), plan)
     else:
         pruning.remove_orphans(journal)
-    copies.wipe(caller, seconds=seconds)
+    copies.wipe(caller, may_defer=may_defer)
     if has_residue(journal):
         caller.warn(_RESIDUE)
     return max(before - _size(caller.journal_path), 0)

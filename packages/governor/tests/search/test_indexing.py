@@ -1,5 +1,6 @@
 """Vectors and word forms: how they are made, found, and removed."""
 
+import json
 import re
 import threading
 import time
@@ -7,21 +8,21 @@ import zlib
 
 import pytest
 
-from magic_hermes_governor.erasure import pruning
+from magic_hermes_governor.erasure import Pruning
 from magic_hermes_governor.errors import ModelUnavailable
 from magic_hermes_governor.journal import index
-from magic_hermes_governor.journal.backfill import add_spellings
+from magic_hermes_governor.journal.backfill import reindex
 from magic_hermes_governor.journal.database import Journal
 from magic_hermes_governor.journal.facts import Facts
 from magic_hermes_governor.message import Message
 from magic_hermes_governor.search import vectors
 from magic_hermes_governor.search.indexer import BackgroundIndexer, index_steps
-from magic_hermes_governor.search.meaning import Meaning, SearchOptions, unindexed
+from magic_hermes_governor.search.meaning import Meaning, SearchOptions
 from magic_hermes_governor.search.search import search
 from testbed.chat import KEY
 
 from ..fixtures import format_1_journal
-from .support import find, hold, ordinals, small_talk
+from .support import find, hold, ordinals, small_talk, tool_use
 
 FACT, QUESTION = "Peanuts close my throat", "Groundnuts shut which windpipe?"
 SAME = {"groundnuts": "peanuts", "shut": "close", "windpipe": "throat", "which": "my"}
@@ -91,7 +92,7 @@ def test_vectors_keep_to_the_scope_and_go_with_their_conversation(journal):
     hold(journal, FACT, session="mine")
     messages, options = hold(journal, "hello"), indexed(journal)
     assert [hit.session for hit in search(messages, QUESTION, options=options)] == ["mine"]
-    pruning.erase(journal, ["mine"])
+    Pruning(journal, ["mine"]).apply(journal)
     assert search(messages, QUESTION, options=options) == []
     assert journal.query("SELECT count(*) FROM vectors") == [(3,)]
 
@@ -148,16 +149,32 @@ def test_an_older_journal_is_searched_as_before_until_its_word_forms_are_in(jour
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(index, "variants", lambda _: [])
         messages = hold(journal, "Die Straße", "Η Αθήνα", "Ёлка")
-    journal.query("INSERT INTO reindexing (up_to) VALUES (3)")
+    journal.query("INSERT INTO reindexing SELECT id FROM messages")
     assert (ordinals(messages, "Straße"), ordinals(messages, "STRASSE")) == ([1], [])
     with journal.transaction() as db:
-        assert add_spellings(db, seconds=0)
+        reindex(db, seconds=0)
         index.remove(db, 2, Message("assistant", "Η Αθήνα"))
         db.execute("UPDATE messages SET indexed = 0 WHERE id = 2")
-    assert "still to come for 2 messages" in SearchOptions().progress(journal)
+    assert "1 messages are still to be indexed" in SearchOptions().progress(journal)
     list(index_steps(journal, None))
     assert [ordinals(messages, word) for word in ("STRASSE", "Αθήνα", "елка")] == [[1], [], [3]]
-    pruning.erase(journal, ["chat"])
+    Pruning(journal, ["chat"]).apply(journal)
+    assert journal.query("SELECT term FROM passage_words") == []
+
+
+@pytest.mark.parametrize("is_reindexed", [False, True])
+def test_json_inside_json_that_an_older_journal_indexed_is_redone(
+    journal, monkeypatch, is_reindexed
+):
+    output = json.dumps({"result": json.dumps({"title": "накладная"})})
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(index, "inner_json_decoded", str)
+        messages = hold(journal, "Look it up.", *tool_use(output))
+    journal.query("INSERT INTO reindexing SELECT id FROM messages")
+    if is_reindexed:
+        list(index_steps(journal, None))
+    assert ordinals(messages, "накладная") == ([3] if is_reindexed else [])
+    Pruning(journal, ["chat"]).apply(journal)
     assert journal.query("SELECT term FROM passage_words") == []
 
 
@@ -170,6 +187,6 @@ def test_the_indexer_leaves_the_upgrade_of_a_journal_to_the_conversation(tmp_pat
     indexer.stop()
     assert path.read_bytes() == before
     journal = Journal.open(path)
-    assert not unindexed(journal)
+    assert SearchOptions().progress(journal).startswith("by words;")
     done, total = vectors.progress(journal, indexed(journal).meaning.space.name)
     assert done == total > 0

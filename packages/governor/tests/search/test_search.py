@@ -64,6 +64,35 @@ def test_text_of_any_kind_is_found(journal, line, query):
     assert (first.ordinal, first.text) == (3, line)
 
 
+RECORD = json.dumps({"path": "C:\\new", "note": "Zürich\nsecond накладная 17"})
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        RECORD,
+        f"Found 2:\n{RECORD}\n{RECORD}",
+        RECORD[:-4],
+        json.dumps([{"text": RECORD}]),
+        json.dumps(list(json.loads(RECORD).values()), indent=2),
+    ],
+)
+def test_json_inside_json_is_found_as_the_text_that_it_stands_for(journal, inner):
+    result = json.dumps({"result": "filler\n" * 9_000 + inner}, ensure_ascii=False)
+    output = f'<untrusted_tool_result source="mcp_crm">\n{result}\n</untrusted_tool_result>'
+    messages = hold(journal, "Look it up.", *tool_use(output))
+    for word in ("накладная", "Zürich", "second", "new"):
+        [hit] = search(messages, word)
+        assert word in hit.text
+    assert search(messages, "накладная")[0].page == len(pages(output)) > 1
+
+
+def test_escapes_in_source_code_are_quoted_as_they_are(journal):
+    line = r'print("walrus\ntusks \u00e9")'
+    [hit] = search(hold(journal, "Read it.", *tool_use(json.dumps({"content": line}))), "walrus")
+    assert hit.text == f"content: {line}"
+
+
 @cache
 def one_message():
     return hold(Journal.in_memory(), "may 猫 AND 2019")

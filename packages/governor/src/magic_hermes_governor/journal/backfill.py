@@ -45,20 +45,18 @@ def add_spans(db: sqlite3.Connection) -> None:
         )
 
 
-def add_spellings(db: sqlite3.Connection, seconds: float) -> bool:
-    """Index other spellings for about this long, newest first, and say whether any are left.
+def reindex(db: sqlite3.Connection, seconds: float) -> None:
+    """Give messages today's terms for about this long, newest first.
 
     Until its turn comes, a message is found by the words that it was found by before.
     """
     deadline = time.monotonic() + seconds
-    waiting = "id <= (SELECT up_to FROM reindexing) AND indexed ORDER BY id DESC"
-    for message_id, message in _messages(db, waiting):
-        index.add_variants(db, message_id, message)
+    while (newest := db.execute("SELECT max(message) FROM reindexing").fetchone()[0]) is not None:
+        for _, message in _messages(db, "id = ? AND indexed", newest):
+            index.refresh(db, newest, message)
+        db.execute("DELETE FROM reindexing WHERE message = ?", [newest])
         if time.monotonic() > deadline:
-            db.execute("UPDATE reindexing SET up_to = ?", [message_id - 1])
-            return True
-    db.execute("DELETE FROM reindexing")
-    return False
+            return
 
 
 def _attributed(
@@ -77,7 +75,7 @@ def _attributed(
 
 
 def _messages(
-    db: sqlite3.Connection, condition: str, *parameters: str
+    db: sqlite3.Connection, condition: str, *parameters: object
 ) -> Iterator[tuple[int, Message]]:
     sql = f"SELECT id, body FROM messages WHERE {condition}"
     for message_id, body in db.execute(sql, parameters):

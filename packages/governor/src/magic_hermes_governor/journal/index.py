@@ -2,7 +2,7 @@
 
 Passages keep a fact in 80 kB of output from being outranked by any short message. The index stores
 no text, so removing a message needs the very terms that were added: a change to anything in this
-file needs a migration that rebuilds the index.
+file needs a migration that lists the messages in `reindexing`, and a way to get their old terms.
 """
 
 from __future__ import annotations
@@ -40,6 +40,10 @@ _INJECTED = re.compile(
     re.DOTALL,
 )
 _JSON = json.JSONDecoder()
+_LIKE_JSON = re.compile(r'":|\["|^\s*"|(?:\\u[0-9a-fA-F]{4}){2}')
+_HIDES_A_WORD = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt]\w)")
+_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/nrt])){1,1000}')
+_DEEPEST_JSON = 4
 
 
 class Terms(NamedTuple):
@@ -49,8 +53,10 @@ class Terms(NamedTuple):
     speaker: str
 
 
-def terms_of(message: Message) -> Terms:
-    texts = [index_text(passage) for passage in passages(message)]
+def terms_of(message: Message, *, is_old: bool = False) -> Terms:
+    text = searched_text(message, is_old=is_old)
+    bounds = islice(passage_bounds(text), 1 << PASSAGE_BITS)
+    texts = [index_text(text[start:end]) for start, end in bounds]
     is_too_long = len(texts) > VARIANTS_BIT  # its own passages take those numbers
     others = [] if is_too_long else [" ".join(variants(text)) for text in texts]
     return Terms(texts, others, index_text(speaker(message)))
@@ -71,19 +77,18 @@ def add_terms(db: sqlite3.Connection, messages: Iterable[tuple[int, float, Terms
         )
 
 
-def add_variants(db: sqlite3.Connection, message_id: int, message: Message) -> None:
-    """Add the other spellings of a message that was indexed without them. It is idempotent."""
-    rows = _variant_rows(message_id, terms_of(message))
-    db.executemany(_ADD, [row for row in rows if not _has_row(db, row[0])])
+def refresh(db: sqlite3.Connection, message_id: int, message: Message) -> None:
+    """Replace the terms that an older format gave a message, where today's differ."""
+    new = dict(_stored_rows(db, message_id, message))
+    old = _stored_rows(db, message_id, message, is_old=True)
+    _delete(db, [(rowid, terms) for rowid, terms in old if new.get(rowid) != terms])
+    db.executemany(_ADD, [row for row in new.items() if not _has_row(db, row[0])])
 
 
 def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
     """Remove a message's terms and vectors. Call this while its row is still there."""
-    rows = _stored_rows(db, message_id, message)
-    db.executemany(
-        "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
-        [row for row in rows if _has_row(db, row[0])],
-    )
+    is_old = db.execute("DELETE FROM reindexing WHERE message = ?", [message_id]).rowcount > 0
+    _delete(db, _stored_rows(db, message_id, message, is_old=is_old))
     for table in _VECTOR_TABLES:
         db.execute(f"DELETE FROM {table} WHERE message = ?", [message_id])
 
@@ -91,7 +96,7 @@ def remove(db: sqlite3.Connection, message_id: int, message: Message) -> None:
 def rebuild(db: sqlite3.Connection) -> None:
     """Index every readable message anew, which alone is rid of a damaged one's terms."""
     db.execute("INSERT INTO passages (passages) VALUES ('delete-all')")
-    for table in _VECTOR_TABLES:  # they are made again in the background
+    for table in ("reindexing", *_VECTOR_TABLES):  # vectors are made again in the background
         db.execute(f"DELETE FROM {table}")
     for message_id, body in db.execute("SELECT id, body FROM messages WHERE indexed"):
         with logged("indexing a message", JournalCorrupt):
@@ -126,10 +131,20 @@ def said(message: Message) -> str:
     return _unescaped(message.text) if message.role == "tool" else message.text
 
 
-def searched_text(message: Message) -> str:
+def searched_text(message: Message, *, is_old: bool = False) -> str:
+    """Return the text that is indexed. Up to format 7, JSON inside JSON stayed escaped."""
     calls = (call for call in message.calls if not call.name.startswith(_OWN_TOOLS))
-    parts = [said(message), *(f"{call.name} {_unescaped(call.arguments)}" for call in calls)]
+    decode = str if is_old else inner_json_decoded
+    text = decode(said(message)) if message.role == "tool" else said(message)
+    parts = [text, *(f"{call.name} {decode(_unescaped(call.arguments))}" for call in calls)]
     return "\n".join(part for part in parts if part)
+
+
+def inner_json_decoded(text: str) -> str:
+    """Decode the escapes in lines that look like JSON, which may be cut off or nested again."""
+    if not _HIDES_A_WORD.search(text):
+        return text
+    return "\n".join(map(_decoded_line, text.split("\n")))
 
 
 def passage_bounds(text: str) -> Iterator[tuple[int, int]]:
@@ -141,34 +156,31 @@ def passage_bounds(text: str) -> Iterator[tuple[int, int]]:
         start = end - _OVERLAP_CHARS if line_end < 0 else line_end + 1
 
 
-def passages(message: Message) -> list[str]:
-    text = searched_text(message)
-    return [text[start:end] for start, end in islice(passage_bounds(text), 1 << PASSAGE_BITS)]
-
-
 def _stored_rows(
-    db: sqlite3.Connection, message_id: int, message: Message
+    db: sqlite3.Connection, message_id: int, message: Message, *, is_old: bool = False
 ) -> list[tuple[int, str]]:
     (created,) = db.execute("SELECT created FROM messages WHERE id = ?", [message_id]).fetchone()
-    return _rows(message_id, created, terms_of(message))
+    return _rows(message_id, created, terms_of(message, is_old=is_old))
+
+
+def _delete(db: sqlite3.Connection, rows: Sequence[tuple[int, str]]) -> None:
+    db.executemany(
+        "INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)",
+        [row for row in rows if _has_row(db, row[0])],
+    )
 
 
 def _rows(message_id: int, created: float, found: Terms) -> list[tuple[int, str]]:
     about = f"{_date_terms(int(created) // _DAY_SECONDS)} {found.speaker}"
     first = message_id << PASSAGE_BITS
     own = [(first | n, f"{text} {about}") for n, text in enumerate(found.passages)]
-    return own + _variant_rows(message_id, found)
+    return own + [(first | VARIANTS_BIT | n, text) for n, text in enumerate(found.variants) if text]
 
 
 @lru_cache
 def _date_terms(days_since_1970: int) -> str:
     year, month, day = time.gmtime(days_since_1970 * _DAY_SECONDS)[:3]
     return f"{date_term(year, month)} {date_term(year, month, day)}"
-
-
-def _variant_rows(message_id: int, found: Terms) -> list[tuple[int, str]]:
-    first = message_id << PASSAGE_BITS | VARIANTS_BIT
-    return [(first | n, text) for n, text in enumerate(found.variants) if text]
 
 
 def _has_row(db: sqlite3.Connection, rowid: int) -> bool:
@@ -185,6 +197,17 @@ def _unescaped(text: str) -> str:
         return "\n".join(filter(None, [text[:start], *_leaves("", value), text[end:]]))
     except (ValueError, RecursionError):
         return text.replace("\\n", "\n") if text.startswith('{"', start) else text
+
+
+def _decoded_line(line: str) -> str:
+    if not (_HIDES_A_WORD.search(line) and _LIKE_JSON.search(line)):
+        return line
+    for _ in range(_DEEPEST_JSON):
+        goes_deeper = '\\":' in line or '[\\"' in line
+        line = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), line)
+        if not goes_deeper:
+            break
+    return line
 
 
 def _leaves(label: str, value: object) -> Iterator[str]:

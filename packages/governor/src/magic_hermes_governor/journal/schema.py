@@ -16,7 +16,7 @@ from pathlib import Path
 
 from . import backfill
 
-_SPELLING_SECONDS = 0.2  # enough for a small journal; the rest is done in the background
+_REINDEX_SECONDS = 0.2  # enough for a small journal; the rest is done in the background
 _FOUND = pkgutil.iter_modules([str(Path(__file__).with_name("migrations"))])
 MIGRATIONS = sorted((int(found.name[1:4]), found.name) for found in _FOUND)
 SCHEMA_VERSION = MIGRATIONS[-1][0]
@@ -32,8 +32,8 @@ def upgrade(
             migration.migrate(db, home if version else None)
     if version == 1:
         backfill.add_spans(db)
-    if version < 5 <= until:
-        backfill.add_spellings(db, _SPELLING_SECONDS)
+    if version < 8 <= until:
+        backfill.reindex(db, _REINDEX_SECONDS)
     db.execute(f"PRAGMA user_version = {until}")
 
 

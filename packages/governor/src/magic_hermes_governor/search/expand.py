@@ -6,6 +6,7 @@ import json
 
 from ..errors import NotFound
 from ..journal.facts import Facts, Kind
+from ..journal.index import inner_json_decoded as decoded
 from ..journal.messages import Messages
 from ..journal.refs import FACT_REF
 from ..message import Message, ToolCall
@@ -74,5 +75,7 @@ def pages(text: str) -> list[str]:
 def page_showing(message: Message, line: str) -> int:
     needle = line[-80:]
     forms = {needle, *(json.dumps(needle, ensure_ascii=plain)[1:-1] for plain in (True, False))}
-    numbered = enumerate(pages(full_text(message)), 1)
-    return next((number for number, page in numbered if any(f in page for f in forms)), 1)
+    for number, page in enumerate(pages(full_text(message)), 1):
+        if any(form in page for form in forms) or needle in decoded(decoded(page)):
+            return number
+    return 1

@@ -1,4 +1,4 @@
-"""Bring a journal's word forms and vectors up to date, in steps between which it can be killed."""
+"""Bring a journal's terms and vectors up to date, in steps between which it can be killed."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from pathlib import Path
 
 from ..errors import JournalError
 from ..fail_open import failing_open
-from ..journal.backfill import add_spellings
+from ..journal.backfill import reindex
 from ..journal.database import Journal, checked_version, translated
 from ..journal.rewriting import has_residue, merge_residue
 from ..journal.schema import SCHEMA_VERSION
 from ..journal.sqlite import connect_read_only
 from . import vectors
-from .meaning import Meaning, unindexed
+from .meaning import Meaning
 
 _STEP_SECONDS = 0.05  # for which a turn may have to wait to write
 _PAUSE_SECONDS = 0.03  # between steps, in which it gets its chance
@@ -30,9 +30,9 @@ def index_steps(journal: Journal, meaning: Meaning | None, *, adopt: bool = True
     while has_residue(journal):  # what a prune has left to us
         merge_residue(journal)
         yield 0
-    while unindexed(journal):
+    while journal.query("SELECT 1 FROM reindexing LIMIT 1"):
         with journal.transaction() as db:
-            add_spellings(db, _STEP_SECONDS)
+            reindex(db, _STEP_SECONDS)
         yield 0
     if meaning and (space := meaning.load()):
         if adopt:

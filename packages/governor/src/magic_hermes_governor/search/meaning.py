@@ -153,12 +153,6 @@ class Comparison:
         ]
 
 
-def unindexed(journal: Journal) -> int:
-    """Count the messages of an older journal whose place in the index is still to be redone."""
-    sql = "SELECT count(*) FROM messages WHERE id <= (SELECT up_to FROM reindexing)"
-    return int(journal.query(sql)[0][0])
-
-
 def _pieces(body: bytes) -> list[tuple[int, str]]:
     """Split a message into pieces of a few sentences, as a vector says little of a long text."""
     try:
@@ -194,10 +188,8 @@ class SearchOptions:
 
     def progress(self, journal: Journal) -> str:
         """Describe in one line what a search can use so far."""
-        left = unindexed(journal)
-        words = (
-            f"by words (word forms are still to come for {left:,} messages)" if left else "by words"
-        )
+        [(left,)] = journal.query("SELECT count(*) FROM reindexing")
+        words = f"by words ({left:,} messages are still to be indexed anew)" if left else "by words"
         if self.meaning is None:
             return f"{words}; `magic-hermes install --semantic` adds meaning"
         if (space := self.meaning.space) is None:

@@ -1,4 +1,4 @@
-"""Format 8 repairs what the first release left behind."""
+"""Format 8 repairs what the first releases left behind."""
 
 from __future__ import annotations
 
@@ -14,7 +14,13 @@ from . import run_script
 _REPAIRS = """
 DROP TABLE fact_terms;
 
--- It kept no copy of Magic Context's memories, so the store may have some that the journal lacks.
+-- JSON inside JSON was indexed still escaped. These messages keep their old terms until they are
+-- indexed anew; see index.py.
+DROP TABLE reindexing;
+CREATE TABLE reindexing (message INTEGER PRIMARY KEY);
+INSERT INTO reindexing (message) SELECT id FROM messages WHERE indexed;
+
+-- The first kept no copy of Magic Context's memories, so the store may have some that the journal lacks.
 INSERT OR IGNORE INTO state (conversation, name, value)
     SELECT DISTINCT 'magic context in use', json_extract(scope.value, '$'), 'true'
     FROM state scope JOIN state fold USING (conversation)

@@ -11,7 +11,7 @@ The root of this repository is not a package. Install the wheel that you need, w
   magic-hermes-provenance  pip install ./packages/provenance
   magic-hermes-release     pip install ./packages/release
 
-To work on it, run `tools/dev test`."""
+To put it into Hermes, run `tools/install`. To work on it, run `tools/dev test`."""
 
 
 def build_wheel(*_: object, **__: object) -> NoReturn:

@@ -1,4 +1,4 @@
-"""The commands of docs/guide/install.md, as written there, each in a Hermes venv made by uv."""
+"""The commands of docs/reference/install.md, as written there, each in a Hermes venv made by uv."""
 
 import os
 import re
@@ -18,6 +18,10 @@ from testbed.workload import Workload, recover
 CHECKOUT = Path(__file__).parents[2]
 URL = "https://github.com/codeo1io/magic-hermes"
 NEEDED = ("bridge", "governor", "provenance", "store", "plugin")
+COMMIT = (
+    "git add . && git -c user.name=Test -c user.email=test@example.invalid"
+    " -c commit.gpgsign=false commit -q --no-verify -m Release"
+)
 # Installers need the user's index settings, which are under the real home.
 INSTALLERS = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 for name in ("UV_NO_SOURCES", "UV_COMPILE_BYTECODE", "PYTHONPATH", "VIRTUAL_ENV"):
@@ -37,7 +41,7 @@ def quote(path):
 
 
 def documented(installer, source):
-    page = (CHECKOUT / "docs/guide/install.md").read_text().replace("\\\n", "")
+    page = (CHECKOUT / "docs/reference/install.md").read_text().replace("\\\n", "")
     commands = re.findall(r"^\$ (.*pip install .*)$", page, re.MULTILINE)
     (command,) = [c for c in commands if c.startswith("uv") == (installer == "uv") and source in c]
     return command
@@ -49,9 +53,10 @@ def release(tmp_path_factory):
     root = tmp_path_factory.mktemp("release")
     unwanted = shutil.ignore_patterns("tests", "node_modules", "__pycache__", "dist")
     shutil.copytree(CHECKOUT / "packages", root / "packages", ignore=unwanted)
-    git = "git -c user.name=Test -c user.email=test@example.invalid -c commit.gpgsign=false"
-    shell(f"git init -q && git add . && {git} commit -q --no-verify -m Release", root)
-    for package in (root / "packages").iterdir():
+    (root / "tools").mkdir()
+    shutil.copy(CHECKOUT / "tools/install", root / "tools")
+    shell(f"git init -q && {COMMIT}", root)
+    for package in (root / "packages").glob("*/"):
         shell(f"{quote(sys.executable)} -m hatchling build -t wheel -d ../../dist", package)
     return root
 
@@ -136,7 +141,7 @@ def test_from_dist_without_pip_to_a_long_conversation_and_out_again(release, tmp
     get_wheels(elsewhere, release)
     shown = doctor(home, elsewhere, "--hermes-python", python)
     assert "FAIL hermes.plugin:" in shown
-    assert documented("uv", "git+").replace("HERMES_PYTHON", quote(python)) in shown
+    assert "`tools/install`" in shown
 
     get_wheels(python, release)
     assert home.magic_hermes("uninstall").returncode == 0

@@ -1,3 +1,3 @@
+# The plugin was here once. Hermes refuses this manifest and prints the value, which says where it is.
 name: magic-hermes
-version: 0.4.0
-description: One conversation that never fills up and never forgets
+manifest_version: "this plugin has moved: end the address with #packages"

@@ -11,7 +11,7 @@ from magic_hermes_release.cli import main
 # The miniature: a repository with this one's layout, four real packages and an instant gate.
 PACKAGE = "@cortexkit/pi-magic-context"
 COMPATIBILITY = "packages/bridge/src/magic_hermes_bridge/magic_context_compat.json"
-MANIFEST = "packages/plugin/hermes-plugin/plugin.yaml"
+MANIFEST = "packages/plugin.yaml"
 NPM_MANIFEST = "tools/upstream/package.json"
 NPM_LOCK = "tools/upstream/package-lock.json"
 
@@ -45,7 +45,7 @@ from pathlib import Path
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 
-for package in Path("packages").resolve().iterdir():
+for package in Path("packages").resolve().glob("*/"):
     for builder in (SdistBuilder, WheelBuilder):
         list(builder(str(package)).build(directory=str(Path("dist").resolve())))
 """

@@ -64,7 +64,7 @@ def test_safe_mode_is_named_when_hermes_loads_no_engine(world, monkeypatch):
 
 def test_an_interpreter_without_hermes_is_refused(world, monkeypatch):
     monkeypatch.setattr(installer, "find_spec", lambda _: None)
-    assert "uv pip install --python HERMES_PYTHON" in world.run("install", code=1).text
+    assert "Run `tools/install`" in world.run("install", code=1).text
 
 
 @pytest.mark.usefixtures("quick_hermes")

@@ -32,7 +32,7 @@ Tested with Magic Context {pin.version} (`{pin.package}`). Accepted series: {ser
 Hermes, with its own plugin manager, which takes the default branch:
 
 ```sh
-hermes plugins install {home}#packages/plugin/hermes-plugin --enable && hermes magic install
+hermes plugins install {home}#packages --enable && hermes magic install
 ```
 
 The other commands install this release's files. Each names every wheel of ours that it needs, as

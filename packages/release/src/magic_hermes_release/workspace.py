@@ -18,7 +18,7 @@ from .files import read_text, rewrite
 from .versions import parse_version
 
 PLUGIN = "magic-hermes"
-PLUGIN_MANIFEST = "packages/plugin/hermes-plugin/plugin.yaml"
+PLUGIN_MANIFEST = "packages/plugin.yaml"
 _PYPROJECTS = "packages/*/pyproject.toml"
 _MANIFEST_VERSION = re.compile(r"""^(version[ \t]*:[ \t]*["']?)([^\s"'#]+)""", re.MULTILINE)
 

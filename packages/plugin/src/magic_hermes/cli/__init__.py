@@ -95,6 +95,7 @@ def _run(words: list[str]) -> int:
         return 2
     if getattr(arguments, "profile", None) is None:
         arguments.profile = profile
+    arguments.argv = words if profile is None else [*words[:1], "-p", profile, *words[1:]]
     return int(arguments.run(arguments))
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import re
+import runpy
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from magic_hermes_bridge import BridgeError
@@ -97,10 +99,18 @@ def _install(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> 
     )
     if options.backend == "embedded" and options.asks_for_upstream:
         parser.error("--backend embedded has no use for --version, --package-root or --with-node")
+
+    def install(home: Path, progress: Progress, changes: FileTransaction) -> None:
+        # The plugin's folder may be newer than the wheels, which Hermes loads in its place.
+        plugin = home / "plugins" / "magic-hermes"
+        if (plugin / "plugin").is_dir() and find_spec("hermes_cli") and not options.dry_run:
+            runpy.run_path(str(plugin / "__init__.py"))["update_wheels"](arguments.argv)
+        Installer(home, options, progress, changes).run()
+
     return _run(
         arguments,
         (*_FIELDS, *_INSTALL_FIELDS),
-        lambda home, progress, changes: Installer(home, options, progress, changes).run(),
+        install,
         partial(offer_import, wanted=False if options.dry_run else arguments.wants_import),
     )
 

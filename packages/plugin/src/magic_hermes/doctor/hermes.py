@@ -8,7 +8,7 @@ from typing import Any
 
 from ..install import required_settings
 from ..install.hermes_probe import installed_wheels
-from ..install.loaders import Loaded, ask_hermes, reinstall_command
+from ..install.loaders import REINSTALL, Loaded, ask_hermes
 from ..install.versions import order
 from ..profile.config import Config
 from ..profile.errors import SetupError
@@ -24,7 +24,7 @@ def check_wheels(_: Environment) -> Rows:
     row = wheels_row("wheels", installed_wheels(), sys.executable)
     if row.status == "PASS" and (missing := missing_requirements()):
         finding = f"{sys.executable} lacks {', '.join(missing)}"
-        row = CheckResult("wheels", "FAIL", finding, f"Run `{reinstall_command(sys.executable)}`.")
+        row = CheckResult("wheels", "FAIL", finding, REINSTALL)
     yield row
 
 
@@ -38,7 +38,7 @@ def wheels_row(id: str, wheels: Mapping[str, Any], python: str) -> CheckResult:
     ]
     if faults or not wheels:
         finding = f"In {python}, {'; '.join(faults) or 'magic-hermes is not installed'}"
-        return CheckResult(id, "FAIL", finding, f"Run `{reinstall_command(python)}`.")
+        return CheckResult(id, "FAIL", finding, REINSTALL)
     finding = f"magic-hermes {versions['magic-hermes']} and the {len(wheels) - 1} wheels it pins"
     return CheckResult(id, "PASS", f"{finding} are in {python}")
 

@@ -15,7 +15,7 @@ from ..profile.errors import SetupError
 from ..profile.settings import Settings
 from . import required_settings, shim
 from .file_transaction import FileTransaction
-from .loaders import ask_hermes, reinstall_command
+from .loaders import ask_hermes
 from .options import InstallOptions
 from .progress import Progress
 from .record import HomeRecord
@@ -201,7 +201,7 @@ def _require_hermes() -> None:
     if not find_spec("hermes_cli"):
         raise SetupError(
             f"{sys.executable} does not have Hermes, and the plugin must be installed beside it.",
-            f"Run `{reinstall_command('HERMES_PYTHON')}`, then the `magic-hermes` next to it.",
+            "Run `tools/install` in a clone of magic-hermes.",
         )
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from ..profile.errors import SetupError
 from .required_settings import ENABLED, ENGINE, ENGINE_SETTING, PLUGIN
 from .shim import shim_path
 
-_SOURCE = "git+https://github.com/codeo1io/magic-hermes#subdirectory=packages/plugin"
+REINSTALL = "Run `tools/install` in a clone of magic-hermes, or install it again as you did before."
 _SCRIPT = Path(__file__).with_name("hermes_probe.py")
 
 
@@ -40,7 +39,7 @@ class Loaded:
             raise SetupError(
                 f"Hermes' interpreter, {self.python}, does not have magic-hermes;"
                 " `hermes update` can remove it.",
-                f"Run `{reinstall_command(self.python)}`, then `magic-hermes install`.",
+                REINSTALL,
             )
 
     def require_engine(self) -> None:
@@ -52,10 +51,9 @@ class Loaded:
         if not self.engine:
             cause = self.error.rstrip(".") or "it loaded no such plugin"
             safe_mode = os.environ.get("HERMES_SAFE_MODE")
-            fix = f"Run `{reinstall_command(self.python)}`, then `magic-hermes install`."
             raise SetupError(
                 f"Hermes did not load our engine: {cause}.",
-                "Unset HERMES_SAFE_MODE." if safe_mode else fix,
+                "Unset HERMES_SAFE_MODE." if safe_mode else REINSTALL,
             )
         if self.selected != ENGINE:
             raise SetupError(
@@ -69,11 +67,6 @@ class Loaded:
                 f"Hermes did not load our memory provider, but {self.provider or 'none'}.",
                 "Run `magic-hermes install`, which writes the folder that Hermes 0.19 needs.",
             )
-
-
-def reinstall_command(python: str) -> str:
-    quoted = subprocess.list2cmdline([python]) if sys.platform == "win32" else shlex.quote(python)
-    return f'uv pip install --python {quoted} "{_SOURCE}"'
 
 
 def ask_hermes(

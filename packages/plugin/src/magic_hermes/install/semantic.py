@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,7 +25,7 @@ def install_semantic(home: Path, progress: Progress, *, dry_run: bool) -> None:
     if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
         raise SetupError(
             f"Search by meaning needs {', '.join(missing)}.",
-            f'Run `uv pip install --python {sys.executable} "magic-hermes[semantic]"`.',
+            "`tools/install --semantic`, in a clone of magic-hermes, adds them to Hermes.",
         )
     config = read_config(home)
     setting = Settings.from_config(config).embedding_model

@@ -1,0 +1,3 @@
+name: magic-hermes
+version: 0.4.0
+description: One conversation that never fills up and never forgets

@@ -22,6 +22,8 @@ SAID = "user"
 """The basis of a memory that a person typed, or that a model made from their words."""
 INSISTED = "user, insisting"
 """The basis of one that a person saved although it holds a credential."""
+SAID_BY = "user: "
+"""Followed by a name, the basis of one that a person saved in a folder that the user accepted."""
 
 
 class Fact(NamedTuple):
@@ -34,14 +36,19 @@ class Fact(NamedTuple):
     holder: str = ""
     """A memory's scope, or a note's conversation."""
     basis: str = ""
-    """What it rests on: `SAID`, `INSISTED`, an observation's source, or nothing that we know."""
+    """What it rests on: one of the bases above, an observation's source, or nothing we know."""
     pinned: bool = False
     until: float = 0.0
     """When it expires, or 0 if it does not."""
 
     @property
     def is_users(self) -> bool:
-        return self.basis in (SAID, INSISTED)
+        return self.basis in (SAID, INSISTED) or bool(self.said_by)
+
+    @property
+    def said_by(self) -> str:
+        """Name the person whose word it is, if it came from another machine."""
+        return self.basis.removeprefix(SAID_BY) if self.basis.startswith(SAID_BY) else ""
 
     @property
     def is_observation(self) -> bool:

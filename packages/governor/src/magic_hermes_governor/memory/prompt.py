@@ -75,6 +75,7 @@ def remarks_on(memory: Fact, zone: tzinfo | None) -> str:
     remarks = [
         day_of(memory.updated, zone),
         f"noted {memory.basis}" if memory.is_observation else "",
+        f"from {memory.said_by}" if memory.said_by else "",
         "pinned" if memory.pinned else "",
         f"until {day_of(memory.until - 1, zone)}" if memory.until else "",
     ]

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from ..journal.database import Journal
 
+SHARED_FOLDERS = "shared folders"
+"""The `Register` that has each synced scope's folder."""
+
 
 class ScopeUsage(NamedTuple):
     conversations: int = 0
@@ -34,5 +37,9 @@ def move_scope(journal: Journal, source: str, target: str, *, with_history: bool
             "UPDATE facts SET holder = ? WHERE kind = 'memory' AND holder = ?", [target, source]
         )
         db.execute("UPDATE proposals SET scope = ? WHERE scope = ?", [target, source])
+        db.execute(
+            "UPDATE OR IGNORE state SET name = ? WHERE conversation = ? AND name = ?",
+            [target, SHARED_FOLDERS, source],
+        )
         if with_history:
             db.execute("UPDATE messages SET scope = ? WHERE scope = ?", [target, source])

@@ -66,11 +66,11 @@ def _remember(caller: Caller, options: Options) -> Result:
     saved = store.mark(store.write(*wording)._replace(pinned=options.pin, until=until))
     if saved.shown != saved.content:
         caller.warn(f"it is saved as typed, but shown with a possible password masked; {insist}")
-    lines = [f"Remembered in {saved.holder}:", _line(caller, saved)]
+    lines = [f"Remembered in {saved.holder}:", memory_line(caller, saved)]
     for other in store.similar(saved):
         lines.append(f"If it replaces this one, `{caller.spell('forget')} {other.id}`:")
-        lines.append(_line(caller, other))
-    return Result(_memory_json(saved), lines)
+        lines.append(memory_line(caller, other))
+    return Result(memory_json(saved), lines)
 
 
 REMEMBER = CommandSpec(
@@ -99,7 +99,7 @@ def _forget(caller: Caller, options: Options) -> Result:
     memory = _find(caller, _kept(caller.memories(caller.journal)), options.id)
     store = caller.memories(caller.writable_journal)  # only now, so a mistake creates no journal
     store.retire([_find(caller, _kept(store), memory.ref).id])
-    return Result(_memory_json(memory), [f"Forgotten in {memory.holder}:", _line(caller, memory)])
+    return Result(memory_json(memory), [f"Forgotten in {memory.holder}:", memory_line(caller, memory)])
 
 
 FORGET = CommandSpec(
@@ -118,7 +118,7 @@ def _memories(caller: Caller, options: Options) -> Result:
         unchanged = Result([], [f"No memory changed in {options.changes} days."])
         return _changes(caller, found) if found else unchanged
     memories = sorted(store.all() if options.forgotten else _kept(store))
-    return Result([*map(_memory_json, memories)], _listing(caller, store, memories))
+    return Result([*map(memory_json, memories)], _listing(caller, store, memories))
 
 
 MEMORIES = CommandSpec(
@@ -174,13 +174,13 @@ def _undo(caller: Caller, store: MemoryStore, name: str) -> Result:
     _find(caller, store.all(), named[1])  # a mistake creates no journal
     version = int(named[2]) if named[2] else None
     touched = undo(caller.memories(caller.writable_journal), int(named[1]), version)
-    lines = ["Undone. Now:", *(_line(caller, memory) for memory in touched)]
-    return Result([*map(_memory_json, touched)], lines)
+    lines = ["Undone. Now:", *(memory_line(caller, memory) for memory in touched)]
+    return Result([*map(memory_json, touched)], lines)
 
 
 def _listing(caller: Caller, store: MemoryStore, memories: Sequence[Fact]) -> Iterator[str]:
     def lines_of(key: str) -> list[str]:
-        return [_line(caller, memory) for memory in memories if memory.holder == key]
+        return [memory_line(caller, memory) for memory in memories if memory.holder == key]
 
     yield from lines_of(caller.viewer.scope.key) or [f"No memories in {caller.viewer.scope.key}."]
     for scope in caller.viewer.other_scopes:
@@ -213,7 +213,7 @@ def _change_lines(change: Change, zone: tzinfo | None) -> Iterator[str]:
     yield f"    {_flat(after.content)}"
 
 
-def _line(caller: Caller, memory: Fact) -> str:
+def memory_line(caller: Caller, memory: Fact) -> str:
     line = fact_line(memory, caller.profile.search.zone)
     if not memory.is_current:
         return f"{line} (forgotten)"
@@ -225,7 +225,7 @@ def _flat(text: str) -> str:
     return " ".join(mask(text).split())
 
 
-def _memory_json(memory: Fact) -> dict[str, Any]:
+def memory_json(memory: Fact) -> dict[str, Any]:
     return {
         "id": memory.id,
         "category": memory.category,
@@ -236,6 +236,7 @@ def _memory_json(memory: Fact) -> dict[str, Any]:
         "active": memory.is_current,
         "basis": "user" if memory.is_users else "observation" if memory.basis else None,
         "noted": memory.basis if memory.is_observation else None,
+        "from": memory.said_by or None,
         "pinned": memory.pinned,
         "until": timestamp(memory.until) if memory.until else None,
     }

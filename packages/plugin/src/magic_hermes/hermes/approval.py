@@ -12,14 +12,15 @@ from typing import Any
 from magic_hermes_governor.attribution import hermes
 
 REFUSAL = (
-    "only a person decides on a proposed lesson, and this comes from one of Hermes' tools;"
-    " the user can type /ctx-review, or run `magic-hermes review` in a terminal of their own"
+    "only a person decides on this, and it comes from one of Hermes' tools; the user can type"
+    " the slash command, such as /ctx-review, or run this one in a terminal of their own"
 )
 
 _MARK = "MAGIC_HERMES_AGENT_PID"
 _DECISION = re.compile(
     r"(?:magic(?:[-_]hermes)?(?:\.cli|\.exe)?\W+|/ctx[-_])review\b[^\n;|&]{0,200}?"
-    r"\b(?:accept|edit|reject)\b",
+    r"\b(?:accept|edit|reject)\b"
+    r"|(?:magic(?:[-_]hermes)?(?:\.cli|\.exe)?\W+|/ctx[-_])sync\b[^\n;|&]{0,200}?--acc",
     re.IGNORECASE,
 )
 

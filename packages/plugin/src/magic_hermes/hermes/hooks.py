@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from magic_hermes_governor.fail_open import failing_open, logger
 
 from . import approval, endings, internals, sessions, tool_guards
 
+if TYPE_CHECKING:
+    from .session import AgentSession
+
 _PREVIEW_CHARS = 1_500  # of anything up to this, the preview is the whole
+_synced: WeakKeyDictionary[AgentSession, str] = WeakKeyDictionary()
 
 
 def register(ctx: Any) -> None:
@@ -38,7 +43,26 @@ def on_turn_start(
         if session := sessions.writable(sessions.find(session_id, model)):
             sessions.remember(session)
             session.prompt = str(user_message)
+            with failing_open("syncing memories"):
+                _sync_at_start(session)
             session.open_turn(conversation_history, sender_id)
+
+
+def _sync_at_start(session: AgentSession) -> None:
+    """Sync before the first turn of an agent's conversation, if an owner is there to be told."""
+    from magic_hermes_governor.sync import shared_folders
+
+    if _synced.get(session) == session.id or not session.speaker:
+        return
+    _synced[session] = session.id
+    if shared_folders(session.profile.conversations.journal.current) and session.viewer().is_owner:
+        from ..commands.sync import exchange
+        from .chat_caller import ChatCaller
+
+        caller = ChatCaller(session)
+        failures = [result.error for result in exchange(caller) if result.error]
+        for notice in [*caller.warnings, *failures]:
+            caller.chat.notify(notice)
 
 
 def on_turn_end(

@@ -18,6 +18,7 @@ from magic_hermes_governor.conversation import ConversationContext
 from magic_hermes_governor.errors import JournalError
 from magic_hermes_governor.fail_open import logged
 from magic_hermes_governor.journal import Fact, Facts, Journal, Kind
+from magic_hermes_governor.memory import PERSONAL
 from magic_hermes_governor.viewer import Scope
 from magic_hermes_store import StoreError
 
@@ -111,11 +112,11 @@ def _carry_memory(writer: MemoryWriter, fact: Fact, known: int | None) -> int | 
     """Copy a memory. One that upstream has since lost or archived is written anew."""
     if known:
         with suppress(Refused):
-            if fact.active:
+            row = writer.store.memory(known)
+            if fact.active and (not row or fact.category in (row.category, PERSONAL)):
                 writer.update(known, fact.content)
-            else:
-                writer.archive([known])
-            return known
+                return known
+            writer.archive([known])  # upstream cannot change a category
     return writer.write(fact.content, fact.category) if fact.active else known
 
 

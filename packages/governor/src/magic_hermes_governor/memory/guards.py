@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..activity.steps import Step
 from ..attribution.spans import Kind
 from ..errors import ToolError
-from ..journal.facts import SAID, storable_fact
+from ..journal.facts import SAID, Fact, storable_fact
 from ..journal.messages import IS_CALL, Messages, StoredMessage
 from ..language.similarity import is_number, key_words
 from ..message import Item, fields_of, strings_in
@@ -86,6 +86,15 @@ def refuse_threat(host: MemoryHost, content: str) -> None:
             f"nothing was saved: a memory goes into later prompts, and Hermes' scan for prompt"
             f" injection matches this text ({threat})"
         )
+
+
+def basis_of_rewording(content: str, earlier: Iterable[Fact], otherwise: str) -> str:
+    """Return the basis of the memory whose words a text mostly has, if it adds no number."""
+    words = key_words(content)
+    source = max(earlier, key=lambda memory: len(key_words(memory.content) & words), default=None)
+    added = words - key_words(source.content) if source else words
+    is_same = source and 2 * len(added) <= len(words) and not any(map(is_number, added))
+    return source.basis if source and is_same else otherwise
 
 
 class _Passage(NamedTuple):

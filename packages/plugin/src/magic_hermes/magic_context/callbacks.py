@@ -31,7 +31,6 @@ _TRUE_ONLY_IN_PI = re.compile(r"^Context full|the reported limit looks wrong")
 # It does not say what failed. We do, and upstream's next notice on the matter does too.
 _VAGUE = re.compile(r"transient issue comparting")
 _HISTORIAN_KEEPS_FAILING = re.compile(r"^## Magic Context\b.*\bcompart", re.DOTALL)
-_OBSERVATIONS = re.compile(r"<user_observations>.*?</user_observations>", re.DOTALL)
 _HANG_SECONDS = 120
 
 
@@ -111,10 +110,8 @@ class UpstreamCallbacks(bridge.Host):
         result = self._variables.copy().run(
             requests.run, self._runner, guarded, self._context.model
         )
-        text = redact(guard.screened_facts(self._context.eraser.text(result.text)))
-        if not self._context.viewer.is_owner:  # a later series may escape the bridge's own check
-            text = _OBSERVATIONS.sub("", text)
-        return replace(result, text=text)
+        text = guard.screened(self._context.eraser.text(result.text))
+        return replace(result, text=redact(text))
 
     def _log(
         self, request: bridge.ChildRequest, result: bridge.ChildResult, attempt: Attempt | None

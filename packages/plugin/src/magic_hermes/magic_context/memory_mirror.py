@@ -25,6 +25,7 @@ from magic_hermes_governor.memory import (
     Evidence,
     JournalMemories,
     Wording,
+    basis_of_rewording,
     inherited_basis,
 )
 from magic_hermes_governor.viewer import Scope, Viewer
@@ -50,6 +51,7 @@ class Link(NamedTuple):
 
 
 UNLINKED = Link("", None)
+_DREAMT = "by the Dreamer"
 
 
 class Links:
@@ -127,8 +129,9 @@ class Mirror:
             facts = {}
             for row, fact in unseen:
                 by = edit if row.id in edited else self._first_author(row, dreams)
-                new_basis = bases.get(row.id) or _basis_of_parts(row, unseen)
-                facts[row.id] = fact or self._adopt(row, free, by, new_basis)
+                if row.active and not bases.get(row.id) and row.id not in edited:
+                    bases[row.id] = self._basis_of_change(row, fact, unseen, dreams)
+                facts[row.id] = fact or self._adopt(row, free, by, bases.get(row.id, ""))
             ids = {link.upstream_id: n for n, link in links.items()}
             ids |= {upstream_id: fact.id for upstream_id, fact in facts.items()}
             for row, known in unseen:
@@ -205,6 +208,26 @@ class Mirror:
             return Edit("assistant", ours)
         return Edit("dreamer" if _is_during(row.created, dreams) else "another agent")
 
+    def _basis_of_change(
+        self,
+        row: StoredMemory,
+        was: Fact | None,
+        changed: Sequence[tuple[StoredMemory, Fact | None]],
+        dreams: Sequence[tuple[float, float]],
+    ) -> str:
+        """Keep a basis while others only tidy the words. What the Dreamer adds is its own."""
+        is_dreamt = row.source_type == "dreamer" or _is_during(row.updated, dreams)
+        otherwise = _DREAMT if is_dreamt else ""
+        if was:
+            otherwise = otherwise or (was.basis if was.is_observation else "")
+            return basis_of_rewording(row.content, [was], otherwise)
+        if parts := [fact for part, fact in changed if fact and part.superseded_by == row.id]:
+            whole = " ".join(part.content for part in parts)
+            merged = parts[0]._replace(content=whole, basis=inherited_basis(parts))
+            return basis_of_rewording(row.content, [merged], otherwise)
+        split = (fact for _, fact in changed if fact and is_dreamt)
+        return basis_of_rewording(row.content, split, otherwise)
+
     def _historians_bases(
         self, rows: Sequence[StoredMemory], dreams: Sequence[tuple[float, float]]
     ) -> dict[int, str]:
@@ -221,12 +244,6 @@ class Mirror:
             for row, edit in edits
             if edit.author == "historian" and edit.conversation
         }
-
-
-def _basis_of_parts(row: StoredMemory, changed: Iterable[tuple[StoredMemory, Fact | None]]) -> str:
-    """Return the basis of a row into which others were merged."""
-    parts = [fact for part, fact in changed if fact and part.superseded_by == row.id]
-    return inherited_basis(parts) if parts else ""
 
 
 def _agree(fact: Fact, memory: Fact) -> bool:

@@ -7,7 +7,7 @@ from the user's rules, and leave out what Hermes' scan matches.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from html import escape, unescape
 from typing import Any
@@ -44,6 +44,14 @@ _HIT = re.compile(
 )
 _GROUP = re.compile(rf"<({'|'.join(CATEGORIES)})>.*?</\1>", re.DOTALL)
 _FACT = re.compile(r"^[^\S\n]*\*\s*([^<\n]+)", re.MULTILINE)
+_LEARNING = re.compile(r"<learning\b([^>]*)>(.*?)</learning>", re.DOTALL | re.IGNORECASE)
+_CATEGORY = re.compile(r'category\s*=\s*"(\w+)"')
+_VERDICT = re.compile(
+    r'<(?P<action>update|archive)\b(?P<attributes>[^>]*?\bid\s*=\s*"(?P<row>\d+)"[^>]*?)'
+    r"(?:/>|>(?:(?P<text>(?:(?!<update|<archive).)*?)</(?P=action)>)?)",
+    re.DOTALL,
+)
+_USER_OBSERVATIONS = re.compile(r"<user_observations>.*?</user_observations>", re.DOTALL)
 _WITHHELD = "(withheld by Hermes' scan for prompt injection)"
 _CHANGING = ("write", "update", "merge", "archive")
 
@@ -69,7 +77,8 @@ class MemoryScreen:
             memory = self._by_row.get(int(found[1]))
             if not (memory and memory.is_observation):
                 name = f"#{memory.id}" if memory else "-"  # another project's has no number here
-                return self._line(f"{name}{found[2] or ''}: ", found[3], memory)
+                author = _escaped(f"(from {memory.said_by}) ") if memory and memory.said_by else ""
+                return self._line(f"{name}{found[2] or ''}: {author}", found[3], memory)
             source = _escaped(f"(noted {memory.basis})")
             observations.append(self._line(f"#{memory.id}: {source} ", found[3], memory))
             return ""
@@ -128,48 +137,72 @@ class AgentGuard:
     def check_call(self, name: str, given: Mapping[str, Any]) -> None:
         """Raise `ToolError` with the agent's answer if its call must not reach upstream."""
         arguments = Arguments(given)
-        if name not in ("ctx_memory", "ctx_note"):
-            return
-        refuse_credential(content := arguments.text("content"), self._context.messages)
-        if name == "ctx_note" or (action := arguments.text("action")) not in _CHANGING:
-            return
-        refuse_threat(self._host, content)
-        if self._host.needs_approval():
-            journal, scope = self._context.transcript.journal, self._context.viewer.learning
-            known, rows = memories_by_row(journal, scope.key), arguments.numbers("ids")
-            if not known.keys() >= set(rows):
-                raise ToolError("nothing was changed: that memory cannot be reviewed yet")
-            category = arguments.choice("category", CATEGORIES, "" if rows else None)
+        if name == "ctx_note":
+            refuse_credential(arguments.text("content"), self._context.messages)
+        elif name == "ctx_memory" and (action := arguments.text("action")) in _CHANGING:
+            rows = [] if action == "write" else arguments.numbers("ids")
             text = "" if action == "archive" else arguments.text("content", required=True)
-            replaced = [] if action == "write" else [known[row] for row in rows]
-            self._hold(change_of(Wording(text, category), replaced))
-            raise ToolError("this change now waits for the user's review; do not repeat it")
+            self._check(text, arguments.text("category").upper(), rows)
 
-    def screened_facts(self, text: str) -> str:
-        """Take out of a historian's answer the facts that may not be saved, or not yet."""
-        return _GROUP.sub(lambda group: _FACT.sub(self._screen_of(group[1]), group[0]), text)
+    def screened(self, answer: str) -> str:
+        """Take out of an agent's answer the changes that upstream may not make, or not yet."""
 
-    def _screen_of(self, category: str) -> Callable[[re.Match[str]], str]:
-        def screened(found: re.Match[str]) -> str:
-            content = unescape(found[1].strip())
-            try:
-                refuse_credential(content, self._context.messages)
-                refuse_threat(self._host, content)
-            except ToolError as refusal:
-                self._context.log("error", {"error": f"historian: {refusal}"})
-                return ""
-            if not self._host.needs_approval():
-                return found[0]
-            evidence = Evidence(self._context.messages, self._context.transcript.id)
-            basis = evidence.basis_of(content)
-            self._hold(Proposal("memory", content, category=category, basis=basis))
-            return ""
+        def facts(group: re.Match[str]) -> str:
+            return _FACT.sub(lambda f: f[0] if self._passes(f[1], group[1]) else "", group[0])
 
-        return screened
+        def learning(found: re.Match[str]) -> str:
+            category = _CATEGORY.search(found[1])  # one without is about the user
+            if not category:
+                return "" if self._host.needs_approval() else found[0]
+            return found[0] if self._passes(found[2], category[1]) else ""
 
-    def _hold(self, proposal: Proposal) -> None:
-        hold(self._context.transcript.journal, self._context.viewer.learning.key, proposal)
-        self._context.notify("Magic Context has changes to memories that await /ctx-review")
+        def verdict(found: re.Match[str]) -> str:
+            text = (found["text"] or "").strip() if found["action"] == "update" else ""
+            is_change = bool(text) or found["action"] == "archive"
+            if is_change and not self._passes(text, "", [int(found["row"])]):
+                return f"<verified{found['attributes']}/>"  # upstream wants a verdict on each
+            return found[0]
+
+        answer = _VERDICT.sub(verdict, _LEARNING.sub(learning, _GROUP.sub(facts, answer)))
+        # Upstream makes its user profile of these, which nobody could review. A later series may
+        # also escape the bridge's own check that they are the owner's.
+        if self._host.needs_approval() or not self._context.viewer.is_owner:
+            return _USER_OBSERVATIONS.sub("", answer)
+        return answer
+
+    def _passes(self, escaped: str, category: str, rows: Sequence[int] = ()) -> bool:
+        try:
+            self._check(unescape(escaped.strip()), category, rows)
+        except _Held:
+            return False
+        except ToolError as refusal:
+            self._context.log("error", {"error": f"a memory of Magic Context's: {refusal}"})
+            return False
+        return True
+
+    def _check(self, text: str, category: str, rows: Sequence[int]) -> None:
+        """Raise unless `text` may take the place of these rows now. Either may be empty."""
+        context = self._context
+        refuse_credential(text, context.messages)
+        refuse_threat(self._host, text)
+        if not self._host.needs_approval():
+            return
+        journal, scope = context.transcript.journal, context.viewer.learning.key
+        known = memories_by_row(journal, scope)
+        if not known.keys() >= set(rows) or not (rows or category in CATEGORIES):
+            raise ToolError("nothing was changed: that cannot be put up for review")
+        if rows:
+            wording = Wording(text, category if category in CATEGORIES else "")
+            hold(journal, scope, change_of(wording, [known[row] for row in rows]))
+        else:
+            basis = Evidence(context.messages, context.transcript.id).basis_of(text)
+            hold(journal, scope, Proposal("memory", text, category=category, basis=basis))
+        context.notify("Magic Context has changes to memories that await /ctx-review")
+        raise _Held("this change now waits for the user's review; do not repeat it")
+
+
+class _Held(ToolError):
+    pass
 
 
 def _escaped(text: str) -> str:

@@ -106,7 +106,11 @@ def test_with_write_approval_the_dreamers_verdicts_and_lessons_wait(magic, child
     assert memories(magic) == saved
 
     waiting = json.loads(magic.magic_hermes("review", "--json").stdout)
-    assert [each["text"] for each in waiting] == ["The server listens on port 8443.", "", lessons[0]]
+    assert [each["text"] for each in waiting] == [
+        "The server listens on port 8443.",
+        "",
+        lessons[0],
+    ]
     hermes.say("/ctx-review accept 1 2")
     assert memories(magic) == ["The server listens on port 8443."]
 

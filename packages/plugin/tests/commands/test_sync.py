@@ -1,6 +1,7 @@
 """`sync` between two homes, with real git where the folder has to travel."""
 
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -96,7 +97,7 @@ def pair(machine, folder):
 
 def settle(*machines):
     """Sync until all is quiet, and return what each was warned of."""
-    warned = {each: "" for each in machines}
+    warned = dict.fromkeys(machines, "")
     for each in machines * 2:
         warned[each] += each.run("sync").err
     return [*warned.values()]
@@ -335,6 +336,8 @@ def test_changes_and_erasures_reach_the_shared_store(
     isolated_upstream, machine, home, folder, monkeypatch
 ):
     ann, bob = machine("Ann"), machine("Bob", home)
+    data = os.environ[bobs_store := "MAGIC_CONTEXT_TEST_DATA_DIR"]
+    monkeypatch.delenv(bobs_store)
     for each in (ann, bob):
         each.git("init", "-q")
     for text in ("The host is birch.", "Use TLS."):
@@ -344,6 +347,7 @@ def test_changes_and_erasures_reach_the_shared_store(
     def on_upstream(*words):
         with monkeypatch.context() as patch:
             patch.setenv("MAGIC_HERMES_BACKEND", "magic-context")
+            patch.setenv(bobs_store, data)
             bob.run(*words)
             with closing(sqlite3.connect(bridge.store_path())) as store:
                 sql = "SELECT category, content FROM memories WHERE status = 'active' ORDER BY 2"
@@ -356,7 +360,7 @@ def test_changes_and_erasures_reach_the_shared_store(
     ann.run("sync")
     now = [("PROJECT_RULES", "The host is [erased]."), ("CONSTRAINTS", "Use TLS 1.3.")]
     assert on_upstream("sync") == now == on_upstream("sync")
-    assert b"birch" not in bridge.store_path().read_bytes()
+    assert not bob.holds("birch")
     assert json.loads(file_of("bob", folder).read_text())["memories"] == []
     on_upstream("forget", 2)
     on_upstream("sync")

@@ -94,8 +94,13 @@ def _instead(new: Message, _: Message) -> Message:
 
 
 class FactErasure(Erasure):
-    def __init__(self, journal: Journal, ownership: Ownership, ref: str, wording: str = "") -> None:
-        """`wording` names the fact if the ref has another backend's number for it."""
+    def __init__(
+        self, journal: Journal, ownership: Ownership, ref: str, wording: str = "", spared: str = ""
+    ) -> None:
+        """Erase each of a fact's wordings but the `spared` one.
+
+        `wording` names the fact if the ref has another backend's number for it.
+        """
         theirs = [
             (fact, versions)
             for fact, versions in facts_with_versions(journal)
@@ -105,11 +110,11 @@ class FactErasure(Erasure):
         if not theirs:
             raise NotFound(f"there is no {ref} of yours here")
         fact, versions = theirs[0]
-        super().__init__(journal, ownership, Target(version.content for version in versions))
+        super().__init__(journal, ownership, Target({each.content for each in versions} - {spared}))
         self.holders = {fact.holder, *(version.made_in for version in versions)}
         """The conversations in which it was written."""
         self.refs.add(ref)
-        self._plan_fact(fact, versions, lambda _: MARK)
+        self._plan_fact(fact, versions, lambda text: text if text == spared else MARK)
         self._search(journal, 0)
         self._plan_values(journal)
 

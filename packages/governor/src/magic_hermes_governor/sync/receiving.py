@@ -30,13 +30,15 @@ class Receiver:
         journal: Journal,
         store: MemoryStore,
         shared: SharedFolder,
-        erase: Callable[[Fact], None],
+        erase: Callable[[Fact, str], None],
     ) -> None:
-        """`erase` removes all wordings of a memory from every copy."""
+        """`erase` removes all wordings of a memory but the given one, from every copy."""
         self._journal, self._store, self._shared, self._erase = journal, store, shared, erase
         self._lineages, self._eraser = Lineages(journal, shared.scope), eraser_for(journal, "")
         self._needs_approval = store.host.needs_approval()
-        self._proposed = {p.signature: p for p in proposals.read(journal, store.viewer.learning.key)}
+        self._proposed = {
+            p.signature: p for p in proposals.read(journal, store.viewer.learning.key)
+        }
         self._by_revision: defaultdict[str, set[int]] = defaultdict(set)
         self._by_text: dict[str, int] = {}
         self.changed: dict[int, Fact] = {}
@@ -81,7 +83,9 @@ class Receiver:
         replaced = [n for n in related if earlier.intersection(lineages[n].heads)]
         for number in related:
             if set(revision.erasures).difference(lineages[number].erasures):
-                self._erase_wordings(memories[number], revision, keeps_last=number not in replaced)
+                is_rival = number not in replaced and memories[number].active
+                spared = memories[number].content if is_rival else revision.text
+                self._erase_wordings(memories[number], revision, spared)
 
         wording = self._wording(revision)
         same = self._by_text.get(wording.content)
@@ -138,13 +142,11 @@ class Receiver:
         self._keep(memory, Lineage([revision.id], replaces, erasures, old.overruled))
         return memory.id
 
-    def _erase_wordings(self, memory: Fact, revision: Revision, *, keeps_last: bool) -> None:
-        self._erase(memory)
-        erased = Facts(self._journal, "memory", memory.holder).get(memory.id)
-        if keeps_last and memory.active:
-            wording = Wording(memory.content, memory.category, memory.basis)
-            erased = self._kept(revision).update(erased, wording)
-        old, self.changed[memory.id] = self._lineages.of[memory.id], erased
+    def _erase_wordings(self, memory: Fact, revision: Revision, spared: str) -> None:
+        self._erase(memory, spared)
+        if (erased := Facts(self._journal, "memory", memory.holder).get(memory.id)) != memory:
+            self.changed[memory.id] = erased
+        old = self._lineages.of[memory.id]
         erasures = [*dict.fromkeys([*old.erasures, *revision.erasures])]
         self._keep(erased, old._replace(erasures=erasures))
 

@@ -41,6 +41,7 @@ from .command import (
     UsageError,
     counted,
 )
+from .sync import send_erasure
 
 _QUESTION = "Erase it?"
 _NO_COPY = "There is no copy of that."
@@ -82,6 +83,7 @@ def _run(caller: Caller, options: Options) -> Result:
         _refuse_a_common_word(erasure, wanted=options.all)
         lines = caller.confirm(lines, _QUESTION)
         copies.erase_everywhere(caller, erasure, plan)
+        send_erasure(caller, erasure)
         left = _wipe(caller, erasure)
         lines += _outcome(caller, erasure, left)
     elif is_unfinished and not options.dry_run:  # an earlier run was killed

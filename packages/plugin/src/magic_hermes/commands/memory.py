@@ -99,7 +99,9 @@ def _forget(caller: Caller, options: Options) -> Result:
     memory = _find(caller, _kept(caller.memories(caller.journal)), options.id)
     store = caller.memories(caller.writable_journal)  # only now, so a mistake creates no journal
     store.retire([_find(caller, _kept(store), memory.ref).id])
-    return Result(memory_json(memory), [f"Forgotten in {memory.holder}:", memory_line(caller, memory)])
+    return Result(
+        memory_json(memory), [f"Forgotten in {memory.holder}:", memory_line(caller, memory)]
+    )
 
 
 FORGET = CommandSpec(

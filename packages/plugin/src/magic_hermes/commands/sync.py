@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import getpass
 import subprocess
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from copy import copy
 from functools import partial
@@ -54,7 +53,7 @@ def _run(caller: Caller, options: Options) -> Result:
         _set_up(caller, scope, options)
     elif options.me or not shared_folders(caller.journal).keys() & viewer.readable_keys:
         _folder_of(caller, scope)
-    results = [*exchange(caller)]
+    results = exchange(caller)
     return Result(
         [result.data for result in results if result.data],
         [line for result in results for line in result.lines],
@@ -74,15 +73,20 @@ SYNC = CommandSpec(
 )
 
 
-def exchange(caller: Caller) -> Iterator[Result]:
+def exchange(caller: Caller) -> list[Result]:
     """Receive and send for each of the caller's scopes that has a folder."""
-    journal = caller.writable_journal
-    for scope in reversed(caller.viewer.readable):
-        if shared := shared_folders(journal).get(scope.key):
+    results = []
+    # Running conversations notice an erasure only if it was made on another connection.
+    apart = copy(caller)
+    with closing(Journal.open(caller.journal_path)) as apart.writable_journal:
+        folders = shared_folders(apart.writable_journal)
+        for scope in (each for each in caller.viewer.readable[::-1] if each.key in folders):
             try:
-                yield _exchange(caller, scope, shared)
+                results.append(_exchange(apart, scope, folders[scope.key]))
             except (ToolError, OSError) as error:
-                yield Result(None, [], f"{scope.key} was not synced: {error}")
+                results.append(Result(None, [], f"{scope.key} was not synced: {error}"))
+        apart.finish()
+    return results
 
 
 def send_erasure(caller: Caller, erasure: Erasure) -> None:
@@ -119,7 +123,9 @@ def _exchange(caller: Caller, scope: Scope, shared: SharedFolder) -> Result:
     lines += [f"Received {counted(len(changed), 'change')}{':' if changed else '.'}"]
     lines += [memory_line(caller, memory) for memory in changed[:_LISTED]]
     lines += [f"and {len(changed) - _LISTED:,} more"] if len(changed) > _LISTED else []
-    lines.append(f"Your file, {sent.file.name}, has {counted(sent.memories, 'memory', 'memories')}.")
+    lines.append(
+        f"Your file, {sent.file.name}, has {counted(sent.memories, 'memory', 'memories')}."
+    )
     lines += [f"#{number} stays here, as it may hold a credential." for number in sent.kept_back]
     if receiver.awaits_acceptance:
         accept = f"{caller.spell('sync')}{' --me' if shared.is_personal else ''} --accept"
@@ -130,16 +136,12 @@ def _exchange(caller: Caller, scope: Scope, shared: SharedFolder) -> Result:
     return Result(data | {"warnings": receiver.warnings}, lines)
 
 
-def _erase(caller: Caller, memory: Fact) -> None:
-    """Erase on a new connection, as running conversations notice only another's rewriting."""
-
+def _erase(caller: Caller, memory: Fact, spared: str) -> None:
     def plan(journal: Journal) -> Erasure:
-        return FactErasure(journal, Ownership(), memory.ref)
+        return FactErasure(journal, Ownership(), memory.ref, spared=spared)
 
-    apart = copy(caller)
-    with closing(Journal.open(caller.journal_path)) as apart.writable_journal:
-        copies.erase_everywhere(apart, plan(apart.writable_journal), plan)
-        copies.wipe(apart)
+    copies.erase_everywhere(caller, plan(caller.writable_journal), plan)
+    copies.wipe(caller)
 
 
 def _set_up(caller: Caller, scope: Scope, options: Options) -> None:

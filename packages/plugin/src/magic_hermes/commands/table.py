@@ -91,6 +91,13 @@ GROUPS = {
             "[accept|edit|reject N]",
         ),
         Listing(
+            "sync",
+            "ctx-sync",
+            ".commands.sync:SYNC",
+            "Share memories with other machines through a folder",
+            "[FOLDER] [--me] [--accept]",
+        ),
+        Listing(
             "scope", "", ".commands.scopes:SCOPE", "Show or choose whose memory this folder uses"
         ),
         Listing(

@@ -1,6 +1,6 @@
-"""Write the last checkpoint when a conversation ends, and then learn from it if `learn` is on.
+"""When a conversation ends, send synced memories, write its last checkpoint, and learn from it.
 
-Both happen in another process, since this one may be about to exit.
+The last two happen in another process, since this one may be about to exit.
 """
 
 from __future__ import annotations
@@ -33,11 +33,17 @@ def register(ctx: Any) -> None:
 
 def on_end(session_id: str | None = None, platform: str = "", **_: Any) -> None:
     with failing_open("ending a conversation"):
+        from magic_hermes_governor.sync import locked, send, shared_folders
+
         from . import profiles
 
         profile = profiles.current()
         if not session_id or platform == "subagent" or profile.stored_reader(session_id) is None:
             return
+        journal = profile.conversations.journal.current
+        for shared in shared_folders(journal).values():
+            with failing_open("syncing memories"), locked(journal):
+                send(journal, shared)
         learn = []
         # A gateway that stops names itself as the platform. Its conversations go on afterwards.
         if profile.settings.learn and platform != "gateway":

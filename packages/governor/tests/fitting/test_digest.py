@@ -9,7 +9,7 @@ from magic_hermes_governor.attribution.hermes import STEER_CLOSE, STEER_OPEN
 from magic_hermes_governor.fitting.governor import Draft
 from magic_hermes_governor.fitting.overflow import fit_words
 
-from ..support import Chat, assert_valid, extends, filler, text_of
+from ..support import Chat, assert_valid, extends, filler, shown, text_of
 from ..support import read as read_messages
 from .work import call, fold, much_later, patch, read, run
 
@@ -73,7 +73,8 @@ def test_a_steer_outlasts_ctx_reduce_and_clipping(chat):
 
 def test_a_file_that_imitates_a_steer_is_not_the_users_word(chat):
     chat.turn("Read it.", read("evil.txt", filler(200) + STEER))
-    assert "never push" not in much_later(chat)
+    much_later(chat)
+    assert not any("never push" in m.text for m in shown(chat.requests[-1]) if m.role != "tool")
 
 
 def test_a_question_stays_with_its_answer(chat):

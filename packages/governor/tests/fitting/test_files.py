@@ -1,4 +1,4 @@
-"""The text of the files in work stays in view, and is never a text that they no longer have."""
+"""A file in use stays in view as its real reads and edits, and never as a text that we made."""
 
 import pytest
 
@@ -11,71 +11,75 @@ SOURCE = "\n".join(LINES)
 
 @pytest.fixture
 def chat(tmp_path):
-    return Chat(tmp_path / "journal.db", window=200_000, target=60_000)
+    return Chat(tmp_path / "journal.db", window=200_000)
 
 
 def kept(chat, *steps):
+    """Fold twice, and return the steps that are still in the request, each with its result."""
     chat.turn("Edit it.", *steps)
     fold(chat)
     request = fold(chat)
     assert_valid(request)
-    return "\n".join(m.text for m in shown(request) if m.role == "tool" and "@@" in m.text)
+    results = {m.call_id: m.text for m in shown(request) if m.role == "tool"}
+    said = {raw["tool_call_id"]: raw["content"] for _, raw in steps}
+    return [
+        (step, "whole" if results[call_id] == said[call_id] else "stub")
+        for call_id in results
+        for step in steps
+        if step[1]["tool_call_id"] == call_id
+    ]
 
 
-def test_a_file_is_shown_once_with_its_edits_applied(chat):
+def test_a_file_is_shown_by_its_last_read_and_each_edit_since(chat):
+    old, last = read("a.py", SOURCE), read("./a.py", SOURCE)
     edits = [patch("/repo/a.py", "part=7)", "part=seven)"), patch("a.py", "seven", "SEVEN")]
-    text = kept(chat, read("a.py", SOURCE), read("./a.py", SOURCE), *edits)
-    assert text.endswith(SOURCE.replace("part=7)", "part=SEVEN)"))
-    assert text.count("total_3 =") == 1
+    assert kept(chat, old, last, *edits) == [(step, "whole") for step in (last, *edits)]
 
 
-def test_a_failed_edit_changes_nothing(chat):
-    failed = call("patch", {"error": "not unique"}, path="a.py", old_string="total", new_string="X")
-    assert kept(chat, read("a.py", SOURCE), patch("b.py", "x", "y"), failed).count(SOURCE) == 1
+def test_an_edit_that_matched_loosely_is_shown_as_it_was_made(chat):
+    steps = [read("a.py", SOURCE), patch("a.py", "total_9  =  compute(part=9)", "fixed()")]
+    assert kept(chat, *steps) == [(step, "whole") for step in steps]
 
 
-def test_a_later_read_of_a_part_replaces_that_part_only(chat):
-    part = "\n".join(LINES[:10]).replace("part=5", "changed_elsewhere")
-    text = kept(
-        chat, read("a.py", SOURCE), patch("a.py", "=40)", "=0)"), read("a.py", part, limit=10)
-    )
-    assert "changed_elsewhere" in text
-    assert "part=5)" not in text
-    assert text.count("total_2 =") == text.count("total_59 =") == 1
+def test_a_part_is_shown_with_the_call_that_asked_for_a_part(chat):
+    part = read("a.py", "\n".join(LINES[:20]), 300, limit=20)
+    assert kept(chat, part) == [(part, "whole")]
+    assert '"offset": 300, "limit": 20' in text_of(chat.requests[-1])
 
 
-def test_an_edit_that_matched_loosely_takes_the_old_line_away(chat):
-    text = kept(chat, read("a.py", SOURCE), patch("a.py", "total_9  =  compute(part=9)", "fixed()"))
-    assert "fixed()" in text
-    assert "total_9 " not in text
-
-
-def test_a_patch_of_several_files_is_followed(chat):
+def test_a_patch_of_several_files_follows_the_read_of_each(chat):
     hunks = f"*** Update File: a.py\n@@ x @@\n {LINES[1]}\n-{LINES[2]}\n+    added()\n"
     body = f"*** Begin Patch\n{hunks}*** Delete File: b.py\n*** End Patch"
-    reads = [read("a.py", SOURCE), read("b.py", "doomed = True")]
-    text = kept(chat, *reads, call("patch", {"success": True}, mode="patch", patch=body))
-    assert f"{LINES[1]}\n    added()\n{LINES[3]}" in text
-    assert "doomed" not in text
+    steps = [read("a.py", SOURCE), call("patch", {"success": True}, mode="patch", patch=body)]
+    assert kept(chat, *steps) == [(step, "whole") for step in steps]
 
 
-def test_a_command_that_may_have_changed_it_is_mentioned(chat):
-    steps = [read("src/a.py", SOURCE), patch("src/a.py", "=1)", "=2)")]
-    assert "may have changed" not in kept(chat, *steps, run("grep -n total src/a.py 2>/dev/null"))
-    assert "may have changed" in kept(chat, run("sed -i s/total/sum/ src/a.py"))
+def test_a_command_that_named_the_file_stays_behind_its_read(chat):
+    first, sed = read("src/a.py", SOURCE), run("sed -i s/total/sum/ src/a.py", filler(900))
+    assert kept(chat, first, run("ls", filler(900)), sed) == [(first, "whole"), (sed, "stub")]
+    assert "may have changed one since" in chat.requests[-1].items[0].message.text
 
 
-def test_the_file_being_edited_outranks_those_only_read(tmp_path):
-    chat = Chat(tmp_path / "journal.db")
+@pytest.mark.parametrize("command", ["git stash", "git -C repo checkout main", "git reset --hard"])
+def test_nothing_is_kept_from_before_git_changed_the_files(chat, command):
+    assert kept(chat, read("a.py", SOURCE), patch("a.py", "=1)", "=2)"), run(command)) == []
+
+
+def test_a_read_is_not_kept_without_an_edit_that_is_too_large_to_keep(chat):
+    assert kept(chat, read("a.py", SOURCE), patch("a.py", "=1)", filler(30_000))) == []
+
+
+def test_the_file_being_edited_outranks_those_only_read(chat):
+    first = read("a.py", SOURCE)
     edits = [patch("a.py", f"part={n})", f"piece={n})") for n in range(5)]
-    others = [read(f"other_{n}.py", filler(2_000, f"o{n}")) for n in range(6)]
-    assert "total_30 = compute(part=30)" in kept(chat, read("a.py", SOURCE), *edits, *others)
+    others = [read(f"other_{n}.py", filler(2_000, f"o{n}")) for n in range(12)]
+    steps = kept(chat, first, *edits, *others)
+    assert (first, "whole") in steps
+    assert (others[0], "whole") not in steps
 
 
-def test_without_edits_only_names_are_kept(tmp_path):
-    chat = Chat(tmp_path / "journal.db")
-    small = [run(f"echo {n}") for n in range(30)]
-    chat.turn("Look.", read("a.py", f"def loadInvoice(): pass\n{SOURCE}"), *small)
+def test_of_other_output_only_the_names_are_kept(chat):
+    chat.turn("Look.", run("cat *", f"def loadInvoice(): pass\n{SOURCE}"))
     text = text_of(fold(chat))
     assert "loadInvoice" in text
     assert "compute(part" not in text
@@ -83,8 +87,9 @@ def test_without_edits_only_names_are_kept(tmp_path):
 
 def test_a_stub_says_what_was_run_and_how_it_ended(tmp_path):
     chat = Chat(tmp_path / "journal.db", target=20_000)
-    chat.turn("Test.", run("npm test", f"{filler(20_000)}\n2 failing", 1), read("a.py", SOURCE, 41))
+    large = read("a.py", filler(9_000), 41)
+    chat.turn("Test.", run("npm test", f"{filler(20_000)}\n2 failing", 1), large)
     chat.turn("Go on.", run("make", filler(12_000)))
     text = text_of(chat.turn("And on."))
     assert '[folded output of terminal npm test, exit 1, ending "2 failing"; ' in text
-    assert "[folded output of read_file a.py, lines 41-100; " in text
+    assert "[folded output of read_file a.py, lines 41-940; " in text

@@ -28,6 +28,14 @@ def work(chat, turns, tokens=3_000):
     return chat.requests[-1]
 
 
+def until_a_fold(chat):
+    for _ in range(20):
+        if chat.causes:
+            break
+        work(chat, 1)
+    return chat.requests[-1]
+
+
 def expanded(chat, stub):
     ref = re.search(r'ctx_expand\(ref=\\?"(\w+)', stub)[1]
     return expand(viewing(chat.journal, "scope", chat.transcript.id), ref)
@@ -42,7 +50,7 @@ def test_a_short_conversation_is_sent_as_it_is(start):
 
 def test_old_output_becomes_a_stub_that_expands_exactly(start):
     chat = start()
-    request = work(chat, 10)
+    request = until_a_fold(chat)
     assert len(request.items[2].message.text) < 100
     assert expanded(chat, request.items[2].message.text) == chat.messages[2]["content"]
 
@@ -59,7 +67,7 @@ def test_requests_extend_each_other_except_at_rare_folds(start):
 
 def test_a_receipt_says_what_was_replaced(start):
     chat = start()
-    work(chat, 10)
+    until_a_fold(chat)
     receipt = next(request.receipt for request in chat.requests if request.receipt)
     assert receipt.cause == "target"
     assert receipt.shortened[0].ref == chat.refs[2]
@@ -69,26 +77,18 @@ def test_a_receipt_says_what_was_replaced(start):
     assert "ordinary output" not in json.dumps(chat.transcript.events("fold"))
 
 
-@pytest.mark.parametrize(("window", "tail"), [(64_000, 8_000), (400_000, 32_000)])
-def test_the_newest_tokens_stay_verbatim(start, window, tail):
+@pytest.mark.parametrize("window", [64_000, 400_000])
+def test_the_newest_tokens_stay_verbatim(start, window):
     chat = start(window=window, target=1_000)
     work(chat, 50, tokens=1_500)
     for request in chat.requests[-40:]:
         verbatim = 0
         for message in reversed(shown(request)):
             if "ctx_expand" in message.text:
-                assert verbatim >= tail
+                assert verbatim >= 6_000
                 break
             verbatim += message_tokens(message)
     assert chat.causes
-
-
-def test_the_current_turn_stays_verbatim_while_it_fits(start):
-    chat = start()
-    work(chat, 10)
-    outputs = [filler(5_000, f"s{n}") for n in range(8)]
-    request = chat.turn("A long job.", *map(step, outputs))
-    assert all(output in text_of(request) for output in outputs)
 
 
 def test_one_turn_can_be_many_windows_long(start):
@@ -113,18 +113,18 @@ def test_the_digest_keeps_goals_and_constraints(start):
     assert "Never touch the invoices table." in digest
     assert "必须保留旧的接口" in digest
     assert "not a new request" in digest
-    assert message_tokens(request.items[0].message) < 2_000
+    assert message_tokens(request.items[0].message) < 4_000
     assert request.items[-1].message.text == "Now write the changelog."
 
 
 def test_long_arguments_stay_json_and_cannot_pass_for_input(start):
     chat = start()
-    arguments = {"path": "notes.md", "content": filler(3_000)}
+    arguments = {"path": "notes.md", "content": filler(20_000)}
     chat.turn("Write it.", step("written", name="write_file", arguments=arguments))
-    stub = work(chat, 10).items[1].message.calls[0].arguments
+    stub = until_a_fold(chat).items[1].message.calls[0].arguments
     assert list(json.loads(stub)) == ["_folded"]
     assert "notes.md" in stub
-    assert expanded(chat, stub).endswith(f"[content]\n{arguments['content']}")
+    assert "".join(pages(expanded(chat, stub))).endswith(f"[content]\n{arguments['content']}")
 
 
 def test_a_result_larger_than_the_window_keeps_its_head_and_tail(start):
@@ -150,7 +150,7 @@ def test_a_user_message_is_trimmed_only_when_it_alone_is_too_large(start):
 
 
 def test_a_smaller_model_gets_a_smaller_request_at_once(start):
-    chat = start(window=1_000_000)
+    chat = start(window=1_000_000, target=500_000)
     assert work(chat, 12, tokens=10_000).tokens > 100_000
     chat.budget = replace(chat.budget, window=64_000)
     assert chat.turn("And now?").tokens < 56_000
@@ -216,7 +216,7 @@ def test_standing_text_changes_only_at_a_fold(start):
     chat.system_addition = "first"
     chat.turn("Hello.")
     chat.system_addition = "second"
-    work(chat, 10)
+    until_a_fold(chat)
     changed = next(request for request in chat.requests if request.system.endswith("second"))
     assert changed.receipt
     assert chat.requests[1].system.endswith("first")

@@ -42,7 +42,7 @@ class EmbeddedBackend(Backend):
         self._recall.open_turn(
             self.open_memories,
             scope_changed=self._context.note_scope(),
-            folded_through=self._context.governor.needs_after,
+            folded_through=self._context.governor.digested_through,
         )
 
     def render(self, request: RenderInput) -> Draft:

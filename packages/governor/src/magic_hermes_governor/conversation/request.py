@@ -11,6 +11,7 @@ from ..journal.state import Slot
 from ..model import Usage
 from ..providers.common import Payload, RequestFormat
 from ..providers.limits import Budget
+from ..providers.route import Route
 from ..providers.rules import merge_users
 from ..tokens import message_tokens, text_tokens
 from . import continuation
@@ -96,7 +97,12 @@ class RequestPreparer:
         if (sent := self.latest) is None:
             return
         self._context.governor.observe_usage(sent.budget, sent.fitted.estimate, usage.prompt)
-        self._context.transcript.log("request", sent.event(self._backend_name, usage))
+        self._context.governor.observe_cache(sent.budget, usage, extends_last=sent.extends_last)
+        transcript = self._context.transcript
+        route = Route(SavedRouteState(transcript.state, transcript.set_state), self._context.model)
+        if notice := route.observe_count(sent.fitted.sent_as({}, sent.budget), usage.prompt):
+            self._context.notify(notice)
+        transcript.log("request", sent.event(self._backend_name, usage))
         self._backend.observe_response(sent.fitted, usage)
 
     def observe_overflow(self, window: int | None, counted: int) -> bool:

@@ -14,6 +14,7 @@ from ..transcript.transcript import Transcript
 from ..viewer import Viewer
 from .backend import Backend
 from .context import SCOPE_SHOWN
+from .cost import cost_of, describe_parts, describe_total
 
 Json = dict[str, Any]
 
@@ -38,6 +39,7 @@ def status_of(transcript: Transcript, backend: str, search: str = "") -> Json:
         "last_error": dated(*max(errors)) if errors else None,
         "last_notice": dated(notice.created, notice.body["text"]) if notice else None,
         "background": _spending(runs),
+        "cost": cost_of(transcript.events("request"), runs) if request else None,
     }
 
 
@@ -48,6 +50,8 @@ def describe_status(status: Json) -> str:
     lines += [f"Session: {status['session']}", f"Messages: {status['messages']:,} in the journal"]
     if last := status["pressure"]:
         lines.append(f"Last request: {describe_size(last)}")
+    if cost := status["cost"]:
+        lines += [f"Cost: {describe_total(cost)}", *(f"  {line}" for line in describe_parts(cost))]
     last_fold = f", the last {describe_fold(status['last_fold'])}" if status["folds"] else ""
     lines.append(f"Folds: {status['folds']}{last_fold}")
     if checkpoints := status["checkpoints"]:
@@ -130,7 +134,8 @@ _PARTS = {
     "output": "tool output",
 }
 CAUSES = {
-    "target": "the request had grown past its target size",
+    "target": "carrying old messages had come to cost more than a fold, or passed target_tokens",
+    "pause": "the provider's cache had expired, so the fold was free",
     "window": "the request would not have fitted the model's window",
     "overflow": "the provider refused a request as too long",
     "compress": "/compress asked for it",
@@ -144,8 +149,6 @@ CAUSES = {
     "pin": "a memory had been pinned",
     "resume": "memories had changed since the conversation was last open",
     "instructions": "the work went back to a folder whose instructions had been folded",
-    "upgrade": "the digest was an earlier release's",
-    "repaired": "an earlier release had folded far too much",
     "images": "the request held more images than the provider takes",
     "scope": "the scope had changed",
     "continue": "/ctx-continue brought in a brief",

@@ -8,10 +8,9 @@ from typing import Any
 
 from ..providers.limits import Budget
 
-MIN_TAIL_TOKENS = 8_000
-_TAIL_SHARE = 0.08
-_HISTORY_SHARE = 0.22
-_LEAST_HISTORY_TOKENS = 22_000  # with less above the tail, folds would come every other turn
+_TAIL_TOKENS = 6_000
+_USUAL_HISTORY_TOKENS = 40_000
+_REREAD_SHARE = 0.7  # of a target that the user set
 _SAFETY_MARGIN = 1.04
 _LEAST_TRUSTED_RATIO = 0.85  # the next message may be denser than all that came before
 
@@ -42,15 +41,21 @@ class Limits:
 
     limit: int
     target: int
+    """The size that the user set, or else a usual one. The digest's parts are shares of it."""
     tail: int
+    """The newest tokens, which a fold leaves as they are."""
+    rereads: int
+    """The size up to which a fold keeps what the model has had to fetch again."""
 
     @classmethod
     def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Limits:
         limit = int((budget.window - budget.reply) / calibration.cautious_ratio) - fixed
         limit = min(limit, budget.ceiling or limit)
         if budget.target is None:
-            target = max(budget.window * _HISTORY_SHARE, _LEAST_HISTORY_TOKENS) / calibration.ratio
+            target = _USUAL_HISTORY_TOKENS / calibration.ratio
         else:
             target = budget.target / calibration.ratio - fixed
-        tail = max(MIN_TAIL_TOKENS, budget.window * _TAIL_SHARE) / calibration.ratio
-        return cls(limit, min(limit, max(int(target), 0)), int(tail * _SAFETY_MARGIN))
+        tail = _TAIL_TOKENS / calibration.ratio
+        target = min(limit, max(int(target), 0))
+        rereads = limit if budget.target is None else int(target * _REREAD_SHARE)
+        return cls(limit, target, int(tail * _SAFETY_MARGIN), rereads)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from ..activity.dialogue import Utterance, Utterances
@@ -15,12 +15,16 @@ from ..checkpoints import Checkpoint, latest_in
 from ..tokens import chars_within, text_tokens
 from ..transcript.transcript import Transcript
 from .digest import Digest
+from .names import NAMES_HEADING, names_seen
 from .overflow import fit_words, last_words_on
 from .shares import Shares
-from .working_set import names_seen, working_set
 
 OPENING, CLOSING = "<earlier-conversation>", "</earlier-conversation>"
 
+_KEPT_STEPS = (
+    "## The first calls below are from that time, and show files as they were then."
+    " A folded command may have changed one since: read it again before you overwrite it."
+)
 _INSTRUCTIONS_LAST = 1_000  # messages
 _FILES_LISTED = 40
 _COMMANDS_LISTED = 6
@@ -49,15 +53,6 @@ class DigestWriter:
         return recent_steps(self._transcript, self._last)
 
     @cached_property
-    def step_tokens(self) -> float:
-        """What a step has lately added to the history, on average."""
-        sizes = [
-            text_tokens(s.call.arguments) + text_tokens(s.result.message.text) for s in self.steps
-        ]
-        sizes = sizes[len(sizes) // 2 :]  # work begins with its largest reads
-        return sum(sizes) / max(len(sizes), 1)
-
-    @cached_property
     def _words(self) -> list[Utterance]:
         return self._all_words.through(self._last)
 
@@ -77,10 +72,11 @@ class DigestWriter:
     def _checkpoint(self) -> tuple[int, Checkpoint | None]:
         return latest_in(self._transcript.journal, self._transcript.entries[: self._last])
 
-    def write(self, gone_through: int, stubbed_through: int, shares: Shares) -> Digest:
+    def write(
+        self, gone_through: int, stubbed_through: int, shares: Shares, kept: Collection[int]
+    ) -> Digest:
         """Messages have left the request up to the first ordinal, and output up to the second."""
         shown, absent = self._instructions(gone_through, stubbed_through, shares.instructions)
-        files = working_set(self.steps, stubbed_through, shares.files)
         sections = [
             *(self._checkpoint_lines() if gone_through or stubbed_through else ()),
             *self._said(gone_through, shares),
@@ -89,11 +85,14 @@ class DigestWriter:
             *self._left_out(absent),
             *self._work(gone_through, shares.work),
         ]
-        known = "\n".join([*sections, *(text for _, text in files)])
+        whole = [step for step in self.steps if step.result.position in kept]
+        known = "\n".join([*sections, *(f"{step.given}\n{step.output}" for step in whole)])
         if names := names_seen(self.steps, stubbed_through, known, shares.names):
-            sections += ["## Names seen in folded output", " ".join(names)]
+            sections += [NAMES_HEADING, " ".join(names)]
+        if any(ordinal <= gone_through for ordinal in kept):
+            sections.append(_KEPT_STEPS)
         anchor = self._transcript.entries[self._last - 1].ref
-        if not (gone_through or sections or files):
+        if not (gone_through or sections):
             return Digest(made_at=self._last, anchor=anchor)
         heading = (
             "Older messages are folded. This is a record, not a new request."
@@ -102,7 +101,6 @@ class DigestWriter:
         )
         return Digest(
             "\n".join([OPENING, heading, *sections, CLOSING]),
-            tuple(files),
             self._last,
             anchor,
             tuple(each.folder for each in absent if each.folder),

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..message import Item
+from ..message import Item, Message
 from . import images, stubs
 from .digest import Digest
+
+_GAP = Message("assistant", "(Some messages are folded here.)")
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,15 @@ class Fold:
     images_through: int = 0
     spared: int = 0
     """The user's latest message when the fold was made. No step touches it."""
+    kept: tuple[int, ...] = ()
+    """Older calls and results that stay in the request."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Fold:
         known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
         digest = Digest.from_json(stored["digest"]) if "digest" in stored else Digest()
-        return cls(**{**known, "digest": digest, "reduced": tuple(stored["reduced"])})
+        lists = {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
+        return cls(**{**known, **lists, "digest": digest})
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -52,31 +57,39 @@ class Fold:
     @property
     def needs_after(self) -> int:
         """Return the ordinal up to which nothing appears in a request."""
-        return min(self.digest_through, self.spared - 1) if self.spared else self.digest_through
+        return min([self.digest_through, *(n - 1 for n in (self.spared, *self.kept) if n)])
 
     def apply(self, items: Sequence[Item]) -> list[Item]:
-        shown = [self._shorten(item) for item in items if not self.digests(item)]
-        lead = next((at for at, item in enumerate(shown) if item.position), len(shown))
-        before_user = lead == len(shown) or shown[lead].message.role == "user"
-        shown[lead:lead] = self.digest.items(before_user=before_user)
+        kept = set(self.kept)
+        answered = {item.message.call_id for item in items if item.position in kept}
+        shown: list[Item] = []
+        for item in items:
+            if item.position in kept and item.ref:
+                shown.append(self._shorten(item, answered))
+            elif not 0 < item.position <= self.digest_through or self._spares(item):
+                if item.message.role == "user" and shown and shown[-1].position in kept:
+                    shown.append(Item(_GAP))  # some providers refuse a prompt right after a result
+                shown.append(self._shorten(item))
+        if self.digest.text:
+            lead = next((at for at, item in enumerate(shown) if item.position), len(shown))
+            shown.insert(lead, Item(Message("user", self.digest.text)))
         return shown
-
-    def digests(self, item: Item) -> bool:
-        return 0 < item.position <= self.digest_through and not self._spares(item)
 
     def _spares(self, item: Item) -> bool:
         return item.position == self.spared > 0 and item.message.role == "user"
 
-    def _shorten(self, item: Item) -> Item:
-        item = self._with_less_text(item)
+    def _shorten(self, item: Item, answered: Collection[str] = ()) -> Item:
+        item = item if self._spares(item) else self._with_less_text(item, answered)
         return images.without_images(item) if 0 < item.position <= self.images_through else item
 
-    def _with_less_text(self, item: Item) -> Item:
-        if self._spares(item):
-            return item
+    def _with_less_text(self, item: Item, answered: Collection[str]) -> Item:
+        """Stub and clip a message. `answered` names the kept calls, if it is a kept one."""
         if item.ref and item.position in self.reduced:
             return item._replace(message=stubs.stub_whole(item, self.stubs.get(item.ref, "")))
-        if 0 < item.position <= self.stub_through:
+        if answered and item.position <= self.digest_through:
+            calls = tuple(call for call in item.message.calls if call.id in answered)
+            item = item._replace(message=item.message._replace(calls=calls))
+        elif not answered and 0 < item.position <= self.stub_through:
             item = item._replace(message=stubs.stub(item, self.stubs.get(item.ref, "")))
         if self.clip_tokens and item.position <= self.clip_through:
             item = item._replace(message=stubs.clip(item, self.clip_tokens))

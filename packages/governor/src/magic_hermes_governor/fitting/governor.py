@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..activity.dialogue import Utterances
 from ..activity.guidance import reaches_into
 from ..activity.lasting import LastingWork
 from ..journal.state import Slot
 from ..message import Item
+from ..model import Usage
 from ..providers.common import Payload
 from ..providers.limits import Budget
 from ..providers.remedies import SentRequest
@@ -18,13 +19,13 @@ from ..tokens import text_tokens
 from ..transcript.transcript import Transcript
 from . import images
 from .budget import Calibration, Limits
-from .decision import FoldChoice, fold_further, is_worthwhile, threshold
 from .digest import Digest
 from .digest_writer import DigestWriter
 from .fold import Fold
 from .planner import Planner, size
 from .receipt import Receipt
 from .stubs import SMALL_CHARS, can_stub
+from .timing import SHORTEST_LIFETIME, CacheState, FoldTiming
 from .validity import repaired
 
 _RELEASE_BELOW = 0.8  # of the limit
@@ -33,6 +34,9 @@ _FOLD: Slot[dict[str, Any]] = Slot("fold", {})
 _FOLD_WANTED = Slot("fold wanted", "")
 _REFRESH_WANTED = Slot("refresh wanted", "")
 _REDUCE: Slot[dict[str, str]] = Slot("reduce", {})
+_UNFOLDABLE = Slot("unfoldable", 0)
+"""What the latest plan left besides the tail. It says when planning again is worth its time."""
+_CACHE: Slot[dict[str, Any]] = Slot("cache", {})
 _CALIBRATION: Slot[dict[str, Any]] = Slot("calibration", {})
 
 
@@ -74,6 +78,12 @@ class Fitted:
         return SentRequest(request, budget, messages, self.estimate, self.tokens)
 
 
+class FoldChoice(NamedTuple):
+    cause: str
+    """It is empty if the request extends the one before it."""
+    fold: Fold
+
+
 class Governor:
     """Fits requests. It keeps all it knows in the transcript, so a restart changes nothing."""
 
@@ -87,6 +97,11 @@ class Governor:
     def needs_after(self) -> int:
         """Return the ordinal up to which a draft may leave messages out."""
         return (self._stored_fold() or Fold()).needs_after
+
+    @property
+    def digested_through(self) -> int:
+        """Return the last ordinal that the digest stands for."""
+        return (self._stored_fold() or Fold()).digest_through
 
     @property
     def system_addition(self) -> str | None:
@@ -108,7 +123,11 @@ class Governor:
         fixed += max(text_tokens(system_addition), text_tokens(draft.system_addition))
         limits = Limits.within(budget, calibration, fixed)
         shown = fold.apply(draft.items)
-        cause, chosen = self._decide(fold, size(shown), draft, limits, budget)
+        cause, chosen = self._mended(fold, draft, limits)
+        mended = shown if chosen is fold else chosen.apply(draft.items)
+        timing = self._timing(mended, chosen, limits, budget)
+        if cause != "released":
+            cause, chosen = self._folded(FoldChoice(cause, chosen), timing, draft, budget, keep)
         cause = cause or refresh or ("" if stored else "rewind")
         before, shown = shown, shown if chosen is fold else chosen.apply(draft.items)
         if budget.mode != "soft_warn" and (through := images.excess_through(shown, budget)):
@@ -129,29 +148,33 @@ class Governor:
             estimate=fixed + history,
             tokens=round((fixed + history) * calibration.ratio),
             trimmed_tokens=round(max(size(draft.items) - history, 0) * calibration.ratio),
-            over_target=history > threshold(chosen, limits, budget, managed=draft.managed),
+            over_target=history > (limits.limit if draft.managed else limits.target),
             over_limit=history > limits.limit,
             receipt=receipt,
-            fold_due=history / max(limits.target, 1),
+            fold_due=0 if receipt else timing.progress(self._expected_rest(timing)),
         )
 
     def foldable(self, draft: Draft, budget: Budget) -> list[Item]:
         """Return the results that a fold would stub now, if the draft were ours to shrink."""
         calibration = self._calibration(budget)
         limits = Limits.within(budget, calibration, budget.tools + text_tokens(draft.system))
-        if size(draft.items) <= limits.target:
+        timing = self._timing(draft.items, Fold(), limits, budget)
+        if not timing.cause(self._expected_rest(timing)):
             return []
-        through = self._planner(Fold(), draft, limits).outline().stub_through
+        fold = self._planner(Fold(), draft, limits).outline(after_break=timing.is_cold)
         results, gain, arguments = [], 0, dict[str, str]()
         for item in draft.items:
             arguments |= {call.id: call.arguments for call in item.message.calls}
-            if item.ref and item.position <= through and item.message.role == "tool":
+            is_folded = item.position <= fold.stub_through and item.position not in fold.kept
+            if item.ref and is_folded and item.message.role == "tool":
                 given = arguments.get(item.message.call_id, "")
                 is_large = can_stub(item) or len(given) > SMALL_CHARS
                 if is_large and not any(span.is_own for span in item.spans):
                     results.append(item)
                     gain += size([item]) + text_tokens(given)
-        return results if is_worthwhile(gain, limits) else []
+        rest = timing.tokens - gain
+        self._transcript.set_state(_UNFOLDABLE, max(rest - timing.tail, 0))
+        return results if gain and timing.cause(rest) else []
 
     def still_fits(self, fitted: Fitted, budget: Budget) -> bool:
         return (
@@ -182,27 +205,50 @@ class Governor:
         learned = self._calibration(budget).after_usage(estimate, prompt_tokens)
         self._transcript.set_state(_CALIBRATION, asdict(learned))
 
+    def observe_cache(self, budget: Budget, usage: Usage, *, extends_last: bool) -> None:
+        learned = self._cache(budget).after_usage(budget, usage, extends_last=extends_last)
+        self._transcript.set_state(_CACHE, asdict(learned))
+
     def observe_overflow(self, budget: Budget, estimate: int, counted: int | None) -> None:
         """Fold the next request. `counted` is the provider's count of the one that it refused."""
         self.observe_usage(budget, estimate, counted or 0)
         self.request_fold("overflow")
 
-    def _decide(
-        self, fold: Fold, tokens: int, draft: Draft, limits: Limits, budget: Budget
-    ) -> FoldChoice:
-        force = self._transcript.state(_FOLD_WANTED)
+    def _mended(self, fold: Fold, draft: Draft, limits: Limits) -> FoldChoice:
+        """Bring the standing fold up to date, and add what the model asked to have folded."""
         cause, chosen = self._brought_up_to_date(fold, draft, limits)
         if wanted := self._wanted_reductions() - set(chosen.reduced):
             chosen = replace(chosen, reduced=tuple(sorted({*chosen.reduced, *wanted})))
             cause, chosen = "ctx_reduce", self._planner(chosen, draft, limits).described(chosen)
-        if chosen is not fold:
-            tokens = size(chosen.apply(draft.items))
-        so_far = FoldChoice(force or cause, chosen)
-        fits = tokens <= threshold(chosen, limits, budget, managed=draft.managed)
-        if cause == "released" or (not force and (fits or budget.mode == "soft_warn")):
+        return FoldChoice(cause, chosen)
+
+    def _folded(
+        self, so_far: FoldChoice, timing: FoldTiming, draft: Draft, budget: Budget, keep: bool
+    ) -> FoldChoice:
+        """Fold further if that was asked for, is needed to fit, or pays."""
+        force = self._transcript.state(_FOLD_WANTED)
+        cause = timing.cause(self._expected_rest(timing))
+        # A fold that is not kept would cost the cache at every request.
+        only_to_fit = draft.managed or (not keep and budget.target is None)
+        is_allowed = budget.mode != "soft_warn" and (cause == "window" or not only_to_fit)
+        if not force and not (cause and is_allowed):
             return so_far
-        planner = self._planner(chosen, draft, limits)
-        return fold_further(so_far, planner, limits, budget, thorough=bool(force))
+        planner = self._planner(so_far.fold, draft, timing.limits)
+        fold = planner.choose(budget.mode, thorough=bool(force), after_break=timing.is_cold)
+        rest = planner.size(fold)
+        if keep:
+            self._transcript.set_state(_UNFOLDABLE, max(rest - timing.tail, 0))
+        cause = force or timing.cause(rest)
+        return FoldChoice(force or so_far.cause or cause, fold) if cause else so_far
+
+    def _timing(
+        self, shown: Sequence[Item], fold: Fold, limits: Limits, budget: Budget
+    ) -> FoldTiming:
+        is_cold = self._cache(budget).is_cold(budget)
+        return FoldTiming(shown, limits, budget, fold.digest.made_at, is_cold=is_cold)
+
+    def _expected_rest(self, timing: FoldTiming) -> int:
+        return timing.tail + (0 if timing.is_cold else self._transcript.state(_UNFOLDABLE))
 
     def _brought_up_to_date(self, fold: Fold, draft: Draft, limits: Limits) -> FoldChoice:
         """Keep the same messages folded, and write a new digest if the old one is outdated."""
@@ -259,6 +305,15 @@ class Governor:
     def _wanted_reductions(self) -> set[int]:
         wanted = self._transcript.state(_REDUCE)
         return {int(n) for n, ref in wanted.items() if self._transcript.holds(int(n), ref)}
+
+    def _cache(self, budget: Budget) -> CacheState:
+        cache = CacheState.restore(self._transcript.state(_CACHE), budget.model)
+        if cache.used_at and budget.now - cache.used_at >= SHORTEST_LIFETIME:
+            # A checkpoint in the pause read the last request from the cache, and so renewed it.
+            run = self._transcript.last_event("background")
+            if run and run.created > cache.used_at and (run.body.get("cache_read") or 0) > 0:
+                return replace(cache, used_at=run.created)
+        return cache
 
     def _calibration(self, budget: Budget) -> Calibration:
         return Calibration.restore(self._transcript.state(_CALIBRATION), budget.model)

@@ -1,8 +1,8 @@
 """Choose the next fold: the mildest that fits, and deep enough that the one after is far off.
 
 1. Outside the protected tail, tool output and long arguments become stubs.
-2. If what is left there is still large, its older turns become a digest.
-3. If that is not enough, protection narrows: to the tail or the turn, then to the last step.
+2. If what is left there is still large, it becomes a digest. The steps still in use stay.
+3. If that is not enough, protection narrows to the last step.
 4. Last, the largest messages lose their middles.
 """
 
@@ -12,18 +12,25 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..errors import OverBudget
 from ..message import Item
+from ..providers.limits import Mode
+from ..thoughts import thoughts
 from ..tokens import message_tokens
 from .budget import Limits
 from .digest import Digest
 from .digest_writer import DigestWriter
 from .fold import Fold
 from .shares import Shares
-from .stubs import can_stub, describe
+from .stubs import SMALL_CHARS, can_stub, describe
+from .timing import tail_start
+from .working_set import WorkingSet
 
 # Shares of the target, for history that is stubbed but not yet digested.
 _DIGEST_ABOVE = 0.07
 _DIGEST_DOWN_TO = 0.04
+_FILES_SHARE = 0.4  # of the target
+_FULLEST_SHARE = 0.9  # of the room for re-reads, so that the digest and the next steps fit
 _ROOMY_SHARE = 0.75  # of the limit: a digest may fill a request up to this
 _CLIPPED_SHARE = 0.6  # of the limit, so that the turn has room to go on
 _USEFUL_CLIP_TOKENS = 2_000
@@ -44,18 +51,59 @@ class Planner:
         self._turn = users[-1] if users else 0
         self._current = fold
 
-    @property
-    def request_tokens(self) -> float:
-        """Return the tokens that each request has lately added."""
-        replies = sum(item.message.role == "assistant" for item in self._history)
-        return size(self._history) / max(replies, 1)
+    def choose(self, mode: Mode, *, thorough: bool, after_break: bool) -> Fold:
+        """Return the mildest fold that fits, or the mildest that the mode allows."""
+        protected = self._protections()[0]
+        if mode == "fail_closed" and self._turn > self._current.stub_through:
+            protected = min(protected, self._turn)
+        bare = self._before(protected, thorough)
+        fold = self.written(self._with_kept_steps(bare, after_break or thorough))
+        if self.size(fold) <= self._limits.limit or mode == "soft_warn":
+            return fold
+        if mode != "fail_closed":
+            return self._at_any_cost()
+        fold = self.written(self._before(protected, thorough=True))
+        if (needed := self.size(fold)) > self._limits.limit:
+            raise OverBudget(
+                f"the current turn and the newest messages need about {needed:,} tokens,"
+                f" and the window has room for {max(self._limits.limit, 0):,}"
+            )
+        return fold
 
-    def outline(self, *, thorough: bool = False) -> Fold:
-        """Take steps 1 and 2, which leave the current turn and the newest tokens as they are.
+    def outline(self, *, after_break: bool) -> Fold:
+        """Choose what the mildest fold takes out, without the time that a new digest takes."""
+        return self._with_kept_steps(self._before(self._protections()[0], False), after_break)
 
-        It still has the old digest: a new one takes much longer to make.
-        """
-        return self._before(self._protections()[0], thorough)
+    def _with_kept_steps(self, fold: Fold, after_break: bool) -> Fold:
+        limits, steps = self._limits, self._writer.steps
+        sizes = {step.result.position: len(step.result.message.text) for step in steps}
+        in_view = {
+            item.position
+            for item in self._current.apply(self._history)
+            if item.ref and not _is_stand_in(item, sizes.get(item.position, 0))
+        }
+        chosen = WorkingSet(steps, in_view, fold.stub_through)
+        taken = self.size(fold)
+        room = int(limits.rereads * _FULLEST_SHARE) - taken
+        taken += room - chosen.add_rereads(room)
+        room = min(limits.target * _FILES_SHARE, limits.limit * _CLIPPED_SHARE - taken)
+        chosen.add_files(int(room), after_break=after_break)
+        stubbed = chosen.stubbed | (self._turns_first_thought(fold) - chosen.ordinals)
+        kept, call = chosen.ordinals | stubbed, 0
+        for item in self._history:
+            call = item.position if item.message.calls else call
+            if item.position in kept:
+                kept.add(call)
+        reduced = tuple(sorted({*fold.reduced, *stubbed}))
+        return replace(fold, kept=tuple(sorted(kept)), reduced=reduced)
+
+    def _turns_first_thought(self, fold: Fold) -> set[int]:
+        """Return the result of the turn's first step, if Claude needs that step's thinking back."""
+        first = [item for item in self._history if item.ref and item.position > self._turn][:2]
+        if len(first) < 2 or first[1].position > fold.digest_through:
+            return set()
+        is_signed = any(thought.signature for thought in thoughts(first[0].message))
+        return {first[1].position} if is_signed and first[1].message.role == "tool" else set()
 
     def written(self, fold: Fold) -> Fold:
         """Give a fold a digest of what it takes out, as large as there is room for."""
@@ -64,8 +112,8 @@ class Planner:
         gone = max(fold.digest_through, fold.dropped_through)
         if not (stubbed := max(gone, fold.stub_through, fold.output_dropped_through)):
             return fold
-        shares = Shares.within(self._limits, room, self._writer.step_tokens)
-        return replace(fold, digest=self._writer.write(gone, stubbed, shares))
+        shares = Shares.within(self._limits, room)
+        return replace(fold, digest=self._writer.write(gone, stubbed, shares, fold.kept))
 
     def described(self, fold: Fold) -> Fold:
         """Give a fold the descriptions for its stubs."""
@@ -80,7 +128,7 @@ class Planner:
         about = {step.result.ref: describe(step) for step in steps if step.result.ref in stubbed}
         return replace(fold, stubs=about)
 
-    def at_any_cost(self) -> Fold:
+    def _at_any_cost(self) -> Fold:
         folds = [self.written(self._before(start, thorough=True)) for start in self._protections()]
         for fold in folds:
             if self.size(fold) <= self._limits.limit:
@@ -100,21 +148,13 @@ class Planner:
 
     def _protections(self) -> list[int]:
         """List the ordinals from which all could stay verbatim, widest first."""
-        tail, tokens = self._last, 0
-        for item in reversed(self._current.apply(self._history)):
-            if tokens >= self._limits.tail or not item.position:
-                break
-            tail, tokens = item.position, tokens + message_tokens(item.message)
-        steps = [item.position for item in self._history if item.message.role != "tool"]
-        last_step = steps[-1] if steps else self._last
-        starts = {tail, last_step}
-        if self._turn > self._current.stub_through:  # else it has outgrown the window before
-            starts.add(self._turn)
-        return sorted(start for start in starts if start <= last_step)
+        shown = [item for item in self._current.apply(self._history) if item.position]
+        starts = {tail_start(shown, self._limits.tail), tail_start(shown, 0)}
+        return sorted(shown[at].position for at in starts if at < len(shown)) or [self._last]
 
     def _before(self, protected: int, thorough: bool) -> Fold:
         stub_through = max(self._current.stub_through, protected - 1)
-        fold = replace(self._current, stub_through=stub_through, spared=self._turn)
+        fold = replace(self._current, stub_through=stub_through, spared=self._turn, kept=())
         unclipped = replace(fold, clip_through=0, clip_tokens=0)
         if fold.clip_through <= stub_through or self.size(unclipped) <= self._limits.target:
             fold = unclipped
@@ -161,3 +201,8 @@ class Planner:
 
     def size(self, fold: Fold) -> int:
         return size(fold.apply(self._items))
+
+
+def _is_stand_in(item: Item, whole_chars: int) -> bool:
+    """Tell whether a stub, or a backend's placeholder, has taken a result's place."""
+    return len(item.message.text) < whole_chars * 0.9 and len(item.message.text) <= SMALL_CHARS

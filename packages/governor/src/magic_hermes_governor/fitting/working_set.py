@@ -1,152 +1,131 @@
-"""Of the files that a conversation has seen, the parts that its next steps are likely to use."""
+"""Choose the older steps that a fold leaves in the request, word for word and in their order.
+
+Nothing is rebuilt: a file is shown by the real read, followed by each edit of it since and each
+command that named it.
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
-from typing import NamedTuple
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 
 from ..activity.steps import Step
-from ..tokens import text_tokens
-from .files import Files, KnownFile, is_whole, lines_read, opening
-from .names import names_in
+from ..tokens import message_tokens, text_tokens
+from .stubs import can_stub
 
-_PASSAGE_LINES = 12
-_HALF_LIFE = 100  # messages
-_READ_WEIGHT = 0.5
-_FOCUS_WEIGHT = 4
-_NAME_WEIGHT = 2
-_ALIKE_WEIGHT = 8
-_CHARS_FOR_A_NAME = 300  # of output, for each token: what is older would not make the list
-_FILE_OVERHEAD = 80  # tokens
-
-
-class _Passage(NamedTuple):
-    worth: float
-    path: str
-    excerpt: int
-    offset: int
-    start: int
-    lines: list[str]
+_HALF_LIFE = 75  # messages
+_USUAL_READ_TOKENS = 2_000
+_LEAST_WORTH = 0.5
+_LEAST_WORTH_AFTER_A_BREAK = 1.0  # work seldom goes on just where it stopped
+_REREAD_TERM = 120  # messages, for each time that the same text was fetched before
+_CALL_TOKENS, _STUB_TOKENS = 30, 60
+_FIRST_LINE = re.compile(r" *(\d{1,9})\|")
+_REWRITES_FILES = re.compile(
+    r"\bgit(?: -C \S+)? (?:stash|checkout(?! -b)|switch(?! -c)|restore|reset --hard|revert|apply"
+    r"|merge|rebase|pull|cherry-pick)(?![\w-])"
+)
 
 
-def working_set(steps: Sequence[Step], through: int, tokens: int) -> list[tuple[str, str]]:
-    """Paths with their text as of that ordinal. The later steps are still in view."""
-    if not _is_editing(steps):
-        return []  # what was only read is cheap to read again
-    files = Files(step for step in steps if step.result.position <= through)
-    now = steps[-1].result.position
-    for step in steps:
-        if step.result.position > through:
-            _note_in_view(files, step)
-    used: dict[str, float] = {}
-    for step in steps:
-        recency = _recency(step.result.position, now)
-        used |= dict.fromkeys(names_in(step.given), recency)
-    passages = [each for file in files.known.values() for each in _passages(file, used, now)]
-    chosen, paths = [], set()
-    for passage in sorted(passages, key=lambda each: -each.worth):
-        cost = text_tokens("\n".join(passage.lines)) + 4
-        cost += 0 if passage.path in paths else _FILE_OVERHEAD
-        if cost <= tokens:
-            tokens -= cost
-            chosen.append(passage)
-            paths.add(passage.path)
-    chosen.sort(key=lambda each: each[1:4])
-    return [
-        (json.dumps({"path": path}, ensure_ascii=False), _shown(files.known[path], list(parts)))
-        for path, parts in groupby(chosen, key=lambda each: each.path)
-    ]
+class WorkingSet:
+    """Chooses among the steps up to the ordinal `through` whose results are still `in_view`."""
+
+    def __init__(self, steps: Sequence[Step], in_view: Collection[int], through: int) -> None:
+        self._all, self._in_view, self._through = steps, in_view, through
+        self._now = steps[-1].result.position if steps else 0
+        # What was read before git changed the work tree would only mislead.
+        self._newest_first = list(
+            takewhile(lambda step: not _REWRITES_FILES.search(step.command), reversed(steps))
+        )
+        self.ordinals: set[int] = set()
+        """The results that were chosen."""
+        self.stubbed: set[int] = set()
+        """Those among them of which a stub is enough."""
+
+    def add_rereads(self, tokens: int) -> int:
+        """Keep what the model fetched again after it was folded, and return the tokens left."""
+        folded = Counter(s.output for s in self._all if s.result.position not in self._in_view)
+        for step in self._newest_first:
+            times = folded.pop(step.output, 0) + (step.call.name == "ctx_expand")
+            is_recent = self._now - step.result.position < times * _REREAD_TERM
+            if is_recent and can_stub(step.result):
+                tokens = self._add(step, tokens)
+        return tokens
+
+    def add_files(self, tokens: int, *, after_break: bool) -> None:
+        """Keep the reads and edits that are recent, small, and of a file that is often used."""
+        by_file, offers = defaultdict(list), []
+        for step in self._newest_first:
+            for path in _files_of(step):
+                by_file[path].append(step)
+        for steps in by_file.values():
+            heat = sum(map(self._recency, steps))
+            for step in _not_repeated(steps):
+                size = _tokens(step) / _USUAL_READ_TOKENS
+                offers.append((self._recency(step) * (heat / size) ** 0.25, step))
+        least = _LEAST_WORTH_AFTER_A_BREAK if after_break else _LEAST_WORTH
+        for worth, step in sorted(offers, key=lambda offer: -offer[0]):
+            if worth >= least:
+                tokens = self._add(step, tokens)
+
+    def _add(self, step: Step, tokens: int) -> int:
+        """Keep a step with all that may have changed its file since, and return the tokens left."""
+        if step.result.position not in self._in_view:
+            return tokens
+        new = {
+            each.result.position: each
+            for each in (step, *self._changes_after(step))
+            if each.result.position <= self._through and each.result.position not in self.ordinals
+        }
+        commands = {n for n, each in new.items() if each.command and each is not step}
+        cost = sum(_tokens(each, is_stubbed=n in commands) for n, each in new.items())
+        if cost > tokens:
+            return tokens
+        self.ordinals.update(new)
+        self.stubbed |= commands
+        return tokens - cost
+
+    def _changes_after(self, step: Step) -> Iterator[Step]:
+        """Yield the later edits of a step's file, and the later commands that name it."""
+        for path in _files_of(step):
+            name = posixpath.basename(path)
+            for later in takewhile(lambda each: each is not step, self._newest_first):
+                if name in later.command or any(_may_be(path, other) for other in later.changed):
+                    yield later
+
+    def _recency(self, step: Step) -> float:
+        return _HALF_LIFE / (_HALF_LIFE + self._now - step.result.position)
 
 
-def names_seen(steps: Sequence[Step], through: int, in_view: str, tokens: int) -> list[str]:
-    """The names in folded output that came up most, and most lately, and are shown nowhere else."""
-    if not tokens or not steps:
-        return []
-    now, worth = steps[-1].result.position, dict[str, float]()
-    shown = names_in(in_view)
-    sizes = accumulate(len(step.result.message.text) for step in reversed(steps))
-    for step in steps[-1 - sum(size <= tokens * _CHARS_FOR_A_NAME for size in sizes) :]:
-        given, got = names_in(step.given), names_in(step.output)
-        if step.result.position > through:
-            shown |= given | got
-            continue
-        recency = _recency(step.result.position, now)
-        for name in got:
-            worth[name] = worth.get(name, 0) + recency / (len(got) + 10) ** 0.5
-        for name in given & worth.keys():
-            worth[name] += recency
-    chosen = []
-    for name in sorted(worth, key=lambda name: (-worth[name], name)):
-        if name not in shown:
-            if (tokens := tokens - text_tokens(f" {name}")) < 0:
-                break
-            chosen.append(name)
-            shown |= names_in(name)  # a path shows its file's name
-    return sorted(chosen)
+def _files_of(step: Step) -> list[str]:
+    return [step.path] if step.call.name == "read_file" and not step.failed else step.changed
 
 
-def _is_editing(steps: Sequence[Step]) -> bool:
-    seen: set[str] = set()
-    for step in steps:
-        if step.changed and (step.call.name == "patch" or step.path in seen):
-            return True
-        seen.add(step.path)
-    return False
+def _may_be(path: str, other: str) -> bool:
+    """Tell whether two paths, of which one may be relative, can name the same file."""
+    return f"/{path}".endswith(f"/{other}") or other.endswith(f"/{path}")
 
 
-def _note_in_view(files: Files, step: Step) -> None:
-    """A step that stays in the request shows what is in use, and need not be repeated."""
-    if step.failed or not step.path:
-        return
-    file, ordinal = files.named(step.path), step.result.position
-    if read := lines_read(step):
-        file.reads.append(ordinal)
-        if is_whole(step):
-            file.excerpts = []
-        else:
-            file.forget(read[1])
-    elif step.changed:
-        file.edits.append(ordinal)
-        if step.call.name == "write_file":
-            file.excerpts = []
+def _not_repeated(newest_first: Sequence[Step]) -> Iterator[Step]:
+    """Yield a file's reads and edits, without those that a later read or write shows again."""
+    seen: set[int] = set()
+    for step in newest_first:
+        if step.changed:
+            yield step
+            if step.call.name == "write_file":
+                return
+        elif first := _FIRST_LINE.match(step.output):
+            lines = set(range(int(first[1]), int(first[1]) + step.output.count("\n") + 1))
+            if not lines <= seen:
+                yield step
+            seen |= lines
+            is_part = first[1] != "1" or "limit" in step.arguments or step.fields.get("truncated")
+            if not is_part:
+                return
 
 
-def _passages(file: KnownFile, used: dict[str, float], now: int) -> Iterator[_Passage]:
-    """A passage is worth more in a file that is often and lately used, near recent edits, with
-    names that recent calls used, and with lines like those that edits have been replacing."""
-    heat = sum(_recency(ordinal, now) for ordinal in file.edits)
-    heat += _READ_WEIGHT * sum(_recency(ordinal, now) for ordinal in file.reads)
-    for number, excerpt in enumerate(file.excerpts):
-        for offset in range(0, len(excerpt.lines), _PASSAGE_LINES):
-            lines = excerpt.lines[offset : offset + _PASSAGE_LINES]
-            seen = [file.focus.get(line, 0) for line in lines if len(line.strip()) > 12]
-            focus = _recency(max(seen), now) if any(seen) else 0
-            names = names_in("\n".join(lines))
-            shared = sum(used.get(name, 0) for name in names) / (len(names) + 2)
-            alike = max(file.replaced[opening(line)] for line in lines) / (len(file.edits) + 1)
-            worth = heat * (
-                1 + _FOCUS_WEIGHT * focus + _NAME_WEIGHT * shared + _ALIKE_WEIGHT * alike
-            )
-            start = excerpt.start and excerpt.start + offset
-            yield _Passage(worth, file.path, number, offset, start, lines)
-
-
-def _recency(ordinal: int, now: int) -> float:
-    return _HALF_LIFE / (_HALF_LIFE + now - ordinal)
-
-
-def _shown(file: KnownFile, passages: Sequence[_Passage]) -> str:
-    doubt = f"; {file.doubt}" if file.doubt else ""
-    lines = [
-        f"[Kept from folded messages: {file.path} as last seen, with the folded edits applied"
-        f"{doubt}. Each @@ starts an excerpt.]"
-    ]
-    follows = None
-    for passage in passages:
-        if follows != (passage.excerpt, passage.offset):
-            lines.append(f"@@ near line {passage.start}" if passage.start else "@@")
-        lines += passage.lines
-        follows = (passage.excerpt, passage.offset + _PASSAGE_LINES)
-    return "\n".join(lines)
+def _tokens(step: Step, *, is_stubbed: bool = False) -> int:
+    result = _STUB_TOKENS if is_stubbed else message_tokens(step.result.message)
+    return result + text_tokens(step.call.arguments) + _CALL_TOKENS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..message import Message
@@ -18,6 +18,8 @@ _STATED_SHARE = 0.9
 _TURN_TOKENS = 16_000
 """What a turn needs to work with. A guess leaves this much, and half of it if refused again."""
 _LEAST_STATED_ROOM = 1_000
+_SMALLEST_CUT = 2_048
+_CLEAR_SHORTFALL, _UNCOUNTED_SHARE = 1.05, 0.1
 _UNDERCOUNT = 1.15
 _USUAL_REPLY_CAP, _LEAST_REPLY_CAP = 8_192, 1_024
 
@@ -61,6 +63,33 @@ def remedy(refusal: Refusal, sent: SentRequest, learned: LearnedLimits) -> Remed
         "the provider found a request too long and named no limit; the next few are kept smaller",
         overflow_tokens=(refusal.counted or sent.tokens) if sent.history > ceiling else 0,
     )
+
+
+def cut_at(counted: int, sent: SentRequest, peak: Mapping[str, int]) -> tuple[int, dict[str, int]]:
+    """Notice a server that cuts prompts silently, by a count that has stopped growing.
+
+    Return the size at which it cuts, or 0, and the new `peak`: the request with the highest count
+    since the last fold.
+    """
+    # A provider may leave earlier reasoning out, and count an image as far less than we do.
+    doubtful = sum(
+        message_tokens(m._replace(text="", calls=())) for m in sent.messages if _is_rich(m)
+    )
+    latest = {"counted": counted, "text": sent.estimate - doubtful, "doubtful": doubtful}
+    is_round, is_half = counted.bit_count() == 1, counted < sent.estimate / 2
+    if counted < _SMALLEST_CUT or (is_half and not is_round):
+        return 0, {}  # it counts only a part of the prompt, or nothing
+    if is_round and not is_half and sent.tokens > counted * _CLEAR_SHORTFALL:
+        return counted, latest
+    if not peak or counted > peak["counted"] or latest["text"] <= peak["text"]:
+        return 0, latest
+    uncounted = latest["text"] - peak["text"] - peak["doubtful"]
+    least = 0 if counted == peak["counted"] else peak["counted"] * _UNCOUNTED_SHARE
+    return (peak["counted"] if uncounted > least else 0), dict(peak)
+
+
+def _is_rich(message: Message) -> bool:
+    return bool(message.images or message.reasoning_chars)
 
 
 def _stated_window(refusal: Refusal, sent: SentRequest, learned: LearnedLimits) -> Remedy:

@@ -12,12 +12,13 @@ from .chat import CHAT
 from .common import Payload, RequestFormat
 from .limits import Budget, LearnedLimits, Mode
 from .refusals import Refusal
-from .remedies import Remedy, SentRequest, remedy
+from .remedies import Remedy, SentRequest, cut_at, remedy
 from .rules import for_chat_model
 from .thinking import with_valid_thinking, without_signed_thinking
 
 _COUNTING_SLACK = 1.1  # a reply cap that is too high gets the request refused
 _LIMITS, _THINKING = "provider limits", "thinking bindings"
+_PEAK = "highest count"
 
 
 class RouteState(Protocol):
@@ -76,6 +77,16 @@ class Route:
     def observe_answer(self) -> None:
         if (aged := self._learned.after_answer()) != self._learned:
             self.state[_LIMITS] = aged.to_json()
+
+    def observe_count(self, sent: SentRequest, counted: int) -> str:
+        """Learn from the provider's count of a prompt, and return what to tell the user."""
+        stored = self.state.get(_PEAK) or {}
+        window, peak = cut_at(counted, sent, stored.get(self.model.name, {}))
+        self.state[_PEAK] = {self.model.name: {} if window else peak}
+        if not 0 < window < sent.budget.window:
+            return ""
+        notice = self.observe_refusal(Refusal("window", window), sent).notice
+        return f"the server cuts long prompts without saying so: {notice}"
 
     def observe_refusal(self, refusal: Refusal, sent: SentRequest) -> Remedy:
         found = remedy(refusal, sent, self._learned)

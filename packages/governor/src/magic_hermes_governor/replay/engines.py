@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..fitting.governor import Draft, Governor
 from ..journal.database import Journal
+from ..model import Usage
 from ..providers.limits import Budget
 from ..transcript.transcript import Transcript
 from .score import Recording, Requests
@@ -20,4 +21,5 @@ def embedded_requests(recording: Recording, budget: Budget) -> Requests:
         for step in recording.steps:
             budget = replace(budget, now=recording.times[step])
             fitted = governor.fit(Draft("", items[governor.needs_after : step]), budget)
+            governor.observe_cache(budget, Usage(fitted.estimate), extends_last=not fitted.receipt)
             yield step, [item.message for item in fitted.items]

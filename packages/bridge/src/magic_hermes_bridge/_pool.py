@@ -67,6 +67,11 @@ class Pool:
             everyone = [*self._sidecars.values(), *self._leaving]
         return [sidecar.process.pid for sidecar in everyone if sidecar.process.running]
 
+    def set_clock(self, seconds_ahead: float) -> None:
+        """Let the sidecars finish their work, and then set their clocks ahead, for a replay."""
+        for sidecar in list(self._sidecars.values()):
+            sidecar.call("set_clock", {"secondsAhead": seconds_ahead}, Deadline(self._hung_seconds))
+
     def close(self) -> None:
         """Stop every sidecar and wait for it. A later call starts a new one."""
         with self._changed:

@@ -176,6 +176,15 @@ class Session:
         self._call("run_command", params, branch, Deadline(timeout), output.add)
         return CommandResult(tuple(output.notices), tuple(output.prompts))
 
+    def start_command(
+        self, branch: Branch, name: str, arguments: str = "", *, timeout: float = _CALL_SECONDS
+    ) -> None:
+        """Start a slash command without waiting for it, and discard what it prints."""
+        deadline, params = Deadline(timeout), {"name": name.removeprefix("/"), "args": arguments}
+        self._on_sidecar(
+            deadline, lambda sidecar: self._send(sidecar, "run_command", params, branch, deadline)
+        )
+
     def compact(
         self,
         branch: Branch,

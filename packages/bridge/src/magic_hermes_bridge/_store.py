@@ -32,12 +32,12 @@ def current_lane(copy: Copy | None = None) -> int:
         return 0  # Upstream meets the same fault when it opens the store, and names it.
 
 
-def probe_wal() -> None:
+def probe_wal(seconds: float | None = None) -> None:
     """Try SQLite's write-ahead log beside the store, and record the result for `find_runtime`.
 
     Upstream cannot do without it, and some network and container mounts do not support it.
     """
-    store, record = store_path(), _record_path()
+    store, record, seconds = store_path(), _record_path(), seconds or _PROBE_SECONDS
     lock = threading.Lock()
     is_done = False
 
@@ -56,10 +56,10 @@ def probe_wal() -> None:
 
     thread = threading.Thread(target=probe, name="magic-hermes probe", daemon=True)
     thread.start()
-    thread.join(_PROBE_SECONDS)
+    thread.join(seconds)
     with lock, suppress(OSError):
         if not is_done:  # until the thread knows better
-            save(f"it did not answer within {_PROBE_SECONDS} s")
+            save(f"it did not answer within {seconds} s")
 
 
 def require_wal() -> None:

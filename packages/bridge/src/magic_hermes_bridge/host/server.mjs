@@ -16,6 +16,8 @@ import { waitForWork } from "./work.mjs";
  * @typedef {(session: Session, params: any, request: Request) => unknown} SessionMethod
  */
 
+const realNow = Date.now;
+
 export class Server {
   /** @type {Map<string, Session>} */
   #sessions = new Map();
@@ -53,6 +55,7 @@ export class Server {
         return session.close();
       }),
       child_tool: (params) => this.#written(() => this.#upstream.children.callTool(params)),
+      set_clock: ({ secondsAhead }) => this.#setClock(secondsAhead),
       wait: ({ session, seconds }) => waitForWork(seconds * 1000, session),
     };
   }
@@ -89,6 +92,16 @@ export class Server {
       return { finished: command(this.#upstream, session, params, request) };
     });
     return async (params, request) => (await start(params, request)).finished;
+  }
+
+  /**
+   * Upstream rations its historian by the clock. Work ends first, or its lease would expire.
+   * @param {number} secondsAhead
+   */
+  async #setClock(secondsAhead) {
+    await Promise.all(this.#queues.values());
+    await waitForWork(Number.POSITIVE_INFINITY);
+    Date.now = () => realNow() + Math.round(secondsAhead * 1000);
   }
 
   /**

@@ -40,7 +40,7 @@ class RuntimeSelector:
             return None
         self._progress.step(f"Node {node.version} at {node.path}")
         if not self._options.dry_run:
-            bridge.probe_wal()
+            bridge.probe_wal(seconds=30)  # a busy disk must not decide the backend
         bridge.require_wal()
         if not (copy := given or self._best_copy(node)):
             return None

@@ -1,6 +1,7 @@
 """Call ctx_reduce and /ctx-flush as a diligent model would, when an embedded fold would be due.
 
-Upstream leaves old tool output in view until the model drops it, and models seldom do.
+Upstream leaves old tool output in view until the model drops it, and models seldom do. Its
+historian starts when the window fills, which it then never does, so that is seen to here as well.
 """
 
 from __future__ import annotations
@@ -10,16 +11,19 @@ from collections.abc import Sequence
 
 from magic_hermes_governor.attribution import respan
 from magic_hermes_governor.conversation import ConversationContext
-from magic_hermes_governor.fitting import Draft, size
+from magic_hermes_governor.fitting import Draft
 from magic_hermes_governor.journal import Slot
 from magic_hermes_governor.message import Item
+from magic_hermes_governor.tokens import message_tokens
 
 from .session import UpstreamSession
 
 _TAG = re.compile(r"§(\d+)§")
 _DROPPED = re.compile(r"\[dropped §\d+§\]")
 _SECONDS = 10
-_LONGEST_WAIT = 0.58  # of the window; from 63% on, upstream pays its historian to make room
+# Upstream reads this share of the window as enough for its historian, and as no emergency.
+_HISTORIAN_SHARE = 0.64
+_USUAL_BACKLOG, _LONGEST_BACKLOG = 250, 600  # messages that are not yet summarised
 
 _REDUCED_THROUGH = Slot("reduced through", 0)
 
@@ -35,8 +39,6 @@ class AutoReduce:
         if not (context.options.auto_reduce and draft.managed) or budget.mode == "soft_warn":
             return False
         outputs = context.governor.foldable(draft, budget)
-        if not outputs or self._can_wait(size(outputs), draft):
-            return False
         tags = {item.ref: tag[1] for item in outputs if (tag := _TAG.match(item.message.text))}
         # What upstream protects stays in view, and is no reason to lose the cache again.
         if len(tags.keys() - self._asked_for) * 2 <= len(tags):
@@ -50,6 +52,29 @@ class AutoReduce:
         self._upstream.entries.forget_usage()
         context.transcript.set_state(_REDUCED_THROUGH, outputs[-1].position)
         return True
+
+    def pressure(self, summarised: int) -> int | None:
+        """Return a size that starts the historian, if it would be due had nothing been dropped."""
+        transcript, budget = self._context.transcript, self._context.budget
+        backlog = transcript.entries[summarised:]
+        sizes = (message_tokens(transcript.as_sent(entry)) for entry in backlog)
+        full = int(_HISTORIAN_SHARE * (budget.window - budget.reply))
+        is_due = len(backlog) > _USUAL_BACKLOG or sum(sizes) > full - _HISTORIAN_SHARE * budget.tools
+        return full if is_due else None
+
+    def clear_backlog(self, summarised: int) -> None:
+        """Have the historian summarise all that was dropped, if it has fallen far behind.
+
+        Upstream rations it by the clock, and walks every unsummarised message at each render.
+        /ctx-wrapup is not rationed, but seldom makes memories, so it is the exception.
+        """
+        transcript = self._context.transcript
+        through = transcript.state(_REDUCED_THROUGH)
+        if through - summarised > _LONGEST_BACKLOG:
+            keep = str(max(sum(entry.role != "tool" for entry in transcript.entries[through:]), 1))
+            self._upstream.call(
+                lambda s, branch: s.start_command(branch, "ctx-wrapup", keep, timeout=_SECONDS)
+            )
 
     def without_placeholders(self, items: Sequence[Item]) -> list[Item]:
         """Leave out the calls and results that upstream keeps in place of dropped steps.
@@ -73,12 +98,6 @@ class AutoReduce:
             else:
                 kept.append(item)
         return kept[::-1]
-
-    def _can_wait(self, gain: int, draft: Draft) -> bool:
-        """Tell whether to wait for a larger batch, since each drop rewrites the cache."""
-        budget, expected = self._context.budget, self._upstream.entries.expected_tokens()
-        has_room = 0 < expected < _LONGEST_WAIT * (budget.window - budget.reply)
-        return budget.target is None and has_room and gain < size(draft.items) - gain
 
 
 def _put_before(later: list[Item], step: Item) -> None:

@@ -68,7 +68,7 @@ class MagicContextBackend(Backend):
         return self._memory.added_to(self._renderer.draft(self._memory.marked(request)), request)
 
     def observe_response(self, sent: Fitted, usage: Usage) -> None:
-        self._upstream.entries.expect_reply(sent, usage)
+        self._upstream.entries.expect_reply(sent, usage, self._context.budget)
         causes = (self._memory.take_cause(), self._renderer.take_cause())
         self._receipts.account_for(sent, next(filter(None, causes), ""))
 

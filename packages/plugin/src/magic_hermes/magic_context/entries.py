@@ -11,12 +11,14 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.fitting import Fitted
 from magic_hermes_governor.journal import MessageEntry
 from magic_hermes_governor.model import ChatModel, Usage
+from magic_hermes_governor.providers import Budget
 from magic_hermes_governor.tokens import message_tokens
 from magic_hermes_governor.transcript import Transcript
 from magic_hermes_store import HistorianState
 
 from .pi_messages import Json, to_pi
 
+_SCHEMA_SHARE = 0.2  # of the window
 _NO_USAGE = (-1, Usage())
 TOOL_RUN = "synth-user-"  # a run of tool results is one message to upstream, named after the first
 
@@ -46,9 +48,12 @@ class UpstreamEntries:
         """Tell whether the last request was smaller than upstream had made it."""
         return self._trimmed > 0
 
-    def expect_reply(self, sent: Fitted, usage: Usage) -> None:
+    def expect_reply(self, sent: Fitted, usage: Usage, budget: Budget) -> None:
         """Keep a reply's usage until the journal has the message that Pi would report it on."""
         usage = replace(usage, prompt=usage.prompt or sent.tokens)
+        # Upstream cannot shrink tool schemas. If they filled its window, it would try at each turn.
+        if (excess := budget.tools - int(_SCHEMA_SHARE * budget.window)) > 0:
+            usage = Usage(usage.prompt * (sent.estimate - excess) // sent.estimate)
         self._usage, self._trimmed = (len(self._transcript.entries), usage), sent.trimmed_tokens
 
     def forget_usage(self) -> None:

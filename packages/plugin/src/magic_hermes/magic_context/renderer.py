@@ -23,8 +23,6 @@ RENDER_SECONDS = 20
 LONG_HISTORY = 1_000  # messages; upstream takes about three seconds to read so many
 _AFTER_READING_SECONDS = 5  # upstream goes on to index them, and answers nobody meanwhile
 _NEARLY_FULL = 0.95
-# Upstream reads this as three quarters full: enough for its historian, and no emergency.
-_FULL_ENOUGH = 0.64
 
 _LEFT_AT: Slot[int | None] = Slot("left to the governor at", None)
 """The first message that upstream showed when it failed to shrink the history on request."""
@@ -81,13 +79,16 @@ class UpstreamRenderer:
             self._memory.carry_over()
         # Output is dropped first if its tags are known, or upstream would act on the old size.
         if not (knows_tags := self.rendered.is_usable(self._entries.ordinals)):
-            self._refresh(request)
+            self._refresh(request, self._pressure())
         draft = self._draft(request)
-        if is_reduced := self._auto_reduce.apply(draft):
+        if self._auto_reduce.apply(draft):
             self._cause = "auto_reduce"
-        elif not knows_tags:
+            self._refresh(request, self._auto_reduce.pressure(self._summarised()))
+            self._auto_reduce.clear_backlog(self._summarised())
+        elif knows_tags:
+            self._refresh(request, self._pressure())
+        else:
             return draft
-        self._refresh(request, is_reduced=is_reduced)
         return self._draft(request)
 
     def _draft(self, request: RenderInput) -> Draft:
@@ -107,22 +108,23 @@ class UpstreamRenderer:
             output_dropped_through=output,
         )
 
-    def _refresh(self, request: RenderInput, *, is_reduced: bool = False) -> None:
-        render = self._render(request.system, self._pressure(is_reduced=is_reduced))
-        self.rendered.update(render, request.system, request.history)
+    def _refresh(self, request: RenderInput, tokens: int | None) -> None:
+        self.rendered.update(self._render(request.system, tokens), request.system, request.history)
         self._context.transcript.set_state(INJECTED_MEMORIES, self.rendered.memories())
 
-    def _pressure(self, *, is_reduced: bool) -> int | None:
+    def _summarised(self) -> int:
+        assert self.rendered.render
+        return self._entries.ordinals.get(self.rendered.render.summarised_through or "", 0)
+
+    def _pressure(self) -> int | None:
         """Return the size to tell upstream of, or None to let it go by the reported usage.
 
-        From usage alone it learns of a full window a request late. And where we make the room it
-        sees no backlog, so its historian would write no summaries and no memories.
+        From usage alone it learns of a full window a request late, and not at all of what the
+        governor has trimmed.
         """
         budget, expected = self._context.budget, self._entries.expected_tokens()
-        usable = budget.window - budget.reply
-        if is_reduced:
-            return int(_FULL_ENOUGH * usable)
-        return expected if expected > _NEARLY_FULL * usable or self._entries.was_trimmed else None
+        is_full = expected > _NEARLY_FULL * (budget.window - budget.reply)
+        return expected if is_full or self._entries.was_trimmed else None
 
     def _render(self, system: str, tokens: int | None) -> bridge.Render:
         seconds = _AFTER_READING_SECONDS if self._has_read_ahead else RENDER_SECONDS

@@ -53,11 +53,11 @@ def _requests(conversation: Conversation, recording: Recording, budget: Budget) 
         history = messages[:step]
         if not history:
             continue
+        now = recording.times[step]
+        bridge.shared_pool().set_clock(now - recording.times[0])
         if history[-1].role == "user":
             conversation.open_turn(history, conversation.viewer)
-        fitted = conversation.prepare(
-            "", history, replace(budget, now=recording.times[step])
-        ).fitted
+        fitted = conversation.prepare("", history, replace(budget, now=now)).fitted
         conversation.observe_response(Usage(fitted.estimate))
         yield step, [Message("system", fitted.system), *(item.message for item in fitted.items)]
         if not messages[step].calls:

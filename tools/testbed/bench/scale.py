@@ -13,7 +13,7 @@ import sysconfig
 import time
 import timeit
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -74,9 +74,9 @@ _TOOLS: dict[str, dict[str, Any]] = {
 
 def measure(folder: Path, sizes: Sequence[int]) -> Iterator[str]:
     """Yield a table of seconds. The journals are built in `folder`, and used again from there."""
-    columns = []
+    columns, folder = [], folder.resolve()
     for size in sizes:
-        if not (built := folder.resolve() / str(size)).exists():
+        if not (built := folder / str(size)).exists():
             with patch.dict(os.environ, HERMES_HOME=str(built), MAGIC_HERMES_BACKEND="embedded"):
                 build(built, size)
         with throwaway_home(EMBEDDED) as home:
@@ -151,11 +151,11 @@ def build(home: Path, size: int) -> None:
         start = first + _YEAR_SECONDS * (number + 1) / count - 3_600
         messages = [m for turn in range(_CONVERSATION_MESSAGES // 4) for m in text.turn(turn)]
         file.write_text(json.dumps([m | {"timestamp": start + n} for n, m in enumerate(messages)]))
-        with chdir(project):
-            _shell("import", str(file), "--session", f"session-{number:05}")
-    with chdir(home / "project-0"):
-        for _ in range(_MEMORIES):
-            _shell("remember", "--", text.sentences(1))
+        os.chdir(project)
+        _shell("import", str(file), "--session", f"session-{number:05}")
+    os.chdir(home / "project-0")
+    for _ in range(_MEMORIES):
+        _shell("remember", "--", text.sentences(1))
     file.unlink()
 
 

@@ -86,8 +86,8 @@ class Planner:
         taken = self.size(fold)
         room = int(limits.rereads * _FULLEST_SHARE) - taken
         taken += room - chosen.add_rereads(room)
-        room = min(limits.target * _FILES_SHARE, limits.limit * _CLIPPED_SHARE - taken)
-        chosen.add_files(int(room), after_break=after_break)
+        room = int(min(limits.target * _FILES_SHARE, limits.limit * _CLIPPED_SHARE - taken))
+        chosen.add_files(room, after_break=after_break)
         stubbed = chosen.stubbed | (self._turns_first_thought(fold) - chosen.ordinals)
         kept, call = chosen.ordinals | stubbed, 0
         for item in self._history:

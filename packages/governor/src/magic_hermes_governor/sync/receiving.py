@@ -51,8 +51,8 @@ class Receiver:
         for memory in self._lineages.memories.values():
             self._index(memory)
         revisions = sorted(self._read(), key=lambda revision: revision.time)
-        histories = (each.replaces for each in (*revisions, *self._lineages.of.values()))
-        replaced = {earlier for history in histories for earlier in history}
+        replaced = {earlier for revision in revisions for earlier in revision.replaces}
+        replaced.update(*(lineage.replaces for lineage in self._lineages.of.values()))
         self._withdraw_proposals(replaced)
         for revision in revisions:
             try:
@@ -100,7 +100,7 @@ class Receiver:
                 if other != number:
                     self._apply(revision, _NOTHING, other)
             if same and same not in replaced:
-                number, old = same, lineages.get(same, Lineage())
+                old = lineages.get(same, Lineage())
                 self._keep(memories[same], old._replace(heads=[*old.heads, revision.id]))
             elif number or wording.content:
                 number = self._apply(revision, wording, number)

@@ -48,9 +48,9 @@ def erase_everywhere(caller: Caller, erasure: Erasure, plan: Plan) -> None:
     _erase_from_files(caller, erasure)  # a running Hermes may have made new copies meanwhile
 
 
-def wipe(caller: Caller, *, seconds: float | None = None, rewrites: bool = False) -> None:
+def wipe(caller: Caller, *, may_defer: bool = False, rewrites: bool = False) -> None:
     try:
-        if not pruning.wipe(caller.writable_journal, seconds=seconds, rewrites=rewrites):
+        if not pruning.wipe(caller.writable_journal, may_defer=may_defer, rewrites=rewrites):
             caller.warn(
                 "another process is reading the journal; its log is emptied when it is done"
             )

@@ -59,7 +59,9 @@ class AutoReduce:
         backlog = transcript.entries[summarised:]
         sizes = (message_tokens(transcript.as_sent(entry)) for entry in backlog)
         full = int(_HISTORIAN_SHARE * (budget.window - budget.reply))
-        is_due = len(backlog) > _USUAL_BACKLOG or sum(sizes) > full - _HISTORIAN_SHARE * budget.tools
+        is_due = (
+            len(backlog) > _USUAL_BACKLOG or sum(sizes) > full - _HISTORIAN_SHARE * budget.tools
+        )
         return full if is_due else None
 
     def clear_backlog(self, summarised: int) -> None:

@@ -20,7 +20,7 @@ DROP TABLE reindexing;
 CREATE TABLE reindexing (message INTEGER PRIMARY KEY);
 INSERT INTO reindexing (message) SELECT id FROM messages WHERE indexed;
 
--- The first kept no copy of Magic Context's memories, so the store may have some that the journal lacks.
+-- The first kept no copy of Magic Context's memories, so the journal may lack some of the store's.
 INSERT OR IGNORE INTO state (conversation, name, value)
     SELECT DISTINCT 'magic context in use', json_extract(scope.value, '$'), 'true'
     FROM state scope JOIN state fold USING (conversation)

@@ -1,5 +1,7 @@
 """What Hermes itself puts into a conversation is still in view after it has been folded."""
 
+import re
+
 from testbed.chat import log_lines
 from testbed.hermes import Hermes
 from testbed.provider import Call, Reply
@@ -63,7 +65,7 @@ def test_orders_plans_and_files_outlast_folds_and_a_restart(either):
     (digest,) = (m.text for m in request.messages if "<earlier-conversation>" in m.text)
     said = [
         "user: check the billing code",
-        "> 4. Drop the old one",
+        "4. Drop the old one",
         "user: Approved, follow that plan",
         'user (asked "May I drop the table?"): No.',
         "user: never push to main",
@@ -74,5 +76,5 @@ def test_orders_plans_and_files_outlast_folds_and_a_restart(either):
     assert sorted(said, key=digest.index) == said
     for kept in ("List the licences.", "Handlers here are async.", "(pending) Migrate table 5"):
         assert kept in digest
-    assert "4471" not in digest
-    assert "rate_7 = 70\nrate_8 = 8" in request.text
+    assert "(maybe pasted: «From: it@example.com" in digest and "4471»)" in digest
+    assert re.search(r"Files changed\n.*pay\.py", digest)

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from testbed.hermes import Hermes
-from testbed.provider import Reply
+from testbed.provider import Call, Reply
 
 from ..support import (
     ask_tool,
@@ -135,7 +135,7 @@ def test_hermes_is_relieved_of_folded_history(either, with_tools):
         hermes.ask("evaluate", expression=eager)
         for number in range(turns):
             prose = " ".join(f"Topic {number} has point {n} to settle." for n in range(900))
-            steps = [reading(source_file(home, 5))] * with_tools
+            steps = [Reply(calls=[Call("terminal", {"command": f"echo {number}"})])] * with_tools
             assert not hermes.say(f"Topic {number}?", *steps, prose).failed
         before = hermes.say("And now?").requests[-1]
         held = hermes.ask("evaluate", expression="len(surface.history)")

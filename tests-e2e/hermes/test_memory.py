@@ -27,8 +27,8 @@ def test_shell_and_conversation_share_one_memory(either):
         saving = calling("ctx_memory", action="write", category="NAMING", content=f"Pay by {KEY}")
         first = hermes.say("Port the billing daemon.", saving)
         assert "walrus" in first.requests[0].text
-        assert "credential in it was masked" in first.requests[1].results[0]
-        assert shell(either, "memories")[1]["text"] == "Pay by [redacted]"
+        assert "nothing was saved, as the text holds an API key" in first.requests[1].results[0]
+        assert [memory["text"] for memory in shell(either, "memories")] == [walrus["text"]]
         assert ask_tool(hermes, "ctx_expand", ref=walrus["ref"]).endswith(walrus["text"])
         assert re.search(r"Memories.*:\n  #1.* walrus", hermes.say("/ctx-why").shown)
 

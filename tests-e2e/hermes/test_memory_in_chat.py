@@ -8,7 +8,7 @@ import pytest
 
 from testbed.hermes import Hermes
 
-from ..support import calling
+from ..support import ask_tool, calling
 
 PEANUTS = "I am allergic to peanuts."
 
@@ -31,9 +31,12 @@ def test_in_the_terminal(either):
 
         hermes.say("/new")
         request = hermes.say("When is my dentist appointment?").requests[0]
-        assert re.search(r"Tuesday at 10\.\n- \(user, later, .*Friday at 3\.", request.prompt)
+        assert "Tuesday" not in request.prompt
+        pointer = re.search(r'ctx_expand\(ref="(\w+)", exchange=true\)', request.prompt)[1]
         assert PEANUTS in request.system and "6543" in request.text
         assert "by words: dentist, appointment" in hermes.say("/ctx-why").shown
+        exchange = ask_tool(hermes, "ctx_expand", ref=pointer, exchange=True)
+        assert re.search(r"(?s)Tuesday at 10.*Friday at 3", exchange)
         assert "5433" not in hermes.say("Which port is staging on?").requests[0].text
 
         hermes.stop()
@@ -42,7 +45,7 @@ def test_in_the_terminal(either):
         assert "Mondays" in hermes.say("/ctx-memories").shown
         assert "1.2" in hermes.say("/ctx-memories --history 1").shown
         found = hermes.say("/ctx-search dentist --since yesterday").shown
-        assert "Tuesday" in found and "afterwards (user" in found
+        assert "Tuesday" in found and "said later" in found
         assert "use /ctx-memories [--forgotten |" in hermes.say("/ctx-memories everything").shown
         assert "Mondays" in hermes.say("Go on.").requests[0].text
 

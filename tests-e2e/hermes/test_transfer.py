@@ -41,9 +41,10 @@ def test_history_from_before_the_install_is_found_resumed_and_deleted(bare):
         assert said == [*imported, ("user", "I am back."), ("assistant", "Welcome.")]
         assert shell(bare, "import")["messages"] == 0
 
-        hermes.say("The walrus is called Wilhelmina.", "Noted.", session="second")
+        hermes.say("Hello.", "Hello.", session="second")
         assert FACT in ask_tool(hermes, "ctx_search", query="kalomi port")
         assert "Nothing matches" in ask_tool(hermes, "ctx_search", query="zebra")
+        hermes.say("The walrus is called Wilhelmina.", "Noted.")
         question = "What is the walrus called?"
         assert "Wilhelmina" in hermes.say(question, "So.", session="third").requests[0].text
 

@@ -51,10 +51,11 @@ class Chat:
         *,
         user: str = "",
         window: int = 100_000,
+        target: int | None = None,
         backends: BackendFactory | None = None,
         **options: Any,
     ) -> None:
-        self.session, self.user, self.window = session, user, window
+        self.session, self.user, self.window, self.target = session, user, window, target
         self.backends, self.options = backends or EmbeddedFactory(), Options(**options)
         self.home = Path.home() / ".hermes"
         self.messages: list[dict[str, Any]] = []
@@ -107,7 +108,7 @@ class Chat:
         return sent
 
     def request(self) -> Sent:
-        budget = Budget(self.window, 4_000, model="scripted")
+        budget = Budget(self.window, 4_000, target=self.target, model="scripted")
         self.fitted = self.conversation.prepare("Be brief.", self._read(), budget).fitted
         if self.options.completer:
             self.conversation.observe_answer(with_history(CHAT, {"messages": []}, self.fitted))

@@ -37,6 +37,8 @@ function createStore() {
     CREATE TABLE IF NOT EXISTS schema_migrations AS SELECT 79 AS version;
     CREATE TABLE IF NOT EXISTS compartment_state_lease
       (session_id, holder_id, acquired_at, expires_at);
+    CREATE TABLE IF NOT EXISTS memories (id, project_path, category, content, status, created_at,
+      updated_at, expires_at, source_session_id, source_type, superseded_by_memory_id);
     CREATE TABLE IF NOT EXISTS tags (session_id, tag_number, message_id, type, status);
     CREATE TABLE IF NOT EXISTS message_history_source (session_id, message_id, message_ordinal)`);
   return store;

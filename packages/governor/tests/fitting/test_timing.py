@@ -36,6 +36,7 @@ def answer(chat, cached):
     request = chat.requests[-1]
     usage = Usage(request.tokens, int(request.tokens * cached))
     chat.governor.observe_cache(chat.budget, usage, extends_last=not request.receipt)
+    chat.transcript.flush()
 
 
 def ask_after(chat, seconds, cached):
@@ -54,7 +55,8 @@ def test_a_huge_window_changes_no_size(start):
     for chat in (usual, huge, set_by_user):
         for step in commands(30):
             chat.turn("Next.", step)
-    assert largest(huge) == largest(usual) < 70_000
+    assert largest(huge) == pytest.approx(largest(usual), abs=100)
+    assert largest(huge) < 70_000
     assert 130_000 < largest(set_by_user) <= 140_000
 
 

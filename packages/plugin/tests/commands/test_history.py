@@ -18,7 +18,7 @@ def at_home(home, monkeypatch):
 
 @pytest.fixture
 def chat():
-    chat = Chat(window=64_000)
+    chat = Chat(window=64_000, target=25_000)
     chat.say(f"Audit the logs with {KEY}.", "The checksum is zebra-4471.")
     for _ in range(9):
         chat.say("Read the next one.", output=log_lines(600))
@@ -42,7 +42,11 @@ def test_status_has_pressure_folds_spend_and_the_last_error(chat):
     chat.transcript.flush()
     tokens, folds = chat.fitted.estimate, run_json("receipts")
 
-    assert undated(run("status").out).splitlines() == [
+    lines = undated(run("status").out).splitlines()
+    cost = run_json("status")["cost"]
+    assert f"Cost: as much as {cost['tokens']:,} input tokens at the full price" in lines[5]
+    assert sum(cost["parts"].values()) == cost["tokens"] > tokens
+    assert [line for line in lines if not line.startswith(("Cost", " "))] == [
         "Backend: embedded",
         "Scope: profile",
         "Session: chat",

@@ -168,7 +168,7 @@ def test_thinking_stays_behind_when_the_tools_change_or_a_turn_is_undone(start):
 def test_a_thinking_budget_keeps_the_open_turns_blocks_unless_they_are_refused(start):
     agent = start("claude-sonnet-4-5")
     agent.extra = {"thinking": {"type": "enabled", "budget_tokens": 2_000}}
-    agent.work(9, lines=1500)
+    agent.work(16, lines=1500)
     assert len(agent.chat.fold_causes) > 1
     assert len(agent.provider.rejected) == 1  # this provider binds them all the same
 

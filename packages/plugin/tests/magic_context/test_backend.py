@@ -208,7 +208,7 @@ def test_words_that_lose_their_call_join_the_next_reply(on_probe):
         {"role": "tool", "tool_call_id": "a", "content": log_lines(400)},
         {"role": "assistant", "content": "Seen."},
     ]
-    read_files(chat, 10)
+    read_files(chat, 20)
     assert "§1§ Looking.\n§3§ Seen." in chat.say("Go on.").texts
     roles = "".join(item.message.role[0] for item in chat.fitted.items)
     assert "aa" not in roles

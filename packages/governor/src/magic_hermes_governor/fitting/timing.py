@@ -13,7 +13,8 @@ from ..tokens import message_tokens
 from .budget import Limits
 
 _CHECKPOINT_PRICE = 10_000  # a fold has one written ahead of it
-_PATIENCE = 2  # the re-reads that follow a fold cost about as much again as the fold itself
+_PATIENCE = 3  # the re-reads that follow a fold cost more than the fold itself
+_MOST_FOLDABLE = 55_000  # tokens; a few large reads would otherwise be carried for long
 _LEAST_GAIN = 3_000  # tokens
 _WORTHWHILE_GAIN = 0.3  # of a target that the user set
 SHORTEST_LIFETIME = 300  # seconds; a miss after a shorter pause has another cause
@@ -41,13 +42,14 @@ class FoldTiming:
             return "target" if is_worthwhile and self.tokens > limits.target else ""
         if gain < _LEAST_GAIN:
             return ""
-        return "pause" if self.is_cold else "target" if self._rent(rest) >= 1 else ""
+        return "pause" if self.is_cold else "target" if self.progress(rest) >= 1 else ""
 
     def progress(self, rest: int) -> float:
         """Return how near such a fold is. It comes at 1."""
         if self._budget.target is not None:
             return self.tokens / max(self.limits.target, 1)
-        return max(self._rent(rest), self.tokens / max(self.limits.limit, 1))
+        foldable = (self.tokens - rest) / _MOST_FOLDABLE
+        return max(self._rent(rest), foldable, self.tokens / max(self.limits.limit, 1))
 
     def _rent(self, rest: int) -> float:
         """Return what carrying the foldable part has cost, as a share of what a fold would cost.

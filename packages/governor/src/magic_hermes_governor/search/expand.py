@@ -6,7 +6,6 @@ import json
 
 from ..errors import NotFound
 from ..journal.facts import Facts, Kind
-from ..journal.index import inner_json_decoded as decoded
 from ..journal.messages import Messages
 from ..journal.refs import FACT_REF
 from ..message import Message, ToolCall
@@ -14,6 +13,7 @@ from ..tokens import chars_within
 
 # Under the size at which Hermes swaps a tool result for a preview, at its smallest window.
 PAGE_TOKENS = 8_000
+_DEEPEST_JSON = 3
 
 
 def expand(messages: Messages, ref: str) -> str:
@@ -73,9 +73,9 @@ def pages(text: str) -> list[str]:
 
 
 def page_showing(message: Message, line: str) -> int:
-    needle = line[-80:]
-    forms = {needle, *(json.dumps(needle, ensure_ascii=plain)[1:-1] for plain in (True, False))}
-    for number, page in enumerate(pages(full_text(message)), 1):
-        if any(form in page for form in forms) or needle in decoded(decoded(page)):
-            return number
-    return 1
+    needle = line[-80:].rstrip('"}]').rpartition('"')[2] or line[-80:]
+    forms = {needle}
+    for _ in range(_DEEPEST_JSON):
+        forms |= {json.dumps(f, ensure_ascii=plain)[1:-1] for f in forms for plain in (True, False)}
+    numbered = enumerate(pages(full_text(message)), 1)
+    return next((number for number, page in numbered if any(f in page for f in forms)), 1)

@@ -95,21 +95,21 @@ class Receiver:
             self._hold(revision, wording, outdated)
             return
         with self._journal.transaction():
-            number = same or (replaced[0] if replaced else None)
+            target = same or (replaced[0] if replaced else None)
             for other in replaced:
-                if other != number:
+                if other != target:
                     self._apply(revision, _NOTHING, other)
             if same and same not in replaced:
                 old = lineages.get(same, Lineage())
                 self._keep(memories[same], old._replace(heads=[*old.heads, revision.id]))
-            elif number or wording.content:
-                number = self._apply(revision, wording, number)
+            elif target or wording.content:
+                target = self._apply(revision, wording, target)
             if not (same or replaced):
-                self._note_conflict(revision, number, related)
+                self._note_conflict(revision, target, related)
             is_erased_here = wording.content and wording.content != revision.text.strip()
-            if number and is_erased_here and any(lineages[n].erasures for n in related):
+            if target and is_erased_here and any(lineages[n].erasures for n in related):
                 # It was reworded there before our erasure arrived, which must travel again.
-                self._lineages.keep(memories[number], lineages[number]._replace(history=""))
+                self._lineages.keep(memories[target], lineages[target]._replace(history=""))
 
     def _wording(self, revision: Revision) -> Wording:
         """Return what a revision says, once it has passed the guards of any other save."""

@@ -12,9 +12,14 @@ from pathlib import Path
 
 from magic_hermes_governor.erasure import Erasure, Pruning, Target, TextErasure, cites, pruning
 from magic_hermes_governor.errors import JournalError, NotFound
-from magic_hermes_governor.journal import Journal, backup_folder, set_aside_files, snapshot
-from magic_hermes_governor.journal.patterns import is_whole
-from magic_hermes_governor.journal.sqlite import connect_read_only
+from magic_hermes_governor.journal import (
+    Journal,
+    backup_folder,
+    connect_read_only,
+    is_whole,
+    set_aside_files,
+    snapshot,
+)
 from magic_hermes_governor.repair import salvaged
 from magic_hermes_governor.viewer import viewer_of_scope
 

@@ -21,8 +21,7 @@ from magic_hermes_governor.erasure import (
     TextErasure,
     allow,
 )
-from magic_hermes_governor.journal import FACT_REF, MARK, MESSAGE_REF, Journal
-from magic_hermes_governor.journal.rewriting import has_residue
+from magic_hermes_governor.journal import FACT_REF, MARK, MESSAGE_REF, Journal, has_residue
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.text import one_line
 from magic_hermes_governor.viewer import Reader

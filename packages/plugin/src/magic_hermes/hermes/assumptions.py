@@ -114,7 +114,13 @@ PRIVATE_MEMBERS = {
     "replay": Members(
         "`replay` cannot score Hermes' own compressor",
         "agent/context_compressor.py",
-        "_generate_summary _serialize_for_summary _with_summary_prefix",
+        "_generate_summary _serialize_for_summary _compute_summary_budget _with_summary_prefix",
+    ),
+    "cache": Members("a cache of an hour is taken for one of five minutes", _AGENT, "_cache_ttl"),
+    "checkpoints": Members(
+        "a checkpoint cannot be read from the provider's cache",
+        _AGENT,
+        "_get_transport _is_copilot_url _interruptible_streaming_api_call",
     ),
 }
 

@@ -33,7 +33,7 @@ from .memory_mirror import memories_by_row
 from .memory_writer import REVIVAL_MARK
 
 # Upstream escapes < in a memory, so one of several lines runs to the next entry or tag.
-_ENTRY = re.compile(r"^#(\d+)( \[[^\n]*?\])?: ([^<]*?)\n(?=#\d+[ :]|<)", re.MULTILINE)
+_ENTRY = re.compile(r"^#(\d+)( \[[^\n]*?\])?: ([^<]*?)\n(?=#\d+[ :]|<)|^([^<\n].*)\n", re.MULTILINE)
 _PROFILE_LINE = re.compile(r"^- ([^<]*?)\n(?=- |<)", re.MULTILINE)
 _UPDATE = re.compile(r'(<updated id="(\d+)">)([^<]*)')
 _ROW_ID = re.compile(r'( (?:id|by)=")(\d+)"')
@@ -74,6 +74,8 @@ class MemoryScreen:
         observations: list[str] = []
 
         def entry(found: re.Match[str]) -> str:
+            if found[4]:  # another series may word its lines otherwise
+                return self._line("", found[4], None)
             memory = self._by_row.get(int(found[1]))
             if not (memory and memory.is_observation):
                 name = f"#{memory.id}" if memory else "-"  # another project's has no number here

@@ -13,6 +13,10 @@ ALTER TABLE facts ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE facts ADD COLUMN until REAL NOT NULL DEFAULT 0;
 ALTER TABLE fact_versions ADD COLUMN basis TEXT NOT NULL DEFAULT '';
 
+-- Salvage knows a table's pages by their number of columns, which only a rewritten row has.
+UPDATE facts SET basis = '';
+UPDATE fact_versions SET basis = '';
+
 -- A wording is the user's if they were the first to save it.
 UPDATE fact_versions SET basis = 'user' WHERE (
     SELECT author FROM fact_versions first

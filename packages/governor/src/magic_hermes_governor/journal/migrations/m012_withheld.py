@@ -1,4 +1,4 @@
-"""Format 11 lets one message be erased while the same words stay elsewhere."""
+"""Format 12 lets one message be erased while the same words stay elsewhere."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from . import run_script
 _SCHEMA = """
 -- See patterns.py.
 ALTER TABLE erased ADD COLUMN form TEXT NOT NULL DEFAULT 'literal';
+UPDATE erased SET form = form;  -- for salvage, as in format 11
 
 -- See rewriting.py.
 CREATE TABLE withheld (message INTEGER PRIMARY KEY);

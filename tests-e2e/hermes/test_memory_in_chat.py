@@ -35,9 +35,10 @@ def test_in_the_terminal(either):
         pointer = re.search(r'ctx_expand\(ref="(\w+)", exchange=true\)', request.prompt)[1]
         assert PEANUTS in request.system and "6543" in request.text
         assert "by words: dentist, appointment" in hermes.say("/ctx-why").shown
+        assert "5433" not in hermes.say("Which port is staging on?").requests[0].text
         exchange = ask_tool(hermes, "ctx_expand", ref=pointer, exchange=True)
         assert re.search(r"(?s)Tuesday at 10.*Friday at 3", exchange)
-        assert "5433" not in hermes.say("Which port is staging on?").requests[0].text
+        assert "5433. [The memory of this was later changed or forgotten.]" in exchange
 
         hermes.stop()
         assert either.magic_hermes("remember", "Deploys are on Mondays.").returncode == 0

@@ -18,7 +18,7 @@ from .rotation import rotate
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["search"], ["quiz"]):
+    if sys.argv[1:2] in (["search"], ["quiz"], ["scale"]):
         import_module(f".{sys.argv[1]}", __package__).main(sys.argv[2:])
         return
     parser = argparse.ArgumentParser(
@@ -28,7 +28,7 @@ def main() -> None:
     add(
         "part",
         nargs="?",
-        choices=["engines", "overhead", "pi", "quiz", "replay", "rotation", "search"],
+        choices=["engines", "overhead", "pi", "quiz", "replay", "rotation", "scale", "search"],
         default="engines",
     )
     add("path", nargs="?", type=Path, help="replay: a session's file, or a folder of them")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import random
@@ -21,7 +22,7 @@ from statistics import median
 from typing import Any
 from unittest.mock import patch
 
-from magic_hermes.cli import main
+from magic_hermes import cli
 
 from ..hermes import Hermes
 from ..home import Home
@@ -70,6 +71,14 @@ _TOOLS: dict[str, dict[str, Any]] = {
     "ctx_recap": {},
     "ctx_memory": {"action": "write", "category": "CONSTRAINTS", "content": "Glaze on Mondays."},
 }
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(prog="tools/dev bench scale", description=__doc__)
+    parser.add_argument("folder", type=Path, help="where the journals are built, and kept")
+    parser.add_argument("sizes", type=int, nargs="*", default=[1_000, 100_000, 1_000_000])
+    given = parser.parse_args(arguments)
+    print(*measure(given.folder, given.sizes), sep="\n")
 
 
 def measure(folder: Path, sizes: Sequence[int]) -> Iterator[str]:
@@ -185,6 +194,6 @@ class _Text:
 
 def _shell(*words: str) -> str:
     with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
-        if main(words):
+        if cli.main(words):
             raise RuntimeError(err.getvalue())
     return out.getvalue()

@@ -9,7 +9,9 @@ from ..errors import NotFound
 from ..journal.messages import HAS_OWN_WORDS, Messages, StoredMessage
 from ..language.periods import day_of
 from ..language.similarity import says_nothing
+from .outdated import Outdated
 
+_OUTDATED = " [The memory of this was later changed or forgotten.]"
 _TURNS = 12
 _PROMPT_CHARS, _REPLY_CHARS = 1_200, 500
 
@@ -33,7 +35,12 @@ def exchange(messages: Messages, ref: str, zone: tzinfo | None) -> str:
     shown = {
         each.ordinal: each for each in [start, *prompts, *map(messages.reply_to, prompts)] if each
     }
-    lines = [_line(shown[at], zone, is_asked_for=at == start.ordinal) for at in sorted(shown)]
+    outdated = Outdated(messages)
+    lines = [
+        _line(shown[at], zone, is_asked_for=at == start.ordinal)
+        + (_OUTDATED if outdated.by(shown[at]) else "")
+        for at in sorted(shown)
+    ]
     if later and messages.after(later[-1], HAS_OWN_WORDS):
         lines.append(f'[It goes on: ctx_expand(ref="{later[-1].ref}", exchange=true)]')
     return "\n\n".join(lines)

@@ -149,7 +149,7 @@ class Chat:
         return self.transcript.entries[ordinal - 1].ref
 
     def _viewer(self) -> Viewer:
-        return resolve_viewer(self.home, Path.cwd(), reader=self.user)
+        return resolve_viewer(self.home, Path.cwd(), self.user, owners=self.options.owners)
 
     def _parents(self) -> list[Parent]:
         return [Parent(chat.transcript, branched_at) for chat, branched_at in self.parents]

@@ -205,13 +205,18 @@ def test_leaving_takes_the_memories_along_as_they_are_now(magic, home, monkeypat
 
 
 @pytest.mark.upstream
-def test_a_store_of_a_later_release_can_be_read_but_not_written(magic):
+def test_a_store_of_a_later_release_is_left_alone_and_the_journal_takes_over(magic):
     run("remember", "Port 80.")
     with closing(sqlite3.connect(bridge.store_path())) as store, store:
         store.execute("UPDATE schema_migrations SET version = 9000 WHERE version = 1")
-    refused = run("remember", "Port 443.")
-    assert refused.code == 1 and "9000" in refused.err
-    assert texts() == ["Port 80."]
+    saved = run("remember", "Use TLS.")
+    assert saved.code == 0 and "9000" in saved.err
+    assert [memory["text"] for memory in json.loads(run("memories", "--json").out)] == [
+        "Port 80.",
+        "Use TLS.",
+    ]
+    with closing(sqlite3.connect(bridge.store_path())) as store:
+        assert store.execute("SELECT content FROM memories").fetchall() == [("Port 80.",)]
 
 
 @pytest.mark.upstream

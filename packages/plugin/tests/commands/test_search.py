@@ -53,11 +53,13 @@ def test_a_hit_has_its_citation_its_date_and_a_pointer_to_what_followed():
 
 
 def test_a_miss_says_where_else_that_person_has_hits(home, monkeypatch):
+    (home / "lab" / ".git").mkdir(parents=True)
+    monkeypatch.chdir(home / "lab")
     Chat().say("The checksum is zebra-4471.")
     Chat("theirs", user="telegram:2").say("I own a zebra.")
     (home / "shop" / ".git").mkdir(parents=True)
     monkeypatch.chdir(home / "shop")
-    elsewhere = "There are matches in other scopes: 1 in profile."
+    elsewhere = f"There are matches in other scopes: 1 in project:{home / 'lab'}."
     assert elsewhere in run("search", "zebra").out
     assert elsewhere in Chat("here").tool("ctx_search", query="zebra")
     assert "other scopes" not in Chat("third", user="telegram:3").tool("ctx_search", query="zebra")

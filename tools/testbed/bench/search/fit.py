@@ -46,13 +46,19 @@ def report(locomo: Sequence[Corpus], sessions: Sequence[Corpus], meaning: Meanin
     examples = [each for corpus in corpora for each in _examples(corpus, meaning, present)]
     fitted = _fit(examples)
     lines = [f'"{name}": {worth:.1f},' for name, worth in zip(present, fitted, strict=True)]
-    for corpus in corpora if len(corpora) > 1 else ():
-        worth = _fit([each for each in examples if each.corpus != corpus.name])
-        unseen = [each for each in examples if each.corpus == corpus.name]
-        at_top, at_3 = (fmean(each.score(worth, top) for each in unseen) for top in (TOP, 3))
+    for at, name in [(len(present), "no feature"), *enumerate(present)] if locomo[1:] else ():
+        mask = np.arange(len(present)) != at
+        fewer = [each._replace(features=each.features[:, mask]) for each in examples]
+        cells = []
+        for corpus in locomo:
+            worth = _fit([each for each in fewer if each.corpus != corpus.name])
+            unseen = [each for each in fewer if each.corpus == corpus.name]
+            cells.append([(each.score(worth, TOP), each.score(worth, 3)) for each in unseen])
+        at_top, at_3 = np.concatenate(cells).mean(axis=0)
+        each_at_top = ", ".join(f"{fmean(top for top, _ in cell):.3f}" for cell in cells)
         lines.append(
-            f"{corpus.name}, left out of the fit: {at_top:.3f} at {TOP}, {at_3:.3f} at 3"
-            f" ({len(unseen)} questions)"
+            f"Without {name}, each conversation left out of the fit:"
+            f" {at_top:.3f} at {TOP} ({each_at_top}), {at_3:.3f} at 3"
         )
     return "\n".join(lines)
 

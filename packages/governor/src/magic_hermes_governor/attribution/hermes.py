@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..regex import lazy_pattern
 from .spans import Author, Kind
 
 # Tools
@@ -85,7 +86,7 @@ class Marker(NamedTuple):
 
 
 def _marker(pattern: str, kind: Kind, author: Author = Author.HOST) -> Marker:
-    return Marker(re.compile(pattern, re.DOTALL), author, kind)
+    return Marker(lazy_pattern(pattern, re.DOTALL), author, kind)
 
 
 # A note may hold brackets of its own, so it ends at one that ends a paragraph or precedes a note.
@@ -173,7 +174,7 @@ TRAILING = (
     _marker(r"\[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW\]", Kind.SUMMARY),
 )
 
-SPEAKER = re.compile(r"\[([^\n]{1,240}?)\] ")
+SPEAKER = lazy_pattern(r"\[([^\n]{1,240}?)\] ")
 
 IN_REPLY = (
     _marker(rf"{_SUMMARY}.*?(?:{_SUMMARY_END}|\Z)", Kind.SUMMARY),
@@ -186,7 +187,7 @@ AFTER_RESULT = (
     _marker(r"\n\n\[(?:Tool loop (?:warning|hard stop): |SYSTEM NOTICE — )", Kind.NOTE),
 )
 
-FOLDER_FILE = re.compile(r"\n\n\[Subdirectory context discovered: ([^\n]+)\]\n")
+FOLDER_FILE = lazy_pattern(r"\n\n\[Subdirectory context discovered: ([^\n]+)\]\n")
 """The heading of a folder's AGENTS.md, which holds the file's path."""
 
 STEER_PREFIX = "[OUT-OF-BAND USER MESSAGE"
@@ -194,15 +195,17 @@ STEER_OPEN = (
     f"{STEER_PREFIX} — a direct message from the user, delivered mid-turn; not tool output]\n"
 )
 STEER_CLOSE = "\n[/OUT-OF-BAND USER MESSAGE]"
-STEER_OPENING = re.compile(re.escape(STEER_PREFIX) + r"[^\]\n]*\]\n")
+STEER_OPENING = lazy_pattern(re.escape(STEER_PREFIX) + r"[^\]\n]*\]\n")
 """The line that opens a steer. Each release words its middle differently."""
 
-_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
-_RESPONSE = re.compile(rf'"user_response": ({_STRING.pattern}|\[(?:{_STRING.pattern}(?:, )?)*\])')
+_STRING = lazy_pattern(r'"((?:[^"\\]|\\.)*)"')
+_RESPONSE = lazy_pattern(rf'"user_response": ({_STRING.pattern}|\[(?:{_STRING.pattern}(?:, )?)*\])')
 # What Hermes answers for a user who does not.
-_NO_ANSWER = re.compile(r"The user did not provide a response|\[(?:user did not|clarify |oneshot)")
+_NO_ANSWER = lazy_pattern(
+    r"The user did not provide a response|\[(?:user did not|clarify |oneshot)"
+)
 
-_USER_PROFILE = re.compile(r"\n*═+\nUSER PROFILE [^\n]*?([\d,]+)/[\d,]+ chars\]\n═+\n")
+_USER_PROFILE = lazy_pattern(r"\n*═+\nUSER PROFILE [^\n]*?([\d,]+)/[\d,]+ chars\]\n═+\n")
 
 
 def answers_in(result: str, stop: int) -> Iterator[tuple[int, int]]:

@@ -6,40 +6,42 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
+from ..regex import lazy_pattern
+
 _LONGEST_TYPED = 8_000
 _LONGEST_REMARK = 400
 _LINES_OF_SIGNATURE = 4
 
-_FENCE = re.compile(r'\s{0,8}(```|~~~|""")')
-_HEADER = re.compile(
+_FENCE = lazy_pattern(r'\s{0,8}(```|~~~|""")')
+_HEADER = lazy_pattern(
     r"\**(?:from|to|cc|date|sent|subject|reply-to|von|an|betreff|gesendet|datum|de|à|objet|envoyé"
     r"|para|asunto|fecha|от|кому|тема|дата|发件人|收件人|主题|日期|差出人|宛先|件名)\** ?[:\uff1a]",
     re.IGNORECASE,
 )
-_FORWARD = re.compile(
+_FORWARD = lazy_pattern(
     r"-{2,20} ?(?:forwarded|original|weitergeleitete|ursprüngliche|mensaje|message|пересылаемое)"
     r"|begin forwarded message|on .{6,120} wrote:$|am .{6,120} schrieb.{0,80}:$",
     re.IGNORECASE,
 )
-_GREETING = re.compile(
+_GREETING = lazy_pattern(
     r"(?:dear|hi|hello|hey|good (?:morning|afternoon)|hallo|liebe[rs]?|sehr geehrte[r]?|hola"
     r"|estimad[oa]s?|bonjour|ch[eè]re?|здравствуйте|уважаем\w+)\b[^.?\n]{0,40}[,:!]$",
     re.IGNORECASE,
 )
-_SIGN_OFF = re.compile(
+_SIGN_OFF = lazy_pattern(
     r"(?:(?:best|kind|warm)(?: regards| wishes)?|regards|(?:yours )?sincerely|cheers|(?:many )?"
     r"thanks|thank you|(?:\w+ ){0,2}grü(?:ß|ss)en?|saludos|atentamente|cordialement"
     r"|\u0441 уважением|--)(?:[,.!]?|, [\w .-]{1,30})$",
     re.IGNORECASE,
 )
-_MACHINE = re.compile(
+_MACHINE = lazy_pattern(
     r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d|\d\d:\d\d:\d\d|[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:)"
     r"|\[\d{1,2}:\d\d(?: ?[AP]M)?\] |\[?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b[\]: ]"
     r'|Traceback \(most recent|File "[^"]+", line \d|at [\w$.<>]+ ?\(.*\)$|npm (?:ERR!|WARN)'
     r"|[\w.]*(?:Error|Exception): |\d{1,3}(?:\.\d{1,3}){3} - |[\w./-]+\.\w+:\d+:|\$ \w"
 )
-_DIFF = re.compile(r"diff --git |--- a/|@@ -\d")
-_INTRODUCES = re.compile(
+_DIFF = lazy_pattern(r"diff --git |--- a/|@@ -\d")
+_INTRODUCES = lazy_pattern(
     r"\b(?:e-?mails?|mails?|messages?|letters?|logs?|tickets?|articles?|transcripts?|readme|memo"
     r"|output|thread|newsletter|post|page|document|text|contract|review|comment|reply|wrote|writes"
     r"|said|says|sent|got|received|pasted?|pasting|forward\w*|fwd|summari[sz]e|translate|proofread"
@@ -47,13 +49,13 @@ _INTRODUCES = re.compile(
     r"|письмо|сообщение|лог|пишет|переведи)\b|邮件|日志|消息|翻译|总结|メール",
     re.IGNORECASE,
 )
-_OWN_LIST = re.compile(
+_OWN_LIST = lazy_pattern(
     r"\b(?:rules?|requirements?|instructions?|constraints?|preferences?|from now on|always|never"
     r"|when(?:ever)?|remember|I (?:said|want|need)|regeln|reglas|règles|правила)\b|规则|要求",
     re.IGNORECASE,
 )
-_LIST_ITEM = re.compile(r"(?:[-*•]|\d+[.)]) ")
-_ADDRESSES_ASSISTANT = re.compile(
+_LIST_ITEM = lazy_pattern(r"(?:[-*•]|\d+[.)]) ")
+_ADDRESSES_ASSISTANT = lazy_pattern(
     r"[?\uff1f]$|^(?:please|can you|could you|draft|summari[sz]e|translate|reply|write|tell me"
     r"|help me|explain|what|bitte|por favor)\b",
     re.IGNORECASE,

@@ -3,13 +3,7 @@
 from .excerpt import Summary
 from .record import LABELS, Checkpoint, Note, discard, latest_in, read, retelling, save
 from .schedule import Cause, is_behind
-from .viewing import (
-    CheckpointLine,
-    VisibleCheckpoint,
-    checkpoint_lines,
-    daily_checkpoints,
-    latest_visible,
-)
+from .viewing import VisibleCheckpoint, daily_checkpoints, latest_checkpoints, latest_visible
 from .writer import CheckpointJob, CheckpointWriter, NoCheckpoint, Summaries
 
 __all__ = [
@@ -17,17 +11,16 @@ __all__ = [
     "Cause",
     "Checkpoint",
     "CheckpointJob",
-    "CheckpointLine",
     "CheckpointWriter",
     "NoCheckpoint",
     "Note",
     "Summaries",
     "Summary",
     "VisibleCheckpoint",
-    "checkpoint_lines",
     "daily_checkpoints",
     "discard",
     "is_behind",
+    "latest_checkpoints",
     "latest_in",
     "latest_visible",
     "read",

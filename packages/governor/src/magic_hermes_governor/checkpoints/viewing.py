@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..journal.messages import Messages, StoredMessage
 from ..language.periods import Period, day_of
-from .record import LABELS, Checkpoint, Note, read
+from .record import Checkpoint, Note, read
 
 _HAS_CHECKPOINT = "m.ref IN (SELECT ref FROM checkpoints)"
 
@@ -26,22 +26,9 @@ class VisibleCheckpoint(NamedTuple):
         return self.anchor.source.get(note.ref) if note.ref else self.anchor
 
 
-class CheckpointLine(NamedTuple):
-    label: str
-    text: str
-    """It is masked as a message of that conversation would be."""
-    message: StoredMessage
-    """The one that it quotes, or else the last one that its checkpoint covers."""
-
-
-def checkpoint_lines(messages: Messages, period: Period, limit: int) -> list[CheckpointLine]:
-    """Return the lines of the latest conversations' last checkpoints within a period."""
-    return [
-        CheckpointLine(LABELS[note.kind], source.masked(note.text), source)
-        for found in _last_of_each(messages, period, lambda anchor: anchor.conversation, limit)
-        for note in found.checkpoint.notes
-        if (source := found.source_of(note))
-    ]
+def latest_checkpoints(messages: Messages, period: Period, limit: int) -> list[VisibleCheckpoint]:
+    """Return each conversation's last checkpoint within a period, newest first."""
+    return _last_of_each(messages, period, lambda anchor: anchor.conversation, limit)
 
 
 def latest_visible(last: StoredMessage, before: float = 0) -> VisibleCheckpoint | None:

@@ -53,7 +53,7 @@ class Audit:
     """One turn's check of the additions against the journal and the memories."""
 
     def __init__(self, context: ConversationContext, memories: Iterable[Fact]) -> None:
-        self._transcript, self._stored = context.transcript, context.messages
+        self._transcript, self._stored = context.transcript, context.messages.for_recall
         self._current = {memory.ref for memory in memories}
         self._revision = revision_of(context)
         self.memories_changed = self._revision != additions_of(self._transcript).revision

@@ -131,19 +131,30 @@ class Messages:
         """Widen the view to the same reader's conversations in every scope."""
         return replace(self, viewer=self.viewer.everywhere())
 
+    @cached_property
+    def for_recall(self) -> Messages:
+        """Return the view of search and hints, with what an owner said outside any project.
+
+        Recaps, lessons and the Dreamer do without, so that none of it ends up in a project.
+        """
+        if self.viewer.extent != "scope":
+            return self
+        return replace(self, viewer=replace(self.viewer, extent="recall"))
+
     def condition(self) -> tuple[str, list[object]]:
         """Return the rule as SQL over `messages m` and `branches b`, with its parameters."""
         if self.viewer.extent == "conversation":
             return "b.conversation = ?", [self.viewer.conversation]
         readers = json.dumps(self.viewer.readers)
         return (
-            f"(b.conversation = ? OR ((? OR m.scope = ?) AND b.conversation IN ({_THEIRS})"
+            f"(b.conversation = ? OR ((? OR m.scope IN {_LISTED})"
+            f" AND b.conversation IN ({_THEIRS})"
             f" OR ? AND m.scope GLOB '{CHAT_GLOB}' AND b.conversation IN ({_JOINED}))"
             " AND b.conversation NOT IN (SELECT conversation FROM hosted WHERE deleted))",
             [
                 self.viewer.conversation,
                 self._spans_scopes,
-                self.viewer.scope.key,
+                json.dumps(self.viewer.history_keys),
                 readers,
                 self._sees_chats,
                 readers,
@@ -159,9 +170,8 @@ class Messages:
             return "0", []
         if self._spans_scopes:
             return "1", []
-        if self._sees_chats:
-            return f"(m.scope = ? OR m.scope GLOB '{CHAT_GLOB}')", [self.viewer.scope.key]
-        return "m.scope = ?", [self.viewer.scope.key]
+        chats = f" OR m.scope GLOB '{CHAT_GLOB}'" if self._sees_chats else ""
+        return f"(m.scope IN {_LISTED}{chats})", [json.dumps(self.viewer.history_keys)]
 
     def shown(self, text: str, conversation: str | None = None) -> str:
         """Return text from that conversation, or from a memory, as the viewer may have it.

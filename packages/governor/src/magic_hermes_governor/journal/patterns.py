@@ -20,6 +20,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from ..language.words import UNSPACED
+from ..regex import lazy_pattern
 
 Form = Literal["words", "letters", "base64", "literal"]
 """How a pattern compares. Case never counts, and only `base64` may match part of a word.
@@ -39,10 +40,10 @@ _CONTEXT_CHARS = 32
 _COMMONEST_FIRST = ' etaoinsrhldcu\n.,0mfp1gw2yb"_-/:3456789vkxjqz'
 _LOOKALIKES = dict(zip("‘’‚“”„‐‑‒–—−İı", "'''\"\"\"------ii", strict=True))
 _SPACED_LETTER = rf"[^\W_{UNSPACED}\u1100-\u11ff]"  # the last range is decomposed Hangul
-_IDLE_SPACE = re.compile(rf"(?<!{_SPACED_LETTER}) | (?!{_SPACED_LETTER})")
-_DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
+_IDLE_SPACE = lazy_pattern(rf"(?<!{_SPACED_LETTER}) | (?!{_SPACED_LETTER})")
+_DECIMAL_POINT = lazy_pattern(r"(?<=\d)\.(?=\d)")
 _MARGIN = r"(?:[ \t]*(?:\d+[|→\t]|[>#*]|//))"  # a line's number, or its mark as a quote or comment
-_ESCAPE = re.compile(
+_ESCAPE = lazy_pattern(
     rf"""\\\\*(?: u001b\[[\d;]*[mK] | u[dD][89abAB]\w\w\\+u[dD][c-fC-F][0-9a-fA-F]{{2}}
                 | u[0-9a-fA-F]{{4}} | n{_MARGIN}* | [rt"'/] )?
       | %(?:25)*(?: [0-7][0-9a-fA-F] | [c-fC-F][0-9a-fA-F](?:%(?:25)*[89abAB][0-9a-fA-F])+ )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ..regex import lazy_pattern
+
 FILLER = frozenset(
     """a about after again all also am an and any are as at be because been before being between
     both but by can could d did do does doing done during each for from had has have having he her
@@ -40,7 +42,7 @@ _IRREGULAR = """
 """
 _FORMS = {word: forms.split("/") for forms in _IRREGULAR.split() for word in forms.split("/")}
 _BRITISH = [
-    (re.compile(pattern), replacement)
+    (lazy_pattern(pattern), replacement)
     for pattern, replacement in (
         (r"(?<=\w{3})our(?=s?$|ed$|ing$|ite|ful|hood)", "or"),
         (r"(?<=\w{3})or(?=s?$|ed$|ing$|ite|ful|hood)", "our"),
@@ -52,22 +54,22 @@ _BRITISH = [
 MONTHS = (
     "january february march april may june july august september october november december".split()  # noqa: SIM905
 )
-ASKS_WHEN = re.compile(
+ASKS_WHEN = lazy_pattern(
     r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b"
 )
-ASKING = re.compile(
+ASKING = lazy_pattern(
     r"\b(?:(?:what|which) (?:year|month|week|day|date|time)|how (?:long|often))"
     r" (?=is|was|are|were|d[oi]|ha[sv]|will)",
     re.IGNORECASE,
 )
 """Words that ask, and that the answer will not repeat."""
-TELLS_WHEN = re.compile(
+TELLS_WHEN = lazy_pattern(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next) \w+|(?:19|20)\d\d"
     r"|(?:week|weekend|month|year)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     rf"|{'|'.join(month for month in MONTHS if month != 'may')})\b"
 )
-OF_ONESELF = re.compile(r"\b(?:i|my|me|we|our)\b")
-OF_THE_OTHER = re.compile(r"\byour?\b")
+OF_ONESELF = lazy_pattern(r"\b(?:i|my|me|we|our)\b")
+OF_THE_OTHER = lazy_pattern(r"\byour?\b")
 
 
 def forms(word: str) -> list[str]:

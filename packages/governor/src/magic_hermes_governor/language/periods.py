@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from ..errors import ToolError
+from ..regex import lazy_pattern
 from .english import MONTHS
 
 Days = tuple[date, date]
@@ -81,7 +82,7 @@ _LETTER = "[a-zà-ÿа-яё0-9_/]"
 
 def _whole(pattern: str) -> re.Pattern[str]:
     """Compile a pattern that does not match inside a word or a path, in scripts with spaces."""
-    return re.compile(f"(?<!{_LETTER})(?:{pattern})(?:['’]s)?(?!{_LETTER}|\\.\\w)", re.IGNORECASE)
+    return lazy_pattern(f"(?<!{_LETTER})(?:{pattern})(?:['’]s)?(?!{_LETTER}|\\.\\w)", re.IGNORECASE)
 
 
 _RECENT = _whole(
@@ -91,15 +92,15 @@ _RECENT = _whole(
 _AGO = [_whole(f"{_AMOUNT} ?(?:ago|назад|前)"), _whole(f"(?:vor|hace|il y a) {_AMOUNT}")]
 _WEEKDAY = _whole(f"(?:last|this past) (?P<day>{'|'.join(_WEEKDAYS)}|weekend)")
 _NAMED = {when: _whole(pattern) for when, pattern in _PHRASES.items()}
-_SINCE = re.compile(r"\b(?:since|seit|desde|depuis) $", re.IGNORECASE)
-_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(h|d|w|mo|y|(?:hour|day|week|month|year)s?)")
+_SINCE = lazy_pattern(r"\b(?:since|seit|desde|depuis) $", re.IGNORECASE)
+_AGE = lazy_pattern(r"(\d{1,9}(?:\.\d+)?) ?(h|d|w|mo|y|(?:hour|day|week|month|year)s?)")
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_NUMERIC_DATE = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
-_SPELLED_DATE = re.compile(
+_NUMERIC_DATE = lazy_pattern(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
+_SPELLED_DATE = lazy_pattern(
     rf"\b(in |during |of )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?(?:,? ?(\d{{4}})\b)?"
 )
-_ISO = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
+_ISO = lazy_pattern(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
 def period_in(text: str, zone: tzinfo | None) -> tuple[Period, str] | None:

@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from ..regex import lazy_pattern
+
 TAIL = "\ue001"
 """Starts a term that is the end of a longer word. Nobody types it."""
 TAIL_CHARS = 12
@@ -17,10 +19,10 @@ _LETTERS = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ى": "ي", "ـ": None}
 )
 _POINTS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670"  # Hebrew, Arabic
-_MARKS = re.compile(f"(?!(?<=и)\u0306)[\u0300-\u036f{_POINTS}]")  # й is a letter of its own
-_WORD = re.compile(f"(?:[^\\W_]|[\u0300-\u036f{_POINTS}])+")
+_MARKS = lazy_pattern(f"(?!(?<=и)\u0306)[\u0300-\u036f{_POINTS}]")  # й is a letter of its own
+_WORD = lazy_pattern(f"(?:[^\\W_]|[\u0300-\u036f{_POINTS}])+")
 # The tokenizer drops the accents of Latin letters by itself.
-_KEPT_APART = re.compile(
+_KEPT_APART = lazy_pattern(
     "[ßẞłŁøØđĐıæÆœŒёЁїЇ\u0301\u0386-\u0390\u03aa-\u03b0\u03c2\u03ca-\u03ce\u1f00-\u1fff"
     f"\u0622-\u0626\u0640\u0649{_POINTS}]"
 )
@@ -28,11 +30,11 @@ _ENGLISH_WORD = (
     r"\b(?:the|and|you|that|this|with|what|when|which|where|who|why|how|did|does|have|has|it|of"
     r"|for|are|our|your|from|about|should|would|can|is)\b"
 )
-_ENGLISH = re.compile(_ENGLISH_WORD, re.IGNORECASE)
-_ENGLISH_IN_LOWER_ASCII = re.compile(_ENGLISH_WORD, re.ASCII)  # twice as fast
-_COMPOUNDING = re.compile(r"[äöüßå]|\b(?:der|das|und|ist|nicht|ich|ein|eine|wir|het|een|och)\b")
-_LONG_WORD = re.compile(r"\b[A-ZÄÖÜa-zäöüå][a-zäöüßå]{6,40}\b")
-_LONG_NOUN = re.compile(r"[A-ZÄÖÜ][a-zäöüß]{6,40}\b")
+_ENGLISH = lazy_pattern(_ENGLISH_WORD, re.IGNORECASE)
+_ENGLISH_IN_LOWER_ASCII = lazy_pattern(_ENGLISH_WORD, re.ASCII)  # twice as fast
+_COMPOUNDING = lazy_pattern(r"[äöüßå]|\b(?:der|das|und|ist|nicht|ich|ein|eine|wir|het|een|och)\b")
+_LONG_WORD = lazy_pattern(r"\b[A-ZÄÖÜa-zäöüå][a-zäöüßå]{6,40}\b")
+_LONG_NOUN = lazy_pattern(r"[A-ZÄÖÜ][a-zäöüß]{6,40}\b")
 _LONGER_THAN_ENGLISH = 11
 _SHORTEST_PART = 3
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from ..regex import lazy_pattern
+
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\uf900-\ufaff\U00020000-\U0003134f"
@@ -13,12 +15,12 @@ UNSPACED = (
 
 They have no spaces to split at, or long compounds.
 """
-UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-SENTENCE_BREAK = re.compile(r"(?<=[.!?;…؟])\s+|(?<=[。！？\n])")
+UNSPACED_RUN = lazy_pattern(f"[{UNSPACED}]+")
+SENTENCE_BREAK = lazy_pattern(r"(?<=[.!?;…؟])\s+|(?<=[。！？\n])")
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_NOT_AN_ASCII_WORD = re.compile(r"[^a-z0-9]+")
-_BETWEEN_WORDS = re.compile(r"[\W_]")
+_UNSTORABLE = lazy_pattern("[\0\ud800-\udfff]")
+_NOT_AN_ASCII_WORD = lazy_pattern(r"[^a-z0-9]+")
+_BETWEEN_WORDS = lazy_pattern(r"[\W_]")
 
 
 def index_text(text: str) -> str:

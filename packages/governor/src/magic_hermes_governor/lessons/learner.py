@@ -11,8 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
-
 from ..checkpoints import CheckpointJob, CheckpointWriter, NoCheckpoint, is_behind
 from ..checkpoints.writer import EXCERPT_TOKENS
 from ..errors import JournalError, ToolError, describe
@@ -287,6 +285,8 @@ def _fitting(items: Iterable[T], line: Callable[[T], str], tokens: int) -> list[
 @contextmanager
 def _one_run(journal: Journal, scope: str, wait: float) -> Iterator[None]:
     """Allow one run at a time in a scope, so that nothing is paid for twice."""
+    from filelock import FileLock, Timeout  # slow to load, and most commands need no lock
+
     if journal.path is None:
         raise ToolError("the journal cannot be opened; `magic-hermes doctor` says why")
     name = hashlib.sha256(scope.encode("utf-8", "surrogatepass")).hexdigest()[:16]

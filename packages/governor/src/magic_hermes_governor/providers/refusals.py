@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
+from ..regex import lazy_pattern
+
 Kind = Literal["window", "reply", "bytes", "images", "thinking", "roles"]
 
 
@@ -18,7 +20,7 @@ class Refusal(NamedTuple):
 
 def _patterns(*patterns: str) -> list[re.Pattern[str]]:
     """Compile patterns in which `#` stands for the number that is wanted."""
-    return [re.compile(each.replace("#", r"(?<![\d.])(\d{1,12})")) for each in patterns]
+    return [lazy_pattern(each.replace("#", r"(?<![\d.])(\d{1,12})")) for each in patterns]
 
 
 _WINDOW = _patterns(
@@ -42,7 +44,7 @@ _COUNTED = _patterns(
     r"(?:resulted in|too long:|contains|request \() ?# tokens",
     r"token count (?:of |\()#",
 )
-_REPLY_FIELD = re.compile(r"max_?(?:completion_|output_?|new_)?tokens|maximum tokens")
+_REPLY_FIELD = lazy_pattern(r"max_?(?:completion_|output_?|new_)?tokens|maximum tokens")
 _REPLY = _patterns(
     r"\[\d+, ?#\]",  # DashScope, DeepSeek
     r"at most # (?:completion|output)",  # OpenAI
@@ -51,20 +53,20 @@ _REPLY = _patterns(
     r"to # \((?:in|ex)clusive\)(?! to)",  # Vertex
     r"(?:less than or equal to|<=|at most|not exceed|between \d+ and) #",
 )
-_TOO_MUCH = re.compile(r"too (?:large|high|big)|exceed|out of range")
-_ABOUT_INPUT = re.compile(r"context|prompt|input|messages|request more than")
+_TOO_MUCH = lazy_pattern(r"too (?:large|high|big)|exceed|out of range")
+_ABOUT_INPUT = lazy_pattern(r"context|prompt|input|messages|request more than")
 _IMAGES = _patterns(
     r"(?:at most|up to|maximum of|more than|limit of) # (?:image|media)",
     r"too (?:many|much) (?:image|media)[^.]*?> #",
     r"(?:images|image count)[^.]*?(?:maximum|limit|allowed)[a-z :]*#",
 )
-_MANY_IMAGES = re.compile(r"too (?:many|much) (?:image|media)|many-image|number of images")
-_BODY = re.compile(
+_MANY_IMAGES = lazy_pattern(r"too (?:many|much) (?:image|media)|many-image|number of images")
+_BODY = lazy_pattern(
     r"(?:entity|payload|body)[ _]too[ _]large|request_too_large|(?:payload|body) size"
 )
 _BYTES = _patterns(r"(?:limit|max\w*|exceeds?)[a-z :(]*# bytes")
-_THINKING = re.compile(r"signature.{0,20}thinking|thinking.{0,80}cannot be modified")
-_ROLES = re.compile(r"roles must alternate|unexpected role .{0,12} after role")
+_THINKING = lazy_pattern(r"signature.{0,20}thinking|thinking.{0,80}cannot be modified")
+_ROLES = lazy_pattern(r"roles must alternate|unexpected role .{0,12} after role")
 
 
 def read_refusal(status: int | None, message: str, *, sounds_full: bool) -> Refusal | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from ..journal.messages import IS_CALL
 from ..language import english
 from ..language.similarity import key_words
 from ..language.words import UNSPACED
+from ..regex import lazy_pattern
 from ..secrets.redaction import mask
 from .candidates import ATTENDED, SPOKEN, Candidate, best_passages, in_reach, nearest
 from .hit import passage_of
@@ -32,8 +32,8 @@ _FOR_SIMILARITY = 1.5
 _ENOUGH_TOGETHER = 1.15
 _SIMILARITY_ALONE = 0.58
 _LEAST_SIMILARITY = 0.4
-_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
-_LINE = re.compile(rf"[^\n]{{1,{PIECE_CHARS}}}(?!\S)|[^\n]{{1,{PIECE_CHARS}}}")
+_WORD = lazy_pattern(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
+_LINE = lazy_pattern(rf"[^\n]{{1,{PIECE_CHARS}}}(?!\S)|[^\n]{{1,{PIECE_CHARS}}}")
 # What the assistant says beside a call is overtaken by the end of its turn.
 _SETTLED = f"{SPOKEN} AND NOT {IS_CALL}"
 _BRIEF_WORDS = 12

@@ -49,8 +49,8 @@ class Hinter:
     def __init__(
         self, messages: Messages, options: SearchOptions, prompt: str, in_view: Collection[str]
     ) -> None:
-        self._messages, self._options, self._prompt = messages, options, prompt
-        self._in_view, self._outdated = in_view, Outdated(messages)
+        self._messages, self._options, self._prompt = messages.for_recall, options, prompt
+        self._in_view, self._outdated = in_view, Outdated(self._messages)
 
     def hints(self, memories: Sequence[Fact]) -> list[Hint]:
         """Return the hints, with memories first and then the oldest first."""

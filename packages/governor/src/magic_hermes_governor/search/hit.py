@@ -17,7 +17,7 @@ from .meaning import SearchOptions
 from .postings import UNATTENDED, Postings
 from .query import stemmed
 
-_GOOD_MATCH = 0.6
+GOOD_MATCH = 0.6
 _LINES_SHOWN = 4
 _LINE_CHARS = 500
 _WHOLE_CHARS = 280
@@ -62,7 +62,7 @@ class Hit:
 
 def is_miss(hits: Sequence[Hit]) -> bool:
     """Say whether no hit holds enough of the query to be what was looked for."""
-    return all(hit.relevance < _GOOD_MATCH for hit in hits)
+    return all(hit.relevance < GOOD_MATCH for hit in hits)
 
 
 def describe(

@@ -19,6 +19,7 @@ from ..language.spelling import TAIL, TAIL_CHARS, folded, looks_english, variant
 from ..language.stems import Vocabulary, english_stems, other_forms, script, stems
 from ..language.words import UNSPACED, words
 from ..message import Message
+from ..regex import lazy_pattern
 
 MAX_PHRASES = 32
 MAX_CHARS = 4_000
@@ -29,17 +30,19 @@ _SHORTEST_PART = 4
 _LONG_WORD = 12
 _COMPOUND_CHARS = range(7, 41)
 _MIDDLE_CHARS = range(5, 11)
-_RUNS = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
-_UNSPACED_START = re.compile(f"[{UNSPACED}]")
-_CLITIC = re.compile(
+_RUNS = lazy_pattern(f"[{UNSPACED}]+|[^\\s{UNSPACED}]+")
+_UNSPACED_START = lazy_pattern(f"[{UNSPACED}]")
+_CLITIC = lazy_pattern(
     r"\b\w+n['’]t\b|(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b(?:[dlj]|qu)['’](?=\w)", re.IGNORECASE
 )
 # A path, a dotted, snake_case or camelCase name, a hash, or a code such as TS2305 or ENOENT.
-_LITERAL = re.compile(r"\w[_/\\]\w|\w\w[.:]+\w\w|[a-z][A-Z]|[A-Za-z]\d\d|\d[a-f]\d|\bE[A-Z]{4,}\b")
+_LITERAL = lazy_pattern(
+    r"\w[_/\\]\w|\w\w[.:]+\w\w|[a-z][A-Z]|[A-Za-z]\d\d|\d[a-f]\d|\bE[A-Z]{4,}\b"
+)
 _DAYS_AROUND = range(-1, 8)  # a day early for time zones; people tell of things for a week after
 _YEARS_BACK = 10
 # As in "Ann: hello", "[8 May, 13:56] Ann: hello", "Ann (8 May): hello" or "[Ann] hello".
-_LABEL = re.compile(
+_LABEL = lazy_pattern(
     r"(?:[\[(][^\])\n]{1,60}[\])]:? )?([^\W\d]+(?: [^\W\d]+)?)(?: \([^)\n]{1,60}\))?: "
     r"|\[([^\]\n]{1,40})\]:? "
 )
@@ -234,5 +237,5 @@ def without_names(text: str, names: Collection[str]) -> str:
     """Remove speakers' names. To a model, a name points at what others said to that person."""
     if not names:
         return text
-    named = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b(?:['’]s)?", re.IGNORECASE)
+    named = lazy_pattern(rf"\b(?:{'|'.join(map(re.escape, names))})\b(?:['’]s)?", re.IGNORECASE)
     return " ".join(named.sub("", text).split()) or text

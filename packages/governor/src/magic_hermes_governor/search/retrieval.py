@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import islice, takewhile
 
+from ..checkpoints import latest_checkpoints
 from ..journal.database import Journal
 from ..journal.facts import Fact, Facts
 from ..journal.messages import Messages
@@ -16,7 +17,7 @@ from ..viewer import ScopeKey
 from . import candidates
 from .candidates import LEAST_SIMILARITY, Candidate, CandidatePool
 from .hint_search import Match, beyond_the_view, strength, strong_matches
-from .hit import Hit, describe
+from .hit import GOOD_MATCH, Hit, describe, hit_of
 from .meaning import PIECE_CHARS, Comparison, SearchOptions
 from .postings import Postings, SearchRange, read_postings, read_related, relevance
 from .query import Query, stemmed
@@ -24,6 +25,7 @@ from .ranking import rank
 
 _CLOSE_IN_MEANING = 0.35
 _FOR_A_FACTS_MEANING = 3
+_CHECKPOINTS_READ, _CHECKPOINT_HITS, _CHECKPOINT_LINES = 40, 2, 5
 _LATER_HITS = 10
 _LATER_STRENGTH = 0.3
 _stemmed = lru_cache(maxsize=4_096)(stemmed)
@@ -46,6 +48,8 @@ class Retriever:
 
     def hits(self, limit: int, with_messages: bool) -> list[Hit]:
         said = list(islice(filter(None, self._message_hits(limit)), limit)) if with_messages else []
+        if with_messages and not self._unasked:
+            said[:0] = self._checkpoint_hits()[: min(_CHECKPOINT_HITS, limit // 2)]
         room_for_facts = max(limit - len(said), limit // 3, 1)
         return [*islice(self._fact_hits(), room_for_facts), *said][:limit]
 
@@ -83,6 +87,22 @@ class Retriever:
             day = day_of(fact.updated, self._options.zone)
             hit = Hit(fact.kind, text, fact.ref, session, created=fact.updated, day=day)
             yield self._explained(replace(hit, label=fact.kind), held, is_close)
+
+    def _checkpoint_hits(self) -> list[Hit]:
+        """Return the best lines of each checkpoint. A line's label counts, as "Decided" does."""
+        reach, postings, hits = self._reach, self._postings, []
+        for anchor, checkpoint in latest_checkpoints(
+            reach.messages, reach.period, _CHECKPOINTS_READ
+        ):
+            lines = [str(note) for note in checkpoint.notes if note.kind != "instruction"]
+            held = {line: [p for p in postings if p.term.is_in(_stemmed(line))] for line in lines}
+            shares = {line: relevance(terms, postings) for line, terms in held.items()}
+            best = sorted(lines, key=lambda line: -shares[line])[:_CHECKPOINT_LINES]
+            if good := [line for line in best if shares[line] >= GOOD_MATCH]:
+                hit = hit_of(anchor, anchor.masked("\n".join(good)), self._options)
+                hit = replace(hit, source="checkpoint", label="checkpoint", role="assistant")
+                hits.append(self._explained(hit, held[good[0]], by_meaning=False))
+        return sorted(hits, key=lambda hit: -hit.relevance)
 
     def _message_hits(self, limit: int) -> Iterator[Hit | None]:
         reach = self._reach

@@ -40,6 +40,7 @@ def search(
     period: Period = ALL_TIME,
 ) -> list[Hit]:
     """Return the best hits, each with pointers to what was said afterwards."""
+    messages = messages.for_recall
     asked = Search(messages, text, sources=sources, skip=skip, memories=memories, options=options)
     if not (hits := asked.hits(limit, period)) or not text.strip():
         return hits
@@ -125,9 +126,9 @@ class Search:
 
 
 def _each_once(hits: Sequence[Hit]) -> list[Hit]:
-    first: dict[str, Hit] = {}
+    first: dict[tuple[str, str], Hit] = {}
     for hit in hits:
-        first.setdefault(hit.ref, hit)
+        first.setdefault((hit.source, hit.ref), hit)
     return list(first.values())
 
 
@@ -156,10 +157,11 @@ def hits_elsewhere(
     messages: Messages, text: str, options: SearchOptions, period: Period
 ) -> Counter[str]:
     """Count the good matches that the same reader would find in each other scope."""
+    messages = messages.for_recall
     everywhere, memories = messages.everywhere(), memories_elsewhere(messages)
     other_scope = "SELECT 1 FROM messages WHERE scope < ?1 OR scope > ?1 LIMIT 1"
     has_others = memories or messages.journal.query(other_scope, [messages.viewer.scope.key])
-    if everywhere == messages or not has_others:
+    if everywhere == messages or not has_others or not text.strip():
         return Counter()
     by_words = SearchOptions(options.zone)
     hits = Search(everywhere, text, memories=(), options=by_words).hits(_COUNTED, period)

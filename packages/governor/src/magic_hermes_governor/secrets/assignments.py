@@ -10,12 +10,13 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
+from ..regex import lazy_pattern
 from .values import Credential, is_identifier, is_random, is_reference
 
 _QUOTE = r"""\\{0,3}["'`]"""
 _BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 _NOUN = r"(?i:pass(?:w(?:or)?d|phrase|code)?|pwd?|psk|pin|secret|token|credentials?|key|auth)"
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = lazy_pattern(
     rf"(?P<noun>{_NOUN})(?P<suffix>(?:(?!{_NOUN})\w){{0,24}})(?P<closing>{_QUOTE}\]?)?"
     r"(?P<sign>"
     rf"(?:{_BREAK}[ \t]{{0,40}}value: | value=)"  # Kubernetes and XML name the value "value"
@@ -28,26 +29,26 @@ _ASSIGNMENT = re.compile(
     r"""(?P<bare>(?:(?![;&,](?:[\w ]{1,30}=|[\s"\\]|$)|</)[^\s"'`\\，。；]"""
     r"""|'(?=\w)|\\{1,2}(?=[^\Wnrtu])){4,300})))"""
 )
-_PREFIX = re.compile(r"(?:\\[nrt])?([\w.-]*)\Z")
+_PREFIX = lazy_pattern(r"(?:\\[nrt])?([\w.-]*)\Z")
 _PREFIX_CHARS = 60
-_KINDS_OF_KEY = re.compile(
+_KINDS_OF_KEY = lazy_pattern(
     r"(?:api|access|secret|private|auth|signing|encryption|account|master|licen[cs]e|shared)"
     r"[ _.-]?\Z",
     re.IGNORECASE,
 )
-_ONE_WORD = re.compile(r"(?:require|master|root|store|key|db|ssh|user|admin)\Z", re.IGNORECASE)
-_SETS_A_VARIABLE = re.compile(r"(?:\b(?:ENV|ARG|setx?|setenv)|set -g?x|\blogin \S+)(?:\s|\\n)+\Z")
-_LINE_START = re.compile(r'(?:\A"?|": ?"|\n|\\n|\d\|)[ \t]*(?:[-#] )?\Z')
-_LINE_END = re.compile(r"""[ \t]*(?:\Z|[\r\n#"`]| ;|\\[rn])""")
-_LOOKUP = re.compile(r"[a-z_][\w.]*(?:[(\[]|\(.*\)|\.[A-Z_]{3,})")
-_EXPRESSION = re.compile(
+_ONE_WORD = lazy_pattern(r"(?:require|master|root|store|key|db|ssh|user|admin)\Z", re.IGNORECASE)
+_SETS_A_VARIABLE = lazy_pattern(r"(?:\b(?:ENV|ARG|setx?|setenv)|set -g?x|\blogin \S+)(?:\s|\\n)+\Z")
+_LINE_START = lazy_pattern(r'(?:\A"?|": ?"|\n|\\n|\d\|)[ \t]*(?:[-#] )?\Z')
+_LINE_END = lazy_pattern(r"""[ \t]*(?:\Z|[\r\n#"`]| ;|\\[rn])""")
+_LOOKUP = lazy_pattern(r"[a-z_][\w.]*(?:[(\[]|\(.*\)|\.[A-Z_]{3,})")
+_EXPRESSION = lazy_pattern(
     r"[&*!(\[]*[A-Za-z_][A-Za-z_]*\d{0,3}(?:(?:\??\.|::|->)[A-Za-z_]\w*)*[(\[<]"  # a call
     r"|[&*!]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_\d]*)+(?<!\d\d)[!)}\]]*$"  # a field
     r"|[(\[{&*!|>]|\w*(?:Str|String|Bytes|Type|Field)$"
 )
-_VARIABLE = re.compile(r"(?:[a-z]*(?:_[a-z]+\d?|[A-Z][a-z]+)+|[A-Za-z_]+[)}\]]+)")
-_MENTIONS_A_PASSWORD = re.compile(r"pass ?(?:w|phrase|code)", re.IGNORECASE)
-_SYMBOL_INSIDE = re.compile(r"\w[@#$%^&*+!]")
+_VARIABLE = lazy_pattern(r"(?:[a-z]*(?:_[a-z]+\d?|[A-Z][a-z]+)+|[A-Za-z_]+[)}\]]+)")
+_MENTIONS_A_PASSWORD = lazy_pattern(r"pass ?(?:w|phrase|code)", re.IGNORECASE)
+_SYMBOL_INSIDE = lazy_pattern(r"\w[@#$%^&*+!]")
 
 
 class _Strength(IntEnum):

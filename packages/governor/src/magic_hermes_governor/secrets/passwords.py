@@ -5,22 +5,22 @@ It reads a bounded stretch around each word for "password", so the time is linea
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..regex import lazy_pattern
 from . import password_words as words
 from .values import Credential, is_random
 
 _REASON = "a password"
 _WINDOW = 200
 _KEY_CHARS = 16
-_ABBREVIATION = re.compile(r"[Pp](?<![A-Za-z_/+-].)(?:(?<=P)IN|[Ww][Dd]?)(?![A-Za-z0-9_/+-])")
-_REST_OF_WORD = re.compile(r"[^\W\d_\u0e00-\U0010ffff]{0,6}")
-_IN_CODE = re.compile(r"[_(\[=\"\\]|\.\w|[A-Z][a-z]")
+_ABBREVIATION = lazy_pattern(r"[Pp](?<![A-Za-z_/+-].)(?:(?<=P)IN|[Ww][Dd]?)(?![A-Za-z0-9_/+-])")
+_REST_OF_WORD = lazy_pattern(r"[^\W\d_\u0e00-\U0010ffff]{0,6}")
+_IN_CODE = lazy_pattern(r"[_(\[=\"\\]|\.\w|[A-Z][a-z]")
 _UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uff0f\uff1a-\uff20\uff5b-\uffff"
 _LETTER = rf"[^\s\"`\\,;()\[\]{{}}<>:=«»„“”‘’—–{_UNSPACED}]"
-_PIECE = re.compile(
+_PIECE = lazy_pattern(
     r"(?P<masked>\[redacted\])"
     r"|(?:\\?[\"'`]|\*\*|[«„“‘「『])(?P<quoted>[^\W_][^\"'`\\\n»“”’」』]{3,79}?)"
     r"(?:\\?[\"'`]|\*\*|[»“”’」』])(?![A-Za-z0-9])"
@@ -31,23 +31,23 @@ _PIECE = re.compile(
     rf"|(?P<word>{_LETTER}+?(?:://{_LETTER}*?)?(?=[.?]?(?!{_LETTER})(?!://)|\.\s))"
     rf"|(?P<unspaced>[{_UNSPACED}])"
 )
-_WORD = re.compile(f"{_LETTER}{{4}}")
-_LONG_WORD = re.compile(f"{_LETTER}{{{_KEY_CHARS}}}")
-_NOT_A_SECRET = re.compile(
+_WORD = lazy_pattern(f"{_LETTER}{{4}}")
+_LONG_WORD = lazy_pattern(f"{_LETTER}{{{_KEY_CHARS}}}")
+_NOT_A_SECRET = lazy_pattern(
     r"\$[A-Z_]|\$[a-z_]+$|[%*./~-]\D|#\D+$|\w+://|\S+@\S+\.[a-z]+$|v?\d+(?:[./-]\d+)+$|\d+[a-z]{1,3}$|\d+-[a-z]+$"
     r"|\S+\.[a-z]{2,4}$|[A-Z]+(?:_[A-Z]+)+\d?$|[a-z_]\w*(?:\.[a-z_]\w*)+(?<!\d\d)$|m[0-9a-f]{12}$"
     r"|(?i:your|xxx|(?:sha|md|aes|rsa|utf|wpa|base|pbkdf|argon|oauth|ed|tls)-?\d[\w.-]*$|1password)"
 )
-_SYMBOL_INSIDE = re.compile(r"[A-Za-z][@#$%^&*+!]+[A-Za-z]|[a-z][@#$%^&+]$")
-_TYPE_OR_NAME = re.compile(r".*(?:[a-z][A-Z]|[_|.])|(?i:string|bytes|password|varchar|optional)")
+_SYMBOL_INSIDE = lazy_pattern(r"[A-Za-z][@#$%^&*+!]+[A-Za-z]|[a-z][@#$%^&+]$")
+_TYPE_OR_NAME = lazy_pattern(r".*(?:[a-z][A-Z]|[_|.])|(?i:string|bytes|password|varchar|optional)")
 # Chinese has no space to mark a value's end, so it is the rest of the clause, if that is short.
-_HAN_VALUE = re.compile(
+_HAN_VALUE = lazy_pattern(
     r"[^,，。;；\n]{0,12}?(?:[是为為][:：]?|[:：]) ?"
     r"(?P<value>[\u4e00-\u9fff]{2,8}[!#-+\-/-9=@-Z_a-z]*)(?=[,.!;，。！；\n\"]|\\n|$)"
 )
-_SENTENCE_START = re.compile(r'(?:\A|[\n"]|\\n|[.!?] )\Z')
+_SENTENCE_START = lazy_pattern(r'(?:\A|[\n"]|\\n|[.!?] )\Z')
 _VERB_SIGNS = {*"是为為はが은는", "改成", "คือ"}
-_PARTICIPLE = re.compile(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
+_PARTICIPLE = lazy_pattern(r"[a-z-]+(?:ed|ing|ly|able|ible|ad[ao]|id[ao])$")
 
 
 class _Fragment(NamedTuple):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ..regex import lazy_pattern
 from .values import Credential, is_reference
 
 # In JSON, the "n" of an escaped line break touches the word after it.
@@ -31,8 +32,8 @@ _ISSUED = (
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.(?=[\w-]*\d)[\w-]{27,}",  # Discord
     r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",  # JSON Web Token
 )
-_ISSUED_KEY = re.compile(f"{_WORD_START}(?:{'|'.join(_ISSUED)})", re.ASCII)
-_PRIVATE_KEY = re.compile(
+_ISSUED_KEY = lazy_pattern(f"{_WORD_START}(?:{'|'.join(_ISSUED)})", re.ASCII)
+_PRIVATE_KEY = lazy_pattern(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:[\w\s+/=\\:,.|]|-(?!----)){16,}-----END [A-Z0-9 ]{0,40}-----"
     r"|(?:(?:\s|\\[rn]){1,20}[A-Za-z0-9+/=]{40,})+)"  # cut off before its end
@@ -90,12 +91,12 @@ _PLACES = [
     ("hooks.slack.com/services/", r"(?P<value>[\w/-]{20,})", "a webhook's address"),
     (".com/api/webhooks/", r"(?P<value>[\w/-]{20,})", "a webhook's address"),
 ]
-_HEADER = re.compile(
+_HEADER = lazy_pattern(
     rf"\b(?:bearer |authorization(?:{_QUOTE})?: ?(?:{_QUOTE})?(?:(?:basic|token|bot) )?"
     r"|cookie: ?[\w.-]{1,64}=)(?P<value>[\w.~+/=%-]{11,}[\w~+/=-])",
     re.IGNORECASE | re.ASCII,
 )
-_WORD = re.compile(r"[A-Za-z][A-Za-z_.-]*")
+_WORD = lazy_pattern(r"[A-Za-z][A-Za-z_.-]*")
 
 
 def shaped_credentials(text: str) -> Iterator[Credential]:

@@ -5,22 +5,24 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ..regex import lazy_pattern
+
 MASK = "[redacted]"
 
-_REFERENCE = re.compile(
+_REFERENCE = lazy_pattern(
     r"\$(?:[{(]|[A-Za-z_]+\d?$|env:|\w+[\[./-]|\d$)|%[(\w]\w*(?:\)s|%)?$"  # a variable
     r"|[#@]?\{(?:[{%]|.*\}|\w+[(\[])|<(?:.*>|[A-Za-z-]+$)|\[[\w /-]*\]"  # a template's field
     r"|-+[A-Za-z-]+$|[*.x•…_-]+$|.*(?:\.\.\.|…|\*\*\*|[xX]{4})"  # an option, or a blank
     r"|(?:~|\.{0,2})/[\w.-]+(?:/|$)|\w+://|(?:env|file|pass):"  # a path or an address
     r"|[A-Z]+(?:_[A-Z]+)+\d?$|(?i:your[\w -]*$)"
 )
-_NO_VALUE = re.compile(
+_NO_VALUE = lazy_pattern(
     r"none|null|nil|undefined|true|false|yes|no|required|optional|redacted|hidden|inherit"
     r"|str|string|text|bytes|bool|boolean|number|any|unknown|value"
     r"|pass|passw(?:or)?d|secret|token|key",
     re.IGNORECASE,
 )
-_IDENTIFIER = re.compile(r"[A-Za-z]+\d{0,4}(?:[_./-](?:[A-Za-z]+\d{0,4}|\d{1,3}))+")
+_IDENTIFIER = lazy_pattern(r"[A-Za-z]+\d{0,4}(?:[_./-](?:[A-Za-z]+\d{0,4}|\d{1,3}))+")
 
 
 class Credential(NamedTuple):

@@ -22,7 +22,8 @@ _PREVIEW_CHARS = 300
 def _run(context: ToolContext, arguments: Arguments) -> str:
     if (ref := arguments.text("ref")) and arguments.flag("exchange"):
         own = context.off_record
-        text = exchange(own if own and own.get(ref) else context.messages, ref, context.search.zone)
+        messages = own if own and own.get(ref) else context.messages.for_recall
+        text = exchange(messages, ref, context.search.zone)
         return _page(text, arguments, f'ref="{ref}", exchange=true')
     if ref:
         return _page(_by_ref(context, ref), arguments, f'ref="{ref}"')
@@ -47,7 +48,7 @@ def _by_ref(context: ToolContext, ref: str) -> str:
         for entry in reversed(transcript.entries):
             if entry.ref == ref:
                 return full_text(transcript.read(entry))
-    return expand(context.messages, ref)
+    return expand(context.messages.for_recall, ref)
 
 
 def _in_range(message: Message, ordinal: int, verbose: bool) -> str:

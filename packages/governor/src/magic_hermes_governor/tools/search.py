@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from ..errors import ToolError
 from ..language.periods import ALL_TIME, Period, period_between
-from ..search.hit import Hit, is_miss, later_lines
+from ..search.hit import Hit, later_lines
 from ..search.meaning import SearchOptions
 from ..search.search import SOURCES, describe_elsewhere, hits_elsewhere, search
 from .tool import NUMBER, TEXT, Arguments, Tool, ToolContext, choice
@@ -33,7 +33,7 @@ def _run(context: ToolContext, arguments: Arguments) -> str:
     found = [f"[{n}] {show_hit(context, hit)}" for n, hit in enumerate(hits, 1)]
     found = found or ["Nothing matches. Try fewer or other words."]
     found += later_note(hits)
-    if is_miss(hits) and (others := elsewhere(context, query, period)):
+    if others := elsewhere(context, query, period):
         found.append(others)
     if unserved := [source for source in sources if source in _UPSTREAM_SOURCES]:
         found.append(f"Not searched, because it needs Magic Context: {', '.join(unserved)}.")
@@ -84,7 +84,9 @@ def the_question(context: ToolContext) -> set[str]:
 
 def show_hit(context: ToolContext, hit: Hit, *, with_ordinal: bool = True) -> str:
     fields = [hit.source]
-    if hit.source == "message":
+    if hit.source == "checkpoint":
+        fields.append("(the assistant's notes on the work up to this message)")
+    elif hit.source == "message":
         if context.transcript is None or hit.session != context.transcript.id:
             fields.append("(earlier conversation)")
         elif with_ordinal:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from .keys import TERMINAL, Origin, Reader, ScopeKey
+from .keys import PROFILE, TERMINAL, Origin, Reader, ScopeKey
 
 Reason = Literal[
     "setting",
@@ -70,8 +70,8 @@ class Viewer:
     """The scopes whose memories are read as well, from the general to the particular."""
     conversation: str = ""
     """The viewer's own conversation, which is always visible and never masked."""
-    extent: Literal["conversation", "scope", "everywhere"] = "scope"
-    """How much of the reader's history is visible."""
+    extent: Literal["conversation", "scope", "recall", "everywhere"] = "scope"
+    """How much of the reader's history is visible. "recall" adds what is outside any project."""
     exact: bool = False
     """True in the user's own shell, where no model reads along and nothing is masked."""
     reason: Reason = "project"
@@ -110,6 +110,14 @@ class Viewer:
     @property
     def readable_keys(self) -> tuple[ScopeKey, ...]:
         return tuple(scope.key for scope in self.readable)
+
+    @property
+    def history_keys(self) -> tuple[ScopeKey, ...]:
+        """Return the scopes in which the reader's other conversations are visible."""
+        if not (self.extent == "recall" and self.is_owner):
+            return (self.scope.key,)
+        accounts = (ScopeKey.own(Reader(owner)) for owner in self.owners)
+        return tuple(dict.fromkeys((self.scope.key, PROFILE, *accounts)))
 
     @property
     def writable(self) -> tuple[Scope, ...]:

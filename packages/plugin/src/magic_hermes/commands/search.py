@@ -28,7 +28,6 @@ from magic_hermes_governor.search import (
     expand,
     hit_lines,
     hits_elsewhere,
-    is_miss,
     search,
 )
 from magic_hermes_governor.secrets import mask
@@ -71,8 +70,7 @@ def _search(caller: Caller, options: Options) -> Result:
         yield from [line for hit in hits for line in hit_lines(hit)] or [
             f"Nothing matches in {place}."
         ]
-        looks_further = is_miss(hits) and options.session is None
-        if looks_further and (counts := hits_elsewhere(messages, query, tuning, period)):
+        if options.session is None and (counts := hits_elsewhere(messages, query, tuning, period)):
             yield describe_elsewhere(counts)
 
     return Result([_as_json(hit) for hit in hits], lines())

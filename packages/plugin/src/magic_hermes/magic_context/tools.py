@@ -10,7 +10,6 @@ import magic_hermes_bridge as bridge
 from magic_hermes_governor.errors import ToolError
 from magic_hermes_governor.language import ALL_TIME
 from magic_hermes_governor.memory import CATEGORIES, refuse_credential
-from magic_hermes_governor.search import is_miss
 from magic_hermes_governor.secrets import mask
 from magic_hermes_governor.tools import (
     MAX_HITS,
@@ -97,7 +96,7 @@ def _search(context: ToolContext, upstream: CallUpstream, given: Mapping[str, An
         show_hit(context, h, with_ordinal=False) for h in hits if h.later or h.text not in theirs
     ]
     heading = "From the full record, tool output included; ctx_expand(ref=...) shows more:"
-    others = elsewhere(context, query, period) if is_miss(hits) else ""
+    others = elsewhere(context, query, period)
     parts = [theirs, *([heading, *shown, *later_note(hits)] if shown else []), others]
     return "\n\n".join(filter(None, parts)) or "Nothing matches."
 

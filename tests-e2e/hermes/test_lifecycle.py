@@ -167,7 +167,7 @@ def test_undo_into_folded_history(either):
 def test_a_switch_to_a_smaller_model(either):
     home, provider = either, either.provider
     provider.window, provider.windows = 400_000, {"small": 64_000}
-    home.configure({"model": {"context_length": None}})
+    home.configure({"model": {"context_length": None}, "magic_hermes": {"target_tokens": 200_000}})
     with Hermes(home, "cli") as hermes:
         assert work(hermes, 4, lines=1800)[-1].requests[-1].tokens > 64_000
         hermes.say("/model small")

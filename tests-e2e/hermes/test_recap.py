@@ -11,9 +11,10 @@ ANN, BOB = {"user": "1"}, {"user": "2"}
 
 def test_the_demos_tour_and_a_first_command_that_continues(either, capsys):
     tour(either)
-    assert re.search(r"- Note: March is not backfilled yet\. \[m\w{12}\]", capsys.readouterr().out)
+    assert re.search(r"- Open: March is not backfilled yet \[m\w{12}\]", capsys.readouterr().out)
+    [(evening,)] = either.query(either.journal, "SELECT id FROM conversations ORDER BY created")[:1]
     with Hermes(either, "cli") as hermes:
-        assert "Going on from" in hermes.say("/ctx-continue").shown
+        assert "Going on from" in hermes.say(f"/ctx-continue {evening}").shown
         first = hermes.say("Go on.").requests[0]
         assert RULE in first.text and "March is not backfilled" in first.text
         assert hermes.say("And on.").requests[0].extends(first)

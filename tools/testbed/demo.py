@@ -22,13 +22,13 @@ WINDOW = 64_000
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/dev demo", description=__doc__)
-    parser.add_argument("--turns", type=int, default=48, help="default: %(default)s")
+    parser.add_argument("--turns", type=int, default=30, help="default: %(default)s")
     parser.add_argument("--embedded", action="store_true", help="even if Magic Context is here")
     arguments = parser.parse_args()
     with TemporaryDirectory(prefix="magic-hermes-demo-") as root, Provider(WINDOW) as provider:
         provider.auxiliary = summarise
         home = Home(Path(root).resolve(), provider)
-        print("Installing the plugin into a throwaway Hermes home ...", flush=True)
+        print("Installing into a throwaway Hermes home. The model is scripted ...", flush=True)
         _install(home, arguments.embedded)
         try:
             tour(home)

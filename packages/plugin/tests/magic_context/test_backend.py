@@ -47,11 +47,11 @@ def eventually(condition):
 def test_old_output_is_dropped_in_batches_and_the_users_words_stay(on_either):
     chat = on_either()
     chat.say("Never push to alder.")
-    read_files(chat, 12)
+    read_files(chat, 20)
     last = chat.say("Go on.")
     assert "part0 00200" not in last.text
     assert "[dropped" not in "".join(last.texts)
-    assert "part11 00200" in last.text
+    assert "part19 00200" in last.text
     assert "Never push to alder." in last.text
     assert chat.fold_causes in (["auto_reduce"], ["auto_reduce"] * 2, ["auto_reduce"] * 3)
     assert "ctx_reduce" not in str(chat.messages)
@@ -217,7 +217,7 @@ def test_words_that_lose_their_call_join_the_next_reply(on_probe):
 @pytest.mark.upstream
 def test_the_historian_still_gets_to_write(on_upstream, query):
     chat = on_upstream()
-    read_files(chat, 12)
+    read_files(chat, 20)
     chat.conversation._backend.wait_for_background(60)
     assert "auto_reduce" in chat.fold_causes
     assert query("SELECT count(*) FROM compartments") != [(0,)]

@@ -36,6 +36,8 @@ def test_it_writes_one_private_file_and_nothing_else(home):
     assert done == {"path": str(path), "session": "../a b", **counts}
     assert path.stat().st_mode & 0o777 == 0o600
     assert re.findall(r"<b>([a-z]+)</b>", path.read_text()) == chat.fold_causes != []
+    cost = run_json("status")["cost"]["tokens"]
+    assert f"as much as {cost:,} input tokens" in path.read_text()
     assert path.parent.stat().st_mode & 0o777 == 0o700 and not list(Path().glob("*.html"))
     assert files_under(home) == {**before, path.parent: False, path: path.read_bytes()}
 

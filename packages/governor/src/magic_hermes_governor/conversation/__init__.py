@@ -4,6 +4,7 @@ from .additions import additions_of
 from .backend import Backend, BackendFactory, CommandOutput, RenderInput, listed
 from .context import ConversationContext, Options
 from .conversation import Conversation
+from .cost import cost_of, describe_total
 from .embedded import EmbeddedFactory
 from .marks import imitated, marks_in, refusal_of
 from .pool import ConversationPool
@@ -28,9 +29,11 @@ __all__ = [
     "RenderInput",
     "UnrecordedConversation",
     "additions_of",
+    "cost_of",
     "dated",
     "describe_fold",
     "describe_status",
+    "describe_total",
     "imitated",
     "listed",
     "marks_in",

@@ -185,6 +185,8 @@ def _new_notes(quoter: Quoter, found: VisibleCheckpoint, since: float) -> list[L
 def _standing(sources: Sources, quoter: Quoter, ends: list[StoredMessage]) -> Iterator[Line]:
     """Yield where each conversation stands. Only the latest in a scope has its end quoted."""
     latest = {last.scope: last for last in ends}
+    checkpoints = {last: latest_visible(last) for last in ends}
+    latest_with_notes = {last.scope: last for last in ends if checkpoints[last]}
     taken_up = {
         name for last in ends for name in chain_to(sources.messages, last.conversation)[:-1]
     }
@@ -192,12 +194,11 @@ def _standing(sources: Sources, quoter: Quoter, ends: list[StoredMessage]) -> It
         if last.conversation in taken_up:
             yield from saved_note_lines(sources, quoter, last)
             continue
-        found, work = latest_visible(last), latest_work(last)
+        found, work = checkpoints[last], latest_work(last)
         is_latest = latest[last.scope] is last
         if found:
-            yield from note_lines(
-                quoter, found, ["goal", "open", "next"] if is_latest else ["open"]
-            )
+            kinds = ["goal", "open", "next"] if latest_with_notes[last.scope] is last else ["open"]
+            yield from note_lines(quoter, found, kinds)
         yield from saved_note_lines(sources, quoter, last)
         yield from todo_lines(quoter, last, work, found.anchor.ordinal if found else 0)
         is_covered = found and not last.source.after(found.anchor, f"({IS_PROMPT} OR {IS_CALL})")

@@ -84,10 +84,10 @@ class Recap:
         return any(line.kind in checkpoints.LABELS for line in lines)
 
     def standing(self) -> Iterator[tuple[str, list[Line]]]:
-        """Yield the lines in `open` of each conversation, under a title."""
-        for session, group in groupby(self.open, lambda line: line.session):
-            lines = list(group)
-            yield f"Where it stood on {day_title(self.last_days[session], lines[0].project)}", lines
+        """Yield the lines in `open` for each day and project, under a title."""
+        titled = groupby(self.open, lambda at: day_title(self.last_days[at.session], at.project))
+        for title, lines in titled:
+            yield f"Where it stood on {title}", list(lines)
 
 
 def project_name(scope: str) -> str:

@@ -29,7 +29,7 @@ _MOST_ITEMS = 12
 _MOST_RUNS = 4
 _CALLS_SEARCHED = 200
 _OPENING_AGE, _OPENING_CHOICES = "30d", 20
-_OPENING_LINES = {"goal": 1, "done": 2, "decided": 2, "open": 4, "next": 1}
+_OPENING_LINES = {"goal": 1, "done": 2, "failed": 2, "decided": 2, "open": 4, "next": 1}
 
 
 def note_lines(quoter: Quoter, found: VisibleCheckpoint, kinds: Collection[str]) -> list[Line]:

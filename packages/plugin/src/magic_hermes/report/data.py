@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import unescape
 from typing import Any, NamedTuple
 
-from magic_hermes_governor.conversation import additions_of
+from magic_hermes_governor.conversation import additions_of, cost_of
 from magic_hermes_governor.fitting import Governor
 from magic_hermes_governor.journal import (
     Fact,
@@ -59,6 +59,7 @@ class ReportData:
     requests: list[RequestRow]
     folds: list[FoldRow]
     memories: list[Memory]
+    cost: dict[str, Any]
 
 
 def read_report_data(
@@ -86,7 +87,8 @@ def read_report_data(
         changed = {version.fact for version in versions if version.made_in == conversation}
         memories = [memory for memory in memories if memory.is_sent or memory.id in changed]
     opening = first_prompt(journal, conversation)
-    return ReportData(conversation, scope, backend, count, opening, requests, folds, memories)
+    cost = cost_of(events, read_events(journal, conversation, "background"))
+    return ReportData(conversation, scope, backend, count, opening, requests, folds, memories, cost)
 
 
 def _memories(transcript: Transcript, store: MemoryStore, backend: str) -> list[Memory]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from magic_hermes_governor.conversation import CAUSES
+from magic_hermes_governor.conversation import CAUSES, describe_total
 from magic_hermes_governor.lessons import Proposal
+from magic_hermes_governor.providers import BILL_PARTS
 from magic_hermes_governor.recap import LABELS, NOTES_REMARK, Day, Line, Recap, day_title
 
 from ..commands.command import counted
@@ -26,8 +27,8 @@ _BACKENDS = {"embedded": "embedded backend", "magic-context": "Magic Context"}
 def render(data: ReportData, recap: Recap, proposals: Sequence[Proposal]) -> str:
     style = Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"magic-hermes: {data.session}"), tag("style", style))
-    sections = [_header(data), _requests(data), _memories(data.memories), _proposals(proposals)]
-    sections += [_recap(recap), _folds(data.folds)]
+    sections = [_header(data), _requests(data), _cost(data), _memories(data.memories)]
+    sections += [_proposals(proposals), _recap(recap), _folds(data.folds)]
     footer = tag(
         "footer", "Credentials are masked by their shape. Read this page before sharing it."
     )
@@ -84,6 +85,14 @@ def _requests(data: ReportData) -> Html | None:
         size_chart(columns, data.folds),
         *cache,
     )
+
+
+def _cost(data: ReportData) -> Html | None:
+    if not (total := data.cost["tokens"]):
+        return None
+    parts = data.cost["parts"].items()
+    rows = (_row(f"{tokens / total:.0%}", BILL_PARTS[part], "") for part, tokens in parts)
+    return section("Cost", tag("ul", *rows, id="cost"), describe_total(data.cost))
 
 
 def _folds(folds: Sequence[FoldRow]) -> Html | None:

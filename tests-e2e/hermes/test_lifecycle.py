@@ -118,7 +118,9 @@ def test_compress_shrinks_and_loses_nothing(either, in_place):
         active = "SELECT count(*) FROM messages WHERE active AND session_id = ?"
         assert home.query(home.hermes / "state.db", active, hermes.session) == [(held,)]
         hermes.restart()
-        assert hermes.say("Once more.").requests[0].extends(after)
+        resumed = hermes.say("Once more.").requests[0]
+        assert (resumed.system, resumed.tools) == (after.system, after.tools)
+        assert resumed.messages[: len(after.messages)] == after.messages
         assert "The vault is number 9921." in ask_tool(hermes, "ctx_search", query="vault number")
     assert len(journalled(home, hermes.session)) == message_count(home) == count + 8
     assert not re.search(r"§\d+§|\[folded|<session-history|<earlier-conv", stored_by_hermes(home))

@@ -68,10 +68,10 @@ def test_forgetting_folds_once_and_redact_leaves_the_prefix_whole(either):
 
 
 @pytest.mark.upstream
-def test_status_follows_the_historian_whose_memories_are_masked(magic):
+def test_status_follows_the_historian_who_may_not_save_a_key(magic):
     def historian(request):
         start, end = summariser.chunk_of(request)
-        facts = f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n</CONFIG_VALUES></facts>"
+        facts = f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n* Pay on Mondays.\n</CONFIG_VALUES></facts>"
         written = summariser.compartment(start, end).text
         return Reply(written.replace("</output>", f"{facts}</output>"))
 
@@ -87,7 +87,7 @@ def test_status_follows_the_historian_whose_memories_are_masked(magic):
         work(hermes, 14, lines=600)  # a wrap-up's last chunk yields no memories; these do
         assert "by its historian, of messages 1-" in hermes.say("/ctx-why").shown
     assert waiting["historian"]["backlog"] == waiting["messages"] > done["historian"]["backlog"]
-    assert done["historian"]["summaries"] and done["last_error"] is None
+    assert done["historian"]["summaries"] and "holds an API key" in done["last_error"]["text"]
     assert done["background"]["input_tokens"] == spent
     stored = magic.query(magic.store, "SELECT content FROM memories")
-    assert stored == [("Pay by [redacted]",)]
+    assert stored == [("Pay on Mondays.",)]

@@ -44,6 +44,6 @@ def describe_total(cost: dict[str, Any]) -> str:
     return f"{dollars}{total}, in {requests}"
 
 
-def describe_parts(cost: dict[str, Any]) -> list[str]:
+def describe_parts(cost: dict[str, Any]) -> str:
     shares = ((tokens / cost["tokens"], part) for part, tokens in cost["parts"].items())
-    return [f"{share:4.0%} {BILL_PARTS[part]}" for share, part in shares if share >= 0.005]
+    return "; ".join(f"{share:.0%} {BILL_PARTS[part]}" for share, part in shares if share >= 0.005)

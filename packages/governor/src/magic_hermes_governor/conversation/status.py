@@ -51,7 +51,7 @@ def describe_status(status: Json) -> str:
     if last := status["pressure"]:
         lines.append(f"Last request: {describe_size(last)}")
     if cost := status["cost"]:
-        lines += [f"Cost: {describe_total(cost)}", *(f"  {line}" for line in describe_parts(cost))]
+        lines += [f"Cost: {describe_total(cost)}", f"  {describe_parts(cost)}"]
     last_fold = f", the last {describe_fold(status['last_fold'])}" if status["folds"] else ""
     lines.append(f"Folds: {status['folds']}{last_fold}")
     if checkpoints := status["checkpoints"]:

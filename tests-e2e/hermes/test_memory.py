@@ -71,7 +71,9 @@ def test_forgetting_folds_once_and_redact_leaves_the_prefix_whole(either):
 def test_status_follows_the_historian_who_may_not_save_a_key(magic):
     def historian(request):
         start, end = summariser.chunk_of(request)
-        facts = f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n* Pay on Mondays.\n</CONFIG_VALUES></facts>"
+        facts = (
+            f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n* Pay on Mondays.\n</CONFIG_VALUES></facts>"
+        )
         written = summariser.compartment(start, end).text
         return Reply(written.replace("</output>", f"{facts}</output>"))
 

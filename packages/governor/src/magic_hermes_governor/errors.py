@@ -11,6 +11,10 @@ class JournalTooNew(JournalError):
     """A later release wrote the journal. It is left untouched."""
 
 
+class JournalLocked(JournalError):
+    """Another process kept the file for longer than we wait."""
+
+
 class JournalCorrupt(JournalError):
     """The file is damaged, or is not a journal."""
 

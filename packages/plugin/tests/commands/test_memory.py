@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+import threading
 from contextlib import closing
 from datetime import date
 
@@ -14,6 +15,7 @@ from magic_hermes.profile.home import journal_path
 from magic_hermes_governor.journal import Journal
 from magic_hermes_store._sqlite import writable
 from testbed.chat import KEY
+from testbed.holdings import journal_path
 
 from ..support import Ran, files_under, run, run_json
 
@@ -237,3 +239,14 @@ def test_forget_also_reaches_the_copy_that_the_embedded_backend_has(magic, monke
     run("forget", "1")
     monkeypatch.setenv("MAGIC_HERMES_BACKEND", "embedded")
     assert texts() == ["Use TLS."]
+
+
+def test_a_save_outlasts_the_last_step_of_an_erasure():
+    run("remember", "Port 80.")
+    with closing(sqlite3.connect(journal_path(), check_same_thread=False)) as eraser:
+        eraser.execute("UPDATE generation SET number = number + 1")
+        finishing = threading.Timer(3, eraser.commit)
+        finishing.start()
+        saved = run("remember", "Use TLS.")
+        finishing.join()
+    assert (saved.code, texts()) == (0, ["Port 80.", "Use TLS."])

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from ..errors import JournalChanged, JournalCorrupt, JournalError, JournalTooNew
+from ..errors import JournalChanged, JournalCorrupt, JournalError, JournalLocked, JournalTooNew
 from ..fail_open import logged
 from . import schema
 from .schema import SCHEMA_VERSION, upgrade
@@ -229,7 +229,8 @@ def translated(path: Path | None) -> Iterator[None]:
     except (sqlite3.Error, OSError) as error:
         damaged = isinstance(error, sqlite3.Error) and any(sign in str(error) for sign in _DAMAGE)
         cause = str(error).partition(" with text ")[0]  # what follows is the stored text
-        raise (JournalCorrupt if damaged else JournalError)(f"{path}: {cause}") from error
+        sound = JournalLocked if "is locked" in cause else JournalError
+        raise (JournalCorrupt if damaged else sound)(f"{path}: {cause}") from error
 
 
 def _make_private(path: Path) -> None:

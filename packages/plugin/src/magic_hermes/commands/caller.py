@@ -112,6 +112,11 @@ class Caller(ABC):
         """Have the viewer found again, after a command has changed which scope applies."""
         vars(self).pop("viewer", None)
 
+    def forget_journal(self) -> None:
+        """Have the journal opened again, after another process has changed it."""
+        for name in ("journal", "writable_journal"):
+            vars(self).pop(name, None)
+
     def spell(self, command: str) -> str:
         """Return a shell command's name as this caller types it."""
         in_chat = next(entry.chat for entry in ENTRIES if entry.shell == command)

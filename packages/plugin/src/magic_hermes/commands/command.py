@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+from magic_hermes_governor.errors import JournalChanged, JournalLocked
 from magic_hermes_governor.text import storable
 
 from .caller import Caller
@@ -115,6 +116,8 @@ class CommandSpec:
     epilog: str | None = None
     is_paged: bool = False
     """Whether a terminal shows a long result through a pager."""
+    tries: int = 1
+    """How often it may be run if an erasure is in its way. Only for what is harmless to repeat."""
 
     def options_in(self, surface: Surface) -> list[Option]:
         return [option for option in self.options if option.only in (None, surface)]
@@ -130,9 +133,17 @@ class CommandSpec:
 
     def execute(self, caller: Caller, options: Options) -> Result:
         caller.has_agreed = getattr(options, YES.dest, False)
-        result = self.run(caller, options)
+        result = self._run_patiently(caller, options)
         caller.finish()
         return result
+
+    def _run_patiently(self, caller: Caller, options: Options) -> Result:
+        for _ in range(self.tries - 1):
+            try:
+                return self.run(caller, options)
+            except (JournalLocked, JournalChanged):
+                caller.forget_journal()
+        return self.run(caller, options)
 
     def call(self, caller: Caller, **given: Any) -> Result:
         """Run it for a program, which has values and not a line to parse."""

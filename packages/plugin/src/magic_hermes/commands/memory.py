@@ -91,6 +91,7 @@ REMEMBER = CommandSpec(
         Option("--force", "save it, and show it to the model, even if it holds a credential"),
         USER,
     ],
+    tries=5,
 )
 
 

@@ -71,9 +71,7 @@ def test_forgetting_folds_once_and_redact_leaves_the_prefix_whole(either):
 def test_status_follows_the_historian_who_may_not_save_a_key(magic):
     def historian(request):
         start, end = summariser.chunk_of(request)
-        facts = (
-            f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n* Pay on Mondays.\n</CONFIG_VALUES></facts>"
-        )
+        facts = f"<facts><CONFIG_VALUES>\n* Pay by {KEY}\n* Pay monthly.\n</CONFIG_VALUES></facts>"
         written = summariser.compartment(start, end).text
         return Reply(written.replace("</output>", f"{facts}</output>"))
 
@@ -92,4 +90,4 @@ def test_status_follows_the_historian_who_may_not_save_a_key(magic):
     assert done["historian"]["summaries"] and "holds an API key" in done["last_error"]["text"]
     assert done["background"]["input_tokens"] == spent
     stored = magic.query(magic.store, "SELECT content FROM memories")
-    assert stored == [("Pay on Mondays.",)]
+    assert stored == [("Pay monthly.",)]

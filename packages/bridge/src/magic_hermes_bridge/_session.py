@@ -176,13 +176,13 @@ class Session:
         self._call("run_command", params, branch, Deadline(timeout), output.add)
         return CommandResult(tuple(output.notices), tuple(output.prompts))
 
-    def start_command(
-        self, branch: Branch, name: str, arguments: str = "", *, timeout: float = _CALL_SECONDS
+    def start_compacting(
+        self, branch: Branch, *, keep: int, timeout: float = _CALL_SECONDS
     ) -> None:
-        """Start a slash command without waiting for it, and discard what it prints."""
-        deadline, params = Deadline(timeout), {"name": name.removeprefix("/"), "args": arguments}
+        """Start `compact` without waiting for it, and discard what it prints."""
+        deadline, params = Deadline(timeout), {"keep": keep}
         self._on_sidecar(
-            deadline, lambda sidecar: self._send(sidecar, "run_command", params, branch, deadline)
+            deadline, lambda sidecar: self._send(sidecar, "compact", params, branch, deadline)
         )
 
     def compact(

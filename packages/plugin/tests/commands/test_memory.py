@@ -15,7 +15,6 @@ from magic_hermes.profile.home import journal_path
 from magic_hermes_governor.journal import Journal
 from magic_hermes_store._sqlite import writable
 from testbed.chat import KEY
-from testbed.holdings import journal_path
 
 from ..support import Ran, files_under, run, run_json
 

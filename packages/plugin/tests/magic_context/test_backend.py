@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 import magic_hermes_bridge as bridge
-from magic_hermes.magic_context import compaction, renderer
+from magic_hermes.magic_context import auto_reduce, compaction, renderer
 from testbed.chat import KEY, log_lines
 
 
@@ -221,3 +221,13 @@ def test_the_historian_still_gets_to_write(on_upstream, query):
     chat.conversation._backend.wait_for_background(60)
     assert "auto_reduce" in chat.fold_causes
     assert query("SELECT count(*) FROM compartments") != [(0,)]
+
+
+@pytest.mark.upstream
+def test_a_long_backlog_of_dropped_steps_is_summarised_despite_the_ration(on_upstream, monkeypatch):
+    monkeypatch.setattr(auto_reduce, "_LONGEST_BACKLOG", 20)
+    chat = on_upstream()
+    read_files(chat, 40)
+    chat.conversation._backend.wait_for_background(60)
+    chat.say("Go on.")
+    assert chat.conversation._backend._renderer._summarised() > 100

@@ -73,9 +73,9 @@ class AutoReduce:
         transcript = self._context.transcript
         through = transcript.state(_REDUCED_THROUGH)
         if through - summarised > _LONGEST_BACKLOG:
-            keep = str(max(sum(entry.role != "tool" for entry in transcript.entries[through:]), 1))
+            keep = max(sum(entry.role != "tool" for entry in transcript.entries[through:]), 1)
             self._upstream.call(
-                lambda s, branch: s.start_command(branch, "ctx-wrapup", keep, timeout=_SECONDS)
+                lambda s, branch: s.start_compacting(branch, keep=keep, timeout=_SECONDS)
             )
 
     def without_placeholders(self, items: Sequence[Item]) -> list[Item]:

@@ -30,13 +30,13 @@ class ReplayFailed(Exception):
 
 def score_magic_context(runtime: bridge.Runtime, recording: Recording, budget: Budget) -> Score:
     """Score a recording on Magic Context, including what its historian would have read."""
-    runner = _FillerRunner()
+    runner, budget = _FillerRunner(), replace(budget, model="replay")
     with bridge.throwaway_home() as home:
         journal = LiveJournal(home / "journal.db", lambda _: None)
         with closing(journal.current):
             viewer, backends = resolve_viewer(home, home), MagicContextFactory(runtime, runner)
             conversation = Conversation(journal, "replay", backends, Options(hints=False), viewer)
-            conversation.attach(ChatModel("replay", budget.window), lambda _: None)
+            conversation.attach(ChatModel(budget.model, budget.window), lambda _: None)
             requests = _requests(conversation, recording, budget)
             score = recording.score(requests, budget.prices, budget.tools, checkpoints=True)
             conversation.try_close()

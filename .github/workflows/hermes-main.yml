@@ -36,7 +36,7 @@ jobs:
         run: >
           uv pip install --no-sources --python ../hermes/.venv
           $(dirname packages/*/pyproject.toml | sed 's/^/--editable /')
-          hatchling hypothesis pytest pytest-timeout pytest-xdist uv
+          hatchling hypothesis pytest pytest-timeout pytest-xdist pyyaml uv
       - name: Run the tests that need Hermes
         working-directory: magic-hermes
         run: ../hermes/.venv/bin/pytest -n auto packages/plugin packages/governor/tests/providers tests-e2e

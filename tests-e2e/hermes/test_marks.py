@@ -22,10 +22,11 @@ def test_a_mark_reaches_no_file_unless_the_user_or_the_file_had_it(either):
         hermes.say("I live at 12 Elm Street.")
         assert either.magic_hermes("erase", "12 Elm Street").returncode == 0
         refusals = hermes.say("Go on.", Reply(calls=imitations)).requests[-1].results
-        ask_tool(hermes, "write_file", path="form.txt", content="Name: [redacted]\nAge: 3\n")
+        ask_tool(hermes, "patch", path="form.txt", old_string="]\n", new_string="]\nAge: 3\n")
+        ask_tool(hermes, "patch", path="form.txt", old_string=": 3", new_string=": [redacted]")
         hermes.say("Write [erased].", calling("write_file", path="new.txt", content="[erased]"))
     assert [each.count("Nothing was run") for each in refusals] == [1, 1, 1, 1]
     assert "ctx_expand, or read the file again" in refusals[0]
     assert app.read_text() == "street = 1\n"
-    assert form.read_text() == "Name: [redacted]\nAge: 3\n"
+    assert form.read_text() == "Name: [redacted]\nAge: [redacted]\n"
     assert (either.project / "new.txt").read_text() == "[erased]"

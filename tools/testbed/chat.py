@@ -57,6 +57,7 @@ class Chat:
     ) -> None:
         self.session, self.user, self.window, self.target = session, user, window, target
         self.backends, self.options = backends or EmbeddedFactory(), Options(**options)
+        self.tool_tokens = 0
         self.home = Path.home() / ".hermes"
         self.messages: list[dict[str, Any]] = []
         self.told: list[str] = []
@@ -108,7 +109,7 @@ class Chat:
         return sent
 
     def request(self) -> Sent:
-        budget = Budget(self.window, 4_000, target=self.target, model="scripted")
+        budget = Budget(self.window, 4_000, self.tool_tokens, self.target, model="scripted")
         self.fitted = self.conversation.prepare("Be brief.", self._read(), budget).fitted
         if self.options.completer:
             self.conversation.observe_answer(with_history(CHAT, {"messages": []}, self.fitted))

@@ -25,9 +25,10 @@ from .engines import BUILT_IN, Engine
 
 _HERMES_TOOLS = ("read_file", "write_file", "patch", "search_files", "terminal")
 _ANSWER_AS_RECORDED = """
-import json, pathlib, types, run_agent
+import json, pathlib, types, model_tools, run_agent
 results = json.loads(pathlib.Path({path!r}).read_text())
-run_agent.handle_function_call = lambda *_, tool_call_id, **__: results[tool_call_id]
+answer = lambda *_, tool_call_id, **__: results[tool_call_id]
+run_agent.handle_function_call = model_tools.handle_function_call = answer
 from magic_hermes.hermes import requests
 from magic_hermes_governor.providers import PRICE_LISTS
 requests.time = types.SimpleNamespace(time=lambda: float(pathlib.Path({clock!r}).read_text()))

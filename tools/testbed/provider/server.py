@@ -14,6 +14,7 @@ from typing import Any
 
 from . import blocks, openai, rules
 from .exchange import Reply, Request, count_tokens, fault_in
+from .tools import with_offered_tools
 
 Script = Callable[[Request], Reply]
 Step = Reply | Script | str
@@ -97,9 +98,8 @@ class Provider:
             return self.auxiliary(request)
         step = self._steps.popleft() if self._steps else self.default
         reply = step(request) if callable(step) else step
-        return rules.as_the_family_answers(
-            request, Reply(reply) if isinstance(reply, str) else reply
-        )
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        return rules.as_the_family_answers(request, with_offered_tools(request, reply))
 
     def _measure(self, request: Request) -> None:
         texts = [json.dumps(request.tools), request.system]

@@ -99,9 +99,11 @@ def test_messages_from_the_journal_are_built_as_hermes_would(api_mode):
     ]
     request = build(api_mode, plain)
     messages = [from_chat(raw)._replace(source=None) for raw in plain[1:]]
-    assert without_markers(
-        FORMATS[api_mode].write(request, "Be brief.", messages)
-    ) == without_markers(request)
+    for item in request.get("input", ()):
+        if item.get("type") == "message":  # the default, which only a newer Hermes spells out
+            del item["type"]
+    written = FORMATS[api_mode].write(request, "Be brief.", messages)
+    assert without_markers(written) == without_markers(request)
 
 
 def without_markers(value):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import hermes_cli
 import pytest
 
 from magic_hermes.doctor.config import check_config
@@ -49,7 +50,9 @@ def test_each_fault_in_the_config_is_one_row(world, addition, id, start, words):
 def test_a_missing_shim_is_seen_through_hermes_own_loader(world):
     write(world.config, WIRED)
     rows = statuses(examine(world, check_hermes))
-    assert (rows["hermes.engine"], rows["hermes.provider"]) == ("PASS", "WARN")
+    needs_shim = hermes_cli.__version__.startswith("0.19.")  # later ones read our entry point
+    assert rows["hermes.engine"] == "PASS"
+    assert rows["hermes.provider"] == ("WARN" if needs_shim else "PASS")
 
 
 def test_an_engine_that_does_not_load_fails(world, monkeypatch):

@@ -28,7 +28,7 @@ def test_every_private_member_that_we_use_is_checked():
     used = {name for name in attributes | imported | strings if re.fullmatch(r"_[a-z]\w+", name)}
     checked = {name for each in PRIVATE_MEMBERS.values() for name in re.split("[ |]", each.names)}
     assert "_emit_warning" in used
-    assert used - checked == {"_getframe", "_fields"}  # which are Python's
+    assert used - checked == {"_current_frames", "_getframe", "_fields"}  # which are Python's
 
 
 def test_a_renamed_member_is_named_with_what_is_lost(monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 
 import magic_hermes_bridge as bridge
 from magic_hermes.magic_context import auto_reduce, compaction, renderer
-from testbed.chat import KEY, log_lines
+from testbed.chat import KEY, Chat, log_lines
 
 
 class Overloaded(Exception):
@@ -217,7 +217,7 @@ def test_words_that_lose_their_call_join_the_next_reply(on_probe):
 @pytest.mark.upstream
 def test_the_historian_still_gets_to_write(on_upstream, query):
     chat = on_upstream()
-    read_files(chat, 20)
+    read_files(chat, 32)
     chat.conversation._backend.wait_for_background(60)
     assert "auto_reduce" in chat.fold_causes
     assert query("SELECT count(*) FROM compartments") != [(0,)]
@@ -231,3 +231,15 @@ def test_a_long_backlog_of_dropped_steps_is_summarised_despite_the_ration(on_ups
     chat.conversation._backend.wait_for_background(60)
     chat.say("Go on.")
     assert chat.conversation._backend._renderer._summarised() > 100
+
+
+@pytest.mark.upstream
+def test_huge_tool_schemas_cause_about_as_many_folds_as_on_the_embedded_backend(on_upstream):
+    chats = [on_upstream(), Chat("embedded")]
+    for chat in chats:
+        chat.window, chat.tool_tokens = 200_000, 150_000
+        chat.restart()
+        for n in range(12):
+            chat.say(f"Read part {n}.", output=log_lines(900, f"part{n}"), path=f"{n}.log")
+    theirs, ours = (chat.fold_causes for chat in chats)
+    assert 0 < len(theirs) <= len(ours) + 2

@@ -195,7 +195,9 @@ def typing_session() -> tuple[str, str] | None:
 @contextmanager
 def catching_ctrl_c() -> Iterator[Callable[[], bool]]:
     """Have the terminal treat the running command as a turn. Yield a function to take a press."""
-    terminal = next(filter(None, map(_terminal_in, _frames())), None)
+    # A newer Hermes runs /compress on a worker, so the terminal may be on another thread's stack.
+    frames = (frame for top in sys._current_frames().values() for frame in _frames(top))
+    terminal = next(filter(None, map(_terminal_in, frames)), None)
     agent = getattr(terminal, "agent", None)
     if terminal is None or agent is None or getattr(terminal, "_agent_running", True):
         yield lambda: bool(getattr(terminal, "_should_exit", False))
@@ -219,8 +221,8 @@ def _terminal_in(frame: FrameType) -> Any:
     return frame.f_locals.get("self") if frame.f_code.co_name == "process_command" else None
 
 
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
+def _frames(top: FrameType | None = None) -> Iterator[FrameType]:
+    frame: FrameType | None = top or sys._getframe(1)
     while frame is not None:
         yield frame
         frame = frame.f_back

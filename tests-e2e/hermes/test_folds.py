@@ -14,7 +14,8 @@ QUESTION = "May I drop the table?"
 ANSWER_AND_STEER = (
     "setattr(surface.agent, 'clarify_callback',"
     " lambda asked, *_: surface.agent.steer('never push to main')"
-    " and ('No.' if isinstance(asked, str) else {'answers': {'q0': 'No.'}}))"
+    " and ('No.' if isinstance(asked, str)"
+    " else {'answers': {'q0': 'No.'}, 'outcome': 'submitted'}))"
 )
 COMPRESS = "len(surface.agent.context_compressor.compress(surface.history, force=True))"
 INVOKE = (

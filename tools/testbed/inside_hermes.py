@@ -120,6 +120,7 @@ class GatewaySurface:
 
     def __init__(self, _: str) -> None:
         os.environ["GATEWAY_ALLOW_ALL_USERS"] = "true"
+        os.environ["HERMES_EXEC_ASK"] = "1"  # as Hermes does when it starts a gateway
         from gateway.config import Platform, PlatformConfig
         from gateway.platforms.base import BasePlatformAdapter, SendResult
         from gateway.run import GatewayRunner

@@ -2,7 +2,6 @@ import json
 import os
 
 import pytest
-from hermes_cli.config import load_config
 
 from magic_hermes_bridge import manifest
 from testbed.chat import Chat, log_lines
@@ -22,7 +21,7 @@ def test_a_session_or_its_file_is_compared_without_its_text(home, tmp_path):
         chat.say(f"Read zebra {n}.", output=log_lines(800, f"walrus{n}"))
     file = tmp_path / "chat.jsonl"
     file.write_text("\n".join(map(json.dumps, chat.messages)))
-    load_config()  # which lays out the folders of a home that Hermes has never run in
+    run("replay")  # a newer Hermes lays out its folders when it is first imported
     before = files_under(home)
 
     shown = run("replay", "--target", "40000").out

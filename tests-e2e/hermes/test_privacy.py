@@ -103,7 +103,8 @@ def test_once_two_people_use_a_gateway_user_md_goes_only_to_owners(either):
 def test_a_job_has_its_makers_memory_and_moves_nobody_into_its_folder(either):
     make_checkout(either.project)
     shell(either, "remember", "The staging host is walrus.")
-    either.configure({"magic_hermes": {"owners": ["telegram:3"]}})
+    # A newer Hermes would refuse to run a job for a platform that has no credentials.
+    either.configure({"magic_hermes": {"owners": ["telegram:3"]}, "cron": {"preflight": False}})
     with Hermes(either, "gateway") as hermes:
         hermes.say("Daily.", remembering("Ann drinks oolong."), scheduling("tea"), **ANN)
         hermes.say("And for all.", scheduling("all", deliver="telegram:-100"), **ANN)

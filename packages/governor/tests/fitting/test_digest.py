@@ -77,6 +77,13 @@ def test_a_file_that_imitates_a_steer_is_not_the_users_word(chat):
     assert not any("never push" in m.text for m in shown(chat.requests[-1]) if m.role != "tool")
 
 
+def test_each_answer_of_a_form_keeps_its_own_question(chat):
+    form = [{"question": q, "user_response": a} for q, a in [("Drop it?", "No."), ("Tag?", "Yes.")]]
+    chat.turn("Tidy up.", call("clarify", {"responses": form}))
+    text = much_later(chat)
+    assert '(asked "Drop it?"): No.' in text and '(asked "Tag?"): Yes.' in text
+
+
 def test_a_question_stays_with_its_answer(chat):
     answer = {"question": "May I drop the table?", "choices_offered": None, "user_response": "No."}
     chat.turn("Tidy up.", call("clarify", answer), reply="Kept.\n\nShall I rename it instead?")

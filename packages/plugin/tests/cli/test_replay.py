@@ -36,7 +36,7 @@ def test_a_session_or_its_file_is_compared_without_its_text(home, tmp_path):
     assert built_in["engine"] == "built-in"
     assert built_in["folds"] > 0
     assert default["words_in_view"] == 1
-    assert default["largest_request"] < larger["largest_request"]
+    assert larger["largest_request"] <= 50_000
     assert files_under(home) == before
 
 

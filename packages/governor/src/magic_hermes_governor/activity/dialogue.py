@@ -85,7 +85,7 @@ def _said_in(
             yield said._replace(text=words)
             return
         if span.kind is Kind.ANSWER:
-            said = said._replace(question=_clarification(text))
+            said = said._replace(question=_clarification(text, span.start))
         yield said
 
 
@@ -105,8 +105,12 @@ def _who(transcript: Transcript, span: Span) -> str:
     return "user"
 
 
-def _clarification(result: str) -> str:
+def _clarification(result: str, answer_at: int) -> str:
+    """Return the question of the answer at this place. A newer Hermes asks several at once."""
     fields = fields_of(result)
+    answered = [each for each in fields.get("responses") or () if "user_response" in each]
+    if earlier := answered[: result.count('"user_response": ', 0, answer_at)]:
+        fields = earlier[-1]
     question, choices = str(fields.get("question") or ""), fields.get("choices_offered")
     if choices and isinstance(choices, list):
         question += f" ({' / '.join(map(str, choices))})"

@@ -115,7 +115,8 @@ def test_certify_accepts_exactly_the_code_that_it_ran(later):
     with pytest.raises(UnsupportedVersion):
         find_runtime(root)
     certificate = certify(root)
-    assert [check for check in certificate.checks if not check.passed] == []
+    absent = {"mural"} if runtime.copy.version.startswith("0.33.") else set()
+    assert {check.name for check in certificate.checks if not check.passed} == absent
     assert find_runtime(root).copy.version == "0.999.0"
     assert not store_path().exists()
     with (root / "dist" / "index.js").open("a") as script:

@@ -128,7 +128,7 @@ class DigestWriter:
             checkpoint.of_kind("instruction") if checkpoint and _size(every) > shares.words else []
         )
         keep = last_words_on([note.text for note in rules], every)
-        kept = fit_words(every, shares.words, shares.some_words, keep)
+        kept = fit_words(every, shares.words, keep)
         entries = {(said.ordinal, said.text): self._line(said) for said in kept}
         folded = [reply for reply in self._replies if reply.ordinal <= through]
         for reply in fit_replies(folded, shares.replies):

@@ -1,4 +1,4 @@
-"""Which of the user's words stay when they outgrow their share.
+"""Choose which of the user's words stay when they outgrow their share.
 
 An earlier instruction without its later correction is worse than none. So the newest stay, and an
 older message only together with every later one on its subject.
@@ -29,11 +29,11 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 def fit_words(
-    words: Sequence[Utterance], tokens: int, choice: int | None = None, keep: Container[int] = ()
+    words: Sequence[Utterance], tokens: int, keep: Container[int] = ()
 ) -> list[Utterance]:
     """Return all the words in order, with the longest shortened if that makes them fit.
 
-    Otherwise return a choice of `choice` tokens. The ordinals in `keep` stay whole in any case.
+    Otherwise return a choice of them. The ordinals in `keep` stay whole in any case.
     """
     if _size(words) <= tokens:
         return list(words)
@@ -47,7 +47,7 @@ def fit_words(
         rest = [shortened(said, longest) for said in rest]
     else:
         rest = [shortened(said, _CHOSEN_TOKENS) for said in rest]
-        rest = _choose(rest, (choice or tokens) - _size(fixed))
+        rest = _choose(rest, spare)
     return sorted([*fixed, *rest], key=lambda said: said.ordinal)
 
 

@@ -13,8 +13,6 @@ _NAMES_TOKENS = 4_000
 
 class Shares(NamedTuple):
     words: int
-    some_words: int
-    """For a choice of them, once they cannot all stay."""
     replies: int
     instructions: int
     work: int
@@ -30,4 +28,4 @@ class Shares(NamedTuple):
         scale = min(max(room / max(needed, 1), 0.5), 1)
         spare = max(room - needed / 2, 0)
         parts = {part: int(base * share * scale) for part, share in _OF_TARGET.items()}
-        return cls(**parts, some_words=parts["words"], names=int(min(_NAMES_TOKENS, spare)))
+        return cls(**parts, names=int(min(_NAMES_TOKENS, spare)))

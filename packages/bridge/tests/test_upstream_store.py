@@ -110,12 +110,13 @@ def test_certify_rejects_a_copy_that_gets_past_a_privacy_guard(later, function, 
     assert (failed.name, failed.passed) == (check, False)
 
 
-def test_certify_accepts_exactly_the_code_that_it_ran(later):
+def test_certify_accepts_exactly_the_code_that_it_ran(later, upstream_root):
     root = later
     with pytest.raises(UnsupportedVersion):
         find_runtime(root)
     certificate = certify(root)
-    absent = {"mural"} if runtime.copy.version.startswith("0.33.") else set()
+    # In 0.33 the mural is experimental, and has another setting.
+    absent = {"mural"} if '"0.33.' in (upstream_root / "package.json").read_text() else set()
     assert {check.name for check in certificate.checks if not check.passed} == absent
     assert find_runtime(root).copy.version == "0.999.0"
     assert not store_path().exists()

@@ -79,7 +79,7 @@ def _run(caller: Caller, options: Options) -> Result:
     )
     left = files
     if is_found and not options.dry_run:
-        _refuse_a_common_word(erasure, wanted=options.all)
+        _refuse_a_common_word(erasure, wanted=options.force)
         lines = caller.confirm(lines, _QUESTION)
         copies.erase_everywhere(caller, erasure, plan)
         send_erasure(caller, erasure)
@@ -118,7 +118,7 @@ ERASE = CommandSpec(
             required=True,
         ),
         Option("--dry-run", "show the copies, and erase nothing"),
-        Option("--all", "also a short text with many copies"),
+        Option("--force", "also a short text with many copies", alias="--all"),
         YES,
         Option("--allow", "let an erased text be said again"),
         Option(
@@ -225,7 +225,7 @@ def _refuse_a_common_word(erasure: Erasure, *, wanted: bool) -> None:
     if is_short and len(erasure.copies) > _MANY and not wanted:
         raise CommandError(
             f"that short text is in {len(erasure.copies):,} places, and nothing was erased;"
-            " see them with --dry-run, and erase them with --all"
+            " see them with --dry-run, and erase them with --force"
         )
 
 

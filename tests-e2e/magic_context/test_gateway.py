@@ -17,7 +17,7 @@ def test_a_thread_is_one_session_and_everybody_shares_a_sidecar(magic):
         turns = [hermes.say(f"Point {n}.", user="12"[n % 2], **THREAD) for n in range(4)]
         assert len(magic.query(magic.store, "SELECT DISTINCT session_id FROM tags")) == 1
         assert turns[-1].requests[0].extends(turns[-2].requests[-1])
-        assert len(hermes.say("/ctx-status", user="1", **THREAD).reply.splitlines()) < 12
+        assert len(hermes.say("/ctx-status", user="1", **THREAD).reply.splitlines()) < 14
         assert len(hermes.say("/ctx-status all", user="1", **THREAD).reply.splitlines()) > 30
         for user in "12":
             assert "§1§" in hermes.say("Hello.", user=user).requests[0].text

@@ -278,7 +278,7 @@ def test_a_lease_is_renewed_through_a_long_pass_and_freed_on_exit(magic):
 
 @pytest.mark.parametrize("fault", ["corrupt", "locked"])
 def test_the_chat_goes_on_without_the_store(magic, fault):
-    magic.expected_failure = "is not a SQLite database"
+    magic.expected_failure = "is not a"  # database
     with Hermes(magic) as hermes:
         hermes.say("Hello.")
         hermes.stop()

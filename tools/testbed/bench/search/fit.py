@@ -46,7 +46,7 @@ def report(locomo: Sequence[Corpus], sessions: Sequence[Corpus], meaning: Meanin
     examples = [each for corpus in corpora for each in _examples(corpus, meaning, present)]
     fitted = _fit(examples)
     lines = [f'"{name}": {worth:.1f},' for name, worth in zip(present, fitted, strict=True)]
-    for at, name in [(len(present), "no feature"), *enumerate(present)] if locomo[1:] else ():
+    for at, name in [(len(present), ""), *enumerate(present)] if locomo[1:] else ():
         mask = np.arange(len(present)) != at
         fewer = [each._replace(features=each.features[:, mask]) for each in examples]
         cells = []
@@ -57,7 +57,7 @@ def report(locomo: Sequence[Corpus], sessions: Sequence[Corpus], meaning: Meanin
         at_top, at_3 = np.concatenate(cells).mean(axis=0)
         each_at_top = ", ".join(f"{fmean(top for top, _ in cell):.3f}" for cell in cells)
         lines.append(
-            f"Without {name}, each conversation left out of the fit:"
+            f"{f'Without {name}' if name else 'With all'}, each conversation left out of the fit:"
             f" {at_top:.3f} at {TOP} ({each_at_top}), {at_3:.3f} at 3"
         )
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""What else someone may have said for an English word. Without a model, this is all we know."""
+"""List what else someone may have said for an everyday English word."""
 
 from __future__ import annotations
 

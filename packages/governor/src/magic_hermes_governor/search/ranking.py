@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from statistics import fmean
@@ -29,6 +30,8 @@ _LEADERS = 25
 _STRETCH_MESSAGES = 30
 _STRETCH_SECONDS = 3_600
 _READ_CHARS = 600
+_SPECIFIC = re.compile(r"[a-z] ['\"]?[A-Z][a-z]|[\d\"]")  # a name, a number or a quotation
+_GREETING = re.compile(r"\W*\w+ \w+[!,]")
 BY_WORDS = {
     "words": 5.5,
     "date": 4.2,
@@ -36,6 +39,7 @@ BY_WORDS = {
     "aside": -0.6,
     "speaker named": 2.8,
     "tells when": 2.4,
+    "specific": 0.6,
     "about the listener": -0.8,
     "locality": 1.7,
 }
@@ -46,6 +50,7 @@ WITH_MEANING = {
     "aside": -0.8,
     "speaker named": 2.8,
     "tells when": 2.4,
+    "specific": 0.6,
     "about the listener": -0.7,
     "locality": 1.3,
     "meaning": 3.1,
@@ -190,10 +195,12 @@ class FeatureExtractor:
     def _cues(self, candidate: Candidate, text: str) -> Features:
         named, lower = self._pool.named, text.lower()
         speaker = speaker_of(candidate.message.unmasked) if named else []
+        start = greeting.end() if (greeting := _GREETING.match(text)) else 0
         of_the_other = len(english.OF_THE_OTHER.findall(lower))
         return {
             "speaker named": any(word in named for word in speaker),
             "tells when": self._pool.query.asks_when and bool(english.TELLS_WHEN.search(lower)),
+            "specific": bool(_SPECIFIC.search(text, start)),
             "about the listener": of_the_other > len(english.OF_ONESELF.findall(lower)),
         }
 

@@ -126,3 +126,11 @@ def test_no_file_is_read_more_than_twice(start, window, tokens):
         answer(chat, 0.9)
         chat.budget = replace(chat.budget, now=chat.budget.now + NIGHT)
     assert chat.causes
+
+
+def test_a_cache_that_outlasts_every_pause_is_folded_sooner(start):
+    lasting, short = start("lasting", "openai"), start("short", "openai-5.6")
+    for chat in (lasting, short):
+        for step in commands(40, tokens=1_500):
+            chat.turn("Next.", step)
+    assert largest(lasting) < 0.8 * largest(short)

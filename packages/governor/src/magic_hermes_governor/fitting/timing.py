@@ -13,7 +13,8 @@ from ..tokens import message_tokens
 from .budget import Limits
 
 _CHECKPOINT_PRICE = 10_000  # a fold has one written ahead of it
-_PATIENCE = 3  # the re-reads that follow a fold cost more than the fold itself
+# Where the cache soon expires, the next pause brings a free fold, which is worth waiting for.
+_PATIENCE, _SHORT_LIFETIME = 3, 3_600
 _MOST_FOLDABLE = 55_000  # tokens; a few large reads would otherwise be carried for long
 _LEAST_GAIN = 3_000  # tokens
 _WORTHWHILE_GAIN = 0.3  # of a target that the user set
@@ -66,7 +67,8 @@ class FoldTiming:
                 carried += foldable
         prices = self._budget.prices
         price = rest * max(prices.write - prices.read, 0) + _CHECKPOINT_PRICE
-        return carried * prices.read / (price * _PATIENCE)
+        patience = _PATIENCE if prices.lifetime <= _SHORT_LIFETIME else 1
+        return carried * prices.read / (price * patience)
 
 
 def tail_start(items: Sequence[Item], tokens: int) -> int:

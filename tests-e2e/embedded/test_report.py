@@ -32,7 +32,7 @@ document.body.textContent = JSON.stringify({
   causes: all('#folds td:nth-child(2) b').map((cause) => cause.textContent),
   memories: all('#memories p').map((memory) => memory.textContent),
   proposals: all('#proposals p').map((text) => text.textContent),
-  asked: all('#recap .asked bdi').some((text) => text.textContent.includes('<img src=x')),
+  done: all('#recap .done bdi').map((text) => text.textContent),
   overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
 })"></iframe>"""
 
@@ -60,6 +60,10 @@ def events(home, kind):
     return [json.loads(body) for (body,) in rows]
 
 
+def take_notes(request):
+    return Reply(f'Goal: Kilns\nDone: {HOSTILE}\nInstruction: "Kilns are named like that."')
+
+
 def propose(request):
     refs = re.findall(r"\[(\w+)\] user: Kilns", request.prompt)
     evidence = [{"ref": ref, "quote": "Kilns are named"} for ref in refs]
@@ -73,7 +77,7 @@ def test_the_page_draws_what_happened_and_text_stays_text(chromium, embedded):
         memory = calling("ctx_memory", action="write", category="NAMING", content=HOSTILE)
         hermes.say(f"{HOSTILE} {KEY}", memory, "Saved.")
         work(hermes, 6, lines=1_200, label=HOSTILE)
-        embedded.provider.auxiliary = propose
+        embedded.provider.auxiliary, embedded.provider.checkpoint = propose, take_notes
         hermes.say("Kilns are named like that.")
     embedded.magic_hermes("learn")
     done = embedded.magic_hermes("report", "-o", "report.html")
@@ -92,6 +96,6 @@ def test_the_page_draws_what_happened_and_text_stays_text(chromium, embedded):
         "causes": [fold["cause"] for fold in folds],
         "memories": [HOSTILE],
         "proposals": [f"Kilns: {HOSTILE}"],
-        "asked": True,
+        "done": [HOSTILE],
         "overflows": False,
     }

@@ -240,9 +240,10 @@ def test_forget_also_reaches_the_copy_that_the_embedded_backend_has(magic, monke
     assert texts() == ["Use TLS."]
 
 
-def test_a_save_outlasts_the_last_step_of_an_erasure():
+def test_a_save_outlasts_the_last_step_of_an_erasure(embedded, home):
     run("remember", "Port 80.")
-    with closing(sqlite3.connect(journal_path(), check_same_thread=False)) as eraser:
+    journal = journal_path(home / ".hermes")
+    with closing(sqlite3.connect(journal, check_same_thread=False)) as eraser:
         eraser.execute("UPDATE generation SET number = number + 1")
         finishing = threading.Timer(3, eraser.commit)
         finishing.start()

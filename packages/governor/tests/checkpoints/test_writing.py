@@ -2,6 +2,7 @@
 
 import threading
 import time
+from itertools import cycle
 
 import pytest
 
@@ -54,6 +55,18 @@ def test_it_is_written_ahead_of_a_fold_which_then_shows_it():
     assert len(scribe.resent) == 1 and scribe.excerpts == []
     assert FAILED in text
     assert not any("[checkpoint]" in each or FAILED in each for each in chat.recorded)
+
+
+def test_each_fold_has_one_however_the_sizes_of_the_results_vary(monkeypatch):
+    monkeypatch.setattr(schedule, "_ALLOWANCE", 10**9)
+    scribe = Scribe(ANSWER)
+    chat = Chat("chat", window=200_000, completer=scribe, hints=False)
+    for lines in cycle([100, 500, 50, 300, 550]):
+        chat.say("Read the next part.", output=log_lines(lines, f"part{len(chat.messages)}"))
+        finish(chat)
+        if len(chat.fold_causes) == 5:
+            break
+    assert len(scribe.resent) == 5
 
 
 def test_an_idle_one_repeats_the_request_and_changes_no_later_one():

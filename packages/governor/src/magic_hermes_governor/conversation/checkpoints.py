@@ -47,8 +47,11 @@ class Checkpoints:
         if not (self._is_on and entries):
             return
         fitted, budget, (made_at, generation) = prepared.fitted, prepared.budget, self._made
-        is_near = fitted.fold_due >= schedule.FOLD_AHEAD
-        self._fold_near_since = (self._fold_near_since or len(entries)) if is_near else 0
+        # A large result makes a fold look farther off again, so only a fold starts a new round.
+        if fitted.receipt or (self._answered and fitted.estimate < self._answered.fitted.estimate):
+            self._fold_near_since = 0
+        if fitted.fold_due >= schedule.FOLD_AHEAD:
+            self._fold_near_since = self._fold_near_since or len(entries)
         self._answered, self._request = prepared, None
         room = budget.window - fitted.tokens - _ADDED_TOKENS
         if context.model.api_mode in FORMATS and room >= budget.reply // 2:

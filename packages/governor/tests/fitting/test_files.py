@@ -78,6 +78,11 @@ def test_the_file_being_edited_outranks_those_only_read(chat):
     assert (others[0], "whole") not in steps
 
 
+def test_a_survey_that_never_returns_to_a_file_keeps_none(chat):
+    reads = [read(f"paper_{n}.txt", filler(300, f"p{n}")) for n in range(40)]
+    assert kept(chat, *reads) == []
+
+
 def test_of_other_output_only_the_names_are_kept(chat):
     chat.turn("Look.", run("cat *", f"def loadInvoice(): pass\n{SOURCE}"))
     text = text_of(fold(chat))

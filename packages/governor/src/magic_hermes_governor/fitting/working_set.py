@@ -20,6 +20,7 @@ _HALF_LIFE = 75  # messages
 _USUAL_READ_TOKENS = 2_000
 _LEAST_WORTH = 0.5
 _LEAST_WORTH_AFTER_A_BREAK = 1.0  # work seldom goes on just where it stopped
+_STEPS_JUDGED, _ENOUGH_RETURNS = 30, 4  # steps that are yet to come count as returns
 _REREAD_TERM = 120  # messages, for each time that the same text was fetched before
 _CALL_TOKENS, _STUB_TOKENS = 30, 60
 _FIRST_LINE = re.compile(r" *(\d{1,9})\|")
@@ -66,9 +67,16 @@ class WorkingSet:
                 size = _tokens(step) / _USUAL_READ_TOKENS
                 offers.append((self._recency(step) * (heat / size) ** 0.25, step))
         least = _LEAST_WORTH_AFTER_A_BREAK if after_break else _LEAST_WORTH
+        tokens = int(tokens * self._returning())
         for worth, step in sorted(offers, key=lambda offer: -offer[0]):
             if worth >= least:
                 tokens = self._add(step, tokens)
+
+    def _returning(self) -> float:
+        """Return how far the work comes back to its files, from 0 to 1. A survey never does."""
+        paths = [path for step in self._all for path in _files_of(step)][-_STEPS_JUDGED:]
+        returns = len(paths) - len(set(paths))
+        return min((returns + _STEPS_JUDGED - len(paths)) / _ENOUGH_RETURNS, 1)
 
     def _add(self, step: Step, tokens: int) -> int:
         """Keep a step with all that may have changed its file since, and return the tokens left."""

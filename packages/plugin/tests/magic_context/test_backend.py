@@ -234,6 +234,19 @@ def test_a_long_backlog_of_dropped_steps_is_summarised_despite_the_ration(on_ups
 
 
 @pytest.mark.upstream
+def test_in_a_small_window_output_is_dropped_before_upstream_feels_crowded(on_upstream):
+    chat = on_upstream()
+    chat.window = 100_000
+    chat.restart()
+    sizes = []
+    for n in range(12):
+        chat.say(f"Read part {n}.", output=log_lines(600, f"part{n}"), path=f"{n}.log")
+        sizes.append(chat.fitted.tokens)
+    assert "auto_reduce" in chat.fold_causes
+    assert max(sizes) < 60_000
+
+
+@pytest.mark.upstream
 def test_huge_tool_schemas_cause_about_as_many_folds_as_on_the_embedded_backend(on_upstream):
     chats = [on_upstream(), Chat("embedded")]
     for chat in chats:

@@ -46,9 +46,13 @@ class Limits:
     """The newest tokens, which a fold leaves as they are."""
     rereads: int
     """The size up to which a fold keeps what the model has had to fetch again."""
+    crowded: int
+    """The size at which a backend would make room by itself, if a fold can keep under that."""
 
     @classmethod
-    def within(cls, budget: Budget, calibration: Calibration, fixed: int) -> Limits:
+    def within(
+        cls, budget: Budget, calibration: Calibration, fixed: int, crowded_at: int = 0
+    ) -> Limits:
         limit = int((budget.window - budget.reply) / calibration.cautious_ratio) - fixed
         limit = min(limit, budget.ceiling or limit)
         if budget.target is None:
@@ -58,4 +62,5 @@ class Limits:
         tail = _TAIL_TOKENS / calibration.ratio
         target = min(limit, max(int(target), 0))
         rereads = limit if budget.target is None else int(target * _REREAD_SHARE)
-        return cls(limit, target, int(tail * _SAFETY_MARGIN), rereads)
+        crowded = max(int(crowded_at / calibration.cautious_ratio) - fixed, 0) or limit
+        return cls(limit, target, int(tail * _SAFETY_MARGIN), rereads, crowded)

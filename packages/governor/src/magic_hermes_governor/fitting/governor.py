@@ -50,6 +50,8 @@ class Draft:
     """An addition to the system prompt. A new value waits for the next fold."""
     managed: bool = False
     """The backend shrinks the history itself: fold only at the limit, and only for as long."""
+    crowded_at: int = 0
+    """The size of a request at which such a backend makes room, whatever that costs."""
     numbered: bool = True
     """The backend's ctx_expand takes the journal's ordinals, so a digest may cite them."""
     dropped_through: int = 0
@@ -121,7 +123,7 @@ class Governor:
         system_addition = self._transcript.state(self._fold).get("standing", draft.system_addition)
         fixed = budget.tools + text_tokens(draft.system)
         fixed += max(text_tokens(system_addition), text_tokens(draft.system_addition))
-        limits = Limits.within(budget, calibration, fixed)
+        limits = Limits.within(budget, calibration, fixed, draft.crowded_at)
         shown = fold.apply(draft.items)
         cause, chosen = self._mended(fold, draft, limits)
         mended = shown if chosen is fold else chosen.apply(draft.items)
@@ -157,7 +159,8 @@ class Governor:
     def foldable(self, draft: Draft, budget: Budget) -> list[Item]:
         """Return the results that a fold would stub now, if the draft were ours to shrink."""
         calibration = self._calibration(budget)
-        limits = Limits.within(budget, calibration, budget.tools + text_tokens(draft.system))
+        fixed = budget.tools + text_tokens(draft.system)
+        limits = Limits.within(budget, calibration, fixed, draft.crowded_at)
         timing = self._timing(draft.items, Fold(), limits, budget)
         if not timing.cause(self._expected_rest(timing)):
             return []

@@ -16,6 +16,7 @@ _CHECKPOINT_PRICE = 10_000  # a fold has one written ahead of it
 # Where the cache soon expires, the next pause brings a free fold, which is worth waiting for.
 _PATIENCE, _SHORT_LIFETIME = 3, 3_600
 _MOST_FOLDABLE = 55_000  # tokens; a few large reads would otherwise be carried for long
+_GAIN_WHEN_CROWDED = 18_000  # tokens; after a smaller one, it would soon be crowded again
 _LEAST_GAIN = 3_000  # tokens
 _WORTHWHILE_GAIN = 0.3  # of a target that the user set
 SHORTEST_LIFETIME = 300  # seconds; a miss after a shorter pause has another cause
@@ -50,7 +51,8 @@ class FoldTiming:
         if self._budget.target is not None:
             return self.tokens / max(self.limits.target, 1)
         foldable = (self.tokens - rest) / _MOST_FOLDABLE
-        return max(self._rent(rest), foldable, self.tokens / max(self.limits.limit, 1))
+        fullest = min(max(self.limits.crowded, rest + _GAIN_WHEN_CROWDED), self.limits.limit)
+        return max(self._rent(rest), foldable, self.tokens / max(fullest, 1))
 
     def _rent(self, rest: int) -> float:
         """Return what carrying the foldable part has cost, as a share of what a fold would cost.

@@ -33,6 +33,12 @@ class AutoReduce:
         self._context, self._upstream = context, upstream
         self._asked_for: set[str] = set()
 
+    @property
+    def crowded_at(self) -> int:
+        """Return the size past which upstream summarises, and loses the cache at every pass."""
+        budget = self._context.budget
+        return int(_HISTORIAN_SHARE * (budget.window - budget.reply))
+
     def apply(self, draft: Draft) -> bool:
         """Have upstream drop old output if that is due, and tell whether it did."""
         context, budget = self._context, self._context.budget
@@ -58,11 +64,8 @@ class AutoReduce:
         transcript, budget = self._context.transcript, self._context.budget
         backlog = transcript.entries[summarised:]
         sizes = (message_tokens(transcript.as_sent(entry)) for entry in backlog)
-        full = int(_HISTORIAN_SHARE * (budget.window - budget.reply))
-        is_due = (
-            len(backlog) > _USUAL_BACKLOG or sum(sizes) > full - _HISTORIAN_SHARE * budget.tools
-        )
-        return full if is_due else None
+        room = self.crowded_at - _HISTORIAN_SHARE * budget.tools
+        return self.crowded_at if len(backlog) > _USUAL_BACKLOG or sum(sizes) > room else None
 
     def clear_backlog(self, summarised: int) -> None:
         """Have the historian summarise all that was dropped, if it has fallen far behind.

@@ -103,6 +103,7 @@ class UpstreamRenderer:
             rendered.system(request.system) if request.has_tools else request.system,
             items,
             managed=left_at is None or left_at != rendered.first_shown(ordinals),
+            crowded_at=self._auto_reduce.crowded_at,
             numbered=False,
             dropped_through=words,
             output_dropped_through=output,

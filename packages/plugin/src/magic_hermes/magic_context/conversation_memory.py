@@ -46,13 +46,14 @@ class ConversationMemory:
         self._cause = ""
         self._folded_through = 0
 
-    def open_store(self) -> MemoryStore:
+    def open_store(self, *, is_current: bool = False) -> MemoryStore:
+        """Open the memories. Unless the journal `is_current`, the shared store is read first."""
         context = self._context
         listed_by_upstream = set(_LISTED.findall(context.transcript.state(INJECTED_MEMORIES)))
 
         def open_scope(each: Scope) -> MagicContextMemories:
-            journal = context.transcript.journal
-            return MagicContextMemories(journal, each, context.edit, self._writer(each))
+            journal, writer = context.transcript.journal, self._writer(each)
+            return MagicContextMemories(journal, each, context.edit, writer, is_current=is_current)
 
         def is_upstreams(memory: Fact) -> bool:
             """Say whether we leave it to upstream, whose budget knows no pins and no rules."""
@@ -94,7 +95,8 @@ class ConversationMemory:
         """Add our hints, and the memories of the other scopes that this one reads."""
         addition = ""  # a request keeps the one that it has, unless that must go
         with logged("reading the memories", StoreError):
-            store, block = self.open_store(), self._context.transcript.state(INJECTED_MEMORIES)
+            block = self._context.transcript.state(INJECTED_MEMORIES)
+            store = self.open_store(is_current=block == self._block)  # the turn's start read it
             if block != self._block and not request.is_replay:
                 self._block = block  # the cache is lost anyway, and a rule may have fallen out
                 if self._recall.lacks_any([*filter(is_users_rule, store.for_prompt())]):

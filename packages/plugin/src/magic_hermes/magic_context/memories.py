@@ -41,9 +41,17 @@ class MagicContextMemories(JournalMemories):
     A memory that is yet to be carried over changes in the journal alone.
     """
 
-    def __init__(self, journal: Journal, scope: Scope, edit: Edit, writer: MemoryWriter) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        scope: Scope,
+        edit: Edit,
+        writer: MemoryWriter,
+        *,
+        is_current: bool = False,
+    ) -> None:
         super().__init__(journal, scope.key, edit)
-        self._key, self._writer, self._is_current = scope.key, writer, False
+        self._key, self._writer, self._is_current = scope.key, writer, is_current
         self._mirror = Mirror(journal, scope, writer.store, writer.project)
 
     def all(self) -> list[Fact]:

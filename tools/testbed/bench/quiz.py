@@ -58,7 +58,8 @@ matters in each, and for no trivia such as a line number. No question may give a
 Reply with a JSON list alone: [{{"kind": "...", "question": "...", "answer": "..."}}]"""
 _ANSWER = """\
 [quiz] Call no tool and do not go on with the work. Answer each question from this conversation \
-alone, in one to three sentences, or with "unknown". Reply with a JSON list of strings alone."""
+alone, in one to three sentences, or with "unknown". Reply with a JSON list alone: {count} \
+strings, one for each question, even where two answers overlap."""
 _GRADE = """\
 Each item has a question, a reference answer and an answer to judge. An answer is right if it \
 gives what the question asks for as the reference does, in any words, and contradicts none of it. \
@@ -140,7 +141,7 @@ def quiz(endpoint: Endpoint, window: int, count: int, path: Path) -> list[dict[s
     task = f"{_shown(recording.messages[:stop])}\n\n{_WRITE_QUESTIONS.format(count=count)}"
     questions = endpoint.ask_for_list("questions", [Message("user", task)], count)
     numbered = "\n".join(f"{n}. {each['question']}" for n, each in enumerate(questions, 1))
-    asked = Message("user", f"{_ANSWER}\n\n{numbered}")
+    asked = Message("user", f"{_ANSWER.format(count=count)}\n\n{numbered}")
     rows = [
         {"session": path.stem, "stop": stop, "engine": engine, **question, "given": given}
         | {"tokens": sum(map(message_tokens, request))}

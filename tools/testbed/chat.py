@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from magic_hermes.profile.home import find_home
 from magic_hermes_governor.conversation import with_history
 from magic_hermes_governor.conversation.backend import BackendFactory
 from magic_hermes_governor.conversation.context import Options
@@ -58,7 +59,7 @@ class Chat:
         self.session, self.user, self.window, self.target = session, user, window, target
         self.backends, self.options = backends or EmbeddedFactory(), Options(**options)
         self.tool_tokens = 0
-        self.home = Path.home() / ".hermes"
+        self.home = find_home()
         self.messages: list[dict[str, Any]] = []
         self.told: list[str] = []
         self.parents: list[tuple[Chat, float]] = []

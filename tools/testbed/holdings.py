@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from magic_hermes.profile.home import find_home
 from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.transfer import archive
 
 
 def journal_path() -> Path:
-    return Path.home() / ".hermes" / "magic-hermes" / "journal.db"
+    return find_home() / "magic-hermes" / "journal.db"
 
 
 def held() -> dict[str, archive.Archive]:

@@ -13,14 +13,19 @@ from testbed.holdings import held, saved, talk, texts
 from ..support import run, run_json
 from .support import found
 
-SUMMARY = {"role": "user", "content": "[CONTEXT COMPACTION — REFERENCE ONLY] Things were said."}
+
+def summary():
+    """Return a new one each time, as Hermes writes into the messages that it stores."""
+    return {"role": "user", "content": "[CONTEXT COMPACTION — REFERENCE ONLY] Things were said."}
 
 
 @pytest.fixture
-def db(home):
+def db(home, monkeypatch):
+    hermes_home = home / "hermes"  # under pytest, newer releases refuse to open ~/.hermes
+    monkeypatch.setenv("HERMES_HOME", str(hermes_home))
     from hermes_state import SessionDB  # only now: it looks for the home as it is imported
 
-    db = SessionDB(home / ".hermes" / "state.db")
+    db = SessionDB(hermes_home / "state.db")
     yield db
     db.close()
 
@@ -65,8 +70,8 @@ def test_import_reads_without_writing_and_only_once(db, project):
 @pytest.mark.parametrize(
     "survivors",
     [
-        lambda working: [*working[:2], SUMMARY, *working[-4:]],
-        lambda working: [SUMMARY, *working[-2:]],
+        lambda working: [*working[:2], summary(), *working[-4:]],
+        lambda working: [summary(), *working[-2:]],
         lambda working: working[-4:],
     ],
     ids=["head and tail", "tail", "shed by the plugin"],
@@ -88,7 +93,7 @@ def test_compacted_rows_come_in_once_and_undone_ones_never(db, survivors, resume
 
 def test_undoing_a_copy_undoes_its_original(db):
     store(db, "s", numbered(1, 8))
-    db.archive_and_compact("s", [SUMMARY, *numbered(5, 8)])
+    db.archive_and_compact("s", [summary(), *numbered(5, 8)])
     db.rewind_to_message("s", db.get_messages("s")[-2]["id"])
     store(db, "s", talk("instead"))
     run_json("import")
@@ -100,7 +105,7 @@ def test_an_original_that_is_marked_as_undone_stays_if_its_copy_does(db):
     store(db, "s", numbered(1, 8))
     first, *rest = db.get_messages_as_conversation("s")[4:]
     db.rewind_to_message("s", db.get_messages("s")[4]["id"])
-    merged = first | {"content": f"{SUMMARY['content']} {first['content']}"}
+    merged = first | {"content": f"{summary()['content']} {first['content']}"}
     db.archive_and_compact("s", [merged, *rest])
     run_json("import")
     assert texts() == {"s": said(numbered(1, 8))}
@@ -109,7 +114,7 @@ def test_an_original_that_is_marked_as_undone_stays_if_its_copy_does(db):
 def test_a_rotated_session_is_one_conversation_and_a_branch_shares_its_start(db, project):
     store(db, "a", numbered(1, 6), cwd=str(project))
     db.end_session("a", "compression")
-    store(db, "b", [SUMMARY, *numbered(5, 8)], parent_session_id="a")
+    store(db, "b", [summary(), *numbered(5, 8)], parent_session_id="a")
     store(db, "p", talk("walrus", "yes"), cwd=str(project))
     fork = {"parent_session_id": "p", "model_config": {"_branched_from": "p"}}
     store(db, "f", talk("walrus", "yes", "tusks"), **fork)
@@ -152,7 +157,7 @@ def test_what_hermes_added_or_undid_since_is_followed(db):
 
 def test_a_conversation_in_use_keeps_its_ordinals_and_gains_its_past(db, project):
     store(db, "chat", talk("walrus", "tusks", "recent", "Noted."), cwd=str(project))
-    db.archive_and_compact("chat", [SUMMARY, *talk("recent", "Noted.")])
+    db.archive_and_compact("chat", [summary(), *talk("recent", "Noted.")])
     chat = Chat()
     chat.messages = db.get_messages_as_conversation("chat")
     chat.say("today")
@@ -167,7 +172,7 @@ def test_a_conversation_in_use_keeps_its_ordinals_and_gains_its_past(db, project
 
 def test_hermes_export_is_read_and_not_doubled(db):
     store(db, "s", numbered(1, 6))
-    db.archive_and_compact("s", [SUMMARY, *numbered(5, 6)])
+    db.archive_and_compact("s", [summary(), *numbered(5, 6)])
     run_json("import")
     store(db, "new", talk("hello"))
     name = saved("\n".join(map(json.dumps, db.export_all())))

@@ -2,7 +2,6 @@
 
 import json
 import time
-import uuid
 
 import psutil
 
@@ -13,7 +12,8 @@ from testbed.provider import Call, Reply
 
 def source_file(home, lines=400, first_line=""):
     """About 12 tokens a line, once Hermes has numbered them."""
-    path = home.project / f"file_{uuid.uuid4().hex[:8]}.txt"
+    # Every line holds the name, so a random one would move the folds from run to run.
+    path = home.project / f"file_4d{len(list(home.project.glob('file_*'))):04}fb.txt"
     rows = (f"entry {n:05} of {path.stem}: ok" for n in range(lines))
     path.write_text("\n".join([first_line, *rows]))
     return path

@@ -102,6 +102,8 @@ def test_undo_retry_branch_and_new(either):
 def test_compress_shrinks_and_loses_nothing(either, in_place):
     home = either
     home.configure({"compression": {"in_place": in_place}})
+    # Hermes looks for Chromium at each start, so its browser tools can come and go between two.
+    home.configure({"agent": {"disabled_toolsets": ["browser"]}})
     with Hermes(home, "cli") as hermes:
         hermes.say("Read.", reading(source_file(home, 200, "The vault is number 9921.")))
         before = work(hermes, 6, lines=200)[-1].requests[-1]

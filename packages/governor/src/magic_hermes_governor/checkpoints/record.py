@@ -110,13 +110,15 @@ def retelling(
 
 
 def _covering(journal: Journal, starts: Collection[str]) -> set[str]:
+    # This runs under the write lock, so it walks the few checkpoints and not every later message.
+    anchors = "checkpoints c CROSS JOIN messages m ON m.ref = c.ref"
     reached = journal.query(
-        "SELECT c.ref FROM (SELECT b.conversation, min(ordinal) AS first FROM messages"
+        f"SELECT c.ref FROM {anchors} CROSS JOIN branches b ON b.message = m.id"
+        " CROSS JOIN (SELECT b.conversation, min(ordinal) AS first FROM messages"
         f" CROSS JOIN branches b ON message = id WHERE ref IN {_LISTED} GROUP BY 1) start"
-        " CROSS JOIN branches b ON b.conversation = start.conversation AND ordinal >= first"
-        " CROSS JOIN messages m ON m.id = b.message CROSS JOIN checkpoints c ON c.ref = m.ref"
+        " ON b.conversation = start.conversation AND ordinal >= first"
         # One on an undone message has no branch that would say what it covers.
-        " UNION SELECT c.ref FROM messages m CROSS JOIN checkpoints c ON c.ref = m.ref"
+        f" UNION SELECT c.ref FROM {anchors}"
         f" WHERE m.conversation IN (SELECT conversation FROM messages WHERE ref IN {_LISTED})"
         " AND m.id NOT IN (SELECT message FROM branches WHERE message = m.id)",
         [json.dumps(list(starts))] * 2,

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from magic_hermes.profile.home import find_home
+from magic_hermes.profile.home import find_home, journal_path
 from magic_hermes_governor.conversation import with_history
 from magic_hermes_governor.conversation.backend import BackendFactory
 from magic_hermes_governor.conversation.context import Options
@@ -66,7 +66,7 @@ class Chat:
         self.restart()
 
     def restart(self) -> None:
-        journal = LiveJournal(self.home / "magic-hermes" / "journal.db", self.told.append)
+        journal = LiveJournal(journal_path(self.home), self.told.append)
         self.conversation = Conversation(
             journal, self.session, self.backends, self.options, self._viewer()
         )

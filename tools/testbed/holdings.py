@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from magic_hermes.profile.home import find_home
+from magic_hermes.profile import home
 from magic_hermes_governor.journal import Journal
 from magic_hermes_governor.transfer import archive
 
 
 def journal_path() -> Path:
-    return find_home() / "magic-hermes" / "journal.db"
+    return home.journal_path(home.find_home())
 
 
 def held() -> dict[str, archive.Archive]:

@@ -16,6 +16,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from magic_hermes.doctor import offline
+from magic_hermes.profile.home import journal_path
 
 from .provider import Provider
 
@@ -28,7 +29,7 @@ class Home:
         self.root, self.provider, self.python = root, provider, python
         self.hermes = root / offline.HOME_NAME
         self.project = root / "project"
-        self.journal = self.hermes / "magic-hermes" / "journal.db"
+        self.journal = journal_path(self.hermes)
         self.store = root / ".local" / "share" / "cortexkit" / "magic-context" / "context.db"
         self.environment = offline.environment(root, provider.url)
         self.expected_failure: str | None = None
